@@ -1,0 +1,96 @@
+import { Chess, IllegalSetup, isImpossibleCheck, isStandardMaterial } from 'chessops/chess';
+import { InvalidFen, makeFen, parseFen } from 'chessops/fen';
+import type { Setup } from 'chessops/setup';
+import { SquareSet } from 'chessops/squareSet';
+import { fail, ok, type Result } from '../errors.js';
+
+export const START_FEN = 'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1';
+
+/** A legal position. Engines are sent nothing else: Stockfish crashes on many illegal ones. */
+export interface Position {
+  readonly chess: Chess;
+  /** Normalised: six fields, and an en passant square only when the capture is legal. */
+  readonly fen: string;
+  readonly chess960: boolean;
+  /** The text claimed castling rights that the pieces rule out. */
+  readonly droppedRights: boolean;
+}
+
+const CAUSES: Record<string, string> = {
+  [InvalidFen.Board]: 'the board is not 8 ranks of 8 squares',
+  [InvalidFen.Turn]: 'the side to move is not w or b',
+  [InvalidFen.Castling]: 'the castling field is not valid',
+  [InvalidFen.EpSquare]: 'the en passant field is not a square or -',
+  [InvalidFen.Halfmoves]: 'the half-move clock is not a number from 0 to 9999',
+  [InvalidFen.Fullmoves]: 'the move number is not a number from 0 to 9999',
+  [IllegalSetup.Empty]: 'the board is empty',
+  [IllegalSetup.OppositeCheck]: 'the side not to move is in check',
+  [IllegalSetup.PawnsOnBackrank]: 'a pawn stands on the first or last rank',
+};
+
+function setupFault({ board, pockets, remainingChecks }: Setup): string | undefined {
+  if (pockets || remainingChecks) return 'the FEN has more than 8 ranks, or belongs to a chess variant';
+  for (const color of ['white', 'black'] as const) {
+    const kings = board.pieces(color, 'king').size();
+    if (kings !== 1) return kings ? `there is more than one ${color} king` : `there is no ${color} king`;
+  }
+  return undefined;
+}
+
+/** The rights that standard chess allows: king and rook both at home. */
+function standardRights({ board }: Setup): SquareSet {
+  let rights = SquareSet.empty();
+  if (board.kingOf('white') === 4) rights = rights.with(0).with(7);
+  if (board.kingOf('black') === 60) rights = rights.with(56).with(63);
+  return rights;
+}
+
+/** Chess960 castling is told from a stale `KQkq` by file letters, or by both sides sharing an unusual line-up. */
+function needsChess960(chess: Chess, setup: Setup, castlingField: string): boolean {
+  const rights = chess.castles.castlingRights;
+  const unusual = rights.diff(standardRights(setup));
+  if (unusual.isEmpty()) return false;
+  if (/[a-h]/i.test(castlingField)) return true;
+  const kings = chess.board.king;
+  return kings.bswap64().equals(kings) && rights.bswap64().equals(rights) && rights.size() === 4;
+}
+
+export function parsePosition(text: string, chess960: boolean): Result<Position> {
+  const fields = text.trim().split(/\s+/);
+  if (fields.length < 4 || fields.length > 6) {
+    return fail(fields[0] ? `a FEN has 4 to 6 fields, not ${fields.length}` : 'the FEN is empty');
+  }
+  const parsed = parseFen(fields.join(' '));
+  if (parsed.isErr) return fail(CAUSES[parsed.error.message] ?? 'this is not a FEN of standard chess');
+  const setup = parsed.value;
+  const fault = setupFault(setup);
+  if (fault) return fail(fault);
+  const built = Chess.fromSetup(setup);
+  if (built.isErr) return fail(CAUSES[built.error.message] ?? 'the position is illegal');
+  const chess = built.value;
+  if (!isStandardMaterial(chess)) return fail('there are more pieces than promotions could give');
+  if (isImpossibleCheck(chess) && (chess.ctx().checkers.size() > 2 || chess.toSetup().epSquare !== undefined)) {
+    return fail('no move could have given this check');
+  }
+  if (!chess960) {
+    if (needsChess960(chess, setup, fields[2] ?? '')) return fail('the castling rights need Chess960; add --chess960');
+    for (const rook of chess.castles.castlingRights.diff(standardRights(setup))) chess.castles.discardRook(rook);
+  }
+  const droppedRights = !chess.castles.castlingRights.equals(setup.castlingRights);
+  return ok({ chess, fen: makePositionFen(chess), chess960, droppedRights });
+}
+
+/** For a FEN that `parsePosition` has already accepted. */
+export function trustedPosition(fen: string, chess960: boolean): Position {
+  return { chess: Chess.fromSetup(parseFen(fen).unwrap()).unwrap(), fen, chess960, droppedRights: false };
+}
+
+export function makePositionFen(chess: Chess): string {
+  // `toSetup` caps the clock at 150, which would change the position that the user gave.
+  return makeFen({ ...chess.toSetup(), halfmoves: chess.halfmoves });
+}
+
+/** A normalised FEN without its clocks: equal for transpositions. */
+export function withoutClocks(fen: string): string {
+  return fen.slice(0, fen.lastIndexOf(' ', fen.lastIndexOf(' ') - 1));
+}

@@ -1,0 +1,14 @@
+/** From the side to move at the root. `mate` counts moves, is never 0, and is positive when the mover mates. */
+export type Score = { cp: number } | { mate: number };
+
+const BEYOND_CENTIPAWNS = 2 ** 32;
+
+/** Sorts scores from worst to best. Only for comparing: the numbers mean nothing else. */
+export function scoreOrder(score: Score): number {
+  return 'cp' in score ? score.cp : Math.sign(score.mate) * BEYOND_CENTIPAWNS - score.mate;
+}
+
+export function formatScore(score: Score): string {
+  if ('mate' in score) return `#${score.mate}`;
+  return `${score.cp > 0 ? '+' : ''}${(score.cp / 100).toFixed(2)}`;
+}

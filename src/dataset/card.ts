@@ -1,0 +1,168 @@
+import type { Recipe } from '../chess/recipe.js';
+import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
+import { type ColumnType, typeName } from '../io/columns.js';
+import { formatCount, formatPercent, plural } from '../text.js';
+import { regenerationCommand } from './command.js';
+import type { Manifest } from './manifest.js';
+import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from './markdown.js';
+import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
+
+const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
+  no_legal_moves: 'Mate or stalemate; the lists are empty',
+  forced_move: 'Only one legal move',
+  insufficient_material: 'Neither side can mate',
+  fifty_move_rule: 'The half-move clock is 100 or more',
+};
+
+export function fieldTable(fields: Record<string, [ColumnType, string]>, extras: Manifest['extra_columns'] = []): string {
+  return markdownTable(
+    ['Field', 'Type', 'Meaning'],
+    [
+      ...Object.entries(fields).map(([name, [type, meaning]]) => [`\`${name}\``, typeName(type), meaning]),
+      ...extras.map(({ name, type }) => [
+        PLAN_COLUMN_MEANINGS.has(name) ? `\`${name}\`` : escapeMarkdown(name),
+        escapeMarkdown(type),
+        PLAN_COLUMN_MEANINGS.get(name) ?? 'Passed through from the plan',
+      ]),
+    ],
+  );
+}
+
+function loading({ splits }: Manifest): string[] {
+  const code = `from datasets import load_dataset
+
+dataset = load_dataset(".")  # this folder, or the repository's name on the Hub
+row = dataset["${Object.keys(splits)[0] ?? 'train'}"][0]
+policy = {move["move_uci"]: move["policy_probability"] for move in row["teacher_moves"]}
+print(row["fen"], row["best_move"], row["sample_weight"], policy)`;
+  return ['## Load it', codeBlock('python', code)];
+}
+
+function steps(recipe: Recipe): string {
+  const lines = recipe.multipv === 'all' ? 'every legal move' : `the best ${plural(recipe.multipv, 'line')}`;
+  const fallback =
+    recipe.child_eval === 'static'
+      ? 'the static evaluation of its child position (a child in check takes its quiescence score)'
+      : 'the quiescence score of its child position';
+  return [
+    `1. A freshly reset engine searches ${lines} with ${plural(recipe.nodes, 'node')}. Those moves are \`searched\`.`,
+    `2. Every other legal move gets ${fallback}.`,
+    '3. The rules outrank the engine: a move that mates is mate 1, and one that stalemates or leaves insufficient material is 0.',
+    '4. The scores, all from the side to move, become a policy:',
+  ].join('\n');
+}
+
+function method({ recipe, summary, rows }: Manifest): string[] {
+  const formula = `q      = tanh(score_cp / ${recipe.cp_scale}), or sign(mate_distance) for a mate
+policy = softmax(q / ${recipe.temperature})`;
+  const perRow = (total: number): string => (total / (rows || 1)).toFixed(1);
+  return [
+    '## What makes a row',
+    steps(recipe),
+    codeBlock('text', formula),
+    `A position has ${perRow(summary.legal_moves)} legal moves on average, of which ${perRow(summary.searched_moves)} are searched.`,
+    "`best_move` is the engine's choice. Lines end at different depths, so it is not always the policy's top move: " +
+      `here they differ in ${formatPercent(summary.best_move_not_top / (rows || 1))} of rows.`,
+  ];
+}
+
+function composition({ splits, shards, summary, rows, rejected_rows }: Manifest): string[] {
+  const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
+  const breakdown = (title: string, counts: Record<string, number>): string[] => {
+    const lines = Object.entries(counts).map(([name, count]) => [escapeMarkdown(name), ...share(count)]);
+    return lines.length ? [markdownTable([title, 'Rows', 'Share'], lines)] : [];
+  };
+  return [
+    '## Splits and composition',
+    'All positions of a game are in one split.',
+    markdownTable(
+      ['Split', 'Rows', 'Share', 'Games', 'Shards'],
+      Object.entries(splits).map(([name, split]) => [
+        `\`${name}\``,
+        ...share(split.rows),
+        formatCount(split.games),
+        formatCount(shards.filter((shard) => shard.split === name).length),
+      ]),
+    ),
+    ...breakdown('Phase', summary.phases),
+    ...breakdown('Source', summary.sources),
+    ...(rejected_rows ? [`\`rejected.jsonl\` lists ${plural(rejected_rows, 'plan row')} that could not be labelled.`] : []),
+    '## Zero-weight rows',
+    'These rows carry no policy signal. They are kept, with `sample_weight` 0; multiply the loss by that weight.',
+    markdownTable(
+      ['`zero_weight_reason`', 'Meaning', 'Rows'],
+      ZERO_WEIGHT_REASONS.map((reason) => [
+        `\`${reason}\``,
+        ZERO_WEIGHT_MEANINGS[reason],
+        formatCount(summary.zero_weight[reason] ?? 0),
+      ]),
+    ),
+  ];
+}
+
+function reproducibility({ deterministic, engine_builds, recipe }: Manifest): string {
+  const engines = new Set(engine_builds.map((build) => build.engine_id)).size;
+  const mixed =
+    `**${engines} different engines labelled this dataset**, and their centipawn scales may differ. ` +
+    "Each row's `engine_id` names its own; no single run gives these shards again.";
+  if (!deterministic) {
+    const threads = `**The labels are not reproducible**: each engine searched with ${recipe.threads} threads.`;
+    return engines > 1 ? `${threads} ${mixed}` : `${threads} This command gives similar labels, not the same ones.`;
+  }
+  if (engines > 1) return mixed;
+  return 'The labels are reproducible: on any engine build with this `engine_id`, this command gives the same shards, byte for byte.';
+}
+
+function provenance(manifest: Manifest): string[] {
+  const { input_plan: plan, engine_builds, generator } = manifest;
+  return [
+    '## Engines',
+    markdownTable(
+      ['Engine', '`engine_id`', 'Network', 'Platform', 'Binary SHA-256', 'Rows'],
+      engine_builds.map((build) => [
+        escapeMarkdown(build.name),
+        `\`${build.engine_id}\``,
+        escapeMarkdown(build.network ?? 'none'),
+        escapeMarkdown(build.platform),
+        `\`${build.binary_sha256.slice(0, 16)}\``,
+        formatCount(build.rows),
+      ]),
+    ),
+    '## Regenerate and check it',
+    reproducibility(manifest),
+    codeBlock('sh', regenerationCommand(manifest)),
+    `The plan has ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. ` +
+      `Made with gen-policy ${escapeMarkdown(generator.version)}. ` +
+      '`manifest.json` holds the recipe and the hash of every shard; `gen-policy verify .` checks every row against it.',
+  ];
+}
+
+export function licenceNote(license: string | undefined): string[] {
+  return [
+    '## Licences',
+    (license ? `This dataset is offered under \`${license}\`. ` : 'No licence has been stated for this dataset. ') +
+      'Stockfish is GPL-3.0-or-later; the dataset holds its output, and none of its code or network. ' +
+      'The positions keep the terms of the games that they come from: the Lichess database is CC0, and other sources may differ.',
+  ];
+}
+
+/** The dataset card. It follows from the manifest alone. */
+export function makeCard(manifest: Manifest): string {
+  const engines = [...new Set(manifest.engine_builds.map((build) => escapeMarkdown(build.name)))].join(' and ');
+  const sections = [
+    frontMatter(manifest),
+    '# Chess policy labels',
+    `${plural(manifest.rows, manifest.recipe.chess960 ? 'Chess960 position' : 'chess position')}, each with a score and a ` +
+      `probability for every legal move, for training policy networks. All rows are engine-labelled${engines && `, by ${engines}`}.`,
+    ...loading(manifest),
+    ...method(manifest),
+    ...composition(manifest),
+    '## Fields',
+    fieldTable(ROW_FIELDS, manifest.extra_columns),
+    'Each entry of `teacher_moves`:',
+    fieldTable(MOVE_FIELDS),
+    ...provenance(manifest),
+    ...licenceNote(undefined),
+  ];
+  return `${sections.join('\n\n')}\n`;
+}

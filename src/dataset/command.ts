@@ -1,0 +1,40 @@
+import { DEFAULT_RECIPE, flagOf, type Recipe } from '../chess/recipe.js';
+import { printable, shellWord } from '../text.js';
+import type { Manifest } from './manifest.js';
+
+const ALWAYS_SHOWN = ['nodes', 'multipv', 'temperature', 'pv_plies', 'child_eval', 'threads', 'hash_mb'] as const;
+
+function flagsOf(recipe: Recipe, keys: readonly (keyof Recipe)[]): string[] {
+  return keys.flatMap((key) => {
+    const value = recipe[key];
+    return value === true ? [flagOf(key)] : value === false || value === null ? [] : [`${flagOf(key)} ${value}`];
+  });
+}
+
+function wrap(words: string[]): string {
+  const lines = [''];
+  for (const word of words) {
+    const line = lines.pop() ?? '';
+    lines.push(...(line.length + word.length > 96 ? [line, `  ${word}`] : [line ? `${line} ${word}` : word]));
+  }
+  return lines.join(' \\\n');
+}
+
+/** The shell command that makes this dataset again. */
+export function regenerationCommand(manifest: Manifest): string {
+  const { recipe, splitting, input_plan, engine_builds } = manifest;
+  const isBundled = engine_builds.every(({ name }) => name.startsWith('Stockfish 19 WASM'));
+  return wrap([
+    'gen-policy',
+    `--input-plan ${shellWord(printable(input_plan.file))}`,
+    '--output dataset',
+    `--stockfish ${isBundled ? 'bundled' : 'stockfish'}`,
+    ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
+    ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
+    ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),
+    `--splits ${splitting.splits.join(',')}`,
+    `--split-seed ${splitting.split_seed}`,
+    `--shard-rows ${manifest.shard_rows}`,
+    ...(manifest.rejected_rows ? ['--skip-invalid'] : []),
+  ]);
+}

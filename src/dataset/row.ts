@@ -1,0 +1,114 @@
+import type { Bound, Label, ScoredMove, SearchedMove, Wdl } from '../chess/label.js';
+import { qValue, softmax } from '../chess/policy.js';
+import type { Recipe } from '../chess/recipe.js';
+import type { ZeroWeightReason } from '../chess/rules.js';
+import type { Score } from '../chess/score.js';
+import { must } from '../errors.js';
+import type { Cell } from '../io/columns.js';
+import type { PlanRow } from '../plan-row.js';
+import { compareText } from '../text.js';
+
+export type TeacherMove = {
+  move_uci: string;
+  rank: number;
+  score_cp: number | null;
+  mate_distance: number | null;
+  nodes: number;
+  depth: number;
+  seldepth: number;
+  searched: boolean;
+  policy_probability: number;
+  bound: Bound | null;
+};
+
+/** The columns that follow from a label and the recipe alone. */
+export type LabelFields = {
+  legal_moves: string[];
+  teacher_moves: TeacherMove[];
+  best_move: string | null;
+  principal_variation: string[];
+  root_value: number | null;
+  root_wdl: Wdl | null;
+  sample_weight: number;
+  zero_weight_reason: ZeroWeightReason | null;
+};
+
+export type StandardFields = LabelFields & {
+  plan_index: number;
+  fen: string;
+  split: string;
+  source_game_id: string;
+  engine_id: string;
+};
+
+export type Row = StandardFields & { extras: Cell[] };
+
+export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp' | 'mate_distance'>): Score {
+  return mate_distance === null ? { cp: must(score_cp) } : { mate: mate_distance };
+}
+
+function rankUnsearched(moves: readonly ScoredMove[], cpScale: number): ScoredMove[] {
+  return moves
+    .map((move) => ({ move, q: qValue(move.score, cpScale) }))
+    .sort((a, b) => b.q - a.q || compareText(a.move.uci, b.move.uci))
+    .map(({ move }) => move);
+}
+
+export function labelFields(label: Label, recipe: Recipe): LabelFields {
+  const moves: (ScoredMove & Partial<SearchedMove>)[] = [
+    ...label.searched,
+    ...rankUnsearched(label.unsearched, recipe.cp_scale),
+  ];
+  const q = moves.map((move) => qValue(move.score, recipe.cp_scale));
+  const policy = softmax(q, recipe.temperature);
+  return {
+    legal_moves: moves.map((move) => move.uci).sort(),
+    teacher_moves: moves.map(({ uci, score, nodes = 0, depth = 0, seldepth = 0, bound = null }, index) => ({
+      move_uci: uci,
+      rank: index + 1,
+      score_cp: 'cp' in score ? score.cp : null,
+      mate_distance: 'mate' in score ? score.mate : null,
+      nodes,
+      depth,
+      seldepth,
+      searched: index < label.searched.length,
+      policy_probability: must(policy[index]),
+      bound,
+    })),
+    best_move: moves[0]?.uci ?? null,
+    principal_variation: label.pv,
+    root_value: moves[0] ? Math.fround(qValue(moves[0].score, recipe.cp_scale)) : null,
+    root_wdl: label.wdl,
+    sample_weight: label.zeroWeight ? 0 : 1,
+    zero_weight_reason: label.zeroWeight,
+  };
+}
+
+export function makeRow({ index, fen, split, game, extras }: PlanRow, label: Label, engineId: string, recipe: Recipe): Row {
+  const identity = { plan_index: index, fen, split, source_game_id: game, engine_id: engineId, extras };
+  return Object.assign(labelFields(label, recipe), identity);
+}
+
+/** The label that a stored row was made from. */
+export function labelOf(row: LabelFields): Label {
+  const label: Label = {
+    searched: [],
+    unsearched: [],
+    pv: row.principal_variation,
+    wdl: row.root_wdl,
+    zeroWeight: row.zero_weight_reason,
+  };
+  for (const move of row.teacher_moves) {
+    const { move_uci: uci, nodes, depth, seldepth, bound } = move;
+    if (move.searched) label.searched.push({ uci, score: scoreOf(move), nodes, depth, seldepth, bound });
+    else label.unsearched.push({ uci, score: scoreOf(move) });
+  }
+  return label;
+}
+
+/** The first of the moves with the highest probability. */
+export function topMove(moves: readonly TeacherMove[]): TeacherMove | undefined {
+  let top = moves[0];
+  for (const move of moves) if (top && move.policy_probability > top.policy_probability) top = move;
+  return top;
+}

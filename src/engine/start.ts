@@ -1,0 +1,32 @@
+import type { Recipe } from '../chess/recipe.js';
+import type { JobContext } from '../reporter.js';
+import { plural } from '../text.js';
+import { locateEngine } from './locate.js';
+import type { EngineOption } from './options.js';
+import { EnginePool } from './pool.js';
+import { defaultWorkers, usableResources } from './resources.js';
+
+/** How to run engines. None of it changes what a given engine answers. */
+export interface EngineChoice {
+  stockfish?: string | undefined;
+  workers?: number | undefined;
+  engineTimeout?: number | undefined;
+}
+
+export interface EngineOrder extends EngineChoice {
+  recipe: Recipe;
+  options: EngineOption[];
+  /** No more engines are started than there are positions. */
+  positions: number;
+}
+
+/** Starts a pool, and says in one line which engine it is. */
+export async function startEngines(order: EngineOrder, context: JobContext): Promise<EnginePool> {
+  const { recipe, options } = order;
+  const command = locateEngine(order.stockfish, recipe.threads);
+  const workers = order.workers ?? defaultWorkers(await usableResources(), command, recipe);
+  const size = Math.max(1, Math.min(workers, order.positions));
+  const pool = await EnginePool.start({ command, options, recipe, timeoutSeconds: order.engineTimeout }, size, context);
+  context.reporter.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);
+  return pool;
+}

@@ -1,0 +1,115 @@
+// Runs the bundled single-threaded Stockfish as a UCI process: `node wasm-host.js path/to/stockfish-19-single.js`.
+// The package's own launcher keeps two spare copies of the 99 MB network, pauses searches for a timer,
+// and writes each line apart. This host does none of that, at the price of not hearing `stop`.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { createInterface } from 'node:readline';
+import { must } from '../errors.js';
+
+interface Stockfish {
+  ccall(name: 'command', returns: null, types: ['string'], args: [string]): void;
+}
+
+type Imports = { a: Record<string, (...args: number[]) => unknown> };
+
+/** The build's minified names, which hold because its version is pinned. */
+const NAMES = { sleep: 'k', write: 'p', memory: 'r' };
+const DATA_SECTION = 11;
+
+class ModuleFile {
+  position = 0;
+  readonly descriptor: number;
+
+  constructor(path: string) {
+    this.descriptor = openSync(path, 'r');
+  }
+
+  readInto<Bytes extends Uint8Array>(bytes: Bytes): Bytes {
+    this.position += readSync(this.descriptor, bytes, 0, bytes.length, this.position);
+    return bytes;
+  }
+
+  /** Reads `count` LEB128 numbers. Opcodes below 128 read as numbers too. */
+  numbers(count: number): number[] {
+    const start = this.position;
+    const bytes = this.readInto(Buffer.alloc(5 * count));
+    const values: number[] = [];
+    let used = 0;
+    for (let value = 0, scale = 1; values.length < count; ) {
+      const byte = bytes.readUInt8(used++);
+      value += (byte & 127) * scale;
+      scale *= 128;
+      if (byte >= 128) continue;
+      values.push(value);
+      [value, scale] = [0, 1];
+    }
+    this.position = start + used;
+    return values;
+  }
+}
+
+/** Compiles the module without its data section, then reads the data from the file straight into memory. */
+function instantiate(path: string, imports: Imports): WebAssembly.Instance {
+  const file = new ModuleFile(path);
+  let codeEnd = 8;
+  for (;;) {
+    file.position = codeEnd;
+    const [id, size] = file.numbers(2);
+    if (id === DATA_SECTION) break;
+    codeEnd = file.position + must(size);
+  }
+  const dataStart = file.position;
+  file.position = 0;
+  const instance = new WebAssembly.Instance(new WebAssembly.Module(file.readInto(new Uint8Array(codeEnd))), imports);
+  const { buffer } = instance.exports[NAMES.memory] as WebAssembly.Memory;
+  file.position = dataStart;
+  for (let segments = must(file.numbers(1)[0]); segments > 0; segments--) {
+    // Each segment opens with: kind 0, i32.const, address, end, length.
+    const [, , address, , length] = file.numbers(5);
+    file.readInto(new Uint8Array(buffer, address, length));
+  }
+  closeSync(file.descriptor);
+  return instance;
+}
+
+let output = '';
+
+function collectOutput(memory: WebAssembly.Memory, [, vectors = 0, count = 0, writtenAt = 0]: number[]): number {
+  const heap = Buffer.from(memory.buffer);
+  const before = output.length;
+  for (let at = vectors; at < vectors + 8 * count; at += 8) {
+    const start = heap.readUInt32LE(at);
+    output += heap.toString('latin1', start, start + heap.readUInt32LE(at + 4));
+  }
+  heap.writeUInt32LE(output.length - before, writtenAt);
+  return 0;
+}
+
+function flush(): void {
+  if (output) process.stdout.write(output, 'latin1');
+  output = '';
+}
+
+const script = must(process.argv[2]);
+const makeFactory: () => (settings: object) => Promise<Stockfish> = createRequire(import.meta.url)(script);
+const stockfish = await makeFactory()({
+  arguments: [],
+  instantiateWasm(imports: Imports, ready: (instance: WebAssembly.Instance) => void): WebAssembly.Exports {
+    imports.a[NAMES.sleep] = () => undefined;
+    imports.a[NAMES.write] = (...args) => collectOutput(instance.exports[NAMES.memory] as WebAssembly.Memory, args);
+    const instance = instantiate(script.replace(/\.js$/, '.wasm'), imports);
+    queueMicrotask(() => ready(instance));
+    return instance.exports;
+  },
+});
+
+createInterface({ input: process.stdin, terminal: false })
+  .on('line', (line) => {
+    if (line === 'quit') process.exit();
+    try {
+      stockfish.ccall('command', null, ['string'], [line]);
+    } finally {
+      flush();
+    }
+  })
+  .on('close', () => process.exit());

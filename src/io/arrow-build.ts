@@ -1,0 +1,116 @@
+import { Data } from 'apache-arrow';
+import { toArrowType } from './arrow-types.js';
+import type { Cell, ColumnType } from './columns.js';
+
+type Offsets = Int32Array | BigInt64Array;
+
+interface Parts {
+  offsets?: Offsets;
+  values?: ArrayBufferView;
+  children?: Data[];
+}
+
+const SIGNED = { 8: Int8Array, 16: Int16Array, 32: Int32Array };
+const UNSIGNED = { 8: Uint8Array, 16: Uint16Array, 32: Uint32Array };
+const FLOATS = { 16: Uint16Array, 32: Float32Array, 64: Float64Array };
+
+function bitmap(cells: readonly Cell[], clear: Cell): Uint8Array {
+  const bits = new Uint8Array(8 * Math.ceil(cells.length / 64));
+  for (let row = 0; row < cells.length; row++) {
+    if (cells[row] !== clear) bits[row >> 3] = (bits[row >> 3] as number) | (1 << (row & 7));
+  }
+  return bits;
+}
+
+function widen(offsets: Int32Array, large: boolean | undefined): Offsets {
+  return large ? BigInt64Array.from(offsets, BigInt) : offsets;
+}
+
+function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64', large: boolean | undefined): Parts {
+  const texts = cells.map((cell) => (cell ?? '') as string);
+  const joined = texts.join('');
+  const isAscii = encoding === 'utf8' && Buffer.byteLength(joined) === joined.length;
+  const pieces = isAscii ? texts : texts.map((text) => Buffer.from(text, encoding));
+  const offsets = new Int32Array(cells.length + 1);
+  let end = 0;
+  for (let row = 0; row < pieces.length; row++) {
+    end += (pieces[row] as string | Buffer).length;
+    offsets[row + 1] = end;
+  }
+  const values = isAscii ? Buffer.from(joined, 'latin1') : Buffer.concat(pieces as Buffer[]);
+  return { offsets: widen(offsets, large), values };
+}
+
+function listParts(cells: readonly Cell[], type: Extract<ColumnType, { kind: 'list' }>): Parts {
+  const offsets = new Int32Array(cells.length + 1);
+  const filler = new Array<Cell>(type.size ?? 0).fill(null);
+  const items: Cell[] = [];
+  for (let row = 0; row < cells.length; row++) {
+    for (const item of (cells[row] ?? filler) as Cell[]) items.push(item);
+    offsets[row + 1] = items.length;
+  }
+  const children = [buildData(type.item, items)];
+  return type.size === undefined ? { offsets: widen(offsets, type.large), children } : { children };
+}
+
+function int64Values(cells: readonly Cell[], signed: boolean): ArrayBufferView {
+  const values = signed ? new BigInt64Array(cells.length) : new BigUint64Array(cells.length);
+  const words = new Uint32Array(values.buffer);
+  for (let row = 0; row < cells.length; row++) {
+    const cell = (cells[row] ?? 0) as number | string;
+    // Most values are small, and a BigInt costs an allocation.
+    if (typeof cell === 'number' && cell >>> 0 === cell) words[2 * row] = cell;
+    else values[row] = BigInt(cell);
+  }
+  return values;
+}
+
+function numberValues(cells: readonly Cell[], values: ArrayBufferView & { [row: number]: number }): ArrayBufferView {
+  for (let row = 0; row < cells.length; row++) values[row] = Number(cells[row]);
+  return values;
+}
+
+function partsOf(type: ColumnType, cells: readonly Cell[]): Parts {
+  switch (type.kind) {
+    case 'null':
+      return {};
+    case 'bool':
+      return { values: bitmap(cells, false) };
+    case 'string':
+    case 'binary':
+      return byteParts(cells, type.kind === 'string' ? 'utf8' : 'base64', type.large);
+    case 'list':
+      return listParts(cells, type);
+    case 'struct':
+      return {
+        children: type.fields.map(({ name, type: fieldType }) =>
+          buildData(
+            fieldType,
+            cells.map((cell) => (cell as Record<string, Cell> | null)?.[name] ?? null),
+          ),
+        ),
+      };
+    case 'decimal': {
+      const bytes = Buffer.alloc((cells.length * type.bits) / 8);
+      for (const [row, cell] of cells.entries()) bytes.write((cell ?? '') as string, (row * type.bits) / 8, 'base64');
+      return { values: new Uint32Array(bytes.buffer) };
+    }
+    case 'float':
+      return { values: numberValues(cells, new FLOATS[type.bits](cells.length)) };
+    default: {
+      const signed = type.kind !== 'int' || type.signed;
+      if (type.bits === 64) return { values: int64Values(cells, signed) };
+      return { values: numberValues(cells, new (signed ? SIGNED : UNSIGNED)[type.bits](cells.length)) };
+    }
+  }
+}
+
+/** Fills Arrow's buffers directly, which is several times as fast as its builders. */
+export function buildData(type: ColumnType, cells: readonly Cell[]): Data {
+  let nulls = 0;
+  for (const cell of cells) if (cell === null) nulls++;
+  const { offsets, values, children } = partsOf(type, cells);
+  const validity = nulls && type.kind !== 'null' ? bitmap(cells, null) : new Uint8Array(0);
+  const buffers = [offsets, values, validity] as ConstructorParameters<typeof Data>[4];
+  return new Data(toArrowType(type), 0, cells.length, nulls, buffers, children);
+}

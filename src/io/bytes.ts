@@ -1,0 +1,94 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { ExpectedError, InputError, isSystemError, messageOf } from '../errors.js';
+import { decompressZstd } from './zstd.js';
+
+const CHUNK_BYTES = 1 << 18;
+const ZSTD = /^(28b52ffd|5.2a4d18)/;
+const GZIP = /^1f8b/;
+const UNREADABLE: [magic: RegExp, what: string][] = [
+  [/^425a683.314159/, 'is compressed with bzip2. Unpack it with `bunzip2`, or use gzip or zstd'],
+  [/^fd377a585a00/, 'is compressed with xz. Unpack it with `unxz`, or use gzip or zstd'],
+  [/^504b0304/, 'is a zip archive or a spreadsheet. Unzip it, or save the sheet as CSV'],
+  [/^377abcaf271c/, 'is a 7z archive. Unpack it first'],
+  [/^d0cf11e0/, 'is a spreadsheet. Save the sheet as CSV'],
+  [/^50415231/, 'is Parquet, which cannot be read from a pipe or an archive. Give the .parquet file itself'],
+];
+
+export const STDIN = '-';
+
+export const displayName = (path: string): string => (path === STDIN ? 'standard input' : path);
+
+/** The first `length` or more bytes of a stream, and the whole stream. */
+export async function peek(chunks: AsyncIterable<Buffer>, length: number): Promise<[Buffer, AsyncIterable<Buffer>]> {
+  const source = chunks[Symbol.asyncIterator]();
+  const taken: Buffer[] = [];
+  for (let bytes = 0; bytes < length; ) {
+    const next = await source.next();
+    if (next.done) break;
+    taken.push(next.value);
+    bytes += next.value.length;
+  }
+  const head = Buffer.concat(taken);
+  let headDue = head.length > 0;
+  const iterator: AsyncIterator<Buffer> = {
+    async next() {
+      if (!headDue) return source.next();
+      headDue = false;
+      return { value: head };
+    },
+    return: async () => (await source.return?.()) ?? { done: true, value: undefined },
+  };
+  return [head, { [Symbol.asyncIterator]: () => iterator }];
+}
+
+async function* readRaw(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
+  for await (const chunk of path === STDIN ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES })) {
+    onRead?.(chunk.length);
+    yield chunk;
+  }
+}
+
+function decompressGzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
+  return pipeline(Readable.from(chunks, { objectMode: false }), gunzip, (error) => error && gunzip.destroy(error));
+}
+
+async function* decompressed(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
+  const [head, chunks] = await peek(readRaw(path, onRead), 4);
+  const magic = head.toString('hex', 0, 4);
+  try {
+    if (head.length < 4 && /\.(gz|zst)$/i.test(path)) throw new Error('it is empty');
+    yield* GZIP.test(magic) ? decompressGzip(chunks) : ZSTD.test(magic) ? decompressZstd(chunks) : chunks;
+  } catch (error) {
+    if (error instanceof ExpectedError || isSystemError(error)) throw error;
+    throw new InputError(
+      `${displayName(path)} is truncated or corrupt (${messageOf(error).replace(/\.$/, '')}). Download or compress it again.`,
+    );
+  }
+}
+
+function utf16Order(head: Buffer): string | undefined {
+  const magic = head.toString('hex', 0, 4);
+  if (/^(fffe|(?!00)..00(?!00)..00)/.test(magic)) return 'utf-16le';
+  return /^(feff|00(?!00)..00(?!00)..)/.test(magic) ? 'utf-16be' : undefined;
+}
+
+/**
+ * The text of a file or of standard input, told from its content: gzip and zstd are unpacked, and UTF-16 becomes
+ * UTF-8. Other bytes pass unchanged. `onRead` counts bytes as stored.
+ */
+export async function* readTextBytes(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
+  const [head, chunks] = await peek(decompressed(path, onRead), 512);
+  const order = utf16Order(head);
+  const isBinary = !order && head.subarray(0, 512).includes(0);
+  const refusal =
+    UNREADABLE.find(([magic]) => magic.test(head.toString('hex', 0, 8)))?.[1] ??
+    (isBinary ? 'is not a text file. Give Parquet or text, plain or compressed with gzip or zstd' : undefined);
+  const decoder = order && new TextDecoder(order);
+  for await (const chunk of chunks) {
+    if (refusal) throw new InputError(`${displayName(path)} ${refusal}.`);
+    yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+  }
+}

@@ -1,0 +1,61 @@
+/** Column types as plain data, so that they cross threads and checkpoints without Arrow. Units are Arrow's numbers. */
+export type ColumnType =
+  | { kind: 'null' | 'bool' }
+  | { kind: 'string' | 'binary'; large?: true }
+  | { kind: 'int'; bits: 8 | 16 | 32 | 64; signed: boolean }
+  | { kind: 'float'; bits: 16 | 32 | 64 }
+  | { kind: 'decimal'; bits: number; precision: number; scale: number }
+  | { kind: 'date' | 'time' | 'duration'; bits: 32 | 64; unit: number }
+  | { kind: 'timestamp'; bits: 64; unit: number; zone: string | null }
+  | { kind: 'list'; item: ColumnType; large?: true; size?: number }
+  | { kind: 'struct'; fields: Column[] };
+
+export interface Column {
+  name: string;
+  type: ColumnType;
+}
+
+/**
+ * A value that survives JSON unchanged. What a JSON number cannot hold is a string: large integers in decimal,
+ * NaN, infinities and -0 by name, binary and decimal values in base64.
+ */
+export type Cell = null | boolean | number | string | Cell[] | { [field: string]: Cell };
+
+/** One array of cells per column. */
+export type ColumnBatch = Cell[][];
+
+export const STRING: ColumnType = { kind: 'string' };
+export const BOOL: ColumnType = { kind: 'bool' };
+export const INT16: ColumnType = { kind: 'int', bits: 16, signed: true };
+export const INT32: ColumnType = { kind: 'int', bits: 32, signed: true };
+export const INT64: ColumnType = { kind: 'int', bits: 64, signed: true };
+export const FLOAT32: ColumnType = { kind: 'float', bits: 32 };
+export const FLOAT64: ColumnType = { kind: 'float', bits: 64 };
+
+export const listOf = (item: ColumnType): ColumnType => ({ kind: 'list', item });
+
+export function structOf(fields: Record<string, ColumnType>): ColumnType {
+  return { kind: 'struct', fields: Object.entries(fields).map(([name, type]) => ({ name, type })) };
+}
+
+export function typeName(type: ColumnType): string {
+  switch (type.kind) {
+    case 'int':
+      return `${type.signed ? '' : 'u'}int${type.bits}`;
+    case 'float':
+      return `float${type.bits}`;
+    case 'list':
+      return `list of ${typeName(type.item)}`;
+    default:
+      return type.kind;
+  }
+}
+
+export function floatCell(value: number): Cell {
+  return Object.is(value, -0) ? '-0' : Number.isFinite(value) ? value : String(value);
+}
+
+export function integerCell(value: bigint): Cell {
+  const number = Number(value);
+  return Number.isSafeInteger(number) ? number : String(value);
+}

@@ -1,0 +1,75 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdir, open, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { hasCode, isSystemError } from '../errors.js';
+
+export type Content = string | Uint8Array | AsyncIterable<string | Uint8Array>;
+
+export interface Written {
+  bytes: number;
+  sha256: string;
+}
+
+export interface WriteOptions {
+  /** Throws if writing is no longer allowed. Called before the first byte, and again before the file takes its name. */
+  guard?: () => void;
+  /** Where the unfinished file lives, if not beside its target. It must be on the same file system. */
+  scratch?: string;
+}
+
+export const TEMPORARY_FILE = /^\..*\.[0-9a-f]{12}\.tmp$/;
+
+export async function syncFolder(path: string): Promise<void> {
+  if (process.platform === 'win32') return;
+  const folder = await open(path, 'r');
+  try {
+    await folder.sync();
+  } catch (error) {
+    // Some network and FUSE file systems cannot sync a folder.
+    if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
+  } finally {
+    await folder.close();
+  }
+}
+
+export async function makeFolder(path: string): Promise<void> {
+  const firstMade = await mkdir(path, { recursive: true });
+  if (firstMade === undefined) return;
+  for (let made = resolve(path); made.length >= resolve(firstMade).length; made = dirname(made)) {
+    await syncFolder(dirname(made));
+  }
+}
+
+async function writeAndSync(path: string, content: Content): Promise<Written> {
+  const digest = createHash('sha256');
+  let bytes = 0;
+  const file = await open(path, 'wx');
+  try {
+    for await (const chunk of typeof content === 'string' || content instanceof Uint8Array ? [content] : content) {
+      await file.writeFile(chunk);
+      digest.update(chunk);
+      bytes += Buffer.byteLength(chunk);
+    }
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+  return { bytes, sha256: digest.digest('hex') };
+}
+
+/** The one way in which a file is written: after any crash, `path` is as it was before or else complete. */
+export async function writeDurably(path: string, content: Content, options: WriteOptions = {}): Promise<Written> {
+  const temporary = join(options.scratch ?? dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
+  options.guard?.();
+  try {
+    const written = await writeAndSync(temporary, content);
+    options.guard?.();
+    await rename(temporary, path);
+    await syncFolder(dirname(path));
+    return written;
+  } catch (error) {
+    await rm(temporary, { force: true });
+    if (isSystemError(error) && (error.path ?? temporary) === temporary) error.path = path;
+    throw error;
+  }
+}

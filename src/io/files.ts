@@ -1,0 +1,55 @@
+import { type Stats, statSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { hasCode } from '../errors.js';
+import { compareText } from '../text.js';
+
+async function unlessMissing<T>(pending: Promise<T>): Promise<T | undefined> {
+  try {
+    return await pending;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
+}
+
+export function readIfPresent(path: string): Promise<string | undefined> {
+  return unlessMissing(readFile(path, 'utf8'));
+}
+
+export async function listIfPresent(folder: string): Promise<string[]> {
+  return (await unlessMissing(readdir(folder))) ?? [];
+}
+
+export function statIfPresent(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
+}
+
+/** Changes whenever a file is rewritten or replaced, so that it need not be hashed again while this stays. */
+export function fileStamp(path: string): string | undefined {
+  const stats = statIfPresent(path);
+  return stats && `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
+}
+
+/** Sorts `part-2` before `part-10`. */
+function compareNames(a: string, b: string): number {
+  const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
+  return compareText(padded(a), padded(b)) || compareText(a, b);
+}
+
+/** The files under a folder, relative to it and in a fixed order. Hidden files and folders are left out. */
+export async function listFiles(folder: string): Promise<string[]> {
+  const files: string[] = [];
+  for (const name of (await readdir(folder)).sort(compareNames)) {
+    if (name.startsWith('.') || name === '__MACOSX') continue;
+    if (statIfPresent(join(folder, name))?.isDirectory()) {
+      for (const inner of await listFiles(join(folder, name))) files.push(`${name}/${inner}`);
+    } else files.push(name);
+  }
+  return files;
+}

@@ -1,0 +1,70 @@
+import { makeData, RecordBatch, Schema, Struct, Table, tableToIPC } from 'apache-arrow';
+import * as parquet from 'parquet-wasm/node';
+import { must } from '../errors.js';
+import { buildData } from './arrow-build.js';
+import { toArrowFields } from './arrow-types.js';
+import { regroup } from './batches.js';
+import type { Cell, Column } from './columns.js';
+
+/** Part of the file format: another size gives other bytes. */
+const ROW_GROUP_ROWS = 2048;
+/** One key only: parquet-wasm writes several in random order. */
+export const METADATA_KEY = 'gen_policy';
+
+export interface ParquetLayout<Row> {
+  columns: readonly Column[];
+  metadata: unknown;
+  cell(row: Row, column: number): Cell;
+}
+
+function toWasmBatch<Row>(schema: Schema, layout: ParquetLayout<Row>, rows: Row[]): parquet.RecordBatch {
+  const children = layout.columns.map(({ type }, column) =>
+    buildData(
+      type,
+      rows.map((row) => layout.cell(row, column)),
+    ),
+  );
+  const data = makeData({ type: new Struct(schema.fields), length: rows.length, nullCount: 0, children });
+  const table = parquet.Table.fromIPCStream(tableToIPC(new Table(new RecordBatch(schema, data)), 'stream'));
+  const batch = must(table.recordBatch(0));
+  table.free();
+  return batch;
+}
+
+/** Encodes one or more rows as zstd Parquet. Equal rows give equal bytes, however they were batched. */
+export async function* encodeParquet<Row>(
+  layout: ParquetLayout<Row>,
+  batches: AsyncIterable<Row[]> | Iterable<Row[]>,
+): AsyncGenerator<Uint8Array> {
+  const metadata = new Map([[METADATA_KEY, JSON.stringify(layout.metadata)]]);
+  const schema = new Schema(toArrowFields(layout.columns), metadata);
+  const properties = new parquet.WriterPropertiesBuilder()
+    .setCompression(parquet.Compression.ZSTD)
+    .setMaxRowGroupSize(ROW_GROUP_ROWS)
+    .setStatisticsEnabled(parquet.EnabledStatistics.Chunk)
+    .setKeyValueMetadata(metadata)
+    .build();
+  const groups = regroup(batches, ROW_GROUP_ROWS);
+  const failures: unknown[] = [];
+  const source = new ReadableStream<parquet.RecordBatch>(
+    {
+      async pull(controller): Promise<void> {
+        try {
+          const group = await groups.next();
+          if (!group.done) return controller.enqueue(toWasmBatch(schema, layout, group.value));
+        } catch (error) {
+          // An error that passes through WebAssembly loses its type, so end the stream and throw it afterwards.
+          failures.push(error);
+        }
+        controller.close();
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  try {
+    yield* (await parquet.transformParquetStream(source, properties)) as ReadableStream<Uint8Array>;
+  } catch (error) {
+    failures.push(error);
+  }
+  if (failures.length) throw failures[0];
+}

@@ -1,0 +1,90 @@
+import { parentPort, type ResourceLimits, Worker } from 'node:worker_threads';
+import { InputError, must, RunError } from '../errors.js';
+import { compiledUrl } from './package.js';
+
+type Methods = Record<string, (...args: never[]) => unknown>;
+type Call = { id: number; method: string; args: unknown[] };
+type Reply = { id: number; value?: unknown; error?: Record<string, unknown> };
+type Message = Reply | { event: unknown };
+
+/** V8 lets a heap grow in proportion to its limit, so a modest limit keeps a thread small. */
+const LIMITS: ResourceLimits = { maxOldGenerationSizeMb: 1000, maxYoungGenerationSizeMb: 24 };
+
+function packError(error: unknown): Record<string, unknown> {
+  if (!(error instanceof Error)) return { message: String(error) };
+  const { name, message, stack, code, syscall, path } = error as NodeJS.ErrnoException;
+  return { name, message, stack, code, syscall, path };
+}
+
+function unpackError(fields: Record<string, unknown>): Error {
+  const Kind = [InputError, RunError].find((kind) => kind.name === fields.name) ?? Error;
+  return Object.assign(new Kind(), fields);
+}
+
+/** The thread's side: answers calls to these methods. */
+export function serve(methods: Methods): void {
+  const port = must(parentPort);
+  const answer = async ({ id, method, args }: Call): Promise<Reply> => ({
+    id,
+    value: await must(methods[method])(...(args as never[])),
+  });
+  port.on('message', (call: Call) => {
+    answer(call).then(
+      (reply) => port.postMessage(reply),
+      (error: unknown) => port.postMessage({ id: call.id, error: packError(error) }),
+    );
+  });
+}
+
+/** The thread's side: tells the owner something unasked. */
+export function emit(event: unknown): void {
+  must(parentPort).postMessage({ event });
+}
+
+/** The owner's side: typed calls into a module that runs `serve` on a worker thread. */
+export class Thread<Api extends Methods, Event = never> {
+  private readonly worker: Worker;
+  private readonly waiting = new Map<number, { resolve(value: never): void; reject(error: unknown): void }>();
+  private nextId = 0;
+  private failure: unknown;
+
+  constructor(module: string, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
+    // Flags such as --input-type apply to the owner's entry point only, and would stop the thread from starting.
+    this.worker = new Worker(compiledUrl(module), { resourceLimits: LIMITS, execArgv: [] });
+    this.worker.on('message', (message: Message) => {
+      if ('event' in message) return listener?.onEvent(message.event as Event);
+      const caller = this.waiting.get(message.id);
+      this.waiting.delete(message.id);
+      if (message.error) caller?.reject(unpackError(message.error));
+      else caller?.resolve(message.value as never);
+    });
+    this.worker.on('error', (error) => {
+      this.failAll(error);
+      listener?.onCrash(error);
+    });
+  }
+
+  call<Name extends keyof Api & string>(
+    method: Name,
+    ...args: Parameters<Api[Name]>
+  ): Promise<Awaited<ReturnType<Api[Name]>>> {
+    if (this.failure) return Promise.reject(this.failure);
+    const id = this.nextId++;
+    return new Promise((resolve, reject) => {
+      this.waiting.set(id, { resolve, reject });
+      this.worker.postMessage({ id, method, args });
+    });
+  }
+
+  /** Ends the thread wherever it is; calls still open fail with `reason`. */
+  async stop(reason: unknown = new Error('the thread was stopped')): Promise<void> {
+    this.failAll(reason);
+    await this.worker.terminate();
+  }
+
+  private failAll(error: unknown): void {
+    this.failure ??= error;
+    for (const caller of this.waiting.values()) caller.reject(this.failure);
+    this.waiting.clear();
+  }
+}

@@ -1,0 +1,124 @@
+import { type Splitting, splitOfGame } from '../chess/splits.js';
+import { InputError, must } from '../errors.js';
+import { KeySpill, Tags } from '../io/spill.js';
+import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
+import { type JobContext, withProgress } from '../reporter.js';
+import { formatCount, plural, quote } from '../text.js';
+import type { Plan } from './plan.js';
+import type { ParsedRow } from './row.js';
+
+const LISTED = 20;
+const MAX_SPLITS = 100;
+const NO_SPLIT = 0;
+
+/** What only the whole plan can tell. A resumed run loads it instead of checking again. */
+export interface PlanFindings {
+  range: RowRange;
+  invalidRows: number;
+  firstInvalid: Rejection[];
+  droppedRights: number;
+  /** The given splits, after an empty name that stands for none. */
+  splitNames: string[];
+  /** One byte per row of the range: the number of the split that the row takes from its game. */
+  marks: Uint8Array;
+}
+
+async function describeLeaks(plan: Plan, leaks: [number, number][], count: number): Promise<string> {
+  const ranges = [...new Set(leaks.flat())].sort((a, b) => a - b).map((first) => ({ first, end: first + 1 }));
+  const rows = new Map<number, ParsedRow>();
+  for await (const batch of plan.read(ranges)) for (const row of batch) if ('fen' in row) rows.set(row.index, row);
+  const where = ({ givenSplit, index, line }: ParsedRow): string => `${givenSplit} at ${plan.placeOf(index, line)}`;
+  const lines = leaks
+    .sort((a, b) => a[0] - b[0])
+    .map((pair) => pair.map((index) => must(rows.get(index))))
+    .map((pair) => `  game ${quote(must(pair[0]).game)}: ${pair.map(where).join(', and ')}`);
+  return [
+    `${plural(count, 'game')} in ${plan.path} would leak, being in two splits:`,
+    ...lines,
+    'Give each game one split, or leave the split empty to have one assigned.',
+  ].join('\n');
+}
+
+/** Refuses a game in two splits, and gives rows without a split that of their game. */
+async function settleSplits(plan: Plan, games: KeySpill, findings: PlanFindings, signal: AbortSignal): Promise<void> {
+  const { range, marks } = findings;
+  const leaks: [number, number][] = [];
+  let leakCount = 0;
+  await games.forEachGroup((tags, rows) => {
+    const given = tags.findIndex((tag) => tag !== NO_SPLIT);
+    if (given < 0) return;
+    const other = tags.findIndex((tag) => tag !== NO_SPLIT && tag !== tags[given]);
+    if (other >= 0 && ++leakCount <= LISTED) leaks.push([must(rows[given]), must(rows[other])]);
+    for (const [at, row] of rows.entries()) if (tags[at] === NO_SPLIT) marks[row - range.first] = must(tags[given]);
+  }, signal);
+  if (leakCount) throw new InputError(await describeLeaks(plan, leaks, leakCount));
+}
+
+/** Reads every row of the range, before any engine time is spent on it. */
+export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal }: JobContext): Promise<PlanFindings> {
+  const splits = new Tags();
+  splits.numberOf('');
+  const total = range.end - range.first;
+  const findings: PlanFindings = {
+    range,
+    invalidRows: 0,
+    firstInvalid: [],
+    droppedRights: 0,
+    splitNames: splits.names,
+    marks: new Uint8Array(total),
+  };
+  const games = new KeySpill();
+  const addGame = ({ game, givenSplit = '', index, line }: ParsedRow): void => {
+    games.add(game, splits.numberOf(givenSplit), index);
+    if (splits.names.length <= MAX_SPLITS + 1) return;
+    throw new InputError(
+      `${plan.placeOf(index, line)}: the plan has over ${MAX_SPLITS} splits. Rename the "split" column if it means something else.`,
+    );
+  };
+  try {
+    await withProgress(reporter, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
+      let done = 0;
+      for await (const batch of plan.read(total ? [range] : [])) {
+        signal.throwIfAborted();
+        for (const row of batch) {
+          if ('reason' in row) {
+            if (++findings.invalidRows <= LISTED) findings.firstInvalid.push(row);
+            continue;
+          }
+          if (row.droppedRights) findings.droppedRights++;
+          if (plan.hasSplits) addGame(row);
+        }
+        done += batch.length;
+        progress.update(done);
+      }
+      await settleSplits(plan, games, findings, signal);
+    });
+  } finally {
+    games.close();
+  }
+  return findings;
+}
+
+export function listRejections(plan: Plan, first: readonly Rejection[], count: number): string {
+  const lines = first
+    .slice(0, LISTED)
+    .map(({ plan_index, line, input, reason }) => `  ${plan.placeOf(plan_index, line)}: ${reason}: ${quote(input)}`);
+  return [...lines, ...(count > lines.length ? [`  and ${formatCount(count - lines.length)} more`] : [])].join('\n');
+}
+
+export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: PlanFindings, skipInvalid: boolean): void {
+  const isHopeless = invalidRows === plan.rows;
+  if (!invalidRows || (skipInvalid && !isHopeless)) return;
+  throw new InputError(
+    `${plan.path} has ${plural(invalidRows, 'invalid row')}:\n${listRejections(plan, firstInvalid, invalidRows)}\n` +
+      (isHopeless
+        ? 'No row is valid, so there is nothing to label. Correct the plan.'
+        : 'Correct the plan, or add --skip-invalid to set such rows aside in rejected.jsonl.'),
+  );
+}
+
+export function withSplit(row: ParsedRow, findings: PlanFindings, splitting: Splitting): PlanRow {
+  const { index, fen, game, extras } = row;
+  const inherited = findings.splitNames[must(findings.marks[index - findings.range.first])];
+  return { index, fen, split: row.givenSplit ?? (inherited || splitOfGame(game, splitting)), game, extras };
+}

@@ -1,0 +1,42 @@
+export interface Progress {
+  update(done: number, remark?: string): void;
+  stop(): void;
+}
+
+export interface Task {
+  title: string;
+  unit: 'rows' | 'bytes' | 'games';
+  /** Unknown for a pipe. */
+  total: number | undefined;
+  /** Work done by an earlier run, which must not count toward the rate. */
+  done?: number;
+}
+
+/** How long jobs talk to whoever started them; only `cli/` prints. */
+export interface Reporter {
+  note(message: string): void;
+  warn(message: string): void;
+  progress(task: Task): Progress;
+}
+
+export interface JobContext {
+  reporter: Reporter;
+  signal: AbortSignal;
+}
+
+const ignore = (): undefined => undefined;
+
+export const SILENT: Reporter = { note: ignore, warn: ignore, progress: () => ({ update: ignore, stop: ignore }) };
+
+export async function withProgress<T>(
+  reporter: Reporter,
+  task: Task,
+  work: (progress: Progress) => Promise<T>,
+): Promise<T> {
+  const progress = reporter.progress(task);
+  try {
+    return await work(progress);
+  } finally {
+    progress.stop();
+  }
+}
