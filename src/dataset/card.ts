@@ -14,7 +14,10 @@ const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
   fifty_move_rule: 'The half-move clock is 100 or more',
 };
 
-export function fieldTable(fields: Record<string, [ColumnType, string]>, extras: Manifest['extra_columns'] = []): string {
+export function fieldTable(
+  fields: Record<string, [ColumnType, string]>,
+  extras: Manifest['extra_columns'] = [],
+): string {
   return markdownTable(
     ['Field', 'Type', 'Meaning'],
     [
@@ -86,7 +89,9 @@ function composition({ splits, shards, summary, rows, rejected_rows }: Manifest)
     ),
     ...breakdown('Phase', summary.phases),
     ...breakdown('Source', summary.sources),
-    ...(rejected_rows ? [`\`rejected.jsonl\` lists ${plural(rejected_rows, 'plan row')} that could not be labelled.`] : []),
+    ...(rejected_rows
+      ? [`\`rejected.jsonl\` lists ${plural(rejected_rows, 'plan row')} that could not be labelled.`]
+      : []),
     '## Zero-weight rows',
     'These rows carry no policy signal. They are kept, with `sample_weight` 0; multiply the loss by that weight.',
     markdownTable(

@@ -75,7 +75,11 @@ export function nameShards<T extends { split: string }>(shards: readonly T[]): (
 }
 
 /** Gives shards their final names, and removes any that an attempt with other numbers left. */
-export async function placeShards(folder: string, shards: { path: string; file: string }[], options: WriteOptions): Promise<void> {
+export async function placeShards(
+  folder: string,
+  shards: { path: string; file: string }[],
+  options: WriteOptions,
+): Promise<void> {
   options.guard?.();
   await makeFolder(join(folder, 'data'));
   for (const name of await listIfPresent(join(folder, 'data'))) {

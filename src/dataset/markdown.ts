@@ -44,7 +44,10 @@ export function frontMatter({ rows, shards, license }: Loadable): string {
     'annotations_creators:\n- machine-generated',
     `size_categories:\n- ${sizeCategory(rows)}`,
     `configs:\n- config_name: default\n  description: "Shard digest ${shardDigest(shards)}"\n  data_files:`,
-    ...Array.from(new Set(shards.map(({ split }) => split)), (split) => `  - split: "${split}"\n    path: "data/${split}-*.parquet"`),
+    ...Array.from(
+      new Set(shards.map(({ split }) => split)),
+      (split) => `  - split: "${split}"\n    path: "data/${split}-*.parquet"`,
+    ),
     '---',
   ].join('\n');
 }

@@ -72,7 +72,9 @@ export async function* readBuiltRows(
       yield rows.map((row) => {
         const build = findBuild(row.split, row.plan_index);
         if (build?.engine_id === row.engine_id) return { row, build };
-        throw new InputError(`${folder}: the manifest does not say which engine labelled row ${row.plan_index}. Run \`gen-policy verify\`.`);
+        throw new InputError(
+          `${folder}: the manifest does not say which engine labelled row ${row.plan_index}. Run \`gen-policy verify\`.`,
+        );
       });
     }
   }

@@ -37,7 +37,8 @@ function* formulaFaults(row: Row, recipe: Recipe): Generator<string> {
     yield 'the policy does not follow from the scores';
   }
   if (!moves.every((move) => move.policy_probability >= MIN_PROBABILITY)) yield 'a probability is below 2^-126';
-  if (row.best_move !== expected.best_move || moves[0]?.searched === false) yield 'best_move is not the searched rank 1';
+  if (row.best_move !== expected.best_move || moves[0]?.searched === false)
+    yield 'best_move is not the searched rank 1';
   const valueError = Math.abs((row.root_value ?? 9) - (expected.root_value ?? 9));
   if (!(valueError <= TOLERANCE)) yield 'root_value is not q of best_move';
 }

@@ -84,7 +84,12 @@ export function labelFields(label: Label, recipe: Recipe): LabelFields {
   };
 }
 
-export function makeRow({ index, fen, split, game, extras }: PlanRow, label: Label, engineId: string, recipe: Recipe): Row {
+export function makeRow(
+  { index, fen, split, game, extras }: PlanRow,
+  label: Label,
+  engineId: string,
+  recipe: Recipe,
+): Row {
   const identity = { plan_index: index, fen, split, source_game_id: game, engine_id: engineId, extras };
   return Object.assign(labelFields(label, recipe), identity);
 }

@@ -44,7 +44,10 @@ export const ROW_FIELDS: Fields<StandardFields> = {
   best_move: [STRING, "The engine's choice, rank 1; null without legal moves"],
   principal_variation: [listOf(STRING), "The engine's line, from `best_move`"],
   root_value: [FLOAT32, 'q of `best_move`, from -1 to 1'],
-  root_wdl: [structOf({ win: INT16, draw: INT16, loss: INT16 }), '`win`, `draw`, `loss` per mille, where the engine gives them'],
+  root_wdl: [
+    structOf({ win: INT16, draw: INT16, loss: INT16 }),
+    '`win`, `draw`, `loss` per mille, where the engine gives them',
+  ],
   sample_weight: [FLOAT32, '0 where there is no policy signal, else 1'],
   zero_weight_reason: [STRING, 'Why the weight is 0; otherwise null'],
   engine_id: [STRING, 'Which engine labelled the row; see `engine_builds` in the manifest'],

@@ -92,7 +92,8 @@ class Verifier {
     const fault = await fileFault(folder, { file: REJECTED_FILE, sha256: manifest.rejected_sha256 ?? '' });
     if (fault) return this.report(`the list of rejected rows ${fault}`, REJECTED_FILE);
     let rejected = 0;
-    for await (const { plan_index } of readRejections(folder)) this.indices.add(String(plan_index), ++rejected, plan_index);
+    for await (const { plan_index } of readRejections(folder))
+      this.indices.add(String(plan_index), ++rejected, plan_index);
     if (rejected !== manifest.rejected_rows) this.report('rejected_rows differs from the list', REJECTED_FILE);
   }
 
@@ -145,7 +146,8 @@ class Verifier {
       }
     }
     for (const build of manifest.engine_builds) {
-      if (build.rows !== this.buildRows.get(buildKey(build))) this.report("an engine build's row count is wrong", build.name);
+      if (build.rows !== this.buildRows.get(buildKey(build)))
+        this.report("an engine build's row count is wrong", build.name);
     }
   }
 

@@ -105,7 +105,8 @@ export class Crew {
         if (this.engineName === undefined && (attempt === PATIENCE.length || reason.includes('uciok'))) {
           throw new InputError(`${source} is not a UCI engine: ${reason}. ${wayOut}`);
         }
-        if (attempt === PATIENCE.length) throw new RunError(`the engine (${source}) does not work: ${reason}. ${wayOut}`);
+        if (attempt === PATIENCE.length)
+          throw new RunError(`the engine (${source}) does not work: ${reason}. ${wayOut}`);
         this.onRetry(reason);
       }
     }

@@ -22,12 +22,18 @@ export async function identify(engine: Engine, { command, options }: EngineSetup
   await engine.configure(PROBE.settings);
   const answers: unknown[] = [];
   for (const freshFen of PROBE.fens) {
-    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of await engine.search({ freshFen, ...PROBE.search })) {
+    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of await engine.search({
+      freshFen,
+      ...PROBE.search,
+    })) {
       answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
     }
   }
   const networks = ['evalfile', 'evalfilesmall']
-    .map((key) => options.find(({ name }) => name.toLowerCase() === key)?.value ?? engine.greeting.options.get(key)?.default)
+    .map(
+      (key) =>
+        options.find(({ name }) => name.toLowerCase() === key)?.value ?? engine.greeting.options.get(key)?.default,
+    )
     .flatMap((path) => (path ? [printable(basename(path)).slice(0, 190)] : []));
   return {
     engine_id: `${PROBE.version}-${sha256(JSON.stringify(answers)).slice(0, 16)}`,

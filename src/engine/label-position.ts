@@ -90,7 +90,9 @@ function applyRules(lines: Line[], ruled: Root['ruled']): Line[] {
 }
 
 export function makeLabel({ position, moves, ruled }: Root, { lines, rest }: Answers, recipe: Recipe): Label {
-  const falseMate = [...lines, ...rest].find(({ uci, score }) => 'mate' in score && score.mate === 1 && !ruled.has(uci));
+  const falseMate = [...lines, ...rest].find(
+    ({ uci, score }) => 'mate' in score && score.mate === 1 && !ruled.has(uci),
+  );
   if (falseMate) throw new EngineFault(`it scored ${falseMate.uci} as mate in 1, which it is not`);
   const ranked = applyRules(lines, ruled);
   const pv = ranked[0]?.pv.slice(0, recipe.pv_plies) ?? [];

@@ -73,7 +73,8 @@ export class EnginePool {
   label(request: LabelRequest): Promise<Result<LabelJson>> {
     if (this.closing) return Promise.reject(this.closeReason);
     const id = this.nextId++;
-    if (this.backlog.push({ id, fen: request.fen, played: request.played }) === 1) queueMicrotask(() => this.dispatch());
+    if (this.backlog.push({ id, fen: request.fen, played: request.played }) === 1)
+      queueMicrotask(() => this.dispatch());
     return new Promise((resolve, reject) => this.callers.set(id, { resolve, reject }));
   }
 

@@ -21,7 +21,10 @@ interface Wait {
 
 /** A shell that kills the engine's process group once our end of its pipe closes, which even SIGKILL causes. */
 function spawnGuard(pid: number): ChildProcess {
-  return spawn('/bin/sh', ['-c', `read line; kill -9 -${pid}`], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  return spawn('/bin/sh', ['-c', `read line; kill -9 -${pid}`], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
 }
 
 /** One engine process: one exchange at a time, each with a deadline. After any fault it is dead. */

@@ -82,7 +82,10 @@ export class KeySpill {
     for (const { block, used, spilledAt } of this.partitions.values()) {
       const records = new Uint32Array(spilledAt.length * BLOCK_WORDS + used);
       for (let index = 0; index < spilledAt.length; index++) {
-        this.file.read(new Uint8Array(records.buffer, index * block.byteLength, block.byteLength), must(spilledAt[index]));
+        this.file.read(
+          new Uint8Array(records.buffer, index * block.byteLength, block.byteLength),
+          must(spilledAt[index]),
+        );
       }
       records.set(block.subarray(0, used), spilledAt.length * BLOCK_WORDS);
       visitGroups(records, visit);

@@ -20,7 +20,9 @@ function partitionOf(root: string, path: string): Map<string, Cell> {
   return new Map(
     Array.from(folders, ([, key = '', value = '']) => [
       canonicalName(key),
-      value === '__HIVE_DEFAULT_PARTITION__' ? null : (new URLSearchParams(`v=${value.replaceAll('+', '%2B')}`).get('v') ?? ''),
+      value === '__HIVE_DEFAULT_PARTITION__'
+        ? null
+        : (new URLSearchParams(`v=${value.replaceAll('+', '%2B')}`).get('v') ?? ''),
     ]),
   );
 }
@@ -47,7 +49,10 @@ async function* readParts(parts: Part[], columns: Column[], firstRow: number): A
     const names = columns.flatMap(({ name }) => part.stored.get(name) ?? []);
     const places = columns.map(({ name }) => (part.stored.has(name) ? names.indexOf(must(part.stored.get(name))) : -1));
     const constants = columns.map(({ name }) => part.partition.get(name) ?? null);
-    for await (const batch of readParquet(part.path, { columns: names, firstRow: Math.max(0, firstRow - part.firstRow) })) {
+    for await (const batch of readParquet(part.path, {
+      columns: names,
+      firstRow: Math.max(0, firstRow - part.firstRow),
+    })) {
       yield must(batch[0]).map((_, row) => ({
         cells: places.map((place, column) => (place < 0 ? constants[column] : batch[place]?.[row]) as Cell),
       }));

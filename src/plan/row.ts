@@ -37,7 +37,9 @@ function parseOptional(name: string, cell: Cell | undefined, position: Position)
   }
   if (OPTIONAL_COLUMNS.get(name) === 'text') return ok(text);
   const digits = INTEGER.exec(text)?.[1];
-  return digits ? ok(Number(digits.replace(/\D/g, ''))) : fail(`${name} ${quote(text)} is not a whole number from 0 up`);
+  return digits
+    ? ok(Number(digits.replace(/\D/g, '')))
+    : fail(`${name} ${quote(text)} is not a whole number from 0 up`);
 }
 
 /** Turns raw rows into valid ones, the same way for every format. */

@@ -1,0 +1,35 @@
+// Rewrites the files that follow from the source. A test fails while any of them is out of date.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { makeProgram } from '../dist/cli/main.js';
+import { fieldTable } from '../dist/dataset/card.js';
+import { manifestJsonSchema } from '../dist/dataset/manifest.js';
+import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
+
+const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
+
+function helpOf(command) {
+  let help = '';
+  command.configureOutput({ writeOut: (text) => (help += text), getOutHelpWidth: () => 110 }).outputHelp();
+  return `## \`${command.parent ? `gen-policy ${command.name()}` : 'gen-policy'}\`\n\n\`\`\`text\n${help}\`\`\``;
+}
+
+function withBlocks(name, blocks) {
+  const fill = (_, open, key, close) => `${open}\n${blocks[key]}\n${close}`;
+  return readFileSync(pathOf(name), 'utf8').replace(/(<!-- generated: (\w+) -->).*?(<!-- end -->)/gs, fill);
+}
+
+export function generatedFiles() {
+  const program = makeProgram();
+  return {
+    'manifest.schema.json': `${JSON.stringify(manifestJsonSchema(), null, 2)}\n`,
+    'docs/commands.md': withBlocks('docs/commands.md', {
+      help: [program, ...program.commands].map(helpOf).join('\n\n'),
+    }),
+    'docs/dataset.md': withBlocks('docs/dataset.md', { row: fieldTable(ROW_FIELDS), move: fieldTable(MOVE_FIELDS) }),
+  };
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const [name, text] of Object.entries(generatedFiles())) writeFileSync(pathOf(name), text);
+}

@@ -1,0 +1,107 @@
+import { basename, join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { JobContext } from '../reporter.js';
+import type { LabelOrder } from '../run/order.js';
+import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
+import { datasetOutput } from './dataset-output.js';
+import {
+  addEngineOptions,
+  addRecipeOptions,
+  addSplitOptions,
+  type RecipeFlags,
+  recipeOf,
+  type SplitFlags,
+  splittingOf,
+} from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand, sameCommand } from './session.js';
+import { wholeNumber } from './values.js';
+
+interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
+  inputPlan?: string;
+  output?: string;
+  checkpointRows: number;
+  shardRows?: number;
+  skipInvalid?: boolean;
+  allowEngineChange?: boolean;
+  dryRun?: boolean;
+}
+
+function defaultOutput(plan: string): string {
+  const name = basename(resolve(plan));
+  return join('output', name.replace(/(?<=.)\.(gz|zst)$/i, '').replace(/(?<=.)\.[a-z]\w*$/i, ''));
+}
+
+async function dryRun(order: LabelOrder, context: JobContext): Promise<Output> {
+  const { estimateRun } = await import('../run/dry-run.js');
+  const estimate = await estimateRun(order, context);
+  const json = { output: order.output, dry_run: true, already_complete: !estimate, ...estimate };
+  if (!estimate) return { json, text: `${order.output} is already complete; there is nothing to do.` };
+  const { rows, remaining_rows, rows_per_second, workers, timed_rows } = estimate;
+  const lines = [
+    `Rows: ${formatCount(rows)}${remaining_rows < rows ? `, of which ${formatCount(remaining_rows)} remain` : ''}`,
+    `Time: about ${formatDuration(estimate.estimated_seconds)}, at ${rows_per_second} rows/s on ${plural(workers, 'worker')} (${plural(timed_rows, 'row')} timed)`,
+    `Disk: about ${formatBytes(estimate.estimated_bytes)}, and up to ${formatBytes(estimate.estimated_peak_bytes)} during the run`,
+    'Nothing was written.',
+  ];
+  return { json, text: lines.join('\n') };
+}
+
+async function label(inputPlan: string, flags: LabelFlags, context: JobContext): Promise<Output> {
+  const order: LabelOrder = {
+    ...flags,
+    ...(await recipeOf(flags)),
+    inputPlan,
+    output: flags.output ?? defaultOutput(inputPlan),
+    splitting: splittingOf(flags),
+    skipInvalid: flags.skipInvalid === true,
+    allowEngineChange: flags.allowEngineChange === true,
+  };
+  if (flags.threads > 1) {
+    context.reporter.warn(
+      `with --threads ${flags.threads} the labels are not reproducible. More --workers is faster, and is.`,
+    );
+  }
+  if (flags.dryRun) return dryRun(order, context);
+  const { labelPlan } = await import('../run/run.js');
+  const { manifest, wasFinished, newRows } = await labelPlan(order, context);
+  const seconds = process.uptime();
+  const headline = wasFinished
+    ? 'The dataset is already complete; there is nothing to do.'
+    : `Labelled ${plural(newRows, 'row')} in ${formatDuration(seconds)} (${formatCount(newRows / seconds)} rows/s).`;
+  const facts = { already_complete: wasFinished, new_rows: newRows, seconds: Number(seconds.toFixed(2)) };
+  return datasetOutput(order.output, manifest, headline, facts);
+}
+
+/** Labelling is the program's own action, not a subcommand. */
+export function addLabelling(program: Command): void {
+  program
+    .optionsGroup('Labelling:')
+    .option('--input-plan <plan>', 'the positions to label: a file, or a folder of Parquet shards')
+    .option('--output <dir>', 'dataset folder (default: output/<plan name>)')
+    .option('--skip-invalid', 'set bad rows aside in rejected.jsonl instead of refusing the plan')
+    .option('--dry-run', 'check the plan, estimate time and disk, and write nothing')
+    .option('--checkpoint-rows <n>', 'most rows per worker that a crash can cost', wholeNumber(1), 250)
+    .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
+    .option('--allow-engine-change', 'resume with a different engine; each row names its own');
+  addRecipeOptions(program);
+  addEngineOptions(program);
+  addSplitOptions(program);
+  addCommonOptions(program, [
+    'gen-policy --input-plan plan.parquet',
+    'gen-policy --input-plan positions.fen --output output/deep --nodes 100000 --dry-run',
+    'gen-policy verify output/plan',
+  ]);
+  program.allowExcessArguments().action((flags: LabelFlags) => {
+    const { inputPlan } = flags;
+    const [stray] = program.args;
+    if (stray !== undefined) program.error(`error: unknown command '${stray}'; to label a plan, use --input-plan`);
+    if (inputPlan === undefined) {
+      return process.argv.length > 2 ? program.error('error: --input-plan is required') : program.help({ error: true });
+    }
+    const afterStop = (): string =>
+      flags.dryRun
+        ? 'Nothing was written.'
+        : `Finished rows are saved. To continue, run the same command:\n  ${sameCommand()}`;
+    return runCommand(flags, (context) => label(inputPlan, flags, context), afterStop);
+  });
+}

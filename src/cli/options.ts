@@ -1,0 +1,118 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_RECIPE, defaultHashMb, type Recipe, recipeSchema } from '../chess/recipe.js';
+import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
+import { type EngineOption, parseEngineOptions } from '../engine/options.js';
+import type { EngineChoice } from '../engine/start.js';
+import { positiveNumber, repeated, threeShares, wholeNumber } from './values.js';
+
+export interface EngineFlags extends EngineChoice {
+  engineOption?: string[];
+}
+
+export interface RecipeFlags extends EngineFlags {
+  nodes: number;
+  multipv: Recipe['multipv'];
+  temperature: number;
+  cpScale: number;
+  pvPlies: number;
+  childEval: Recipe['child_eval'];
+  threads: number;
+  hashMb?: number;
+  chess960?: boolean;
+}
+
+export interface SplitFlags {
+  splits: number[];
+  splitSeed: number;
+}
+
+function lineCount(text: string): Recipe['multipv'] {
+  if (text === 'all') return text;
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 256) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1 to 256, or "all".');
+}
+
+export function addRecipeOptions(command: Command): Command {
+  const defaults = DEFAULT_RECIPE;
+  return command
+    .optionsGroup('Recipe:')
+    .option('--nodes <n>', 'node budget of the root search', wholeNumber(1, 1e12), defaults.nodes)
+    .option('--multipv <n>', 'lines to search, or "all" for every legal move', lineCount, defaults.multipv)
+    .option('--temperature <t>', 'softmax temperature', positiveNumber, defaults.temperature)
+    .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale)', positiveNumber, defaults.cp_scale)
+    .option('--pv-plies <n>', 'length of the stored principal variation', wholeNumber(0, 256), defaults.pv_plies)
+    .addOption(
+      new Option('--child-eval <mode>', 'depth-0 score of the unsearched moves')
+        .choices(recipeSchema.shape.child_eval.options)
+        .default(defaults.child_eval),
+    )
+    .option('--threads <n>', 'threads per engine; above 1, labels are not reproducible', wholeNumber(1, 1024), 1)
+    .option(
+      '--hash-mb <mb>',
+      'hash per engine (default: 1 per 65,536 nodes, as a power of two)',
+      wholeNumber(1, 1048576),
+    )
+    .option('--chess960', 'positions are Chess960; castling is spelled king takes rook');
+}
+
+export function addEngineOptions(command: Command): Command {
+  return command
+    .optionsGroup('Engine:')
+    .option(
+      '--stockfish <path>',
+      'a Stockfish, or "bundled" (default: STOCKFISH_PATH, else an installed one, else bundled)',
+    )
+    .option(
+      '--workers <n>',
+      'engine processes; never changes a label (default: from cores and memory)',
+      wholeNumber(1, 1024),
+    )
+    .option(
+      '--engine-option <name=value>',
+      'a UCI option such as SyzygyPath; repeatable, and part of the recipe',
+      repeated,
+    )
+    .option(
+      '--engine-timeout <seconds>',
+      'when to retry a search on a fresh engine (default: from --nodes)',
+      positiveNumber,
+    );
+}
+
+export function addSplitOptions(command: Command): Command {
+  return command
+    .optionsGroup('Splits:')
+    .addOption(
+      new Option('--splits <train,validation,test>', 'shares of the games that have no split')
+        .argParser(threeShares)
+        .default(DEFAULT_SPLITTING.splits, DEFAULT_SPLITTING.splits.join(',')),
+    )
+    .option(
+      '--split-seed <n>',
+      'seed of the hash that gives a game its split',
+      wholeNumber(0),
+      DEFAULT_SPLITTING.split_seed,
+    );
+}
+
+export function splittingOf(flags: SplitFlags): Splitting {
+  return { splits: flags.splits, split_seed: flags.splitSeed };
+}
+
+export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; options: EngineOption[] }> {
+  const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
+  const recipe: Recipe = {
+    ...DEFAULT_RECIPE,
+    nodes: flags.nodes,
+    multipv: flags.multipv,
+    temperature: flags.temperature,
+    cp_scale: flags.cpScale,
+    pv_plies: flags.pvPlies,
+    child_eval: flags.childEval,
+    threads: flags.threads,
+    hash_mb: flags.hashMb ?? defaultHashMb(flags.nodes),
+    chess960: flags.chess960 === true,
+    engine_options: recorded,
+  };
+  return { recipe, options: live };
+}

@@ -1,0 +1,131 @@
+import { constants } from 'node:os';
+import { type Command, Option } from 'commander';
+import { ExpectedError, hasCode, InputError, isSystemError } from '../errors.js';
+import type { JobContext } from '../reporter.js';
+import { shellWord } from '../text.js';
+import { Terminal } from './terminal.js';
+
+export interface CommonFlags {
+  json?: boolean;
+  quiet?: boolean;
+}
+
+/** What a command has to say: `json` under --json, else `text`. */
+export interface Output {
+  json: object;
+  text: string;
+  failed?: boolean;
+}
+
+interface Failure {
+  message: string;
+  exitCode: number;
+}
+
+class Interrupted extends Error {
+  constructor(readonly signal: 'SIGINT' | 'SIGTERM') {
+    super(`interrupted by ${signal}`);
+  }
+
+  get exitCode(): number {
+    return 128 + constants.signals[this.signal];
+  }
+}
+
+const SYSTEM_CAUSES: Record<string, string> = {
+  ENOSPC: 'the disk is full. Free some space',
+  EDQUOT: 'the disk quota is used up. Free some space',
+  EFBIG: 'the file is larger than this system allows. Raise the limit',
+  EACCES: 'permission denied. Change the permissions or choose another path',
+  EPERM: 'permission denied. Change the permissions or choose another path',
+  EROFS: 'the file system is read-only. Choose another path',
+  ENOENT: 'there is no such file or folder. Check the path',
+  ENOTDIR: 'a part of the path is a file, not a folder. Check the path',
+  EISDIR: 'it is a folder, not a file. Check the path',
+};
+
+/** The one place where errors become messages and exit codes. */
+function explain(error: unknown): Failure {
+  if (error instanceof Interrupted) return { message: 'Interrupted.', exitCode: error.exitCode };
+  if (error instanceof ExpectedError)
+    return { message: `Error: ${error.message}`, exitCode: error instanceof InputError ? 2 : 1 };
+  if (isSystemError(error)) {
+    const cause = SYSTEM_CAUSES[error.code ?? ''] ?? `${error.message}. Remove the cause`;
+    return {
+      message: `Error: cannot use ${error.path ?? 'a file'}: ${cause}, then run the command again.`,
+      exitCode: 1,
+    };
+  }
+  const detail = error instanceof Error ? error.stack : String(error);
+  return { message: `Unexpected error, which is a bug in gen-policy:\n${detail}`, exitCode: 1 };
+}
+
+/** The first signal asks the job to stop; the second ends the process at once. */
+function watchSignals(terminal: Terminal): AbortSignal {
+  const controller = new AbortController();
+  let firstAt = 0;
+  for (const name of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(name, () => {
+      const interruption = new Interrupted(name);
+      // npm passes on the Ctrl-C that the terminal has already sent us, which is no second signal.
+      const isEcho = process.env.npm_command !== undefined && performance.now() - firstAt < 50;
+      if (controller.signal.aborted && !isEcho) process.exit(interruption.exitCode);
+      if (controller.signal.aborted) return;
+      firstAt = performance.now();
+      terminal.say('Stopping. Interrupt again to quit at once.');
+      controller.abort(interruption);
+    });
+  }
+  return controller.signal;
+}
+
+/** This very command, as it can be typed again. */
+export function sameCommand(): string {
+  const words = process.argv.slice(2).map((word) => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@'));
+  const isNpmStart = process.env.npm_lifecycle_event === 'start' && words[1] === 'plans/sample.parquet';
+  const command = isNpmStart
+    ? ['npm', 'start', ...(words.length > 2 ? ['--', ...words.slice(2)] : [])]
+    : ['gen-policy', ...words];
+  return command.map(shellWord).join(' ');
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Runs a command's job, and prints its result or its failure. `afterStop` says what an interruption leaves. */
+export async function runCommand(
+  flags: CommonFlags,
+  job: (context: JobContext) => Promise<Output>,
+  afterStop?: () => string,
+): Promise<void> {
+  const terminal = new Terminal(flags.quiet === true);
+  const signal = watchSignals(terminal);
+  // A reader that has gone, such as `head` or a closed terminal, must not end a run that takes days.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error) => {
+      if (!hasCode(error, 'EPIPE', 'EIO', 'ENOSPC')) throw error;
+      if (stream === process.stdout && hasCode(error, 'ENOSPC')) process.exitCode = 1;
+    });
+  }
+  try {
+    const output = await job({ reporter: terminal, signal });
+    if (flags.json) printJson(output.json);
+    else process.stdout.write(`${output.text}\n`);
+    if (output.failed) process.exitCode = 1;
+  } catch (error) {
+    const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
+    const { message, exitCode } = explain(cause);
+    terminal.say(cause instanceof Interrupted && afterStop ? `${message} ${afterStop()}` : message);
+    if (flags.json) printJson({ error: message.replace(/^Error: /, ''), exit_code: exitCode });
+    process.exitCode = exitCode;
+  }
+}
+
+export function addCommonOptions(command: Command, examples: string[]): Command {
+  return command
+    .addOption(new Option('--json', 'print the result as one JSON value').helpGroup('General:'))
+    .addOption(new Option('--quiet', 'show no progress or notes, only warnings and errors').helpGroup('General:'))
+    .addHelpOption(new Option('-h, --help', 'show this help').helpGroup('General:'))
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}

@@ -1,0 +1,179 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync, openSync, readFileSync, readlinkSync, writeSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { hasCode, isSystemError, RunError } from '../errors.js';
+import type { JobContext } from '../reporter.js';
+import { printable } from '../text.js';
+import { listIfPresent, readIfPresent, statIfPresent } from './files.js';
+import { seal, unseal } from './hash.js';
+
+export const LOCK_FILE = /^lock-(\d+)$/;
+const BEAT_MS = 2000;
+const LAPSE_MS = 30_000;
+
+interface Owner {
+  token: string;
+  host: string;
+  /** Where a process id means what it means here: this boot and this PID namespace. */
+  realm: string;
+  pid: number;
+  started: string | undefined;
+}
+
+/** Proof of holding a lock, which any thread can test. */
+export interface Claim {
+  folder: string;
+  generation: number;
+  text: string;
+}
+
+const lockPath = (folder: string, generation: number): string => join(folder, `lock-${generation}`);
+
+function unlessAbsent(read: () => string): string | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'ESTALE')) return undefined;
+    throw error;
+  }
+}
+
+/** The state and start time of a Linux process. The start time tells it from a later one with the same id. */
+function processStatus(pid: number): { state?: string; started?: string } {
+  const stat = unlessAbsent(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return { state: fields?.[0], started: fields?.[19] };
+}
+
+function ourselves(): Owner {
+  const boot = unlessAbsent(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim());
+  const realm = `${boot} ${unlessAbsent(() => readlinkSync('/proc/self/ns/pid'))}`;
+  const { pid } = process;
+  return { token: randomBytes(8).toString('hex'), host: hostname(), realm, pid, started: processStatus(pid).started };
+}
+
+function isAlive({ pid, started }: Owner): boolean {
+  const status = processStatus(pid);
+  if (status.started !== undefined) return status.started === started && status.state !== 'Z';
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, 'ESRCH');
+  }
+}
+
+/** Watches for a heartbeat, always for a few beats, since the other host's clock may be wrong. */
+async function isBeating(path: string, lapseMs: number, { reporter, signal }: JobContext): Promise<boolean> {
+  const seen = statIfPresent(path)?.mtimeMs;
+  if (seen === undefined) return false;
+  const waitMs = Math.min(lapseMs, Math.max(2.5 * BEAT_MS, lapseMs - (Date.now() - seen)));
+  reporter.note(`The folder is locked; waiting up to ${Math.ceil(waitMs / 1000)} s to see whether that run is alive.`);
+  for (let waited = 0; waited < waitMs; waited += 100) {
+    await setTimeout(100);
+    signal.throwIfAborted();
+    const now = statIfPresent(path)?.mtimeMs;
+    if (now !== seen) return now !== undefined;
+  }
+  return false;
+}
+
+async function refuseIfLive(path: string, self: Owner, context: JobContext): Promise<void> {
+  const read = async (): Promise<Owner | undefined> => unseal<Owner>((await readIfPresent(path)) ?? '');
+  // An empty lock is being written just now, or its writer died in that instant.
+  const owner = (await read()) ?? (await setTimeout(1000).then(read));
+  if (!owner) return;
+  const isLocal = owner.host === self.host && owner.realm === self.realm;
+  if (isLocal ? !isAlive(owner) : !(await isBeating(path, LAPSE_MS, context))) return;
+  throw new RunError(
+    `another run (process ${owner.pid} on ${printable(owner.host)}) holds the lock on ${dirname(dirname(path))}. ` +
+      'Wait for it or stop it, or choose another --output.',
+  );
+}
+
+export function assertHeld({ folder, generation, text }: Claim): void {
+  const isOurs = unlessAbsent(() => readFileSync(lockPath(folder, generation), 'utf8')) === text;
+  if (isOurs && !statIfPresent(lockPath(folder, generation + 1))) return;
+  throw new RunError(`this run lost its lock on ${dirname(folder)} to another run, and has stopped writing.`);
+}
+
+async function generations(folder: string): Promise<number[]> {
+  return (await listIfPresent(folder)).flatMap((name) => Number(LOCK_FILE.exec(name)?.[1] ?? 0) || []);
+}
+
+/**
+ * One writer per folder. Locks are numbered and the highest holds, so that taking over from a dead owner
+ * is one exclusive create, which only one of several rivals can win.
+ */
+export class Lock {
+  private readonly lost = new AbortController();
+  private readonly heartbeat = setInterval(() => this.beat(), BEAT_MS).unref();
+
+  private constructor(
+    readonly claim: Claim,
+    private readonly descriptor: number,
+  ) {}
+
+  static async acquire(folder: string, context: JobContext): Promise<Lock> {
+    const self = ourselves();
+    for (;;) {
+      const latest = Math.max(0, ...(await generations(folder)));
+      if (latest) await refuseIfLive(lockPath(folder, latest), self, context);
+      const claim = { folder, generation: latest + 1, text: seal(self) };
+      let lock: Lock;
+      try {
+        lock = new Lock(claim, openSync(lockPath(folder, claim.generation), 'wx'));
+      } catch (error) {
+        if (hasCode(error, 'EEXIST')) continue;
+        throw error;
+      }
+      if (await lock.settle()) return lock;
+    }
+  }
+
+  /** Aborts when the lock turns out to be lost. */
+  get signal(): AbortSignal {
+    return this.lost.signal;
+  }
+
+  async release(): Promise<void> {
+    clearInterval(this.heartbeat);
+    closeSync(this.descriptor);
+    const path = lockPath(this.claim.folder, this.claim.generation);
+    const text = await readIfPresent(path);
+    if (text === this.claim.text) await rm(path, { force: true });
+  }
+
+  /** Signs the new lock and clears older ones, unless a rival got further while we were looking. */
+  private async settle(): Promise<boolean> {
+    const { folder, generation, text } = this.claim;
+    try {
+      writeSync(this.descriptor, text, 0);
+    } catch (error) {
+      await this.release();
+      if (isSystemError(error)) error.path ??= lockPath(folder, generation);
+      throw error;
+    }
+    const others = (await generations(folder)).filter((other) => other !== generation);
+    if (others.some((other) => other > generation)) {
+      await this.release();
+      return false;
+    }
+    for (const other of others) await rm(lockPath(folder, other), { force: true });
+    return true;
+  }
+
+  private beat(): void {
+    try {
+      assertHeld(this.claim);
+      // Rewriting lets the file server set the time. Closing is what makes NFS show it to other hosts.
+      const descriptor = openSync(lockPath(this.claim.folder, this.claim.generation), 'r+');
+      writeSync(descriptor, this.claim.text, 0);
+      closeSync(descriptor);
+    } catch (error) {
+      this.lost.abort(error);
+    }
+  }
+}

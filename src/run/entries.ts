@@ -1,0 +1,35 @@
+import type { Splitting } from '../chess/splits.js';
+import { type PlanFindings, withSplit } from '../plan/check.js';
+import type { Plan } from '../plan/plan.js';
+import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
+import type { Reporter } from '../reporter.js';
+import { plural } from '../text.js';
+
+/** A plan that has passed its check. */
+export interface CheckedPlan {
+  plan: Plan;
+  findings: PlanFindings;
+  splitting: Splitting;
+}
+
+export async function* readEntries(
+  { plan, findings, splitting }: CheckedPlan,
+  ranges: readonly RowRange[],
+): AsyncGenerator<(PlanRow | Rejection)[]> {
+  for await (const batch of plan.read(ranges)) {
+    yield batch.map((row) => ('fen' in row ? withSplit(row, findings, splitting) : row));
+  }
+}
+
+export function describePlan({ plan, findings }: CheckedPlan, reporter: Reporter): void {
+  const { invalidRows, droppedRights } = findings;
+  reporter.note(`Plan: ${plan.path}, ${plural(plan.rows, 'row')}`);
+  for (const note of plan.notes) reporter.note(note);
+  for (const warning of plan.warnings) reporter.warn(warning);
+  if (invalidRows) reporter.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
+  if (!droppedRights) return;
+  reporter.warn(
+    `castling rights without their king or rook at home were dropped in ${plural(droppedRights, 'row')}. ` +
+      'If the plan is Chess960, add --chess960.',
+  );
+}

@@ -1,0 +1,170 @@
+import type { Build } from '../chess/build.js';
+import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from '../dataset/folder.js';
+import { defaultShardRows, type Manifest } from '../dataset/manifest.js';
+import { locateEngine } from '../engine/locate.js';
+import { startEngines } from '../engine/start.js';
+import { RunError } from '../errors.js';
+import { checkPlan, listRejections, refuseInvalidRows } from '../plan/check.js';
+import { Plan } from '../plan/plan.js';
+import type { Rejection, RowRange } from '../plan-row.js';
+import { type JobContext, withProgress } from '../reporter.js';
+import { formatCount, plural } from '../text.js';
+import { Assembly } from './assembly.js';
+import { type Checkpoints, gapsIn, type Outcome, rowsIn } from './checkpoint.js';
+import { type CheckedPlan, describePlan, readEntries } from './entries.js';
+import { clearLeftovers, findFinished } from './finished.js';
+import { identityOf, type RunIdentity, refuseEngineChange } from './identity.js';
+import { type Labeller, poolLabeller } from './labeller.js';
+import type { LabelOrder } from './order.js';
+import { labelUnits } from './units.js';
+import { auditCheckpoints, beginRun, checkpointsOf, isResumable, loadFindings, RUN_FILE } from './work.js';
+
+const MAX_PASSES = 4;
+
+export interface RunResult {
+  manifest: Manifest;
+  /** The dataset was complete before this run began. */
+  wasFinished: boolean;
+  /** Rows that this run dealt with; an earlier one did the rest. */
+  newRows: number;
+}
+
+/** One run in a folder that it holds: plan rows in, checkpoints, then a dataset out. */
+class Run {
+  newRows = 0;
+  private readonly checkpoints: Checkpoints;
+  private readonly shardRows: number;
+
+  constructor(
+    private readonly order: LabelOrder,
+    private readonly checked: CheckedPlan,
+    private readonly identity: RunIdentity,
+    private readonly held: HeldFolder,
+    private readonly context: JobContext,
+  ) {
+    this.checkpoints = checkpointsOf(held.work, identity);
+    this.shardRows = order.shardRows ?? defaultShardRows(checked.plan.rows);
+  }
+
+  /** Labels what is missing and assembles the dataset. Undefined if a checkpoint proved damaged on the way. */
+  async pass(auditAll: boolean): Promise<Manifest | undefined> {
+    const { held, checkpoints, shardRows, context, identity } = this;
+    const { plan, findings } = this.checked;
+    const saved = await auditCheckpoints(held, checkpoints, auditAll ? Infinity : shardRows, context);
+    const gaps = gapsIn(findings.range, saved);
+    if (saved.length) context.reporter.note(`Resuming: ${plural(rowsIn(saved), 'row')} already done`);
+    const layout = { recipe: identity.recipe, extraColumns: plan.extraColumns };
+    const assembly = new Assembly({ held, checkpoints, layout, shardRows }, findings.range, saved, context.signal);
+    try {
+      if (gaps.length) await this.fill(gaps, saved, assembly);
+      else await beginRun(held, identity, findings);
+      await plan.fingerprint.assertUnchanged();
+      const writing = { title: 'Writing shards', unit: 'rows', total: undefined } as const;
+      return await withProgress(context.reporter, writing, () =>
+        assembly.finish({ ...identity, shard_rows: shardRows }),
+      );
+    } finally {
+      await assembly.stop();
+    }
+  }
+
+  private async fill(gaps: RowRange[], saved: RowRange[], assembly: Assembly): Promise<void> {
+    const { order, checked, held, checkpoints } = this;
+    const context = { ...this.context, signal: AbortSignal.any([this.context.signal, assembly.signal]) };
+    const save = async (range: RowRange, outcomes: Outcome[]): Promise<void> => {
+      await checkpoints.write(range, outcomes, guarded(held));
+      this.newRows += outcomes.length;
+      assembly.add([range]);
+    };
+    const labeller = poolLabeller(await startEngines({ ...order, positions: rowsIn(gaps) }, context));
+    try {
+      if (!order.allowEngineChange) {
+        refuseEngineChange(held.folder, this.buildsOf(saved), labeller.build, 'mix the two with --allow-engine-change');
+      }
+      await beginRun(held, this.identity, checked.findings);
+      const failures = await this.label(labeller, gaps, save, context);
+      this.refuseFailures(failures);
+      // Set aside only now: had the engine proved broken, these rows would not have been to blame.
+      for (const failure of failures) await save({ first: failure.plan_index, end: failure.plan_index + 1 }, [failure]);
+    } finally {
+      await labeller.close();
+    }
+  }
+
+  private label(
+    labeller: Labeller,
+    gaps: RowRange[],
+    save: (range: RowRange, outcomes: Outcome[]) => Promise<void>,
+    { reporter, signal }: JobContext,
+  ): Promise<Rejection[]> {
+    const { checked, order } = this;
+    const total = rowsIn([checked.findings.range]);
+    let done = total - rowsIn(gaps);
+    return withProgress(reporter, { title: 'Labelling', unit: 'rows', total, done }, (progress) =>
+      labelUnits({
+        entries: readEntries(checked, gaps),
+        unitRows: order.checkpointRows,
+        labeller,
+        requestOf: ({ fen }) => ({ fen }),
+        save,
+        onRow: () => progress.update(++done),
+        onFailure: ({ plan_index, input, reason }) => reporter.warn(`row ${plan_index} (${input}): ${reason}.`),
+        signal,
+      }),
+    );
+  }
+
+  private buildsOf(saved: RowRange[]): Build[] {
+    const builds = new Map<string, Build>();
+    for (const range of saved)
+      for (const build of this.checkpoints.readHeader(range).builds) builds.set(build.engine_id, build);
+    return [...builds.values()];
+  }
+
+  private refuseFailures(failures: Rejection[]): void {
+    const { plan, findings } = this.checked;
+    const others = rowsIn([findings.range]) - findings.invalidRows - failures.length;
+    if (!failures.length || (this.order.skipInvalid && others > 0)) return;
+    throw new RunError(
+      `the engine could not label ${plural(failures.length, 'position')}:\n${listRejections(plan, failures, failures.length)}\n` +
+        `The other ${formatCount(others)} are saved. Run the same command to try again; add --engine-timeout if ` +
+        'the engine is only slow, or --skip-invalid to set these rows aside.',
+    );
+  }
+}
+
+/** Labels a plan into a dataset folder, or continues to. */
+export async function labelPlan(order: LabelOrder, context: JobContext): Promise<RunResult> {
+  const plan = await Plan.open(order.inputPlan, order.recipe.chess960, context.signal);
+  const identity = identityOf(plan, order);
+  const finished = await findFinished(order, identity, context);
+  if (finished) {
+    await clearLeftovers(order.output, context);
+    return { manifest: finished, wasFinished: true, newRows: 0 };
+  }
+  await refuseForeignFolder(order.output, RUN_FILE);
+  // A wrong path is better reported before a long plan check than after it.
+  locateEngine(order.stockfish, order.recipe.threads);
+  return holdFolder(order.output, context, async (held, context) => {
+    // Another run may have finished while we waited for its lock.
+    const justFinished = await findFinished(order, identity, context);
+    if (justFinished) return clearWork(held).then(() => ({ manifest: justFinished, wasFinished: true, newRows: 0 }));
+    const earlier = (await isResumable(held.folder, held.work, identity))
+      ? await loadFindings(held.work, identity)
+      : undefined;
+    const findings = earlier ?? (await checkPlan(plan, { first: 0, end: plan.rows }, context));
+    refuseInvalidRows(plan, findings, order.skipInvalid);
+    const checked = { plan, findings, splitting: order.splitting };
+    describePlan(checked, context.reporter);
+    const run = new Run(order, checked, identity, held, context);
+    for (let pass = 0; pass < MAX_PASSES; pass++) {
+      const manifest = await run.pass(pass > 0);
+      if (!manifest) continue;
+      await clearWork(held);
+      return { manifest, wasFinished: false, newRows: run.newRows };
+    }
+    throw new RunError(
+      `checkpoints in ${held.work} keep getting damaged. Check the disk, or move the folder to another.`,
+    );
+  });
+}
