@@ -87,6 +87,7 @@ export function addLabelling(program: Command): void {
   addEngineOptions(program);
   addSplitOptions(program);
   addCommonOptions(program, [
+    'gen-policy plan games.pgn.zst --rows 100000 --output plan.parquet',
     'gen-policy --input-plan plan.parquet',
     'gen-policy --input-plan positions.fen --output output/deep --nodes 100000 --dry-run',
     'gen-policy verify output/plan',

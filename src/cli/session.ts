@@ -14,7 +14,7 @@ export interface CommonFlags {
 export interface Output {
   json: object;
   text: string;
-  failed?: boolean;
+  exitCode?: number;
 }
 
 interface Failure {
@@ -112,7 +112,7 @@ export async function runCommand(
     const output = await job({ reporter: terminal, signal });
     if (flags.json) printJson(output.json);
     else process.stdout.write(`${output.text}\n`);
-    if (output.failed) process.exitCode = 1;
+    if (output.exitCode) process.exitCode = output.exitCode;
   } catch (error) {
     const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
     const { message, exitCode } = explain(cause);

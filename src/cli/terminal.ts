@@ -65,9 +65,11 @@ export class Terminal implements Reporter {
     let dueMs = isTerminal ? QUIET_START_MS : FIRST_LINE_MS;
     const show = (): void => {
       if (meter.elapsedMs < dueMs) return;
-      if (isTerminal) return this.drawBar(meter);
-      this.say(`${task.title}: ${meter.describe()}`);
-      dueMs = meter.elapsedMs + Math.min(dueMs, LAST_LINE_MS);
+      if (isTerminal) this.drawBar(meter);
+      else {
+        this.say(`${task.title}: ${meter.describe()}`);
+        dueMs = meter.elapsedMs + Math.min(dueMs, LAST_LINE_MS);
+      }
     };
     const timer = this.quiet ? undefined : setInterval(show, isTerminal ? REDRAW_MS : 1000).unref();
     return {

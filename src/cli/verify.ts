@@ -24,13 +24,13 @@ async function verify(folder: string, context: JobContext): Promise<Output> {
   });
   if (manifest instanceof InputError) {
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
-    return { json: { ok: false, rows: 0, faults }, text: manifest.message, failed: true };
+    return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
   }
   const { rows, faults } = await verifyDataset(folder, manifest, context);
   const lines = faults.length
     ? [`${folder} has ${plural(faults.length, 'fault')}:`, ...describeFaults({ faults })]
     : [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`];
-  return { json: { ok: !faults.length, rows, faults }, text: lines.join('\n'), failed: faults.length > 0 };
+  return { json: { ok: !faults.length, rows, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
 export function addVerify(program: Command): void {

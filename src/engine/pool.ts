@@ -71,7 +71,7 @@ export class EnginePool {
 
   /** Fails softly for a position that the engine cannot label, and rejects once the pool is closed or broken. */
   label(request: LabelRequest): Promise<Result<LabelJson>> {
-    if (this.closing) return Promise.reject(this.closeReason);
+    if (this.closing !== undefined) return Promise.reject(this.closeReason);
     const id = this.nextId++;
     if (this.backlog.push({ id, fen: request.fen, played: request.played }) === 1)
       queueMicrotask(() => this.dispatch());

@@ -1,6 +1,6 @@
-import { type Stats, statSync } from 'node:fs';
+import { accessSync, constants, type Stats, statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { hasCode } from '../errors.js';
 import { compareText } from '../text.js';
 
@@ -52,4 +52,11 @@ export async function listFiles(folder: string): Promise<string[]> {
     } else files.push(name);
   }
   return files;
+}
+
+/** Fails now, not after hours of work, if nothing could be written in this folder or the nearest that exists. */
+export function assertWritable(folder: string): void {
+  let existing = resolve(folder);
+  while (!statIfPresent(existing)) existing = dirname(existing);
+  accessSync(existing, constants.W_OK);
 }

@@ -14,6 +14,7 @@ export const METADATA_KEY = 'gen_policy';
 export interface ParquetLayout<Row> {
   columns: readonly Column[];
   metadata: unknown;
+  rowGroupRows?: number;
   cell(row: Row, column: number): Cell;
 }
 
@@ -36,15 +37,16 @@ export async function* encodeParquet<Row>(
   layout: ParquetLayout<Row>,
   batches: AsyncIterable<Row[]> | Iterable<Row[]>,
 ): AsyncGenerator<Uint8Array> {
+  const { rowGroupRows = ROW_GROUP_ROWS } = layout;
   const metadata = new Map([[METADATA_KEY, JSON.stringify(layout.metadata)]]);
   const schema = new Schema(toArrowFields(layout.columns), metadata);
   const properties = new parquet.WriterPropertiesBuilder()
     .setCompression(parquet.Compression.ZSTD)
-    .setMaxRowGroupSize(ROW_GROUP_ROWS)
+    .setMaxRowGroupSize(rowGroupRows)
     .setStatisticsEnabled(parquet.EnabledStatistics.Chunk)
     .setKeyValueMetadata(metadata)
     .build();
-  const groups = regroup(batches, ROW_GROUP_ROWS);
+  const groups = regroup(batches, rowGroupRows);
   const failures: unknown[] = [];
   const source = new ReadableStream<parquet.RecordBatch>(
     {

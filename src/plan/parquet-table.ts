@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { InputError, must } from '../errors.js';
 import { type Cell, type Column, STRING, typeName } from '../io/columns.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
+import { METADATA_KEY } from '../io/parquet-write.js';
 import { quote } from '../text.js';
 import { canonicalName, type PlanTable, type RawRow } from './table.js';
 
@@ -69,6 +70,7 @@ export async function openParquetTable(
   const byName = new Map<string, Column>();
   const parts: Part[] = [];
   let rows = 0;
+  let isChess960 = false;
   for (const path of paths) {
     const info = await inspectParquet(path);
     const unsupported = info.unsupported.find(({ name }) => isWanted(name));
@@ -95,12 +97,14 @@ export async function openParquetTable(
     ]);
     parts.push({ path, firstRow: rows, rows: info.rows, stored, partition });
     rows += info.rows;
+    isChess960 ||= info.metadata.get(METADATA_KEY)?.includes('"chess960":true') === true;
   }
   const columns = [...byName.values()];
   return {
     columns,
     rows,
     notes: [],
+    isChess960,
     read: (firstRow) => readParts(parts, columns, firstRow),
     fileOf: (row) => must(parts.findLast((part) => part.firstRow <= row)).path,
   };

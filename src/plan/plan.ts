@@ -6,6 +6,7 @@ import { isParquet, listShards } from '../io/parquet-files.js';
 import { LABEL_COLUMN_NAMES, type Rejection, type RowRange } from '../plan-row.js';
 import { formatCount, quote } from '../text.js';
 import { Fingerprint } from './fingerprint.js';
+import { withPuzzlePositions } from './puzzles.js';
 import { type ParsedRow, RowParser } from './row.js';
 import type { PlanTable } from './table.js';
 import { openTextTable } from './text-table.js';
@@ -75,10 +76,12 @@ export class Plan {
     const replaced = new Set<string>();
     const isWanted = (name: string): boolean => !(isLabelColumn(name) && replaced.add(name));
     // Arrow is slow to load, and a text plan has no need of it.
-    const table =
+    const stored =
       files[0] !== path || (await isParquet(path))
         ? await (await import('./parquet-table.js')).openParquetTable(path, files, isWanted)
         : await openTextTable(path, signal);
+    const table = withPuzzlePositions(stored);
+    if (table.isChess960 && !chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
     if (table.rows > MAX_ROWS) throw new InputError(`${path} has over ${formatCount(MAX_ROWS)} rows. Divide it.`);
     return new Plan(path, table, fingerprint, replaced, chess960);

@@ -15,6 +15,8 @@ export interface PlanTable {
   columns: Column[];
   rows: number;
   notes: string[];
+  /** The file says that its castling is Chess960. */
+  isChess960?: boolean;
   read(firstRow: number): AsyncIterable<RawRow[]>;
   /** Which file of a folder holds a row. */
   fileOf?(row: number): string;

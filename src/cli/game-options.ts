@@ -1,0 +1,87 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../errors.js';
+import { type GameFilters, PRESETS, SPEEDS, type Speed } from '../games/filters.js';
+import type { GameCounts } from '../games/scan.js';
+import { formatCount } from '../text.js';
+import { wholeNumber } from './values.js';
+
+export interface GameFlags extends GameFilters {
+  preset?: keyof typeof PRESETS;
+  maxGames?: number;
+}
+
+const REASONS: Record<string, string> = {
+  variant: 'another variant of chess',
+  chess960: 'Chess960, which needs --chess960',
+  rating: 'a rating is missing or out of range',
+  speed: 'another speed',
+  termination: 'another termination, or none',
+  bot: 'a bot played',
+  setup: 'starts from a set-up position',
+  length: 'too short or too long',
+  clock: 'no clock times, or none high enough',
+  no_moves: 'no moves',
+  no_positions: 'no position in the ply range',
+  bad_fen: 'its FEN tag is not a legal position',
+  illegal_move: 'its moves do not replay',
+  too_large: 'over the limit of 1 MiB',
+  too_deep: 'variations nested over 200 deep',
+  duplicate: 'the same moves as an earlier game',
+};
+
+const lowerCaseList = (text: string): string[] => text.split(',').map((item) => item.trim().toLowerCase());
+
+function speedList(text: string): Speed[] {
+  return lowerCaseList(text).map((name) => {
+    const speed = SPEEDS.find((known) => known === name);
+    if (!speed) throw new InvalidArgumentError(`Choose among ${SPEEDS.join(', ')}.`);
+    return speed;
+  });
+}
+
+export function addGameOptions(command: Command): Command {
+  return command
+    .optionsGroup('Game filters:')
+    .addOption(new Option('--preset <name>', 'a set of filters; other flags override it').choices(Object.keys(PRESETS)))
+    .option('--min-elo <elo>', 'least rating of both players', wholeNumber(0))
+    .option('--max-elo <elo>', 'greatest rating of both players', wholeNumber(0))
+    .option('--speeds <list>', `keep only these of ${SPEEDS.join(', ')}`, speedList)
+    .option('--terminations <list>', 'keep only these Termination tags, such as "normal,time forfeit"', lowerCaseList)
+    .option('--min-game-plies <n>', 'least length of a game', wholeNumber(0))
+    .option('--max-game-plies <n>', 'greatest length of a game', wholeNumber(1))
+    .option('--no-bots', 'leave out games with a BOT title')
+    .option('--no-setup', 'leave out games with a FEN tag')
+    .option('--max-games <n>', 'stop after reading this many games', wholeNumber(1));
+}
+
+export function refuseEmptyRange(name: string, min: number | undefined, max: number | undefined): void {
+  if ((min ?? 0) > (max ?? Infinity))
+    throw new InputError(`--min-${name} ${min} is above --max-${name} ${max}, so nothing can pass.`);
+}
+
+export function filtersOf(flags: GameFlags): GameFilters {
+  const preset: GameFilters = flags.preset ? PRESETS[flags.preset] : {};
+  const filters = {
+    minElo: flags.minElo ?? preset.minElo,
+    maxElo: flags.maxElo ?? preset.maxElo,
+    speeds: flags.speeds ?? preset.speeds,
+    terminations: flags.terminations ?? preset.terminations,
+    minGamePlies: flags.minGamePlies ?? preset.minGamePlies,
+    maxGamePlies: flags.maxGamePlies ?? preset.maxGamePlies,
+    bots: flags.bots && preset.bots,
+    setup: flags.setup && preset.setup,
+    chess960: flags.chess960,
+  };
+  refuseEmptyRange('elo', filters.minElo, filters.maxElo);
+  refuseEmptyRange('game-plies', filters.minGamePlies, filters.maxGamePlies);
+  return filters;
+}
+
+export function describeGames({ games_read, games_kept, games_rejected }: GameCounts): string[] {
+  return [
+    `Games: ${formatCount(games_read)} read, ${formatCount(games_kept)} kept`,
+    ...Object.entries(games_rejected).map(
+      ([reason, count]) => `  ${formatCount(count).padStart(9)}  ${reason}: ${REASONS[reason]}`,
+    ),
+  ];
+}

@@ -1,0 +1,165 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { EngineChoice } from '../engine/start.js';
+import { InputError } from '../errors.js';
+import type { PlanOrder, PlanSummary } from '../games/make-plan.js';
+import type { Shortfall } from '../games/sampler.js';
+import type { JobContext } from '../reporter.js';
+import { formatCount, plural, printable, shellWord } from '../text.js';
+import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
+import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { positiveNumber, threeShares, wholeNumber } from './values.js';
+
+interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
+  output: string;
+  source?: PlanOrder['sources'];
+  category?: string;
+  shares?: Map<string, number>;
+  selfPlay?: number;
+  rows?: number;
+  perGame: number;
+  phases?: number[];
+  ratingBands?: number;
+  seed: number;
+  minPly?: number;
+  maxPly?: number;
+  minClock?: number;
+  history?: boolean;
+}
+
+function splitAtEquals(text: string, form: string): [string, string] {
+  const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError(`Write it as ${form}.`);
+  return [name.trim(), value];
+}
+
+function namedSource(text: string, earlier: PlanOrder['sources'] = []): PlanOrder['sources'] {
+  const [category, path] = splitAtEquals(text, 'CATEGORY=PATH');
+  return [...earlier, { path, category }];
+}
+
+function categoryShares(text: string): Map<string, number> {
+  const pairs = text.split(',').map((pair) => splitAtEquals(pair, 'CATEGORY=SHARE,CATEGORY=SHARE'));
+  return new Map(pairs.map(([category, share]) => [category, positiveNumber(share)]));
+}
+
+function orderOf(paths: string[], flags: PlanFlags): PlanOrder {
+  const { rows, perGame, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, minClock, seed } = flags;
+  const sources = [...paths.map((path) => ({ path, category: flags.category })), ...(flags.source ?? [])];
+  if (!sources.length && !flags.selfPlay)
+    throw new InputError('there is nothing to sample. Name a PGN file or a folder, or add --self-play N.');
+  if (rows === undefined && (phases || shares || ratingBands)) {
+    throw new InputError('--phases, --shares and --rating-bands divide a total. Give it with --rows.');
+  }
+  refuseEmptyRange('ply', minPly, maxPly);
+  const strata = { byCategory: shares !== undefined, byPhase: phases !== undefined, bandWidth: ratingBands };
+  const filters = filtersOf(flags);
+  return {
+    ...flags,
+    sources,
+    selfPlay: flags.selfPlay,
+    maxGames: flags.maxGames,
+    picking: {
+      filters,
+      minPly,
+      maxPly,
+      minClock,
+      perGame,
+      seed,
+      history: flags.history === true,
+      splitting: splittingOf(flags),
+      strata,
+    },
+    quotas: { rows, perGame, categories: shares, phases, bandWidth: ratingBands },
+  };
+}
+
+function describeShortfall({ source_category, phase, min_elo, wanted, found }: Shortfall): string {
+  const stratum = [source_category, phase, min_elo === null ? null : `ratings from ${min_elo}`]
+    .filter(Boolean)
+    .join(', ');
+  return `  ${stratum || 'all'}: only ${formatCount(found)} of ${plural(wanted, 'row')}`;
+}
+
+function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): string[] {
+  if (!summary.rows)
+    return ['No position qualified, so no plan was written. Loosen the filters, or give other sources.'];
+  const list = (counts: Record<string, number>): string =>
+    Object.entries(counts)
+      .map(([name, count]) => `${printable(name)} ${formatCount(count)}`)
+      .join(', ');
+  return [
+    `${output}: ${plural(summary.rows, 'row')}`,
+    `  splits:  ${list(summary.splits)}`,
+    `  phases:  ${list(summary.phases)}`,
+    `  sources: ${list(summary.sources)}`,
+    'Label it with:',
+    `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}`,
+  ];
+}
+
+async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
+  const order = orderOf(paths, flags);
+  const { makePlan } = await import('../games/make-plan.js');
+  const summary = await makePlan(order, context);
+  const { rows, shortfalls, positions_read, positions_invalid } = summary;
+  if (rows && shortfalls.length) {
+    const lines = shortfalls.map(describeShortfall).join('\n');
+    context.reporter.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
+  }
+  if (!rows && (flags.json || flags.quiet)) context.reporter.warn(describePlan(flags, summary).join());
+  const lines = [
+    ...(summary.games_read || !positions_read ? describeGames(summary) : []),
+    ...(positions_read
+      ? [`Listed positions: ${formatCount(positions_read)} read, ${formatCount(positions_invalid)} invalid`]
+      : []),
+    ...describePlan(flags, summary),
+  ];
+  return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
+}
+
+export function addPlan(program: Command): void {
+  const command = program
+    .command('plan')
+    .description('sample positions from games into a plan')
+    .argument('[source...]', 'PGN (plain, .gz or .zst), Lichess Parquet, a position list, a folder, or - for stdin')
+    .optionsGroup('Sources:')
+    .requiredOption('--output <plan>', 'the Parquet file to write')
+    .option('--category <name>', 'source_category of the sources given as arguments (default: games, or positions)')
+    .option('--source <category=path>', 'a further source with its own category; repeatable', namedSource)
+    .option('--self-play <games>', 'add seeded engine games, in the category self-play', wholeNumber(1))
+    .option('--stockfish <path>', 'the engine for --self-play, or "bundled"')
+    .option('--chess960', 'keep Chess960 games too; label the plan with --chess960')
+    .option('--workers <n>', 'threads or engines; never changes the plan (default: from cores)', wholeNumber(1, 1024));
+  addGameOptions(command)
+    .optionsGroup('Sampling:')
+    .option('--rows <n>', 'rows to draw from the whole input (default: all that --per-game gives)', wholeNumber(1, 2e8))
+    .option(
+      '--per-game <k>',
+      'most positions from one game, or "all"',
+      (text) => (text === 'all' ? Infinity : wholeNumber(1)(text)),
+      3,
+    )
+    .option('--phases <opening,middlegame,endgame>', 'shares of the rows, such as 20,60,20', threeShares)
+    .option('--shares <category=share,...>', 'shares of the rows, such as human=80,self-play=20', categoryShares)
+    .addOption(
+      new Option('--rating-bands [width]', "equal rows per band of the mover's rating")
+        .preset('200')
+        .argParser(wholeNumber(25)),
+    )
+    .option('--min-ply <n>', 'least half-moves before a position', wholeNumber(0))
+    .option('--max-ply <n>', 'most half-moves before a position', wholeNumber(0))
+    .option('--min-clock <seconds>', "least time on the mover's clock", wholeNumber(0))
+    .option('--history', 'add the moves that led to each position')
+    .option('--seed <n>', 'seed of the sampling; never changes a split', wholeNumber(0), 0);
+  addCommonOptions(addSplitOptions(command), [
+    'gen-policy plan lichess.pgn.zst --preset philidor --rows 100000 --phases 20,60,20 --output plan.parquet',
+    'gen-policy plan --source human=games/ --self-play 500 --shares human=9,self-play=1 --rows 10k --output p.parquet',
+  ]).action((paths: string[], flags: PlanFlags) =>
+    runCommand(
+      flags,
+      (context) => plan(paths, flags, context),
+      () => 'No plan was written.',
+    ),
+  );
+}

@@ -1,0 +1,59 @@
+// Finds games in PGN that is held as Latin-1 text, one character per byte. It only locates things, which is what
+// lets most games of a dump be dismissed unparsed; chessops's parser builds a tree of every game.
+
+export const MAX_GAME_BYTES = 1 << 20;
+
+export interface RawGame {
+  /** Values are undecoded bytes. */
+  tags: Map<string, string>;
+  /** One game's moves, or several if only results part them. */
+  movetext: string;
+}
+
+const BOM = '(?:\\xef\\xbb\\xbf)?';
+const TAG_START = `${BOM}[ \\t]*\\[[ \\t]*[A-Za-z]\\w*[ \\t]*"`;
+/** A value ends at the quote that ends the tag, so that unescaped quotes and backslashes within it do no harm. */
+const TAG =
+  /(?:\s|\xef\xbb\xbf|[%;][^\r\n]*[\r\n])*\[[ \t]*(\w+)[ \t]*"([^\r\n]*?)"[ \t]*\](?=[ \t]*(?:[\r\n[\d*{;]|$))/y;
+const BROKEN_TAG = new RegExp(`\\s*${TAG_START}[^\\r\\n]*`, 'y');
+/** A tag line starts a game even inside a comment, so that a lost brace costs one game only. */
+const NEXT_TAGS = new RegExp(`(?:[\\r\\n]|(?<=1-0|0-1|1/2|\\*)(?=${BOM} ?\\[Event "))(?=${TAG_START})`, 'g');
+
+export function* splitGames(text: string): Generator<RawGame> {
+  for (let at = 0; at < text.length; ) {
+    const tags = new Map<string, string>();
+    let isNextGame = false;
+    for (;;) {
+      TAG.lastIndex = BROKEN_TAG.lastIndex = at;
+      const tag = TAG.exec(text);
+      if (tag) {
+        // Tags that start over belong to the next game, after one without moves.
+        isNextGame = tag[1] === 'Event' && tags.has('Event');
+        if (isNextGame) break;
+        tags.set(tag[1] as string, tag[2] as string);
+        at = TAG.lastIndex;
+      } else if (BROKEN_TAG.test(text)) at = BROKEN_TAG.lastIndex;
+      else break;
+    }
+    NEXT_TAGS.lastIndex = at;
+    const end = isNextGame ? at : NEXT_TAGS.test(text) ? Math.max(at + 1, NEXT_TAGS.lastIndex) : text.length;
+    yield { tags, movetext: text.slice(at, end) };
+    at = end;
+  }
+}
+
+const BEFORE_TAGS = new RegExp(`[\\r\\n](?=${TAG_START})`, 'g');
+const BEFORE_UNTAGGED_GAME = /(?:1-0|0-1|1\/2|\*)\s*[\r\n](?=1\.)/g;
+
+function endsInMovetext(text: string, end: number): boolean {
+  const lines = text.slice(Math.max(0, end - 1000), end).split(/[\r\n]/);
+  const last = lines.findLast((line) => !/^\s*([%;].*)?$/.test(line));
+  return last !== undefined && !/^[^\w{]*\[\s*\w+\s*"|"\s*\]\s*$/.test(last);
+}
+
+/** The offset of the first game that starts in the text after another one's moves. */
+export function findGameStart(text: string): number | undefined {
+  for (const { index } of text.matchAll(BEFORE_TAGS)) if (endsInMovetext(text, index)) return index + 1;
+  const [untagged] = text.search(BEFORE_TAGS) < 0 ? text.matchAll(BEFORE_UNTAGGED_GAME) : [];
+  return untagged && untagged.index + untagged[0].length;
+}

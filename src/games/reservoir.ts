@@ -1,0 +1,84 @@
+/** A set of whole numbers below 2^53, in a typed array: a `Set` ends near 16.7 million entries. */
+export class NumberSet {
+  private readonly slots: Float64Array;
+
+  constructor(capacity: number) {
+    this.slots = new Float64Array(Math.ceil(1.4 * capacity) + 1).fill(-1);
+  }
+
+  has(value: number): boolean {
+    return this.slots[this.slotOf(value)] === value;
+  }
+
+  /** False if it was there already. */
+  add(value: number): boolean {
+    const slot = this.slotOf(value);
+    const isNew = this.slots[slot] !== value;
+    this.slots[slot] = value;
+    return isNew;
+  }
+
+  private slotOf(value: number): number {
+    let slot = value % this.slots.length;
+    while (this.slots[slot] !== -1 && this.slots[slot] !== value) slot = (slot + 1) % this.slots.length;
+    return slot;
+  }
+}
+
+export interface Entry {
+  priority: number;
+  position: number;
+  game: number;
+  /** Its number among all candidates, in input order. */
+  serial: number;
+}
+
+const FIELDS = 4;
+
+/** Keeps the distinct positions with the lowest priorities, at 32 bytes each; their rows wait on disk. */
+export class Reservoir {
+  /** Nothing with a higher priority can get in any more. */
+  threshold = 1;
+  size = 0;
+  private entries = new Float64Array(1024 * FIELDS);
+
+  constructor(public capacity: number) {}
+
+  add({ priority, position, game, serial }: Entry): void {
+    if (this.size * FIELDS === this.entries.length) {
+      const larger = new Float64Array(Math.ceil(1.5 * this.size) * FIELDS);
+      larger.set(this.entries);
+      this.entries = larger;
+    }
+    this.entries.set([priority, position, game, serial], this.size++ * FIELDS);
+    if (this.size > 1.3 * this.capacity + 100) this.trim();
+  }
+
+  /** Best first. */
+  *best(): Generator<Entry> {
+    this.trim();
+    for (let index = 0; index < this.size; index++) {
+      const [priority = 0, position = 0, game = 0, serial = 0] = this.entries.subarray(
+        index * FIELDS,
+        (index + 1) * FIELDS,
+      );
+      yield { priority, position, game, serial };
+    }
+  }
+
+  private trim(): void {
+    const old = this.entries;
+    const field = (index: number, offset: number): number => old[index * FIELDS + offset] as number;
+    const order = Uint32Array.from({ length: this.size }, (_, index) => index);
+    order.sort((a, b) => field(a, 0) - field(b, 0) || field(a, 3) - field(b, 3));
+    const seen = new NumberSet(Math.min(this.size, this.capacity));
+    this.entries = new Float64Array(old.length);
+    this.size = 0;
+    for (const index of order) {
+      if (this.size >= this.capacity) break;
+      if (!seen.add(field(index, 1))) continue;
+      this.entries.set(old.subarray(index * FIELDS, (index + 1) * FIELDS), this.size++ * FIELDS);
+      if (this.size === this.capacity) this.threshold = field(index, 0);
+    }
+  }
+}

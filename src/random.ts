@@ -1,0 +1,22 @@
+import { hash } from 'node:crypto';
+
+/** A number in [0, 1) that follows from the text alone. */
+export function fractionOf(text: string): number {
+  return Number.parseInt(hash('sha256', text).slice(0, 13), 16) / 2 ** 52;
+}
+
+/** Numbers in [0, 1), the same for the same seed on every machine. */
+export function seededRandom(seed: string): () => number {
+  let draws = 0;
+  return () => fractionOf(`${seed}:${draws++}`);
+}
+
+/** The index of one weight, with a chance in proportion to it. */
+export function drawIndex(weights: readonly number[], fraction: number): number {
+  let left = fraction * weights.reduce((sum, weight) => sum + weight, 0);
+  for (const [index, weight] of weights.entries()) {
+    left -= weight;
+    if (left < 0) return index;
+  }
+  return weights.length - 1;
+}
