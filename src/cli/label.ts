@@ -13,7 +13,7 @@ import {
   type SplitFlags,
   splittingOf,
 } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand, sameCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, howToContinue, type Output, runCommand } from './session.js';
 import { wholeNumber } from './values.js';
 
 interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
@@ -99,10 +99,7 @@ export function addLabelling(program: Command): void {
     if (inputPlan === undefined) {
       return process.argv.length > 2 ? program.error('error: --input-plan is required') : program.help({ error: true });
     }
-    const afterStop = (): string =>
-      flags.dryRun
-        ? 'Nothing was written.'
-        : `Finished rows are saved. To continue, run the same command:\n  ${sameCommand()}`;
+    const afterStop = (): string => (flags.dryRun ? 'Nothing was written.' : howToContinue());
     return runCommand(flags, (context) => label(inputPlan, flags, context), afterStop);
   });
 }

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { GENERATOR } from '../io/package.js';
 import { addLabelling } from './label.js';
 import { addPlan } from './plan.js';
+import { addRepair } from './repair.js';
 import { printJson } from './session.js';
 import { addVerify } from './verify.js';
 
@@ -16,7 +17,7 @@ export function makeProgram(): Command {
     .helpCommand(false)
     .showHelpAfterError('(add --help for the options)')
     .exitOverride();
-  for (const addCommand of [addPlan, addVerify]) addCommand(program);
+  for (const addCommand of [addPlan, addVerify, addRepair]) addCommand(program);
   addLabelling(program);
   program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');
   program.hook('preSubcommand', (_, command) => {

@@ -80,13 +80,17 @@ function watchSignals(terminal: Terminal): AbortSignal {
 }
 
 /** This very command, as it can be typed again. */
-export function sameCommand(): string {
+function sameCommand(): string {
   const words = process.argv.slice(2).map((word) => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@'));
   const isNpmStart = process.env.npm_lifecycle_event === 'start' && words[1] === 'plans/sample.parquet';
   const command = isNpmStart
     ? ['npm', 'start', ...(words.length > 2 ? ['--', ...words.slice(2)] : [])]
     : ['gen-policy', ...words];
   return command.map(shellWord).join(' ');
+}
+
+export function howToContinue(): string {
+  return `Finished rows are saved. To continue, run the same command:\n  ${sameCommand()}`;
 }
 
 export function printJson(value: unknown): void {

@@ -1,22 +1,55 @@
 import type { Command } from 'commander';
-import type { Verdict } from '../dataset/verify.js';
+import { describeOverlap } from '../dataset/census.js';
+import { type Manifest, readManifest } from '../dataset/manifest.js';
+import type { Fault, Verdict } from '../dataset/verify.js';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import type { JobContext } from '../reporter.js';
-import { formatCount, plural } from '../text.js';
+import type { Replay } from '../run/replay.js';
+import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
+import { addEngineOptions, type EngineFlags } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { wholeNumber } from './values.js';
 
-export function describeFaults({ faults }: Pick<Verdict, 'faults'>): string[] {
-  return faults.map(({ fault, count, first }) =>
+interface VerifyFlags extends CommonFlags, EngineFlags {
+  replay?: number;
+  seed: number;
+}
+
+export function describeFaults(folder: string, manifest: Manifest, { faults, damagedShards }: Verdict): string[] {
+  const describe = ({ fault, count, first }: Fault): string =>
     fault.includes(first)
       ? `  ${fault}`
-      : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`,
+      : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`;
+  const repair = `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
+  return [
+    `${folder} has ${plural(faults.length, 'fault')}:`,
+    ...faults.map(describe),
+    ...(damagedShards.length ? [`Remake only the damaged shards with:\n  ${repair}`] : []),
+  ];
+}
+
+function describeReplay({ rows, identical, best_move_agreement, top_move_agreement }: Replay): string {
+  if (identical === rows) return `Replayed ${plural(rows, 'row')}: all identical.`;
+  return (
+    `Replayed ${plural(rows, 'row')}: ${formatCount(identical)} identical; agreement on best_move ` +
+    `${formatPercent(best_move_agreement)}, on the policy's top move ${formatPercent(top_move_agreement)}.`
   );
 }
 
-async function verify(folder: string, context: JobContext): Promise<Output> {
-  const { readManifest } = await import('../dataset/manifest.js');
+async function check(
+  folder: string,
+  manifest: Manifest,
+  flags: VerifyFlags,
+  context: JobContext,
+): Promise<Verdict & { replay?: Replay }> {
   const { verifyDataset } = await import('../dataset/verify.js');
+  if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, context);
+  const { verifyWithReplay } = await import('../run/replay.js');
+  return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
+}
+
+async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
   const manifest = await readManifest(folder).catch((error: unknown) => {
     // In a folder that exists, a missing or broken manifest is a finding, not a slip of the user's.
     if (error instanceof InputError && statIfPresent(folder)?.isDirectory()) return error;
@@ -26,19 +59,42 @@ async function verify(folder: string, context: JobContext): Promise<Output> {
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
     return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
   }
-  const { rows, faults } = await verifyDataset(folder, manifest, context);
-  const lines = faults.length
-    ? [`${folder} has ${plural(faults.length, 'fault')}:`, ...describeFaults({ faults })]
-    : [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`];
-  return { json: { ok: !faults.length, rows, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
+  const verdict = await check(folder, manifest, flags, context);
+  const { rows, faults, sharedPositions, damagedShards, replay } = verdict;
+  const lines = [
+    ...(faults.length
+      ? describeFaults(folder, manifest, verdict)
+      : [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`]),
+    `Positions in two splits: ${formatCount(sharedPositions.count)}${sharedPositions.count ? `, ${describeOverlap(sharedPositions)}` : ''}`,
+    ...(replay ? [describeReplay(replay)] : []),
+    ...(replay && !manifest.deterministic
+      ? ['The engines ran with several threads, so differences are expected.']
+      : []),
+  ];
+  const json = {
+    ok: !faults.length,
+    rows,
+    faults,
+    damaged_shards: damagedShards,
+    shared_positions: sharedPositions.count,
+    replay,
+  };
+  return { json, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
 export function addVerify(program: Command): void {
   const command = program
     .command('verify')
     .description('check the manifest, every hash and every row of a dataset')
-    .argument('<dir>', 'dataset folder');
-  addCommonOptions(command, ['gen-policy verify output/sample']).action((folder: string, flags: CommonFlags) =>
-    runCommand(flags, (context) => verify(folder, context)),
-  );
+    .argument('<dir>', 'dataset folder')
+    .option(
+      '--replay <n>',
+      'also label this many rows again and compare; only this needs an engine',
+      wholeNumber(1, 1e6),
+    )
+    .option('--seed <n>', 'which rows to replay', wholeNumber(0), 0);
+  addCommonOptions(addEngineOptions(command), [
+    'gen-policy verify output/sample',
+    'gen-policy verify output/sample --replay 100',
+  ]).action((folder: string, flags: VerifyFlags) => runCommand(flags, (context) => verify(folder, flags, context)));
 }

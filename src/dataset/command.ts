@@ -1,6 +1,6 @@
 import { DEFAULT_RECIPE, flagOf, type Recipe } from '../chess/recipe.js';
 import { printable, shellWord } from '../text.js';
-import type { Manifest } from './manifest.js';
+import { type Manifest, usesBundledEngine } from './manifest.js';
 
 const ALWAYS_SHOWN = ['nodes', 'multipv', 'temperature', 'pv_plies', 'child_eval', 'threads', 'hash_mb'] as const;
 
@@ -22,13 +22,13 @@ function wrap(words: string[]): string {
 
 /** The shell command that makes this dataset again. */
 export function regenerationCommand(manifest: Manifest): string {
-  const { recipe, splitting, input_plan, engine_builds } = manifest;
-  const isBundled = engine_builds.every(({ name }) => name.startsWith('Stockfish 19 WASM'));
+  const { recipe, splitting, input_plan } = manifest;
+
   return wrap([
     'gen-policy',
     `--input-plan ${shellWord(printable(input_plan.file))}`,
     '--output dataset',
-    `--stockfish ${isBundled ? 'bundled' : 'stockfish'}`,
+    `--stockfish ${usesBundledEngine(manifest) ? 'bundled' : 'stockfish'}`,
     ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
     ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
     ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),

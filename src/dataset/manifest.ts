@@ -5,6 +5,7 @@ import { recipeSchema, SHA256 } from '../chess/recipe.js';
 import { SPLIT_NAME } from '../chess/splits.js';
 import { InputError, messageOf } from '../errors.js';
 import { readIfPresent, statIfPresent } from '../io/files.js';
+import type { RowRange } from '../plan-row.js';
 import { printable } from '../text.js';
 import { SCHEMA_VERSION } from './schema.js';
 
@@ -135,4 +136,13 @@ export function shardFile(split: string, index: number, count: number): string {
 /** The Hub allows 10,000 files in a folder. */
 export function defaultShardRows(planRows: number): number {
   return 25_000 * (Math.floor(planRows / (25_000 * 5000)) + 1);
+}
+
+export function usesBundledEngine({ engine_builds }: Manifest): boolean {
+  return engine_builds.every(({ name }) => name.startsWith('Stockfish 19 WASM'));
+}
+
+/** The plan rows that a dataset accounts for. */
+export function rangeOf({ input_plan }: Manifest): RowRange {
+  return { first: 0, end: input_plan.rows };
 }

@@ -1,11 +1,15 @@
 import { realpathSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { InputError, must } from '../errors.js';
+import { readTextBytes } from '../io/bytes.js';
 import type { Cell, Column } from '../io/columns.js';
-import { statIfPresent } from '../io/files.js';
+import { readIfPresent, statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
+import { readLines } from '../io/lines.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import type { Manifest, Shard } from './manifest.js';
+import type { Rejection } from '../plan-row.js';
+import { CARD_FILE, type Manifest, REJECTED_FILE, type Shard } from './manifest.js';
+import { shardDigest } from './markdown.js';
 import { buildFinder } from './provenance.js';
 import type { Row } from './row.js';
 import { ROW_COLUMNS } from './schema.js';
@@ -78,4 +82,22 @@ export async function* readBuiltRows(
       });
     }
   }
+}
+
+/** Every line of `rejected.jsonl`. */
+export async function* readRejections(folder: string): AsyncGenerator<Rejection> {
+  const path = join(folder, REJECTED_FILE);
+  for await (const lines of readLines(path, readTextBytes(path))) {
+    for (const line of lines) {
+      if (!/^\{"plan_index":\d+,.*\}$/s.test(line)) throw new InputError(`${path} is damaged. Restore it from a copy.`);
+      yield JSON.parse(line);
+    }
+  }
+}
+
+/** Owners may edit the card, so only the part that loading depends on is checked. */
+export async function cardFault(folder: string, manifest: Manifest): Promise<string | undefined> {
+  const fault = await fileFault(folder, { file: CARD_FILE });
+  if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
+  return 'lacks the `configs` block of these shards';
 }

@@ -2,20 +2,16 @@ import { join } from 'node:path';
 import { buildKey } from '../chess/build.js';
 import { withoutClocks } from '../chess/position.js';
 import { InputError, must } from '../errors.js';
-import { readTextBytes } from '../io/bytes.js';
-import { listFiles, readIfPresent, statIfPresent } from '../io/files.js';
-import { readLines } from '../io/lines.js';
+import { listFiles, statIfPresent } from '../io/files.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { METADATA_KEY } from '../io/parquet-write.js';
 import { KeySpill } from '../io/spill.js';
-import type { Rejection } from '../plan-row.js';
 import { type JobContext, withProgress } from '../reporter.js';
 import { printable } from '../text.js';
 import { Census, describeOverlap, type Overlap } from './census.js';
 import { CARD_FILE, type Manifest, REJECTED_FILE, type Shard } from './manifest.js';
-import { shardDigest } from './markdown.js';
 import { buildFinder } from './provenance.js';
-import { fileFault, readShard } from './read.js';
+import { cardFault, fileFault, readRejections, readShard } from './read.js';
 import type { Row } from './row.js';
 import { rowFaults } from './row-faults.js';
 import { shardMetadata } from './shard.js';
@@ -35,17 +31,6 @@ export interface Verdict {
   damagedShards: string[];
   /** Positions in more than one split. A plan can mean to have them, so they are no fault. */
   sharedPositions: Overlap;
-}
-
-/** Every line of `rejected.jsonl`. */
-export async function* readRejections(folder: string): AsyncGenerator<Rejection> {
-  const path = join(folder, REJECTED_FILE);
-  for await (const lines of readLines(path, readTextBytes(path))) {
-    for (const line of lines) {
-      if (!/^\{"plan_index":\d+,.*\}$/s.test(line)) throw new InputError(`${path} is damaged. Restore it from a copy.`);
-      yield JSON.parse(line);
-    }
-  }
 }
 
 class Verifier {
@@ -83,11 +68,8 @@ class Verifier {
         this.report('a Parquet file is not in the manifest, yet may load as data', `data/${name}`);
       }
     }
-    const cardFault = await fileFault(folder, { file: CARD_FILE });
-    if (cardFault) this.report(`the card ${cardFault}`, CARD_FILE);
-    else if (!(await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) {
-      this.report('the card lacks the `configs` block of these shards', CARD_FILE);
-    }
+    const ofCard = await cardFault(folder, manifest);
+    if (ofCard) this.report(`${CARD_FILE} ${ofCard}`, CARD_FILE);
     if (!manifest.rejected_rows) return;
     const fault = await fileFault(folder, { file: REJECTED_FILE, sha256: manifest.rejected_sha256 ?? '' });
     if (fault) return this.report(`the list of rejected rows ${fault}`, REJECTED_FILE);
@@ -171,7 +153,7 @@ class Verifier {
   }
 }
 
-/** Checks every hash and every row, without an engine. `onRows` sees the rows go by. */
+/** Checks every hash and every row, without an engine. `onRows` sees the rows go by, until the first fault. */
 export async function verifyDataset(
   folder: string,
   manifest: Manifest,
@@ -184,7 +166,7 @@ export async function verifyDataset(
     await withProgress(reporter, { title: 'Verifying', unit: 'rows', total: manifest.rows }, async (progress) => {
       for (const shard of manifest.shards) {
         await verifier.checkShard(shard, (rows) => {
-          onRows?.(rows);
+          if (!verifier.faults.size) onRows?.(rows);
           progress.update(verifier.rows);
         });
       }

@@ -97,7 +97,7 @@ export class EnginePool {
   }
 
   private dispatch(): void {
-    if (this.closing) return;
+    if (this.closing !== undefined) return;
     // Filling every thread to the same depth spreads the last jobs of a plan over all engines.
     const open = this.teams.reduce((sum, team) => sum + team.held, this.backlog.length);
     const depth = Math.min(JOBS_PER_ENGINE, Math.ceil(open / this.size));

@@ -1,4 +1,5 @@
 import type { Recipe } from '../chess/recipe.js';
+import { InputError } from '../errors.js';
 import type { JobContext } from '../reporter.js';
 import { plural } from '../text.js';
 import { locateEngine } from './locate.js';
@@ -24,7 +25,13 @@ export interface EngineOrder extends EngineChoice {
 export async function startEngines(order: EngineOrder, context: JobContext): Promise<EnginePool> {
   const { recipe, options } = order;
   const command = locateEngine(order.stockfish, recipe.threads);
-  const workers = order.workers ?? defaultWorkers(await usableResources(), command, recipe);
+  const resources = await usableResources();
+  if (recipe.hash_mb > resources.memoryMb) {
+    throw new InputError(
+      `a hash of ${recipe.hash_mb} MB does not fit the ${Math.floor(resources.memoryMb)} MB that are free here. Lower --hash-mb, or use a larger machine.`,
+    );
+  }
+  const workers = order.workers ?? defaultWorkers(resources, command, recipe);
   const size = Math.max(1, Math.min(workers, order.positions));
   const pool = await EnginePool.start({ command, options, recipe, timeoutSeconds: order.engineTimeout }, size, context);
   context.reporter.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);

@@ -1,6 +1,5 @@
-import { InputError, messageOf } from '../errors.js';
+import { InputError } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { printable } from '../text.js';
 import type { Lines } from './fen-list.js';
 import { JSON_TYPING } from './infer.js';
 import { MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
@@ -35,8 +34,8 @@ function parseObject(json: string): Record<string, Cell> | string {
     return value && typeof value === 'object' && !Array.isArray(value) ? value : 'the line is not a JSON object';
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    // The engine's own wording varies by Node version, and a reason may end up in a dataset.
-    return `the line is not valid JSON${printable(/ at position \d+/.exec(messageOf(error))?.[0] ?? '')}`;
+    // Node's own wording varies by version, and a reason may end up in a dataset.
+    return 'the line is not valid JSON';
   }
 }
 

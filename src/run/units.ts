@@ -25,7 +25,7 @@ export interface UnitWork {
   requestOf(row: PlanRow): LabelRequest;
   save(range: RowRange, outcomes: Outcome[]): Promise<void>;
   onRow(): void;
-  onFailure(failure: Rejection): void;
+  onFailure?(failure: Rejection): void;
   signal: AbortSignal;
 }
 
@@ -105,7 +105,7 @@ export async function labelUnits(work: UnitWork): Promise<Rejection[]> {
       if (answer.status === 'rejected') errors[0] ??= answer.reason;
       else if (!answer.value.ok) {
         failures.push({ plan_index: entry.index, input: entry.fen, reason: answer.value.reason });
-        work.onFailure(must(failures.at(-1)));
+        work.onFailure?.(must(failures.at(-1)));
       }
     }
     await saveAround(work, range, outcomes, holes);

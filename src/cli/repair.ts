@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import type { RepairOrder } from '../run/repair.js';
+import { addEngineOptions } from './options.js';
+import { addCommonOptions, type CommonFlags, howToContinue, runCommand } from './session.js';
+
+export function addRepair(program: Command): void {
+  const command = program
+    .command('repair')
+    .description('remake only the missing or damaged shards of a finished dataset')
+    .argument('<dir>', 'dataset folder')
+    .requiredOption('--input-plan <plan>', 'the plan that the dataset was made from')
+    .option('--allow-engine-change', 'label with a different engine; each row names its own');
+  addCommonOptions(addEngineOptions(command), ['gen-policy repair output/plan --input-plan plan.parquet']).action(
+    (folder: string, flags: CommonFlags & RepairOrder) =>
+      runCommand(
+        flags,
+        async (context) => {
+          const { repairDataset } = await import('../run/repair.js');
+          const remade = await repairDataset(folder, flags, context);
+          const text = remade.length
+            ? `Remade in ${folder}: ${remade.join(', ')}`
+            : `Nothing in ${folder} is missing or damaged.`;
+          return { json: { output: folder, remade }, text };
+        },
+        howToContinue,
+      ),
+  );
+}

@@ -1,0 +1,141 @@
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Chess } from 'chessops/chess';
+import { makeSanAndPlay } from 'chessops/san';
+import { afterAll, expect } from 'vitest';
+import { legalMoves } from '../../src/chess/moves.js';
+import { makePositionFen } from '../../src/chess/position.js';
+import { readShard } from '../../src/dataset/read.js';
+import { locateEngine } from '../../src/engine/locate.js';
+import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
+import { seededRandom } from '../../src/random.js';
+import { SILENT } from '../../src/reporter.js';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const BIN = join(ROOT, 'bin/gen-policy.js');
+export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
+const found = locateEngine(undefined, 1);
+export const NATIVE = found.wasm ? undefined : found.program;
+export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
+/** A real engine, and a budget that keeps tests short. */
+export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300'];
+export const QUIET = { reporter: SILENT, signal: new AbortController().signal };
+
+const scratch = mkdtempSync(join(tmpdir(), 'gen policy test '));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+export const newPath = (name = 'out') => join(mkdtempSync(join(scratch, 'case-')), name);
+
+export function newFile(name, content) {
+  const path = newPath(name);
+  writeFileSync(path, Array.isArray(content) ? `${content.join('\n')}\n` : content);
+  return path;
+}
+
+/** Starts the real command. `shell` runs before it, for limits. */
+export function start(args, { fake, env, input, cwd, shell } = {}) {
+  const command = [process.execPath, BIN, ...args.map(String)];
+  const [program, ...rest] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...command] : command;
+  const child = spawn(program, rest, {
+    cwd,
+    env: { ...process.env, npm_command: undefined, FAKE: JSON.stringify(fake ?? {}), ...env },
+  });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) child[name].on('data', (chunk) => (output[name] += chunk));
+  child.stdin.end(input);
+  const done = new Promise((resolve) => child.on('close', (code, signal) => resolve({ ...output, code, signal })));
+  return { child, output, done };
+}
+
+/** Runs it to the end, and expects this exit code and no stack trace. */
+export async function run(args, options = {}) {
+  const result = await start(args, options).done;
+  expect(result.code, result.stderr + result.stdout).toBe(options.code ?? 0);
+  expect(result.stderr).not.toMatch(/\n\s+at /);
+  return result;
+}
+
+export const runJson = async (args, options) => JSON.parse((await run([...args, '--json'], options)).stdout);
+
+export async function label(plan, flags = QUICK, options = {}) {
+  const folder = newPath();
+  await run(['--input-plan', plan, '--output', folder, ...flags], options);
+  return folder;
+}
+
+export async function until(condition) {
+  while (!(await condition())) await setTimeout(10);
+}
+
+export const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, 'manifest.json'), 'utf8'));
+
+export function editManifest(folder, edit) {
+  const manifest = manifestOf(folder);
+  edit(manifest);
+  writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
+}
+
+export const hashOf = (path) => createHash('sha256').update(readFileSync(path)).digest('hex');
+
+export const shardHashes = (folder) =>
+  Object.fromEntries(readdirSync(join(folder, 'data')).map((name) => [name, hashOf(join(folder, 'data', name))]));
+
+export function checkpointsIn(folder) {
+  const place = join(folder, '.work/checkpoints');
+  return existsSync(place)
+    ? readdirSync(place)
+        .sort()
+        .map((name) => join(place, name))
+    : [];
+}
+
+export const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').filter(Boolean) : []);
+
+export async function rowsOf(folder) {
+  const rows = [];
+  for (const { file } of manifestOf(folder).shards)
+    for await (const batch of readShard(join(folder, file))) rows.push(...batch);
+  return rows.sort((a, b) => a.plan_index - b.plan_index);
+}
+
+export async function tableOf(path) {
+  const { columns } = await inspectParquet(path);
+  const rows = [];
+  for await (const batch of readParquet(path)) {
+    rows.push(
+      ...batch[0].map((_, row) => Object.fromEntries(columns.map(({ name }, column) => [name, batch[column][row]]))),
+    );
+  }
+  return rows;
+}
+
+export function randomGame(seed, plies) {
+  const random = seededRandom(`game ${seed}`);
+  const chess = Chess.default();
+  const game = { sans: [], ucis: [], fens: [] };
+  while (game.sans.length < plies && !chess.isEnd()) {
+    const moves = [...legalMoves({ chess, chess960: false })];
+    const [uci, move] = moves[Math.floor(random() * moves.length)];
+    game.fens.push(makePositionFen(chess));
+    game.ucis.push(uci);
+    game.sans.push(makeSanAndPlay(chess, move));
+  }
+  return game;
+}
+
+/** Distinct positions, the same on every call. */
+export function positions(count) {
+  const fens = new Set();
+  for (let seed = 0; fens.size < count; seed++) for (const fen of randomGame(seed, 26).fens.slice(6)) fens.add(fen);
+  return [...fens].slice(0, count);
+}
+
+export function pgnOf(sans, tags = {}, note = () => '') {
+  const head = Object.entries({ Event: 'Test', ...tags }).map(([name, value]) => `[${name} "${value}"]\n`);
+  return `${head.join('')}\n${sans.map((san, ply) => `${ply % 2 ? '' : `${ply / 2 + 1}. `}${san}${note(ply)}`).join(' ')} *\n\n`;
+}
