@@ -50,7 +50,7 @@ export function start(args, env = {}) {
         code,
         seconds,
         stderr: texts[2],
-        ...(code === 0 && { json: JSON.parse(texts[1]), ...JSON.parse(texts[3]) }),
+        ...(code !== null && { json: JSON.parse(texts[1]), ...JSON.parse(texts[3]) }),
       });
     });
   });

@@ -244,7 +244,8 @@ describe('the command', () => {
       FAKE,
     );
     const second = await label(first, FAKE);
-    expect((await rowsOf(second)).map((row) => row.extras)).toEqual([0, 1, 2, 3].map((n) => ['<b>|x', [{ n }]]));
+    const extras = Object.fromEntries((await rowsOf(second)).map((row) => [row.fen, row.extras]));
+    expect(positions(4).map((fen) => extras[fen])).toEqual([0, 1, 2, 3].map((n) => ['<b>|x', [{ n }]]));
     expect(readFileSync(join(second, 'README.md'), 'utf8')).not.toMatch(/<b>|\|x/);
   });
 

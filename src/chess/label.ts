@@ -33,4 +33,6 @@ export interface LabelRequest {
   fen: string;
   /** A move that must get a real search. */
   played?: string;
+  /** The plan asks for this position again, so its label is worth keeping. */
+  repeats?: boolean;
 }

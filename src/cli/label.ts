@@ -14,7 +14,7 @@ import {
   splittingOf,
 } from './options.js';
 import { addCommonOptions, type CommonFlags, howToContinue, type Output, runCommand } from './session.js';
-import { wholeNumber } from './values.js';
+import { repeated, wholeNumber } from './values.js';
 
 interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
   inputPlan?: string;
@@ -24,6 +24,7 @@ interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
   skipInvalid?: boolean;
   allowEngineChange?: boolean;
   dryRun?: boolean;
+  reuse?: string[];
 }
 
 function defaultOutput(plan: string): string {
@@ -63,12 +64,18 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
   }
   if (flags.dryRun) return dryRun(order, context);
   const { labelPlan } = await import('../run/run.js');
-  const { manifest, wasFinished, newRows } = await labelPlan(order, context);
+  const { manifest, wasFinished, newRows, reusedRows } = await labelPlan(order, context);
   const seconds = process.uptime();
   const headline = wasFinished
     ? 'The dataset is already complete; there is nothing to do.'
-    : `Labelled ${plural(newRows, 'row')} in ${formatDuration(seconds)} (${formatCount(newRows / seconds)} rows/s).`;
-  const facts = { already_complete: wasFinished, new_rows: newRows, seconds: Number(seconds.toFixed(2)) };
+    : `Labelled ${plural(newRows, 'row')} in ${formatDuration(seconds)} (${formatCount(newRows / seconds)} rows/s)` +
+      (reusedRows ? `; ${formatCount(reusedRows)} needed no new search.` : '.');
+  const facts = {
+    already_complete: wasFinished,
+    new_rows: newRows,
+    reused_rows: reusedRows,
+    seconds: Number(seconds.toFixed(2)),
+  };
   return datasetOutput(order.output, manifest, headline, facts);
 }
 
@@ -80,6 +87,11 @@ export function addLabelling(program: Command): void {
     .option('--output <dir>', 'dataset folder (default: output/<plan name>)')
     .option('--skip-invalid', 'set bad rows aside in rejected.jsonl instead of refusing the plan')
     .option('--dry-run', 'check the plan, estimate time and disk, and write nothing')
+    .option(
+      '--reuse <dir>',
+      'take labels from an earlier dataset with the same search and engine; repeatable',
+      repeated,
+    )
     .option('--checkpoint-rows <n>', 'most rows per worker that a crash can cost', wholeNumber(1), 250)
     .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
     .option('--allow-engine-change', 'resume with a different engine; each row names its own');

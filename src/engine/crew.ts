@@ -1,11 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import type { Build } from '../chess/build.js';
 import type { Label, LabelRequest } from '../chess/label.js';
 import { fail, InputError, must, ok, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
 import { Engine, type EngineSetup } from './engine.js';
-import { identify } from './identity.js';
+import { type Identity, identify } from './identity.js';
 import { askEngine, makeLabel, prepareRoot, type Root } from './label-position.js';
 import { EngineFault } from './uci.js';
 
@@ -43,9 +42,9 @@ export class Crew {
   }
 
   /** Starts every engine, and on request probes the first. */
-  async start(probe: boolean): Promise<Build | undefined> {
-    const builds = await Promise.all(this.seats.map((seat, index) => this.startFirst(seat, probe && index === 0)));
-    return builds[0];
+  async start(probe: boolean): Promise<Identity | undefined> {
+    const identities = await Promise.all(this.seats.map((seat, index) => this.startFirst(seat, probe && index === 0)));
+    return identities[0];
   }
 
   /** Fails softly for a position that no attempt could label, and throws if the engine is broken. */
@@ -91,14 +90,14 @@ export class Crew {
     return error.message;
   }
 
-  private async startFirst(seat: Seat, probe: boolean): Promise<Build | undefined> {
+  private async startFirst(seat: Seat, probe: boolean): Promise<Identity | undefined> {
     const { source } = this.setup.command;
     for (let attempt = 1; ; attempt++) {
       try {
         const engine = await this.greet(seat, 1);
-        const build = probe ? await identify(engine, this.setup) : undefined;
+        const identity = probe ? await identify(engine, this.setup) : undefined;
         await engine.configure(this.setup.recipe);
-        return build;
+        return identity;
       } catch (error) {
         const reason = await this.dismiss(seat, error);
         const wayOut = 'Give a working Stockfish with --stockfish, or use `--stockfish bundled`.';

@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
 import type { Build } from '../chess/build.js';
+import { readIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import { printable } from '../text.js';
 import type { Engine, EngineSetup } from './engine.js';
+import { type EngineCommand, INSTALL_HINT } from './locate.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
 const PROBE = {
@@ -17,8 +19,23 @@ const PROBE = {
   ],
 };
 
+export interface Identity {
+  build: Build;
+  /** What to install, if this is a slow build for this CPU. */
+  advice: string | undefined;
+}
+
+async function speedAdvice(engine: Engine, command: EngineCommand): Promise<string | undefined> {
+  if (command.wasm) return `WebAssembly is a slow build. For about twice the speed, ${INSTALL_HINT}.`;
+  const hasAvx2 = /\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '');
+  if (!hasAvx2 || !engine.greeting.name.startsWith('Stockfish')) return undefined;
+  const settings = /^Compilation settings.*/m.exec(await engine.compilerReport())?.[0];
+  if (!settings || settings.includes('AVX')) return undefined;
+  return "This build does not use the CPU's AVX2. For more speed, install an AVX2 build from stockfishchess.org/download.";
+}
+
 /** Probes a greeted engine, and leaves it to be configured again. */
-export async function identify(engine: Engine, { command, options }: EngineSetup): Promise<Build> {
+export async function identify(engine: Engine, { command, options }: EngineSetup): Promise<Identity> {
   await engine.configure(PROBE.settings);
   const answers: unknown[] = [];
   for (const freshFen of PROBE.fens) {
@@ -35,11 +52,12 @@ export async function identify(engine: Engine, { command, options }: EngineSetup
         options.find(({ name }) => name.toLowerCase() === key)?.value ?? engine.greeting.options.get(key)?.default,
     )
     .flatMap((path) => (path ? [printable(basename(path)).slice(0, 190)] : []));
-  return {
+  const build = {
     engine_id: `${PROBE.version}-${sha256(JSON.stringify(answers)).slice(0, 16)}`,
     name: printable(engine.greeting.name).slice(0, 200),
     network: networks.join(', ') || null,
     binary_sha256: await sha256OfFile(command.binary),
     platform: command.wasm ? 'wasm32' : `${process.platform}-${process.arch}`,
   };
+  return { build, advice: await speedAdvice(engine, command) };
 }

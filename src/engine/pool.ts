@@ -5,6 +5,7 @@ import { Thread } from '../io/thread.js';
 import type { JobContext } from '../reporter.js';
 import type { CrewApi, CrewEvent, Job, LabelJson } from './crew-thread.js';
 import type { EngineSetup } from './engine.js';
+import type { Identity } from './identity.js';
 
 export type { LabelJson };
 
@@ -26,7 +27,7 @@ interface Caller {
 
 /** Engine processes, driven from worker threads. Positions start in the order asked; callers bound how many. */
 export class EnginePool {
-  private identified: Build | undefined;
+  private identified: Identity | undefined;
   private readonly teams: Team[];
   private readonly callers = new Map<number, Caller>();
   private readonly backlog: Job[] = [];
@@ -66,7 +67,11 @@ export class EnginePool {
   }
 
   get build(): Build {
-    return must(this.identified);
+    return must(this.identified).build;
+  }
+
+  get advice(): string | undefined {
+    return this.identified?.advice;
   }
 
   /** Fails softly for a position that the engine cannot label, and rejects once the pool is closed or broken. */

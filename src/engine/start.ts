@@ -35,5 +35,6 @@ export async function startEngines(order: EngineOrder, context: JobContext): Pro
   const size = Math.max(1, Math.min(workers, order.positions));
   const pool = await EnginePool.start({ command, options, recipe, timeoutSeconds: order.engineTimeout }, size, context);
   context.reporter.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);
+  if (pool.advice) context.reporter.note(pool.advice);
   return pool;
 }

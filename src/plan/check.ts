@@ -10,6 +10,7 @@ import type { ParsedRow } from './row.js';
 const LISTED = 20;
 const MAX_SPLITS = 100;
 const NO_SPLIT = 0;
+const REPEATS = 128;
 
 /** What only the whole plan can tell. A resumed run loads it instead of checking again. */
 export interface PlanFindings {
@@ -17,9 +18,11 @@ export interface PlanFindings {
   invalidRows: number;
   firstInvalid: Rejection[];
   droppedRights: number;
+  /** Rows whose FEN another row has too. */
+  repeatingRows: number;
   /** The given splits, after an empty name that stands for none. */
   splitNames: string[];
-  /** One byte per row of the range: the number of the split that the row takes from its game. */
+  /** One byte per row of the range: the number of the split that it takes from its game, and the `REPEATS` bit. */
   marks: Uint8Array;
 }
 
@@ -54,6 +57,19 @@ async function settleSplits(plan: Plan, games: KeySpill, findings: PlanFindings,
   if (leakCount) throw new InputError(await describeLeaks(plan, leaks, leakCount));
 }
 
+function markRepeats(fens: KeySpill, findings: PlanFindings, signal: AbortSignal): Promise<void> {
+  const { range, marks } = findings;
+  return fens.forEachGroup((_, rows) => {
+    if (rows.length === 1) return;
+    findings.repeatingRows += rows.length;
+    for (const row of rows) marks[row - range.first] = must(marks[row - range.first]) | REPEATS;
+  }, signal);
+}
+
+export function repeats({ range, marks }: PlanFindings, index: number): boolean {
+  return must(marks[index - range.first]) >= REPEATS;
+}
+
 /** Reads every row of the range, before any engine time is spent on it. */
 export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal }: JobContext): Promise<PlanFindings> {
   const splits = new Tags();
@@ -64,10 +80,12 @@ export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal 
     invalidRows: 0,
     firstInvalid: [],
     droppedRights: 0,
+    repeatingRows: 0,
     splitNames: splits.names,
     marks: new Uint8Array(total),
   };
   const games = new KeySpill();
+  const fens = new KeySpill();
   const addGame = ({ game, givenSplit = '', index, line }: ParsedRow): void => {
     games.add(game, splits.numberOf(givenSplit), index);
     if (splits.names.length <= MAX_SPLITS + 1) return;
@@ -87,14 +105,17 @@ export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal 
           }
           if (row.droppedRights) findings.droppedRights++;
           if (plan.hasSplits) addGame(row);
+          fens.add(row.fen, 0, row.index);
         }
         done += batch.length;
         progress.update(done);
       }
       await settleSplits(plan, games, findings, signal);
+      await markRepeats(fens, findings, signal);
     });
   } finally {
     games.close();
+    fens.close();
   }
   return findings;
 }
@@ -119,6 +140,6 @@ export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: Pla
 
 export function withSplit(row: ParsedRow, findings: PlanFindings, splitting: Splitting): PlanRow {
   const { index, fen, game, extras } = row;
-  const inherited = findings.splitNames[must(findings.marks[index - findings.range.first])];
+  const inherited = findings.splitNames[must(findings.marks[index - findings.range.first]) % REPEATS];
   return { index, fen, split: row.givenSplit ?? (inherited || splitOfGame(game, splitting)), game, extras };
 }

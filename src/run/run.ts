@@ -4,7 +4,7 @@ import { defaultShardRows, type Manifest } from '../dataset/manifest.js';
 import { locateEngine } from '../engine/locate.js';
 import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
-import { checkPlan, listRejections, refuseInvalidRows } from '../plan/check.js';
+import { checkPlan, listRejections, refuseInvalidRows, repeats } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import type { Rejection, RowRange } from '../plan-row.js';
 import { type JobContext, withProgress } from '../reporter.js';
@@ -15,7 +15,9 @@ import { type CheckedPlan, describePlan, readEntries } from './entries.js';
 import { clearLeftovers, findFinished } from './finished.js';
 import { identityOf, type RunIdentity, refuseEngineChange } from './identity.js';
 import { type Labeller, poolLabeller } from './labeller.js';
+import { RememberingLabeller } from './memory.js';
 import type { LabelOrder } from './order.js';
+import { type EarlierDataset, learnLabels, openForReuse } from './reuse.js';
 import { labelUnits } from './units.js';
 import { auditCheckpoints, beginRun, checkpointsOf, isResumable, loadFindings, RUN_FILE } from './work.js';
 
@@ -27,11 +29,14 @@ export interface RunResult {
   wasFinished: boolean;
   /** Rows that this run dealt with; an earlier one did the rest. */
   newRows: number;
+  /** Those of them that needed no search, being repeats or in an earlier dataset. */
+  reusedRows: number;
 }
 
 /** One run in a folder that it holds: plan rows in, checkpoints, then a dataset out. */
 class Run {
   newRows = 0;
+  reusedRows = 0;
   private readonly checkpoints: Checkpoints;
   private readonly shardRows: number;
 
@@ -39,6 +44,7 @@ class Run {
     private readonly order: LabelOrder,
     private readonly checked: CheckedPlan,
     private readonly identity: RunIdentity,
+    private readonly earlier: EarlierDataset[],
     private readonly held: HeldFolder,
     private readonly context: JobContext,
   ) {
@@ -76,11 +82,14 @@ class Run {
       this.newRows += outcomes.length;
       assembly.add([range]);
     };
-    const labeller = poolLabeller(await startEngines({ ...order, positions: rowsIn(gaps) }, context));
+    const searcher = poolLabeller(await startEngines({ ...order, positions: rowsIn(gaps) }, context));
+    const capacity = this.earlier.reduce((sum, { manifest }) => sum + manifest.rows, checked.findings.repeatingRows);
+    const labeller = new RememberingLabeller(searcher, capacity);
     try {
       if (!order.allowEngineChange) {
         refuseEngineChange(held.folder, this.buildsOf(saved), labeller.build, 'mix the two with --allow-engine-change');
       }
+      for (const dataset of this.earlier) await learnLabels(dataset, order.recipe, labeller, context);
       await beginRun(held, this.identity, checked.findings);
       const failures = await this.label(labeller, gaps, save, context);
       this.refuseFailures(failures);
@@ -88,6 +97,8 @@ class Run {
       for (const failure of failures) await save({ first: failure.plan_index, end: failure.plan_index + 1 }, [failure]);
     } finally {
       await labeller.close();
+      labeller.forget();
+      this.reusedRows += labeller.recalled;
     }
   }
 
@@ -105,7 +116,7 @@ class Run {
         entries: readEntries(checked, gaps),
         unitRows: order.checkpointRows,
         labeller,
-        requestOf: ({ fen }) => ({ fen }),
+        requestOf: ({ fen, index }) => ({ fen, repeats: repeats(checked.findings, index) }),
         save,
         onRow: () => progress.update(++done),
         onFailure: ({ plan_index, input, reason }) => reporter.warn(`row ${plan_index} (${input}): ${reason}.`),
@@ -140,15 +151,17 @@ export async function labelPlan(order: LabelOrder, context: JobContext): Promise
   const finished = await findFinished(order, identity, context);
   if (finished) {
     await clearLeftovers(order.output, context);
-    return { manifest: finished, wasFinished: true, newRows: 0 };
+    return { manifest: finished, wasFinished: true, newRows: 0, reusedRows: 0 };
   }
   await refuseForeignFolder(order.output, RUN_FILE);
   // A wrong path is better reported before a long plan check than after it.
   locateEngine(order.stockfish, order.recipe.threads);
+  const datasets = await Promise.all((order.reuse ?? []).map((folder) => openForReuse(folder, order.recipe)));
   return holdFolder(order.output, context, async (held, context) => {
     // Another run may have finished while we waited for its lock.
     const justFinished = await findFinished(order, identity, context);
-    if (justFinished) return clearWork(held).then(() => ({ manifest: justFinished, wasFinished: true, newRows: 0 }));
+    if (justFinished)
+      return clearWork(held).then(() => ({ manifest: justFinished, wasFinished: true, newRows: 0, reusedRows: 0 }));
     const earlier = (await isResumable(held.folder, held.work, identity))
       ? await loadFindings(held.work, identity)
       : undefined;
@@ -156,12 +169,12 @@ export async function labelPlan(order: LabelOrder, context: JobContext): Promise
     refuseInvalidRows(plan, findings, order.skipInvalid);
     const checked = { plan, findings, splitting: order.splitting };
     describePlan(checked, context.reporter);
-    const run = new Run(order, checked, identity, held, context);
+    const run = new Run(order, checked, identity, datasets, held, context);
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       const manifest = await run.pass(pass > 0);
       if (!manifest) continue;
       await clearWork(held);
-      return { manifest, wasFinished: false, newRows: run.newRows };
+      return { manifest, wasFinished: false, newRows: run.newRows, reusedRows: run.reusedRows };
     }
     throw new RunError(
       `checkpoints in ${held.work} keep getting damaged. Check the disk, or move the folder to another.`,

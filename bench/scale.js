@@ -1,0 +1,66 @@
+// The command's own cost, with an instant engine that prints as much as Stockfish: `node bench/scale.js [ROWS...]`.
+// Each plan is interrupted near its end and resumed. `node bench/scale.js check ROWS` times the plan check alone.
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { withoutClocks } from '../dist/chess/position.js';
+import { STRING, structOf } from '../dist/io/columns.js';
+import { writeDurably } from '../dist/io/durable.js';
+import { encodeParquet } from '../dist/io/parquet-write.js';
+import { distinctPositions, FAKE_ENGINE, hardware, run, SAMPLE, start, withScratch } from './support.js';
+
+const env = { FAKE: JSON.stringify({ lines: 12 }) };
+const boards = (await distinctPositions(SAMPLE, 5000)).map(withoutClocks);
+
+/** Every row is its own game, with a given split and a FEN that no other row has. */
+async function writePlan(path, rows) {
+  function* batches() {
+    for (let first = 0; first < rows; first += 10_000)
+      yield Array.from({ length: Math.min(10_000, rows - first) }, (_, at) => first + at);
+  }
+  const cells = [
+    (row) => `${boards[row % boards.length]} 0 ${1 + Math.floor(row / boards.length)}`,
+    (row) => (row % 50 ? 'train' : 'test'),
+    (row) => `game ${row}`,
+  ];
+  const { fields: columns } = structOf({ fen: STRING, split: STRING, source_game_id: STRING });
+  await writeDurably(
+    path,
+    encodeParquet(
+      { columns, metadata: {}, cell: (row, column) => cells[column](row), rowGroupRows: 100_000 },
+      batches(),
+    ),
+  );
+}
+
+async function interruptNearEnd(args, output, rows) {
+  const { child, done } = start(args, env);
+  const checkpoints = join(output, '.work/checkpoints');
+  while (!existsSync(checkpoints) || readdirSync(checkpoints).length < rows / 250 - 8) await setTimeout(200);
+  child.kill('SIGINT');
+  return done;
+}
+
+const isCheck = process.argv[2] === 'check';
+const sizes = process.argv.slice(isCheck ? 3 : 2).map(Number);
+const table = {};
+for (const rows of sizes.length ? sizes : [100_000, 1_000_000]) {
+  await withScratch(async (scratch) => {
+    const [plan, output] = [join(scratch, 'plan.parquet'), join(scratch, 'out')];
+    await writePlan(plan, rows);
+    const args = ['--input-plan', plan, '--output', output, '--stockfish', FAKE_ENGINE];
+    const first = await (isCheck ? run([...args, '--dry-run'], env) : interruptNearEnd(args, output, rows));
+    const second = isCheck ? undefined : await run(args, env);
+    const perRow = (key) => Number(((1000 * (first[key] + (second?.[key] ?? 0))) / rows).toFixed(3));
+    table[rows] = {
+      seconds: Math.round(first.seconds),
+      'rows/s': Math.round(rows / first.seconds),
+      'CPU ms/row': perRow('cpuSeconds'),
+      'main thread ms/row': perRow('mainSeconds'),
+      'peak MB': Math.max(first.peakMb, second?.peakMb ?? 0),
+      ...(second && { 'resume seconds': Number(second.seconds.toFixed(1)), 'resumed rows': second.json.new_rows }),
+    };
+  });
+}
+console.log(hardware());
+console.table(table);
