@@ -1,17 +1,15 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Field, tableFromIPC } from 'apache-arrow';
-import { ParquetFile, type ReaderOptions, type RecordBatch } from 'parquet-wasm/node';
+import { ParquetFile, type RecordBatch } from 'parquet-wasm/node';
 import { ExpectedError, InputError, isSystemError, messageOf, must } from '../errors.js';
 import { printable } from '../text.js';
 import { readCells } from './arrow-read.js';
 import { fromArrowType } from './arrow-types.js';
+import { rejectOnPanic } from './wasm-panic.js';
 import type { Column, ColumnBatch } from './columns.js';
 
 /** Small enough that a batch of labelled rows dies young, which keeps the heap small. */
 const BATCH_ROWS = 512;
-/** A row group larger than either of these is decoded in slices. */
-const SLICE_ROWS = 1 << 18;
-const SLICE_BYTES = 32 << 20;
 
 export interface ReadOptions {
   /** Which columns to give, in this order; all that can be carried by default. */
@@ -39,13 +37,28 @@ function unreadable(path: string, error: unknown): unknown {
   );
 }
 
-export class ParquetReader {
+async function* guardedBatches(stream: ReadableStream<RecordBatch>): AsyncGenerator<RecordBatch> {
+  const reader = stream.getReader();
+  let isSuspended = false;
+  try {
+    for (let next = await rejectOnPanic(reader.read()); !next.done; next = await rejectOnPanic(reader.read())) {
+      isSuspended = true;
+      yield next.value;
+      isSuspended = false;
+    }
+  } finally {
+    // Frees the row group when the caller stops early; after a panic the stream would not answer.
+    if (isSuspended) await reader.cancel();
+  }
+}
+
+class ParquetReader {
   readonly columns: Column[] = [];
   /** Columns of a type that we cannot carry, such as an interval. */
   readonly unsupported: { name: string; type: string }[] = [];
   readonly metadata: Map<string, string>;
   readonly rows: number;
-  private readonly groups: { rows: number; bytes: number }[] = [];
+  private readonly groupRows: number[] = [];
 
   private constructor(
     private readonly path: string,
@@ -62,11 +75,11 @@ export class ParquetReader {
     this.metadata = schema.metadata;
     const footer = file.metadata();
     for (const group of footer.rowGroups()) {
-      this.groups.push({ rows: group.numRows(), bytes: group.totalByteSize() });
+      this.groupRows.push(group.numRows());
       group.free();
     }
     footer.free();
-    this.rows = this.groups.reduce((sum, { rows }) => sum + rows, 0);
+    this.rows = this.groupRows.reduce((sum, rows) => sum + rows, 0);
   }
 
   static async open(path: string): Promise<ParquetReader> {
@@ -76,7 +89,7 @@ export class ParquetReader {
       const { size } = await handle.stat();
       const { buffer: tail } = await handle.read(Buffer.alloc(8), 0, 8, Math.max(0, size - 8));
       if (tail.toString('latin1', 4) !== 'PAR1' || tail.readUInt32LE() + 12 > size) throw new Error('no footer');
-      const file = await ParquetFile.fromFile(asBlob(handle, size, (error) => readErrors.push(error)));
+      const file = await rejectOnPanic(ParquetFile.fromFile(asBlob(handle, size, (error) => readErrors.push(error))));
       return new ParquetReader(path, handle, file, readErrors);
     } catch (error) {
       await handle.close();
@@ -84,39 +97,31 @@ export class ParquetReader {
     }
   }
 
-  /** Holds one compressed row group, and one decoded slice of it, in memory at a time. */
+  /** Holds one compressed row group in memory at a time. */
   async *batches({ columns, firstRow = 0 }: ReadOptions = {}): AsyncGenerator<ColumnBatch> {
     const names = columns ?? this.columns.map((column) => column.name);
     // parquet-wasm reads a dot in a name as a path into a struct.
     const projection = names.some((name) => name.includes('.')) ? undefined : [...names];
     let skip = firstRow;
-    for (const [group, { rows, bytes }] of this.groups.entries()) {
-      const limit = Math.max(BATCH_ROWS, Math.min(SLICE_ROWS, Math.floor((SLICE_BYTES * rows) / (bytes || 1))));
-      for (let offset = skip; offset < rows; offset += limit) {
-        const options = { rowGroups: [group], offset, limit, batchSize: BATCH_ROWS, columns: projection };
-        const batches = await this.decode(options, Math.min(limit, rows - offset));
-        try {
-          for (let batch = batches.shift(); batch; batch = batches.shift()) {
+    try {
+      for (const [group, rows] of this.groupRows.entries()) {
+        if (skip >= rows) {
+          skip -= rows;
+          continue;
+        }
+        const stream = await rejectOnPanic(this.file.stream({ rowGroups: [group], batchSize: BATCH_ROWS, columns: projection }));
+        for await (const batch of guardedBatches(stream)) {
+          if (this.readErrors.length) throw this.readErrors[0];
+          const { numRows } = batch;
+          if (skip >= numRows) batch.free();
+          else {
             const table = tableFromIPC(batch.intoIPCStream());
-            yield names.map((name) => readCells(must(table.getChild(name)?.data[0])));
+            const cells = names.map((name) => readCells(must(table.getChild(name)?.data[0])));
+            yield skip ? cells.map((column) => column.slice(skip)) : cells;
           }
-        } finally {
-          for (const unread of batches) unread.free();
+          skip = Math.max(0, skip - numRows);
         }
       }
-      skip = Math.max(0, skip - rows);
-    }
-  }
-
-  /** Not `stream()`, which on a damaged page panics outside any promise, and never ends. */
-  private async decode(options: ReaderOptions, rows: number): Promise<RecordBatch[]> {
-    try {
-      const table = await this.file.read(options);
-      const batches = table.recordBatches();
-      table.free();
-      if (this.readErrors.length || batches.reduce((sum, batch) => sum + batch.numRows, 0) !== rows)
-        throw new Error('rows are missing');
-      return batches;
     } catch (error) {
       throw unreadable(this.path, this.readErrors[0] ?? error);
     }
