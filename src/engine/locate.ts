@@ -67,7 +67,7 @@ function bundled(threads: number): EngineCommand {
   if (threads > 1) return { ...script(join(folder, 'stockfish-19.js')), source: 'bundled' };
   const single = script(join(folder, 'stockfish-19-single.js'));
   const host = fileURLToPath(compiledUrl('engine/wasm-host.js'));
-  return { ...single, args: [host, ...single.args], source: 'bundled', memoryMb: 330 };
+  return { ...single, args: [host, ...single.args], source: 'bundled', memoryMb: 320 };
 }
 
 /** `choice` is a path, a program on the PATH, or `bundled`. Without one, a native Stockfish is preferred. */

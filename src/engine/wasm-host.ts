@@ -1,9 +1,10 @@
 // Runs the bundled single-threaded Stockfish as a UCI process: `node wasm-host.js path/to/stockfish-19-single.js`.
 // The package's own launcher keeps two spare copies of the 99 MB network, pauses searches for a timer,
 // and writes each line apart. This host does none of that, at the price of not hearing `stop`.
-import { closeSync, openSync, readSync } from 'node:fs';
+import { openSync, readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { createInterface } from 'node:readline';
+import { setFlagsFromString } from 'node:v8';
 import { must } from '../errors.js';
 
 interface Stockfish {
@@ -13,12 +14,17 @@ interface Stockfish {
 type Imports = { a: Record<string, (...args: number[]) => unknown> };
 
 /** The build's minified names, which hold because its version is pinned. */
-const NAMES = { sleep: 'k', write: 'p', memory: 'r' };
+const NAMES = { copy: 'i', sleep: 'k', write: 'p', memory: 'r' };
+/** Tables of the network, by address and length, that the engine only ever copies whole: they can stay in the file. */
+const WEIGHTS = new Map([
+  [37_788, 61_243_392],
+  [62_073_005, 4_669_440],
+]);
 const DATA_SECTION = 11;
 
 class ModuleFile {
   position = 0;
-  readonly descriptor: number;
+  private readonly descriptor: number;
 
   constructor(path: string) {
     this.descriptor = openSync(path, 'r');
@@ -48,9 +54,15 @@ class ModuleFile {
   }
 }
 
-/** Compiles the module without its data section, then reads the data from the file straight into memory. */
-function instantiate(path: string, imports: Imports): WebAssembly.Instance {
-  const file = new ModuleFile(path);
+interface Segment {
+  address: number;
+  length: number;
+  /** In the file. */
+  position: number;
+}
+
+/** Parts the module into its code and the places of its data, so that the data is never held twice. */
+function parseModule(file: ModuleFile): { code: Uint8Array<ArrayBuffer>; segments: Segment[] } {
   let codeEnd = 8;
   for (;;) {
     file.position = codeEnd;
@@ -58,17 +70,40 @@ function instantiate(path: string, imports: Imports): WebAssembly.Instance {
     if (id === DATA_SECTION) break;
     codeEnd = file.position + must(size);
   }
-  const dataStart = file.position;
-  file.position = 0;
-  const instance = new WebAssembly.Instance(new WebAssembly.Module(file.readInto(new Uint8Array(codeEnd))), imports);
-  const { buffer } = instance.exports[NAMES.memory] as WebAssembly.Memory;
-  file.position = dataStart;
-  for (let segments = must(file.numbers(1)[0]); segments > 0; segments--) {
+  const segments = Array.from({ length: must(file.numbers(1)[0]) }, () => {
     // Each segment opens with: kind 0, i32.const, address, end, length.
-    const [, , address, , length] = file.numbers(5);
-    file.readInto(new Uint8Array(buffer, address, length));
+    const [, , address = 0, , length = 0] = file.numbers(5);
+    file.position += length;
+    return { address, length, position: file.position - length };
+  });
+  file.position = 0;
+  return { code: file.readInto(new Uint8Array(codeEnd)), segments };
+}
+
+function instantiate(path: string, imports: Imports): WebAssembly.Instance {
+  const file = new ModuleFile(path);
+  const { code, segments } = parseModule(file);
+  const heap = (): Uint8Array => new Uint8Array((instance.exports[NAMES.memory] as WebAssembly.Memory).buffer);
+  /** Reads the data that belongs at addresses `start` to `end` into memory at `target`. */
+  function load(start: number, end: number, target: number): void {
+    for (const { address, length, position } of segments) {
+      const [from, to] = [Math.max(start, address), Math.min(end, address + length)];
+      file.position = position + from - address;
+      if (from < to) file.readInto(heap().subarray(target + from - start, target + to - start));
+    }
   }
-  closeSync(file.descriptor);
+  const copy = must(imports.a[NAMES.copy]);
+  imports.a[NAMES.copy] = (target = 0, start = 0, length = 0) => {
+    if (WEIGHTS.get(start) !== length) return copy(target, start, length);
+    heap().fill(0, target, target + length);
+    return load(start, start + length, target);
+  };
+  const instance = new WebAssembly.Instance(new WebAssembly.Module(code), imports);
+  let loaded = 0;
+  for (const [start, length] of [...WEIGHTS, [Infinity, 0] as const]) {
+    load(loaded, start, loaded);
+    loaded = start + length;
+  }
   return instance;
 }
 
@@ -90,6 +125,8 @@ function flush(): void {
   output = '';
 }
 
+// Optimised from the start: the engine is all hot code, and compiling it twice costs more than it saves.
+setFlagsFromString('--no-liftoff');
 const script = must(process.argv[2]);
 const makeFactory: () => (settings: object) => Promise<Stockfish> = createRequire(import.meta.url)(script);
 const stockfish = await makeFactory()({

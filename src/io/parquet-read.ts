@@ -5,8 +5,8 @@ import { ExpectedError, InputError, isSystemError, messageOf, must } from '../er
 import { printable } from '../text.js';
 import { readCells } from './arrow-read.js';
 import { fromArrowType } from './arrow-types.js';
-import { rejectOnPanic } from './wasm-panic.js';
 import type { Column, ColumnBatch } from './columns.js';
+import { rejectOnPanic } from './wasm-panic.js';
 
 /** Small enough that a batch of labelled rows dies young, which keeps the heap small. */
 const BATCH_ROWS = 512;
@@ -109,7 +109,9 @@ class ParquetReader {
           skip -= rows;
           continue;
         }
-        const stream = await rejectOnPanic(this.file.stream({ rowGroups: [group], batchSize: BATCH_ROWS, columns: projection }));
+        const stream = await rejectOnPanic(
+          this.file.stream({ rowGroups: [group], batchSize: BATCH_ROWS, columns: projection }),
+        );
         for await (const batch of guardedBatches(stream)) {
           if (this.readErrors.length) throw this.readErrors[0];
           const { numRows } = batch;
