@@ -7,7 +7,7 @@ import { withoutClocks } from '../dist/chess/position.js';
 import { STRING, structOf } from '../dist/io/columns.js';
 import { writeDurably } from '../dist/io/durable.js';
 import { encodeParquet } from '../dist/io/parquet-write.js';
-import { distinctPositions, FAKE_ENGINE, hardware, run, SAMPLE, start, withScratch } from './support.js';
+import { cpuSeconds, distinctPositions, FAKE_ENGINE, hardware, run, SAMPLE, start, withScratch } from './support.js';
 
 const env = { FAKE: JSON.stringify({ lines: 12 }) };
 const boards = (await distinctPositions(SAMPLE, 5000)).map(withoutClocks);
@@ -37,8 +37,18 @@ async function interruptNearEnd(args, output, rows) {
   const { child, done } = start(args, env);
   const checkpoints = join(output, '.work/checkpoints');
   while (!existsSync(checkpoints) || readdirSync(checkpoints).length < rows / 250 - 8) await setTimeout(200);
+  // The two busiest threads after the main one are, in order of birth, the assembler's and the engines'.
+  const tasks = `/proc/${child.pid}/task`;
+  const threads = readdirSync(tasks)
+    .map(Number)
+    .filter((id) => id !== child.pid)
+    .map((id) => ({ id, seconds: cpuSeconds(`${tasks}/${id}`) }));
+  const [assembler, crew] = threads
+    .sort((a, b) => b.seconds - a.seconds)
+    .slice(0, 2)
+    .sort((a, b) => a.id - b.id);
   child.kill('SIGINT');
-  return done;
+  return { ...(await done), assemblerSeconds: assembler.seconds, crewSeconds: crew.seconds };
 }
 
 const isCheck = process.argv[2] === 'check';
@@ -58,7 +68,12 @@ for (const rows of sizes.length ? sizes : [100_000, 1_000_000]) {
       'CPU ms/row': perRow('cpuSeconds'),
       'main thread ms/row': perRow('mainSeconds'),
       'peak MB': Math.max(first.peakMb, second?.peakMb ?? 0),
-      ...(second && { 'resume seconds': Number(second.seconds.toFixed(1)), 'resumed rows': second.json.new_rows }),
+      ...(second && {
+        'assembler ms/row': perRow('assemblerSeconds'),
+        'engine I/O ms/row': perRow('crewSeconds'),
+        'resume seconds': Number(second.seconds.toFixed(1)),
+        'resumed rows': second.json.new_rows,
+      }),
     };
   });
 }

@@ -5,7 +5,8 @@ import { describe, expect, it } from 'vitest';
 import { spellMove } from '../src/chess/moves.js';
 import { withoutClocks } from '../src/chess/position.js';
 import { PRESETS, speedOf } from '../src/games/filters.js';
-import { readGames, replay } from '../src/games/game.js';
+import { readGames } from '../src/games/game.js';
+import { replay } from '../src/games/replay.js';
 import { INT16, STRING, structOf } from '../src/io/columns.js';
 import { writeDurably } from '../src/io/durable.js';
 import { encodeParquet } from '../src/io/parquet-write.js';
@@ -50,6 +51,10 @@ describe('PGN', () => {
     [
       '[Event "a"]\n\n1. e4 {lost brace e5 *\n\n[Event "b"]\n\n1. e4 {\n[%clk 0:01:00]} e6 *',
       ['illegal_move', 'e2e4 e7e6'],
+    ],
+    [
+      '1. e4 e6 2. d4 Bb4+ 3. Nf3 *\n1. e4 e5 2. e5 *\n1. d4 e6 2. Nc3 Bb4 3. Ne4 *',
+      ['illegal_move', 'illegal_move', 'illegal_move'],
     ],
     ['1. e4 -- 2. d4 *\n1. e4 e4 *', ['illegal_move', 'illegal_move']],
     [`1. e4 ${'('.repeat(500)}`, ['too_deep']],

@@ -1,8 +1,6 @@
 import { isAscii as isAsciiBytes } from 'node:buffer';
 import { hash } from 'node:crypto';
 import { Chess } from 'chessops/chess';
-import type { NormalMove } from 'chessops/types';
-import { parseMove } from '../chess/moves.js';
 import { parsePosition, START_FEN, withoutClocks } from '../chess/position.js';
 import { type GameFilters, tagRejection } from './filters.js';
 import { type MainLine, readMainLine, toAscii } from './movetext.js';
@@ -64,21 +62,4 @@ export function* readGames(batch: GameBatch, filters: GameFilters, wantsClocks: 
       at = line.end;
     }
   }
-}
-
-/** The game's moves, or undefined if one is illegal. `visit` sees the position before each. */
-export function replay(
-  { start, line }: Game,
-  visit?: (chess: Chess, move: NormalMove) => void,
-): NormalMove[] | undefined {
-  const chess = start.clone();
-  const moves: NormalMove[] = [];
-  for (const token of line.moves.split(' ', line.plies)) {
-    const move = parseMove(chess, token === 'OO' ? 'O-O' : token === 'OOO' ? 'O-O-O' : token);
-    if (!move) return undefined;
-    visit?.(chess, move);
-    moves.push(move);
-    chess.play(move);
-  }
-  return moves;
 }

@@ -8,7 +8,8 @@ import { decodeText } from '../io/lines.js';
 import { fractionOf, seededRandom } from '../random.js';
 import { type Candidate, makeCandidate, planColumns, type Strata, stratumKey } from './candidate.js';
 import { type GameFilters, ratingOf } from './filters.js';
-import { type Game, replay } from './game.js';
+import type { Game } from './game.js';
+import { replay } from './replay.js';
 
 export interface Picking {
   filters: GameFilters;
