@@ -134,6 +134,13 @@ describe('repair', () => {
     expect([shardHashes(folder), manifestOf(folder)]).toEqual([shardHashes(scripted), manifestOf(scripted)]);
   });
 
+  it('deletes nothing through a linked .work', async () => {
+    const [folder, precious] = [copy(scripted), newFile('precious', 'mine')];
+    symlinkSync(join(precious, '..'), join(folder, '.work'));
+    expect((await run(['repair', folder, '--input-plan', plan], { code: 2 })).stderr).toMatch(/is a link/);
+    expect(existsSync(precious)).toBe(true);
+  });
+
   it('records another engine truthfully', async () => {
     const folder = copy(scripted);
     rmSync(join(folder, manifestOf(folder).shards[1].file));

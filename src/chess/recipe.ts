@@ -26,6 +26,8 @@ export const recipeSchema = z.strictObject({
   threads: z.int().min(1).max(1024).describe('Threads per engine'),
   hash_mb: z.int().min(1).max(1048576).describe('Hash size per engine'),
   chess960: z.boolean().describe('Whether castling follows Chess960'),
+  cap_unsearched: z.boolean().describe("Whether an unsearched move's q is held at or below the worst searched line's"),
+  prefer_mates: z.boolean().describe('Whether a mate has q = sign(mate_distance) + 1 / mate_distance in the policy'),
   engine_options: z.array(engineOptionSchema).max(100).describe('Further UCI options, by name'),
 });
 
@@ -43,6 +45,8 @@ export const DEFAULT_RECIPE: Recipe = {
   threads: 1,
   hash_mb: 1,
   chess960: false,
+  cap_unsearched: false,
+  prefer_mates: false,
   engine_options: [],
 };
 

@@ -8,6 +8,7 @@ import {
   addEngineOptions,
   addRecipeOptions,
   addSplitOptions,
+  licenseOption,
   type RecipeFlags,
   recipeOf,
   type SplitFlags,
@@ -25,6 +26,7 @@ interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
   allowEngineChange?: boolean;
   dryRun?: boolean;
   reuse?: string[];
+  license?: string;
 }
 
 function defaultOutput(plan: string): string {
@@ -94,6 +96,7 @@ export function addLabelling(program: Command): void {
     )
     .option('--checkpoint-rows <n>', 'most rows per worker that a crash can cost', wholeNumber(1), 250)
     .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
+    .addOption(licenseOption())
     .option('--allow-engine-change', 'resume with a different engine; each row names its own');
   addRecipeOptions(program);
   addEngineOptions(program);

@@ -2,8 +2,13 @@ import { Command, CommanderError } from 'commander';
 import { GENERATOR } from '../io/package.js';
 import { addLabelling } from './label.js';
 import { addPlan } from './plan.js';
+import { addPublish } from './publish.js';
 import { addRepair } from './repair.js';
+import { addReport } from './report.js';
+import { addRetarget } from './retarget.js';
 import { printJson } from './session.js';
+import { addShow } from './show.js';
+import { addStats } from './stats.js';
 import { addVerify } from './verify.js';
 
 /** Commands load their work lazily, so that each starts without the others' dependencies. */
@@ -17,7 +22,8 @@ export function makeProgram(): Command {
     .helpCommand(false)
     .showHelpAfterError('(add --help for the options)')
     .exitOverride();
-  for (const addCommand of [addPlan, addVerify, addRepair]) addCommand(program);
+  for (const addCommand of [addPlan, addVerify, addRepair, addShow, addStats, addReport, addRetarget, addPublish])
+    addCommand(program);
   addLabelling(program);
   program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');
   program.hook('preSubcommand', (_, command) => {

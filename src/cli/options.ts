@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_RECIPE, defaultHashMb, type Recipe, recipeSchema } from '../chess/recipe.js';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
+import { LICENSE_ID } from '../dataset/manifest.js';
 import { type EngineOption, parseEngineOptions } from '../engine/options.js';
 import type { EngineChoice } from '../engine/start.js';
 import { positiveNumber, repeated, threeShares, wholeNumber } from './values.js';
@@ -115,4 +116,14 @@ export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; op
     engine_options: recorded,
   };
   return { recipe, options: live };
+}
+
+export function licenseOption(): Option {
+  return new Option(
+    '--license <id>',
+    "the card's licence, as the Hub names it, such as cc0-1.0 (default: none)",
+  ).argParser((text) => {
+    if (LICENSE_ID.test(text.toLowerCase())) return text.toLowerCase();
+    throw new InvalidArgumentError('Give a licence id such as cc0-1.0, cc-by-4.0 or mit.');
+  });
 }

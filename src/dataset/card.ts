@@ -1,3 +1,4 @@
+import type { PolicySettings } from '../chess/policy.js';
 import type { Recipe } from '../chess/recipe.js';
 import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
 import { type ColumnType, typeName } from '../io/columns.js';
@@ -55,14 +56,19 @@ function steps(recipe: Recipe): string {
   ].join('\n');
 }
 
+export function formulaBlock({ cp_scale, temperature, prefer_mates, cap_unsearched }: PolicySettings): string {
+  const mate = prefer_mates ? 'sign(mate_distance) + 1 / mate_distance' : 'sign(mate_distance)';
+  const cap = `q      = min(q, the least q of a searched move), for an unsearched move${prefer_mates ? ' that does not mate' : ''}`;
+  const lines = [`q      = tanh(score_cp / ${cp_scale}), or ${mate} for a mate`, ...(cap_unsearched ? [cap] : [])];
+  return codeBlock('text', [...lines, `policy = softmax(q / ${temperature})`].join('\n'));
+}
+
 function method({ recipe, summary, rows }: Manifest): string[] {
-  const formula = `q      = tanh(score_cp / ${recipe.cp_scale}), or sign(mate_distance) for a mate
-policy = softmax(q / ${recipe.temperature})`;
   const perRow = (total: number): string => (total / (rows || 1)).toFixed(1);
   return [
     '## What makes a row',
     steps(recipe),
-    codeBlock('text', formula),
+    formulaBlock(recipe),
     `A position has ${perRow(summary.legal_moves)} legal moves on average, of which ${perRow(summary.searched_moves)} are searched.`,
     "`best_move` is the engine's choice. Lines end at different depths, so it is not always the policy's top move: " +
       `here they differ in ${formatPercent(summary.best_move_not_top / (rows || 1))} of rows.`,
@@ -136,16 +142,25 @@ function provenance(manifest: Manifest): string[] {
     '## Regenerate and check it',
     reproducibility(manifest),
     codeBlock('sh', regenerationCommand(manifest)),
+    ...(manifest.parent
+      ? [
+          `The policy was retargeted from the dataset whose manifest has the SHA-256 \`${manifest.parent.manifest_sha256}\`.`,
+        ]
+      : []),
     `The plan has ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. ` +
       `Made with gen-policy ${escapeMarkdown(generator.version)}. ` +
       '`manifest.json` holds the recipe and the hash of every shard; `gen-policy verify .` checks every row against it.',
   ];
 }
 
+function licenceSentence(license: string | undefined): string {
+  return license ? `This dataset is offered under \`${license}\`. ` : 'No licence has been stated for this dataset. ';
+}
+
 export function licenceNote(license: string | undefined): string[] {
   return [
     '## Licences',
-    (license ? `This dataset is offered under \`${license}\`. ` : 'No licence has been stated for this dataset. ') +
+    licenceSentence(license) +
       'Stockfish is GPL-3.0-or-later; the dataset holds its output, and none of its code or network. ' +
       'The positions keep the terms of the games that they come from: the Lichess database is CC0, and other sources may differ.',
   ];
@@ -167,7 +182,20 @@ export function makeCard(manifest: Manifest): string {
     'Each entry of `teacher_moves`:',
     fieldTable(MOVE_FIELDS),
     ...provenance(manifest),
-    ...licenceNote(undefined),
+    ...licenceNote(manifest.license),
   ];
   return `${sections.join('\n\n')}\n`;
+}
+
+/** A card with its licence set, and any edits of its owner kept. */
+export function withLicense(card: string, license: string): string {
+  return card
+    .replace(
+      /^---(\r?\n[\s\S]*?\n)---/,
+      (_, yaml: string) => `---\nlicense: "${license}"${yaml.replace(/\nlicense:.*(\r?\n *- .*)*/, '')}---`,
+    )
+    .replace(
+      /No licence has been stated for this dataset\. |This dataset is offered under `.*?`\. /,
+      licenceSentence(license),
+    );
 }

@@ -24,10 +24,11 @@ function wrap(words: string[]): string {
 export function regenerationCommand(manifest: Manifest): string {
   const { recipe, splitting, input_plan } = manifest;
 
-  return wrap([
+  const repairs = flagsOf(recipe, ['cap_unsearched', 'prefer_mates']);
+  const labelling = wrap([
     'gen-policy',
     `--input-plan ${shellWord(printable(input_plan.file))}`,
-    '--output dataset',
+    `--output ${repairs.length ? 'labelled' : 'dataset'}`,
     `--stockfish ${usesBundledEngine(manifest) ? 'bundled' : 'stockfish'}`,
     ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
     ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
@@ -36,5 +37,9 @@ export function regenerationCommand(manifest: Manifest): string {
     `--split-seed ${splitting.split_seed}`,
     `--shard-rows ${manifest.shard_rows}`,
     ...(manifest.rejected_rows ? ['--skip-invalid'] : []),
+    ...(manifest.license ? [`--license ${manifest.license}`] : []),
   ]);
+  return repairs.length
+    ? `${labelling}\ngen-policy retarget labelled --output dataset ${repairs.join(' ')}`
+    : labelling;
 }

@@ -1,3 +1,4 @@
+import { lstatSync } from 'node:fs';
 import { rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode, InputError } from '../errors.js';
@@ -66,6 +67,11 @@ export async function holdFolder<T>(
 ): Promise<T> {
   const work = join(folder, WORK_FOLDER);
   const isNew = !statIfPresent(folder);
+  // We delete and replace files in these, and a downloaded folder could point them anywhere.
+  for (const path of statIfPresent(folder)?.isDirectory() ? [work, join(folder, 'data')] : []) {
+    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink())
+      throw new InputError(`${path} is a link. Replace it with a real folder.`);
+  }
   await makeFolder(work);
   const lock = await Lock.acquire(work, context);
   try {

@@ -17,6 +17,8 @@ export const WORK_FOLDER = '.work';
 /** The only names that a manifest may give, so that a downloaded one cannot point outside its folder. */
 export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\.parquet$/;
 
+export const LICENSE_ID = /^[a-z0-9][a-z0-9.+-]{0,63}$/;
+
 const MAX_MANIFEST_BYTES = 256 << 20;
 
 const count = z.int().min(0);
@@ -51,6 +53,8 @@ export const manifestSchema = z
       .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
       .describe('How games without a given split got one'),
     shard_rows: z.int().min(1),
+    license: z.string().regex(LICENSE_ID).optional().describe('As the Hub names licences'),
+    parent: z.object({ manifest_sha256: SHA256 }).optional().describe('The dataset that this one was retargeted from'),
     engine_builds: z.array(
       buildSchema.extend({
         rows: count,

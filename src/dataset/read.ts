@@ -101,3 +101,11 @@ export async function cardFault(folder: string, manifest: Manifest): Promise<str
   if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
   return 'lacks the `configs` block of these shards';
 }
+
+/** The lines of a dataset's `rejected.jsonl`, once its hash is known to match. */
+export async function* rejectionLines(folder: string, manifest: Manifest): AsyncGenerator<string> {
+  if (!manifest.rejected_rows) return;
+  const fault = await fileFault(folder, { file: REJECTED_FILE, sha256: manifest.rejected_sha256 });
+  if (fault) throw new InputError(`${join(folder, REJECTED_FILE)} ${fault}. ${REPAIR_HINT}.`);
+  for await (const rejection of readRejections(folder)) yield `${JSON.stringify(rejection)}\n`;
+}

@@ -1,5 +1,5 @@
 import type { Bound, Label, ScoredMove, SearchedMove, Wdl } from '../chess/label.js';
-import { qValue, softmax } from '../chess/policy.js';
+import { policyOf, qValue } from '../chess/policy.js';
 import type { Recipe } from '../chess/recipe.js';
 import type { ZeroWeightReason } from '../chess/rules.js';
 import type { Score } from '../chess/score.js';
@@ -44,7 +44,7 @@ export type StandardFields = LabelFields & {
 export type Row = StandardFields & { extras: Cell[] };
 
 export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp' | 'mate_distance'>): Score {
-  return mate_distance === null ? { cp: must(score_cp) } : { mate: mate_distance };
+  return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
 }
 
 function rankUnsearched(moves: readonly ScoredMove[], cpScale: number): ScoredMove[] {
@@ -59,8 +59,10 @@ export function labelFields(label: Label, recipe: Recipe): LabelFields {
     ...label.searched,
     ...rankUnsearched(label.unsearched, recipe.cp_scale),
   ];
-  const q = moves.map((move) => qValue(move.score, recipe.cp_scale));
-  const policy = softmax(q, recipe.temperature);
+  const policy = policyOf(
+    moves.map(({ score }, index) => ({ score, searched: index < label.searched.length })),
+    recipe,
+  );
   return {
     legal_moves: moves.map((move) => move.uci).sort(),
     teacher_moves: moves.map(({ uci, score, nodes = 0, depth = 0, seldepth = 0, bound = null }, index) => ({

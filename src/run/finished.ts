@@ -43,6 +43,9 @@ export async function findFinished(
     const repair = `gen-policy repair ${shellWord(output)} --input-plan ${shellWord(order.inputPlan)}`;
     throw new RunError(`${output} was finished, but ${lost.file} is now missing or damaged. Remake it with: ${repair}`);
   }
+  if (order.license && order.license !== manifest.license) {
+    context.reporter.warn('the finished card keeps its licence; `gen-policy publish --license` sets another.');
+  }
   return manifest;
 }
 

@@ -14,6 +14,7 @@ export interface LabelOrder extends EngineChoice {
   checkpointRows: number;
   shardRows?: number | undefined;
   skipInvalid: boolean;
+  license?: string | undefined;
   /** Folders of earlier datasets to take labels from. */
   reuse?: string[] | undefined;
   allowEngineChange: boolean;

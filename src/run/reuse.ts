@@ -8,7 +8,7 @@ import { refuseEngineChange } from './identity.js';
 import type { RememberingLabeller } from './memory.js';
 
 /** Settings that are applied to stored scores, and so may differ. */
-const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale'];
+const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
 
 export interface EarlierDataset {
   folder: string;

@@ -67,7 +67,7 @@ class Run {
       await plan.fingerprint.assertUnchanged();
       const writing = { title: 'Writing shards', unit: 'rows', total: undefined } as const;
       return await withProgress(context.reporter, writing, () =>
-        assembly.finish({ ...identity, shard_rows: shardRows }),
+        assembly.finish({ ...identity, shard_rows: shardRows, license: this.order.license }),
       );
     } finally {
       await assembly.stop();

@@ -1,0 +1,65 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { readManifest } from '../dataset/manifest.js';
+import { InputError, RunError } from '../errors.js';
+import type { PublishOrder } from '../publish/publish.js';
+import { hubSettings } from '../publish/settings.js';
+import type { JobContext } from '../reporter.js';
+import { formatBytes, plural } from '../text.js';
+import { licenseOption } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { describeFaults } from './verify.js';
+
+function repoName(text: string): string {
+  if (/^\w[\w.-]{0,95}\/\w[\w.-]{0,95}$/.test(text) && !/\.\.|--|[.-](\/|$)|\.git$/.test(text)) return text;
+  throw new InvalidArgumentError('Write it as OWNER/NAME, with letters, digits and single . _ - between them.');
+}
+
+function branchName(text: string): string {
+  if (/^\w[\w./-]*$/.test(text) && !text.includes('..')) return text;
+  throw new InvalidArgumentError('Give a branch name of letters, digits and . _ - /');
+}
+
+async function publish(folder: string, order: PublishOrder, context: JobContext): Promise<Output> {
+  const manifest = await readManifest(folder);
+  const settings = await hubSettings();
+  if (!settings.token && !order.dryRun) {
+    throw new InputError(
+      'no Hugging Face token was found. Set HF_TOKEN to a token with write access, or run `hf auth login`.',
+    );
+  }
+  const { verifyDataset } = await import('../dataset/verify.js');
+  const verdict = await verifyDataset(folder, manifest, context);
+  if (verdict.faults.length)
+    throw new RunError(`nothing was published, because ${describeFaults(folder, manifest, verdict).join('\n')}`);
+  if (!settings.token) context.reporter.warn('without a token the Hub was not asked what it already has.');
+  const { publishDataset } = await import('../publish/publish.js');
+  const result = await publishDataset(folder, manifest, order, settings, context);
+  const { uploaded, removed, bytes, commits, url } = result;
+  const work = `${plural(uploaded.length, 'file')} (${formatBytes(bytes)}) in ${plural(commits, 'commit')}`;
+  const planned = [...uploaded.map((path) => `  upload ${path}`), ...removed.map((path) => `  remove ${path}`)];
+  const lines = order.dryRun
+    ? [`Would send ${work}:`, ...planned, 'Nothing was sent.']
+    : [`Sent ${work}${removed.length ? `, and removed ${plural(removed.length, 'file')} of an earlier version` : ''}.`];
+  const text = [...(commits ? lines : ['The repository already holds this dataset.']), url].join('\n');
+  return { json: { dry_run: order.dryRun === true, ...result }, text };
+}
+
+export function addPublish(program: Command): void {
+  const command = program
+    .command('publish')
+    .description('verify a dataset and upload it to the Hugging Face Hub')
+    .argument('<dir>', 'dataset folder')
+    .requiredOption('--repo <owner/name>', 'the dataset repository; made if it is missing', repoName)
+    .option('--revision <branch>', 'the branch; made if it is missing', branchName, 'main')
+    .option('--public', 'make a new repository public instead of private')
+    .addOption(licenseOption())
+    .option('--dry-run', 'list what would be sent, and change nothing');
+  addCommonOptions(command, ['gen-policy publish output/plan --repo OWNER/chess-policy --license cc0-1.0']).action(
+    (folder: string, flags: CommonFlags & PublishOrder) =>
+      runCommand(
+        flags,
+        (context) => publish(folder, flags, context),
+        () => 'Run the same command again to send the rest.',
+      ),
+  );
+}

@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import type { ReportOrder } from '../report/report.js';
+import { plural } from '../text.js';
+import { addCommonOptions, type CommonFlags, runCommand } from './session.js';
+import { wholeNumber } from './values.js';
+
+export function addReport(program: Command): void {
+  const command = program
+    .command('report')
+    .description('write one self-contained web page of charts and sampled positions')
+    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
+    .option('--output <file>', 'the page to write', 'report.html')
+    .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
+    .option('--seed <n>', 'which positions', wholeNumber(0), 0);
+  addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
+    (folder: string, flags: CommonFlags & ReportOrder) =>
+      runCommand(flags, async (context) => {
+        const { writeReport } = await import('../report/report.js');
+        const { rows } = await writeReport(folder, flags, context);
+        return {
+          json: { output: flags.output, rows },
+          text: `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`,
+        };
+      }),
+  );
+}

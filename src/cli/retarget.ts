@@ -1,0 +1,62 @@
+import type { Command } from 'commander';
+import type { JobContext } from '../reporter.js';
+import { plural } from '../text.js';
+import { datasetOutput } from './dataset-output.js';
+import { licenseOption } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { positiveNumber } from './values.js';
+
+interface RetargetFlags extends CommonFlags {
+  output: string;
+  temperature?: number;
+  cpScale?: number;
+  capUnsearched?: boolean;
+  preferMates?: boolean;
+  license?: string;
+}
+
+async function retarget(folder: string, flags: RetargetFlags, context: JobContext): Promise<Output> {
+  const { openScoredFolder } = await import('../dataset/scored.js');
+  const { retargetDataset, retargetForeign } = await import('../dataset/retarget.js');
+  const { output, license } = flags;
+  const given = {
+    temperature: flags.temperature,
+    cp_scale: flags.cpScale,
+    cap_unsearched: flags.capUnsearched,
+    prefer_mates: flags.preferMates,
+  };
+  const order = {
+    output,
+    license,
+    changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  const source = await openScoredFolder(folder);
+  if (source.manifest) {
+    return datasetOutput(
+      output,
+      await retargetDataset(source, source.manifest, order, context),
+      'Recomputed the policy from the stored scores.',
+    );
+  }
+  const result = await retargetForeign(source, order, context);
+  const text = `Recomputed the policy of ${plural(result.rows, 'row')} in ${output}. The source has no gen-policy manifest, so retarget.json records the change.`;
+  return { json: { output, ...result }, text };
+}
+
+export function addRetarget(program: Command): void {
+  const command = program
+    .command('retarget')
+    .description('compute a new policy from stored scores, without an engine')
+    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
+    .requiredOption('--output <dir>', 'a new folder')
+    .option('--temperature <t>', 'softmax temperature (default: unchanged)', positiveNumber)
+    .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale) (default: unchanged)', positiveNumber)
+    .option('--cap-unsearched', "hold an unsearched move's q at or below the worst searched line's")
+    .option('--no-cap-unsearched', 'undo that')
+    .option('--prefer-mates', 'put a faster mate above a slower one and above any centipawn score')
+    .option('--no-prefer-mates', 'undo that')
+    .addOption(licenseOption());
+  addCommonOptions(command, [
+    'gen-policy retarget output/sample --output output/sharp --temperature 0.05 --prefer-mates',
+  ]).action((folder: string, flags: RetargetFlags) => runCommand(flags, (context) => retarget(folder, flags, context)));
+}

@@ -1,0 +1,101 @@
+import type { Command } from 'commander';
+import { parsePosition } from '../chess/position.js';
+import { type LabelFields, labelFields } from '../dataset/row.js';
+import { InputError, RunError } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
+import { viewMoves } from '../report/view.js';
+import type { JobContext } from '../reporter.js';
+import { formatPercent, printable, quote } from '../text.js';
+import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { alignColumns } from './table.js';
+import { wholeNumber } from './values.js';
+
+interface ShowFlags extends CommonFlags, RecipeFlags {
+  row?: number;
+}
+
+const BAR_WIDTH = 30;
+
+function drawBoard(fen: string): string[] {
+  const ranks = (fen.split(' ')[0] ?? '')
+    .split('/')
+    .map((rank) => [...rank.replace(/\d/g, (empty) => '.'.repeat(Number(empty)))].join(' '));
+  return [...ranks.map((rank, index) => `  ${8 - index}  ${rank}`), '', '     a b c d e f g h'];
+}
+
+function drawBar(share: number): string {
+  const eighths = Math.round(8 * BAR_WIDTH * share);
+  return '█'.repeat(eighths >> 3) + ' ▏▎▍▌▋▊▉'.charAt(eighths % 8);
+}
+
+function describeRow(row: LabelFields & { fen: string }, caption: string[]): string {
+  const { fen, root_wdl: wdl, principal_variation: line } = row;
+  const moves = viewMoves(fen, row.teacher_moves);
+  const table = moves.map(({ san, uci, scoreText, depth, probability }) => [
+    uci === row.best_move ? '*' : '',
+    san,
+    uci,
+    scoreText,
+    String(depth ?? '-'),
+    formatPercent(probability),
+    drawBar(probability / (moves[0]?.probability || 1)),
+  ]);
+  const lines = [
+    ...caption,
+    fen,
+    '',
+    ...drawBoard(fen),
+    '',
+    `${fen.includes(' w ') ? 'White' : 'Black'} to move${wdl ? `; win, draw, loss ${[wdl.win, wdl.draw, wdl.loss].map((share) => formatPercent(share / 1000)).join(', ')}` : ''}`,
+    ...(line.length ? [`Line: ${line.join(' ')}`] : []),
+    ...(row.zero_weight_reason ? [`Weight 0: ${row.zero_weight_reason}`] : []),
+    ...(moves.length
+      ? [
+          '',
+          ...alignColumns([['', 'Move', 'UCI', 'Score', 'Depth', 'Policy'], ...table], 'lllrrrl'),
+          '',
+          "* the engine's best_move; depth - means unsearched",
+        ]
+      : []),
+  ];
+  return lines.map(printable).join('\n');
+}
+
+async function showFen(text: string, flags: ShowFlags, context: JobContext): Promise<Output> {
+  const { recipe, options } = await recipeOf(flags);
+  const position = parsePosition(text, recipe.chess960);
+  if (!position.ok)
+    throw new InputError(`${quote(text)} is neither a folder nor a legal position: ${position.reason}.`);
+  const { fen, droppedRights } = position.value;
+  if (droppedRights) context.reporter.warn('castling rights without their king or rook at home were dropped.');
+  const { startEngines } = await import('../engine/start.js');
+  const pool = await startEngines({ ...flags, recipe, options, positions: 1 }, context);
+  const result = await pool.label({ fen }).finally(() => pool.close());
+  if (!result.ok) throw new RunError(`${result.reason}. Try another --stockfish.`);
+  const row = { fen, ...labelFields(JSON.parse(result.value), recipe), engine_id: pool.build.engine_id };
+  return { json: row, text: describeRow(row, []) };
+}
+
+async function show(target: string, flags: ShowFlags, context: JobContext): Promise<Output> {
+  if (flags.row === undefined && !statIfPresent(target.slice(0, 200))?.isDirectory())
+    return showFen(target, flags, context);
+  if (flags.row === undefined) throw new InputError(`say which row of ${target} to show, with --row N.`);
+  const { findRow } = await import('../report/find-row.js');
+  const row = await findRow(target, flags.row);
+  return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };
+}
+
+export function addShow(program: Command): void {
+  const command = program
+    .command('show')
+    .description('print the board and the policy of one position')
+    .argument('<fen|dir...>', 'a FEN to label now, or a dataset folder')
+    .option('--row <n>', 'the plan_index of the stored row to show', wholeNumber(0));
+  addCommonOptions(addEngineOptions(addRecipeOptions(command)), [
+    'gen-policy show "6k1/5ppp/8/8/8/8/8/R3K3 w Q - 0 1"',
+    'gen-policy show output/sample --row 7',
+  ]).action((words: string[], flags: ShowFlags) =>
+    runCommand(flags, (context) => show(words.join(' '), flags, context)),
+  );
+}

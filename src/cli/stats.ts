@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { figuresOf } from '../report/figures.js';
+import type { Groups } from '../report/stats.js';
+import type { JobContext } from '../reporter.js';
+import { formatCount, formatPercent, plural } from '../text.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { alignColumns } from './table.js';
+
+async function stats(folder: string, context: JobContext): Promise<Output> {
+  const { openScoredFolder } = await import('../dataset/scored.js');
+  const { collectStats } = await import('../report/stats.js');
+  const found = await collectStats(await openScoredFolder(folder), context);
+  const section = (title: string, groups: Groups): string[][] => {
+    const rows = Object.entries(groups).map(([name, { rows, games }]) => [
+      `  ${name}`,
+      formatCount(rows),
+      formatPercent(rows / found.rows),
+      formatCount(games),
+    ]);
+    return rows.length ? [[], [title, 'Rows', 'Share', 'Games'], ...rows] : [];
+  };
+  const lines = [
+    `${folder}: ${plural(found.rows, 'row')} from ${plural(found.games, 'game')}`,
+    ...alignColumns(
+      [...section('Split', found.splits), ...section('Phase', found.phases), ...section('Source', found.sources)],
+      'lrrr',
+    ),
+    '',
+    ...alignColumns(figuresOf(found), 'll'),
+  ];
+  return { json: found, text: lines.join('\n') };
+}
+
+export function addStats(program: Command): void {
+  const command = program
+    .command('stats')
+    .description('count and measure the labels of a dataset')
+    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves');
+  addCommonOptions(command, ['gen-policy stats output/sample']).action((folder: string, flags: CommonFlags) =>
+    runCommand(flags, (context) => stats(folder, context)),
+  );
+}

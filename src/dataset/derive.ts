@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import { InputError } from '../errors.js';
+import { cutInto } from '../io/batches.js';
+import type { Column } from '../io/columns.js';
+import { writeDurably } from '../io/durable.js';
+import { statIfPresent } from '../io/files.js';
+import { type JobContext, withProgress } from '../reporter.js';
+import { finishDataset, type Origin, type StagedShard } from './finish.js';
+import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from './folder.js';
+import { type Manifest, REJECTED_FILE } from './manifest.js';
+import { type BuiltRow, writeShard } from './shard.js';
+
+const MARKER = 'derived';
+
+/** Fills a new folder from data that exists elsewhere. An attempt that was cut short simply starts over. */
+export async function writeNewFolder<T>(
+  output: string,
+  lastFile: string,
+  context: JobContext,
+  write: (held: HeldFolder, context: JobContext) => Promise<T>,
+): Promise<T> {
+  const refuseFinished = (): void => {
+    if (statIfPresent(join(output, lastFile)))
+      throw new InputError(`${output} already holds a dataset. Choose a new or empty --output.`);
+  };
+  refuseFinished();
+  await refuseForeignFolder(output, MARKER);
+  return holdFolder(output, context, async (held, context) => {
+    refuseFinished();
+    await clearWork(held, [MARKER]);
+    await writeDurably(join(held.work, MARKER), '', guarded(held));
+    try {
+      const result = await write(held, context);
+      await clearWork(held);
+      return result;
+    } catch (error) {
+      // The marker stays only if there are files outside `.work/` for it to vouch for.
+      const hasFiles = ['data', REJECTED_FILE].some((name) => statIfPresent(join(output, name)));
+      await clearWork(held, hasFiles ? [MARKER] : []);
+      throw error;
+    }
+  });
+}
+
+export interface Derivation {
+  title: string;
+  origin: Origin;
+  extraColumns: Column[];
+  rows: number;
+  /** The rows of each split, in plan order. */
+  splits: AsyncIterable<BuiltRow[]>[];
+  /** The text of `rejected.jsonl`, if `origin` counts any. */
+  rejections: AsyncIterable<string>;
+}
+
+/** Writes a dataset from the rows of others, through the same encoder and the same last steps as a run. */
+export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<Manifest> {
+  const { title, extraColumns } = derivation;
+  const origin = { ...derivation.origin };
+  return writeNewFolder(output, 'manifest.json', outer, async (held, { reporter, signal }) => {
+    const staged: StagedShard[] = [];
+    await withProgress(reporter, { title, unit: 'rows', total: derivation.rows }, async (progress) => {
+      let done = 0;
+      async function* watched(batches: AsyncIterable<BuiltRow[]>): AsyncGenerator<BuiltRow[]> {
+        for await (const batch of batches) {
+          signal.throwIfAborted();
+          yield batch;
+          done += batch.length;
+          progress.update(done);
+        }
+      }
+      for (const split of derivation.splits) {
+        for await (const rows of cutInto(watched(split), origin.shard_rows)) {
+          const path = join(held.work, `${staged.length}.shard`);
+          staged.push({
+            ...(await writeShard(path, { recipe: origin.recipe, extraColumns }, rows, guarded(held))),
+            path,
+          });
+        }
+      }
+    });
+    if (origin.rejected_rows) {
+      origin.rejected_sha256 = (
+        await writeDurably(join(output, REJECTED_FILE), derivation.rejections, guarded(held))
+      ).sha256;
+    }
+    return finishDataset(output, { origin, extraColumns, staged }, guarded(held));
+  });
+}

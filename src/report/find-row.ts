@@ -1,0 +1,30 @@
+import { readManifest } from '../dataset/manifest.js';
+import { extraColumnsOf, readShard, soundShardPath } from '../dataset/read.js';
+import type { StandardFields } from '../dataset/row.js';
+import { InputError, must } from '../errors.js';
+import type { Cell } from '../io/columns.js';
+import { readParquet } from '../io/parquet-read.js';
+
+/** The stored row with this `plan_index`, with its extra columns by name. */
+export async function findRow(folder: string, planIndex: number): Promise<StandardFields & Record<string, Cell>> {
+  const manifest = await readManifest(folder);
+  for (const shard of manifest.shards.filter(
+    ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
+  )) {
+    const path = await soundShardPath(folder, shard);
+    let before = 0;
+    for await (const [indices] of readParquet(path, { columns: ['plan_index'] })) {
+      const at = must(indices).indexOf(planIndex);
+      for await (const [row] of at < 0 ? [] : readShard(path, before + at)) {
+        const { extras, ...fields } = must(row);
+        const names = (await extraColumnsOf(path)).map(({ name }, column) => [name, extras[column]]);
+        return { ...fields, ...Object.fromEntries(names) };
+      }
+      before += must(indices).length;
+    }
+  }
+  const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';
+  throw new InputError(
+    `${folder} has no row ${planIndex}. --row takes a plan_index, from 0 to ${manifest.input_plan.rows - 1}${note}.`,
+  );
+}

@@ -1,0 +1,110 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { PolicySettings } from '../chess/policy.js';
+import { DEFAULT_RECIPE } from '../chess/recipe.js';
+import { openScoredFolder, type ScoredRow } from '../dataset/scored.js';
+import { InputError } from '../errors.js';
+import { makeFolder, writeDurably } from '../io/durable.js';
+import { assertWritable } from '../io/files.js';
+import { compiledUrl } from '../io/package.js';
+import { seededRandom } from '../random.js';
+import type { JobContext } from '../reporter.js';
+import { plural } from '../text.js';
+import { figuresOf } from './figures.js';
+import { BODY, STYLE } from './markup.js';
+import { collectStats, type Stats } from './stats.js';
+import { type MoveView, viewMoves } from './view.js';
+
+/** All that the page shows. The page puts it in as text only. */
+export interface PageData {
+  title: string;
+  subtitle: string;
+  figures: [string, string][];
+  stats: Stats;
+  policy: PolicySettings;
+  positions: { fen: string; caption: string; moves: MoveView[] }[];
+}
+
+export interface ReportOrder {
+  output: string;
+  positions: number;
+  seed: number;
+}
+
+const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
+
+const packageFile = (name: string, file: string): Promise<string> =>
+  readFile(join(dirname(createRequire(import.meta.url).resolve(name)), file), 'utf8');
+
+const dataUrl = (script: string): string => `data:text/javascript;base64,${Buffer.from(script).toString('base64')}`;
+
+async function makePage(data: PageData): Promise<string> {
+  const board = '@lichess-org/chessground';
+  const boardStyles = await Promise.all(
+    ['base', 'brown', 'cburnett'].map((name) => packageFile(board, `../assets/chessground.${name}.css`)),
+  );
+  const modules = {
+    [board]: await packageFile(board, 'chessground.min.js'),
+    '../chess/policy.js': await readFile(compiledUrl('chess/policy.js'), 'utf8'),
+  };
+  let script = await readFile(compiledUrl('report/page.js'), 'utf8');
+  for (const [name, source] of Object.entries(modules)) script = script.replace(`'${name}'`, `'${dataUrl(source)}'`);
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${NO_NETWORK}">
+<title>gen-policy report</title>
+<style>${boardStyles.join('\n')}${STYLE}</style>
+${BODY}
+<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script src="${dataUrl(await packageFile('chart.js', 'chart.umd.min.js'))}"></script>
+<script type="module">${script}</script>
+</html>
+`;
+}
+
+function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredRow): PageData['positions'][number] {
+  const caption = [`Row ${index}`, split, phase, `game ${game}`, zeroWeight && `weight 0: ${zeroWeight}`]
+    .filter(Boolean)
+    .join(' · ');
+  return { fen, caption, moves: viewMoves(fen, moves) };
+}
+
+export async function writeReport(
+  folder: string,
+  { output, positions, seed }: ReportOrder,
+  context: JobContext,
+): Promise<Stats> {
+  if (!/\.html?$/i.test(output))
+    throw new InputError(`a report is a web page, so --output ${output} must end in .html.`);
+  assertWritable(dirname(output));
+  const source = await openScoredFolder(folder);
+  const random = seededRandom(`${seed}:report`);
+  const sample: ScoredRow[] = [];
+  let unseen = source.rows;
+  const stats = await collectStats(source, context, (row) => {
+    if (random() * unseen-- < positions - sample.length) sample.push(row);
+  });
+  const { manifest } = source;
+  const { temperature, cp_scale, cap_unsearched, prefer_mates } = manifest?.recipe ?? DEFAULT_RECIPE;
+  const origin = manifest
+    ? [
+        ...new Set(manifest.engine_builds.map(({ name }) => name)),
+        `MultiPV ${manifest.recipe.multipv}`,
+        `temperature ${temperature}`,
+      ]
+    : ['no gen-policy manifest: the slider assumes the published formula'];
+  const page = await makePage({
+    title: basename(resolve(folder)),
+    subtitle: [plural(stats.rows, 'row'), plural(stats.games, 'game'), ...origin].join(' · '),
+    figures: figuresOf(stats),
+    stats,
+    policy: { temperature, cp_scale, cap_unsearched, prefer_mates },
+    positions: sample.sort((a, b) => a.index - b.index).map(viewRow),
+  });
+  await makeFolder(dirname(output));
+  await writeDurably(output, page);
+  return stats;
+}
