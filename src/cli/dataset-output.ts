@@ -4,7 +4,7 @@ import type { Output } from './session.js';
 
 /** The closing summary of a command that leaves a dataset. It ends with the line of Python that loads it. */
 export function datasetOutput(folder: string, manifest: Manifest, headline: string, facts: object = {}): Output {
-  const { rows, rejected_rows, splits, shards, deterministic, engine_builds, summary } = manifest;
+  const { rows, rejected_rows, splits, shards, deterministic, engine_builds, summary, part } = manifest;
   const bytes = shards.reduce((sum, shard) => sum + shard.bytes, 0);
   const zeroWeight = Object.values(summary.zero_weight).reduce((sum, count) => sum + count, 0);
   const width = Math.max(0, ...Object.keys(splits).map((name) => name.length));
@@ -16,8 +16,12 @@ export function datasetOutput(folder: string, manifest: Manifest, headline: stri
     ),
     ...(zeroWeight ? [`Rows with weight 0: ${formatCount(zeroWeight)}`] : []),
     ...(rejected_rows ? [`Rows set aside in rejected.jsonl: ${formatCount(rejected_rows)}`] : []),
-    'Load it in Python:',
-    `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(folder)})`,
+    ...(part
+      ? [`This is part ${part.index} of ${part.count}. When all are done, join them with \`gen-policy merge\`.`]
+      : [
+          'Load it in Python:',
+          `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(folder)})`,
+        ]),
   ];
   const engines = engine_builds.map(({ engine_id, name, rows }) => ({ engine_id, name, rows }));
   return {
@@ -30,6 +34,7 @@ export function datasetOutput(folder: string, manifest: Manifest, headline: stri
       bytes,
       deterministic,
       engines,
+      part,
       ...facts,
     },
     text: lines.join('\n'),

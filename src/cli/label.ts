@@ -1,7 +1,10 @@
 import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { parsePart } from '../cluster/part.js';
+import { must } from '../errors.js';
 import type { JobContext } from '../reporter.js';
-import type { LabelOrder } from '../run/order.js';
+import type { Labeller } from '../run/labeller.js';
+import type { LabelOrder, Part } from '../run/order.js';
 import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import {
@@ -16,8 +19,10 @@ import {
 } from './options.js';
 import { addCommonOptions, type CommonFlags, howToContinue, type Output, runCommand } from './session.js';
 import { repeated, wholeNumber } from './values.js';
+import { type QueueFlags, queueUrl } from './worker.js';
 
-interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
+interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {
+  part?: string;
   inputPlan?: string;
   output?: string;
   checkpointRows: number;
@@ -29,9 +34,13 @@ interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags {
   license?: string;
 }
 
-function defaultOutput(plan: string): string {
+function defaultOutput(plan: string, part: Part | undefined): string {
   const name = basename(resolve(plan));
-  return join('output', name.replace(/(?<=.)\.(gz|zst)$/i, '').replace(/(?<=.)\.[a-z]\w*$/i, ''));
+  const stem = name.replace(/(?<=.)\.(gz|zst)$/i, '').replace(/(?<=.)\.[a-z]\w*$/i, '');
+  return join(
+    'output',
+    part ? `${stem}-part-${String(part.index).padStart(String(part.count).length, '0')}-of-${part.count}` : stem,
+  );
 }
 
 async function dryRun(order: LabelOrder, context: JobContext): Promise<Output> {
@@ -50,11 +59,17 @@ async function dryRun(order: LabelOrder, context: JobContext): Promise<Output> {
 }
 
 async function label(inputPlan: string, flags: LabelFlags, context: JobContext): Promise<Output> {
+  const part = flags.part === undefined ? undefined : parsePart(flags.part);
+  const url = flags.queue === undefined ? undefined : queueUrl(flags);
+  const openQueue = async (context: JobContext): Promise<Labeller> =>
+    (await import('../cluster/coordinator.js')).openQueue(must(url), order, context);
   const order: LabelOrder = {
     ...flags,
     ...(await recipeOf(flags)),
     inputPlan,
-    output: flags.output ?? defaultOutput(inputPlan),
+    output: flags.output ?? defaultOutput(inputPlan, part),
+    part,
+    openLabeller: url ? openQueue : undefined,
     splitting: splittingOf(flags),
     skipInvalid: flags.skipInvalid === true,
     allowEngineChange: flags.allowEngineChange === true,
@@ -98,6 +113,10 @@ export function addLabelling(program: Command): void {
     .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
     .addOption(licenseOption())
     .option('--allow-engine-change', 'resume with a different engine; each row names its own');
+  program
+    .optionsGroup('Many machines:')
+    .option('--part <i/n>', 'label one slice of the plan: I/N from 1, "auto" under Slurm, "auto/N" under Kubernetes')
+    .option('--queue [url]', 'let workers on this Redis do the searches (default URL: GEN_POLICY_QUEUE)');
   addRecipeOptions(program);
   addEngineOptions(program);
   addSplitOptions(program);

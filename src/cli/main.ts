@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { GENERATOR } from '../io/package.js';
 import { addLabelling } from './label.js';
+import { addMerge } from './merge.js';
 import { addPlan } from './plan.js';
 import { addPublish } from './publish.js';
 import { addRepair } from './repair.js';
@@ -10,6 +11,7 @@ import { printJson } from './session.js';
 import { addShow } from './show.js';
 import { addStats } from './stats.js';
 import { addVerify } from './verify.js';
+import { addWorker } from './worker.js';
 
 /** Commands load their work lazily, so that each starts without the others' dependencies. */
 export function makeProgram(): Command {
@@ -22,7 +24,18 @@ export function makeProgram(): Command {
     .helpCommand(false)
     .showHelpAfterError('(add --help for the options)')
     .exitOverride();
-  for (const addCommand of [addPlan, addVerify, addRepair, addShow, addStats, addReport, addRetarget, addPublish])
+  for (const addCommand of [
+    addPlan,
+    addVerify,
+    addRepair,
+    addShow,
+    addStats,
+    addReport,
+    addRetarget,
+    addPublish,
+    addMerge,
+    addWorker,
+  ])
     addCommand(program);
   addLabelling(program);
   program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');

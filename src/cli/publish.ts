@@ -21,6 +21,10 @@ function branchName(text: string): string {
 
 async function publish(folder: string, order: PublishOrder, context: JobContext): Promise<Output> {
   const manifest = await readManifest(folder);
+  if (manifest.part)
+    throw new InputError(
+      `${folder} is only part ${manifest.part.index} of ${manifest.part.count}. Publish what \`gen-policy merge\` makes of all parts.`,
+    );
   const settings = await hubSettings();
   if (!settings.token && !order.dryRun) {
     throw new InputError(

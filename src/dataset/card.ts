@@ -174,6 +174,11 @@ export function makeCard(manifest: Manifest): string {
     '# Chess policy labels',
     `${plural(manifest.rows, manifest.recipe.chess960 ? 'Chess960 position' : 'chess position')}, each with a score and a ` +
       `probability for every legal move, for training policy networks. All rows are engine-labelled${engines && `, by ${engines}`}.`,
+    ...(manifest.part
+      ? [
+          `**This is only part ${manifest.part.index} of ${manifest.part.count}.** Join all parts with \`gen-policy merge\`.`,
+        ]
+      : []),
     ...loading(manifest),
     ...method(manifest),
     ...composition(manifest),

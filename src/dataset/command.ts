@@ -36,6 +36,7 @@ export function regenerationCommand(manifest: Manifest): string {
     `--splits ${splitting.splits.join(',')}`,
     `--split-seed ${splitting.split_seed}`,
     `--shard-rows ${manifest.shard_rows}`,
+    ...(manifest.part ? [`--part ${manifest.part.index}/${manifest.part.count}`] : []),
     ...(manifest.rejected_rows ? ['--skip-invalid'] : []),
     ...(manifest.license ? [`--license ${manifest.license}`] : []),
   ]);

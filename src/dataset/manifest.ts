@@ -52,6 +52,10 @@ export const manifestSchema = z
     splitting: z
       .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
       .describe('How games without a given split got one'),
+    part: z
+      .object({ index: z.int().min(1), count: z.int().min(1).max(1e6), first_row: count, end_row: count })
+      .optional()
+      .describe('Only in one part of a job array, which holds the plan rows from first_row up to end_row'),
     shard_rows: z.int().min(1),
     license: z.string().regex(LICENSE_ID).optional().describe('As the Hub names licences'),
     parent: z.object({ manifest_sha256: SHA256 }).optional().describe('The dataset that this one was retargeted from'),
@@ -147,6 +151,6 @@ export function usesBundledEngine({ engine_builds }: Manifest): boolean {
 }
 
 /** The plan rows that a dataset accounts for. */
-export function rangeOf({ input_plan }: Manifest): RowRange {
-  return { first: 0, end: input_plan.rows };
+export function rangeOf({ input_plan, part }: Pick<Manifest, 'input_plan' | 'part'>): RowRange {
+  return { first: part?.first_row ?? 0, end: part?.end_row ?? input_plan.rows };
 }

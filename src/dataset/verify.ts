@@ -6,10 +6,11 @@ import { listFiles, statIfPresent } from '../io/files.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { METADATA_KEY } from '../io/parquet-write.js';
 import { KeySpill } from '../io/spill.js';
+import type { RowRange } from '../plan-row.js';
 import { type JobContext, withProgress } from '../reporter.js';
 import { printable } from '../text.js';
 import { Census, describeOverlap, type Overlap } from './census.js';
-import { CARD_FILE, type Manifest, REJECTED_FILE, type Shard } from './manifest.js';
+import { CARD_FILE, type Manifest, REJECTED_FILE, rangeOf, type Shard } from './manifest.js';
 import { buildFinder } from './provenance.js';
 import { cardFault, fileFault, readRejections, readShard } from './read.js';
 import type { Row } from './row.js';
@@ -43,6 +44,7 @@ class Verifier {
   private readonly splitRows = new Map<string, number>();
   private readonly buildRows = new Map<string, number>();
   private readonly lastIndex = new Map<string, number>();
+  private readonly range: RowRange;
   private readonly findBuild: ReturnType<typeof buildFinder>;
 
   constructor(
@@ -51,6 +53,7 @@ class Verifier {
     private readonly signal: AbortSignal,
   ) {
     this.findBuild = buildFinder(manifest);
+    this.range = rangeOf(manifest);
   }
 
   report(fault: string, where: string, count = 1): void {
@@ -111,7 +114,7 @@ class Verifier {
     await this.indices.forEachGroup((_, rows) => {
       if (rows.length > 1) this.report('a plan row occurs twice', `plan_index ${rows[0]}`);
     }, signal);
-    if (manifest.rows + manifest.rejected_rows !== manifest.input_plan.rows) {
+    if (manifest.rows + manifest.rejected_rows !== this.range.end - this.range.first) {
       this.report("rows and rejected_rows do not add up to the plan's rows", 'manifest.json');
     }
     if (manifest.deterministic !== (manifest.recipe.threads === 1)) {
@@ -139,7 +142,8 @@ class Verifier {
     const report = (fault: string): void => this.report(fault, `${shard.file}, plan_index ${index}, ${fen}`);
     for (const fault of rowFaults(row, this.manifest.recipe)) report(fault);
     if (row.split !== split) report("a row's split differs from its shard's");
-    const isInRange = index >= shard.first_row && index < Math.min(shard.end_row, this.manifest.input_plan.rows);
+    const isInRange =
+      index >= Math.max(shard.first_row, this.range.first) && index < Math.min(shard.end_row, this.range.end);
     if (!isInRange || index <= (this.lastIndex.get(split) ?? -1)) report('plan_index is out of order or out of range');
     const build = this.findBuild(split, index);
     if (build?.engine_id !== row.engine_id) report('engine_id disagrees with engine_builds');

@@ -47,12 +47,14 @@ async function settleSplits(plan: Plan, games: KeySpill, findings: PlanFindings,
   const { range, marks } = findings;
   const leaks: [number, number][] = [];
   let leakCount = 0;
+  const isOwn = (row: number): boolean => row >= range.first && row < range.end;
   await games.forEachGroup((tags, rows) => {
     const given = tags.findIndex((tag) => tag !== NO_SPLIT);
-    if (given < 0) return;
+    if (given < 0 || !rows.some(isOwn)) return;
     const other = tags.findIndex((tag) => tag !== NO_SPLIT && tag !== tags[given]);
     if (other >= 0 && ++leakCount <= LISTED) leaks.push([must(rows[given]), must(rows[other])]);
-    for (const [at, row] of rows.entries()) if (tags[at] === NO_SPLIT) marks[row - range.first] = must(tags[given]);
+    for (const [at, row] of rows.entries())
+      if (tags[at] === NO_SPLIT && isOwn(row)) marks[row - range.first] = must(tags[given]);
   }, signal);
   if (leakCount) throw new InputError(await describeLeaks(plan, leaks, leakCount));
 }
@@ -96,6 +98,7 @@ export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal 
   try {
     await withProgress(reporter, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
       let done = 0;
+      let lacksSplits = false;
       for await (const batch of plan.read(total ? [range] : [])) {
         signal.throwIfAborted();
         for (const row of batch) {
@@ -105,10 +108,20 @@ export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal 
           }
           if (row.droppedRights) findings.droppedRights++;
           if (plan.hasSplits) addGame(row);
+          lacksSplits ||= plan.hasSplits && !row.givenSplit;
           fens.add(row.fen, 0, row.index);
         }
         done += batch.length;
         progress.update(done);
+      }
+      // A row without a split takes its game's, which another part of the plan may give.
+      const elsewhere = [
+        { first: 0, end: range.first },
+        { first: range.end, end: plan.rows },
+      ].filter(({ first, end }) => lacksSplits && end > first);
+      for await (const batch of plan.read(elsewhere)) {
+        signal.throwIfAborted();
+        for (const row of batch) if ('fen' in row && row.givenSplit) addGame(row);
       }
       await settleSplits(plan, games, findings, signal);
       await markRepeats(fens, findings, signal);

@@ -1,4 +1,4 @@
-import { readManifest } from '../dataset/manifest.js';
+import { rangeOf, readManifest } from '../dataset/manifest.js';
 import { extraColumnsOf, readShard, soundShardPath } from '../dataset/read.js';
 import type { StandardFields } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
@@ -25,6 +25,6 @@ export async function findRow(folder: string, planIndex: number): Promise<Standa
   }
   const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';
   throw new InputError(
-    `${folder} has no row ${planIndex}. --row takes a plan_index, from 0 to ${manifest.input_plan.rows - 1}${note}.`,
+    `${folder} has no row ${planIndex}. --row takes a plan_index, from ${rangeOf(manifest).first} to ${rangeOf(manifest).end - 1}${note}.`,
   );
 }

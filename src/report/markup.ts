@@ -7,6 +7,10 @@ section, figure { background: white; border: 1px solid #dde1e6; border-radius: 8
 .grid { display: grid; gap: 14px; margin-top: 14px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
 #browser { display: flex; flex-wrap: wrap; gap: 24px; margin-top: 14px; }
 #board { width: min(400px, 80vw); height: min(400px, 80vw); }
+#board coords { font-size: 11px; }
+#board coords.files { left: 3px; bottom: 0; text-align: left; text-transform: none; }
+#board coords.ranks { left: auto; right: 1px; top: -16px; }
+#board coord { color: #4a3320; }
 #detail { flex: 1 1 320px; }
 #detail p { margin: 0 0 8px; }
 #fen { font: 13px ui-monospace, monospace; }

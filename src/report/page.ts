@@ -81,8 +81,7 @@ function addChart(title: string, labels: string[], series: Record<string, number
   const datasets = Object.entries(series).map(([label, values], index) => ({
     label,
     data: values,
-    backgroundColor: COLORS[index],
-  }));
+    backgroundColor: COLORS[index], maxBarThickness: 60 }));
   const scales = {
     x: { grid: { display: false }, ticks: { maxTicksLimit: 10, maxRotation: 0 } },
     y: { ticks: { precision: 0 } },

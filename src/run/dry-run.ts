@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { refuseForeignFolder } from '../dataset/folder.js';
-import { WORK_FOLDER } from '../dataset/manifest.js';
+import { rangeOf, WORK_FOLDER } from '../dataset/manifest.js';
 import { makeRow } from '../dataset/row.js';
 import { encodeRows, type ShardLayout } from '../dataset/shard.js';
 import type { EnginePool } from '../engine/pool.js';
@@ -86,7 +86,7 @@ export async function estimateRun(order: LabelOrder, context: JobContext): Promi
   await refuseForeignFolder(order.output, RUN_FILE);
   const work = join(order.output, WORK_FOLDER);
   const saved = (await isResumable(order.output, work, identity)) ? await checkpointsOf(work, identity).list() : [];
-  const findings = await checkPlan(plan, { first: 0, end: plan.rows }, context);
+  const findings = await checkPlan(plan, rangeOf(identity), context);
   refuseInvalidRows(plan, findings, order.skipInvalid);
   const checked = { plan, findings, splitting: order.splitting };
   describePlan(checked, context.reporter);

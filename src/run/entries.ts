@@ -3,7 +3,7 @@ import { type PlanFindings, withSplit } from '../plan/check.js';
 import type { Plan } from '../plan/plan.js';
 import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
 import type { Reporter } from '../reporter.js';
-import { plural } from '../text.js';
+import { formatCount, plural } from '../text.js';
 
 /** A plan that has passed its check. */
 export interface CheckedPlan {
@@ -23,7 +23,10 @@ export async function* readEntries(
 
 export function describePlan({ plan, findings }: CheckedPlan, reporter: Reporter): void {
   const { invalidRows, droppedRights } = findings;
-  reporter.note(`Plan: ${plan.path}, ${plural(plan.rows, 'row')}`);
+  const { first, end } = findings.range;
+  reporter.note(
+    `Plan: ${plan.path}, ${plural(plan.rows, 'row')}${end - first < plan.rows ? `; this part has ${formatCount(end - first)}, from row ${first}` : ''}`,
+  );
   for (const note of plan.notes) reporter.note(note);
   for (const warning of plan.warnings) reporter.warn(warning);
   if (invalidRows) reporter.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);

@@ -5,23 +5,31 @@ import { InputError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { Plan } from '../plan/plan.js';
 import { plural, printable } from '../text.js';
-import type { LabelOrder } from './order.js';
+import { type LabelOrder, partOf } from './order.js';
 
 /** What must stay the same for a run to continue. */
-export type RunIdentity = Pick<Manifest, 'input_plan' | 'recipe' | 'splitting'>;
+export type RunIdentity = Pick<Manifest, 'input_plan' | 'recipe' | 'splitting' | 'part'>;
 
-export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting }: LabelOrder): RunIdentity {
-  return { input_plan: { file, sha256, rows }, recipe: recipeSchema.parse(recipe), splitting };
+export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: LabelOrder): RunIdentity {
+  return {
+    input_plan: { file, sha256, rows },
+    recipe: recipeSchema.parse(recipe),
+    splitting,
+    part: part && partOf(part, rows),
+  };
 }
 
 /** The plan's name is left out: a plan may be moved or renamed. */
-export function runKey({ input_plan, recipe, splitting }: RunIdentity): string {
-  return sha256(JSON.stringify([input_plan.sha256, recipe, splitting.splits, splitting.split_seed]));
+export function runKey({ input_plan, recipe, splitting, part }: RunIdentity): string {
+  return sha256(
+    JSON.stringify([input_plan.sha256, recipe, splitting.splits, splitting.split_seed, part?.first_row, part?.end_row]),
+  );
 }
 
 export function identityDifferences(before: RunIdentity, now: RunIdentity): string[] {
   const planOf = ({ input_plan: plan }: RunIdentity): string =>
     `${printable(plan.file)} (${plural(plan.rows, 'row')}, SHA-256 ${plan.sha256.slice(0, 12)})`;
+  const sliceOf = ({ part }: RunIdentity): string => (part ? `${part.index}/${part.count}` : 'not given');
   const changed = (what: string, was: unknown, is: unknown): string[] =>
     String(was) === String(is) ? [] : [`${what} was ${was}, now ${is}`];
   return [
@@ -29,6 +37,7 @@ export function identityDifferences(before: RunIdentity, now: RunIdentity): stri
       ? []
       : [`the plan was ${planOf(before)}, now ${planOf(now)}`]),
     ...recipeDifferences(before.recipe, now.recipe),
+    ...changed('--part', sliceOf(before), sliceOf(now)),
     ...changed('--splits', before.splitting.splits, now.splitting.splits),
     ...changed('--split-seed', before.splitting.split_seed, now.splitting.split_seed),
   ];

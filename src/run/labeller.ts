@@ -11,6 +11,8 @@ export interface Labeller {
   readonly build: Build;
   /** How many units of work keep it busy. */
   readonly width: number;
+  /** For the progress line. */
+  readonly status?: string | undefined;
   /** One promise per request. They reject once the labeller is closed or broken. */
   label(requests: LabelRequest[]): Promise<Answer>[];
   close(reason?: unknown): Promise<void>;

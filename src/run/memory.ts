@@ -33,6 +33,10 @@ export class RememberingLabeller implements Labeller {
     return this.inner.width;
   }
 
+  get status(): string | undefined {
+    return this.inner.status;
+  }
+
   learn(request: LabelRequest, label: LabelJson, build: Build): void {
     this.hasEarlierLabels = true;
     this.store(keyOf(request), label, build);

@@ -1,7 +1,21 @@
 import type { Recipe } from '../chess/recipe.js';
 import type { Splitting } from '../chess/splits.js';
+import type { Manifest } from '../dataset/manifest.js';
 import type { EngineOption } from '../engine/options.js';
 import type { EngineChoice } from '../engine/start.js';
+import type { JobContext } from '../reporter.js';
+import type { Labeller } from './labeller.js';
+
+/** One of `count` contiguous slices of a plan, from 1. */
+export interface Part {
+  index: number;
+  count: number;
+}
+
+export function partOf({ index, count }: Part, planRows: number): NonNullable<Manifest['part']> {
+  const boundary = (parts: number): number => Math.floor((planRows * parts) / count);
+  return { index, count, first_row: boundary(index - 1), end_row: boundary(index) };
+}
 
 /** What a user asks of a labelling run. */
 export interface LabelOrder extends EngineChoice {
@@ -14,6 +28,9 @@ export interface LabelOrder extends EngineChoice {
   checkpointRows: number;
   shardRows?: number | undefined;
   skipInvalid: boolean;
+  part?: Part | undefined;
+  /** Where labels come from, if not from engines on this machine. */
+  openLabeller?: ((context: JobContext) => Promise<Labeller>) | undefined;
   license?: string | undefined;
   /** Folders of earlier datasets to take labels from. */
   reuse?: string[] | undefined;

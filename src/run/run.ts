@@ -1,6 +1,6 @@
 import type { Build } from '../chess/build.js';
 import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from '../dataset/folder.js';
-import { defaultShardRows, type Manifest } from '../dataset/manifest.js';
+import { defaultShardRows, type Manifest, rangeOf } from '../dataset/manifest.js';
 import { locateEngine } from '../engine/locate.js';
 import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
@@ -82,7 +82,9 @@ class Run {
       this.newRows += outcomes.length;
       assembly.add([range]);
     };
-    const searcher = poolLabeller(await startEngines({ ...order, positions: rowsIn(gaps) }, context));
+    const searcher =
+      (await order.openLabeller?.(context)) ??
+      poolLabeller(await startEngines({ ...order, positions: rowsIn(gaps) }, context));
     const capacity = this.earlier.reduce((sum, { manifest }) => sum + manifest.rows, checked.findings.repeatingRows);
     const labeller = new RememberingLabeller(searcher, capacity);
     try {
@@ -118,7 +120,7 @@ class Run {
         labeller,
         requestOf: ({ fen, index }) => ({ fen, repeats: repeats(checked.findings, index) }),
         save,
-        onRow: () => progress.update(++done),
+        onRow: () => progress.update(++done, labeller.status),
         onFailure: ({ plan_index, input, reason }) => reporter.warn(`row ${plan_index} (${input}): ${reason}.`),
         signal,
       }),
@@ -165,7 +167,7 @@ export async function labelPlan(order: LabelOrder, context: JobContext): Promise
     const earlier = (await isResumable(held.folder, held.work, identity))
       ? await loadFindings(held.work, identity)
       : undefined;
-    const findings = earlier ?? (await checkPlan(plan, { first: 0, end: plan.rows }, context));
+    const findings = earlier ?? (await checkPlan(plan, rangeOf(identity), context));
     refuseInvalidRows(plan, findings, order.skipInvalid);
     const checked = { plan, findings, splitting: order.splitting };
     describePlan(checked, context.reporter);

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { MergeOrder } from '../cluster/merge.js';
+import { plural } from '../text.js';
+import { datasetOutput } from './dataset-output.js';
+import { licenseOption } from './options.js';
+import { addCommonOptions, type CommonFlags, runCommand } from './session.js';
+import { wholeNumber } from './values.js';
+
+export function addMerge(program: Command): void {
+  const command = program
+    .command('merge')
+    .description('join the parts of a job array into one dataset')
+    .argument('<dir...>', 'the folders of all parts, in any order')
+    .requiredOption('--output <dir>', 'a new folder')
+    .option('--shard-rows <n>', 'rows per shard (default: as in the parts)', wholeNumber(1))
+    .option('--allow-engine-change', 'accept parts from different engines; each row names its own')
+    .addOption(licenseOption());
+  addCommonOptions(command, ['gen-policy merge output/plan-part-* --output output/plan']).action(
+    (folders: string[], flags: CommonFlags & MergeOrder) =>
+      runCommand(flags, async (context) => {
+        const { mergeParts } = await import('../cluster/merge.js');
+        return datasetOutput(
+          flags.output,
+          await mergeParts(folders, flags, context),
+          `Merged ${plural(folders.length, 'part')}.`,
+        );
+      }),
+  );
+}

@@ -1,0 +1,161 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+import type { z } from 'zod';
+import { InputError, messageOf, RunError } from '../errors.js';
+import type { Reporter } from '../reporter.js';
+import { printable } from '../text.js';
+
+const CONNECT_MS = 8000;
+const OUTAGE_MS = 60_000;
+const PRESENCE_MS = 8000;
+const FAREWELL_MS = 3000;
+
+/** The URL is never shown, since it can hold a password. */
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (
+    url &&
+    /^rediss?:$/.test(url.protocol) &&
+    url.hostname &&
+    /^(\/\d*)?$/.test(url.pathname) &&
+    !url.search &&
+    !url.hash
+  )
+    return url;
+  throw new InputError(
+    "the queue's URL must be redis://[user:password@]host[:port][/database], or rediss://, with the password percent-encoded.",
+  );
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** A connection that rides out a restart of Redis, and gives up clearly on a long outage. */
+export class Link {
+  readonly redis: Redis;
+  readonly host: string;
+  private readonly broken = new AbortController();
+  private readonly password: string;
+  private readonly seenErrors = new Set<string>();
+  private lastError: unknown = new Error('no answer');
+  private watchdog: NodeJS.Timeout | undefined;
+
+  private constructor(
+    url: URL,
+    private readonly reporter: Reporter,
+  ) {
+    this.host = `${url.hostname}:${url.port || 6379}`;
+    this.password =
+      new URLSearchParams(`p=${url.password.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('p') ?? '';
+    this.redis = new Redis({
+      host: url.hostname.replace(/^\[|\]$/g, ''),
+      port: Number(url.port) || 6379,
+      db: Number(url.pathname.slice(1)),
+      username: url.username || undefined,
+      password: this.password || undefined,
+      tls: url.protocol === 'rediss:' ? {} : undefined,
+      lazyConnect: true,
+      maxRetriesPerRequest: null,
+      retryStrategy: () => 500,
+    });
+    this.redis.on('error', (error) => {
+      this.lastError = error;
+    });
+  }
+
+  static async open(text: string, reporter: Reporter): Promise<Link> {
+    const link = new Link(parseUrl(text), reporter);
+    const greeting = link.redis.connect().then(() => link.redis.ping());
+    const [outcome] = await Promise.race([Promise.allSettled([greeting]), sleep(CONNECT_MS, [], { ref: false })]);
+    if (outcome?.status !== 'fulfilled') {
+      link.redis.disconnect();
+      throw new RunError(
+        `cannot use Redis at ${link.host}: ${link.describe(link.lastError)}. Check that it runs, and the URL's address and password.`,
+      );
+    }
+    link.redis.on('reconnecting', () => link.warn(new Error('the connection was lost; waiting for it to return')));
+    link.watchdog = setTimeout(() => {
+      link.broken.abort(
+        new RunError(
+          `Redis at ${link.host} has not answered for ${OUTAGE_MS / 1000} s. Run the same command again when it is back.`,
+        ),
+      );
+    }, OUTAGE_MS);
+    return link;
+  }
+
+  /** Aborts when nothing has been listed for a minute. */
+  get signal(): AbortSignal {
+    return this.broken.signal;
+  }
+
+  /** Shows each kind of trouble once. */
+  readonly warn = (error: unknown): void => {
+    const message = this.describe(error).replace(/job \S+/g, 'a job');
+    if (this.watchdog === undefined || this.seenErrors.has(message) || this.seenErrors.size > 20) return;
+    this.seenErrors.add(message);
+    this.reporter.warn(`Redis at ${this.host}: ${message}.`);
+  };
+
+  /** Lists a member for the next few seconds, by Redis's clock, as machines' clocks differ. */
+  async announce(key: string, member: object): Promise<void> {
+    await this.redis.zadd(key, String((await this.now()) + PRESENCE_MS), JSON.stringify(member));
+    await this.redis.pexpire(key, PRESENCE_MS);
+  }
+
+  async withdraw(key: string, member: object): Promise<void> {
+    await this.redis.zrem(key, JSON.stringify(member));
+  }
+
+  /** The live members that are valid. */
+  async list<T>(key: string, schema: z.ZodType<T>): Promise<T[]> {
+    await this.redis.zremrangebyscore(key, '-inf', await this.now());
+    const members = await this.redis.zrange(key, '0', '9999');
+    this.watchdog?.refresh();
+    return members.flatMap((member) => {
+      const parsed = schema.safeParse(parseJson(member));
+      if (!parsed.success)
+        this.warn(
+          new Error(`an entry of ${key} is not valid and is ignored; are all machines on one version of gen-policy?`),
+        );
+      return parsed.success ? [parsed.data] : [];
+    });
+  }
+
+  /** Waits for last words only briefly, since they would wait for ever on a Redis that is gone. */
+  async farewell(...steps: Promise<unknown>[]): Promise<void> {
+    const settled = Promise.all(steps.map((step) => step.catch(this.warn)));
+    await Promise.race([settled, sleep(FAREWELL_MS, undefined, { ref: false })]);
+  }
+
+  close(): void {
+    clearTimeout(this.watchdog);
+    this.watchdog = undefined;
+    this.redis.disconnect();
+  }
+
+  private async now(): Promise<number> {
+    return 1000 * Number((await this.redis.time())[0]);
+  }
+
+  private describe(error: unknown): string {
+    const message = printable(messageOf(error instanceof AggregateError ? error.errors[0] : error)).replace(/\.$/, '');
+    return this.password ? message.replaceAll(this.password, '***') : message;
+  }
+}
+
+/** Redis calls wait out an outage, so a caller that must stop cannot simply await them. */
+export function unlessAborted<T>(pending: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => reject(signal.reason);
+    if (signal.aborted) onAbort();
+    signal.addEventListener('abort', onAbort);
+    void pending.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
+  });
+}

@@ -1,0 +1,146 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, Queue, UnrecoverableError, Worker } from 'bullmq';
+import { adoptEngineOptions } from '../engine/options.js';
+import type { EnginePool } from '../engine/pool.js';
+import { startEngines } from '../engine/start.js';
+import { InputError, ok } from '../errors.js';
+import { type JobContext, withProgress } from '../reporter.js';
+import { describeEngine } from '../run/identity.js';
+import type { OwnEngine } from '../run/manifest-engine.js';
+import {
+  type Announcement,
+  announcementSchema,
+  JOB_ROWS,
+  type JobResult,
+  jobQueue,
+  parseJob,
+  presenceSchema,
+  QUEUE_OPTIONS,
+  RUNS_KEY,
+  resultQueue,
+  WORKER_OPTIONS,
+  workersKey,
+} from './messages.js';
+import { Link, unlessAborted } from './redis.js';
+
+const POLL_MS = 500;
+/** A run is also unlisted for a moment after Redis restarts empty. */
+const POLLS_BEFORE_LEAVING = 5;
+const ROWS_PER_ENGINE = 16;
+
+export interface WorkerOrder extends OwnEngine {
+  /** Stop when no run is left, instead of waiting for the next. */
+  once?: boolean | undefined;
+}
+
+/** Engines for a run, or why this worker cannot serve it. */
+async function enginesFor(run: Announcement, order: WorkerOrder, context: JobContext): Promise<EnginePool | string> {
+  try {
+    const options = await adoptEngineOptions(run.recipe.engine_options, order.engineOption ?? []);
+    const pool = await startEngines({ ...order, recipe: run.recipe, options, positions: Infinity }, context);
+    if (pool.build.engine_id === run.build.engine_id) return pool;
+    await pool.close();
+    return `it needs ${describeEngine(run.build)}, but this worker has a different engine, ${describeEngine(pool.build)}. Give the same Stockfish with --stockfish.`;
+  } catch (error) {
+    if (error instanceof InputError) return error.message;
+    throw error;
+  }
+}
+
+/** Works on one run until it is no longer listed. Returns the rows labelled. */
+async function serve(link: Link, run: Announcement, pool: EnginePool, context: JobContext): Promise<number> {
+  const broken = new AbortController();
+  const signal = AbortSignal.any([context.signal, broken.signal]);
+  const presence = { id: randomBytes(8).toString('hex'), engines: pool.size };
+  const results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection: link.redis }).on('error', link.warn);
+  return withProgress(context.reporter, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
+    let rows = 0;
+    async function label({ id = '', data }: Job): Promise<void> {
+      const requests = parseJob(data, run.recipe);
+      if (!requests) {
+        link.warn(new Error('a job that is not a list of legal positions was refused'));
+        throw new UnrecoverableError('not a list of legal positions');
+      }
+      const labels = await Promise.all(requests.map((request) => pool.label(request))).catch((error: unknown) => {
+        broken.abort(error);
+        // Takes no more jobs, so that this one goes back to a worker that can do it.
+        void worker.pause(true).catch(link.warn);
+        throw error;
+      });
+      const answers = labels.map((answer) => (answer.ok ? ok(JSON.parse(answer.value)) : answer));
+      await results.add('result', { job: id, build: pool.build, answers } satisfies JobResult, { jobId: id });
+      rows += answers.length;
+      progress.update(rows);
+    }
+    const concurrency = 1 + Math.ceil((ROWS_PER_ENGINE * pool.size) / JOB_ROWS);
+    const worker = new Worker(jobQueue(run.run), label, { ...WORKER_OPTIONS, connection: link.redis, concurrency }).on(
+      'error',
+      link.warn,
+    );
+    try {
+      for (let absent = 0; absent < POLLS_BEFORE_LEAVING; ) {
+        await unlessAborted(link.announce(workersKey(run.run), presence), signal);
+        await unlessAborted(sleep(POLL_MS), signal);
+        const runs = await unlessAborted(link.list(RUNS_KEY, announcementSchema), signal);
+        absent = runs.some((listed) => listed.run === run.run) ? 0 : absent + 1;
+      }
+      return rows;
+    } finally {
+      const closed = worker.close();
+      await pool.close();
+      await link.farewell(closed, link.withdraw(workersKey(run.run), presence));
+    }
+  });
+}
+
+async function leastServed(link: Link, runs: Announcement[]): Promise<Announcement | undefined> {
+  const counts = await Promise.all(
+    runs.map(async ({ run }) => (await link.list(workersKey(run), presenceSchema)).length),
+  );
+  return runs[counts.indexOf(Math.min(...counts))];
+}
+
+/** Serves the runs on a queue, one at a time. It ends with an error when every listed run turns it away. */
+export async function runWorker(
+  url: string,
+  order: WorkerOrder,
+  outer: JobContext,
+): Promise<{ runs: number; rows: number }> {
+  const { reporter } = outer;
+  const link = await Link.open(url, reporter);
+  const signal = AbortSignal.any([outer.signal, link.signal]);
+  const refusals = new Map<string, string>();
+  const served = { runs: 0, rows: 0 };
+  try {
+    for (let isWaiting = false; ; ) {
+      const runs = await unlessAborted(link.list(RUNS_KEY, announcementSchema), signal);
+      const run = await unlessAborted(
+        leastServed(
+          link,
+          runs.filter(({ run }) => !refusals.has(run)),
+        ),
+        signal,
+      );
+      if (!run && served.runs && order.once) return served;
+      if (!run && runs.length)
+        throw new InputError(
+          runs.map(({ run }) => `run ${run} turns this worker away: ${refusals.get(run)}`).join('\n'),
+        );
+      if (!run && !isWaiting) reporter.note(`Queue at ${link.host}: waiting for a run`);
+      isWaiting = !run;
+      const pool = run
+        ? await enginesFor(run, order, { reporter, signal })
+        : await unlessAborted(sleep(POLL_MS), signal);
+      if (!run || !pool) continue;
+      if (typeof pool === 'string') refusals.set(run.run, pool);
+      else {
+        reporter.note(`Working on run ${run.run}`);
+        served.rows += await serve(link, run, pool, { reporter, signal });
+        served.runs++;
+      }
+    }
+  } finally {
+    link.close();
+  }
+}
