@@ -113,12 +113,15 @@ describe.skipIf(!REDIS)('a queue', () => {
   it('loses nothing when a worker is killed, or freezes and does its jobs a second time', async () => {
     const folder = newPath();
     const running = coordinator(folder);
-    const [killed, frozen] = [worker(), worker()];
-    await until(() => checkpointsIn(folder).length >= 2);
-    killed.child.kill('SIGKILL');
+    const frozen = worker();
+    await until(() => checkpointsIn(folder).length >= 1);
     frozen.child.kill('SIGSTOP');
+    const killed = worker();
+    await until(() => checkpointsIn(folder).length >= 5);
+    killed.child.kill('SIGKILL');
     worker();
-    await until(() => running.child.exitCode !== null || checkpointsIn(folder).length >= 13);
+    // Only lapsed leases get the run this far.
+    await until(() => running.child.exitCode !== null || checkpointsIn(folder).length >= 14);
     frozen.child.kill('SIGCONT');
     await expectClean(running, folder);
   });
