@@ -1,23 +1,23 @@
 // Label quality: how far each recipe's policy is from that of a far deeper search of every move.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { winChance } from '../dist/chess/score.js';
 import { readManifest } from '../dist/dataset/manifest.js';
 import { readBuiltRows } from '../dist/dataset/read.js';
-import { topMove } from '../dist/dataset/row.js';
+import { scoreOf, topMove } from '../dist/dataset/row.js';
 import { run } from './support.js';
 
 const RECIPES = { quiescence: [], static: ['--child-eval', 'static'], 'multipv all': ['--multipv', 'all'] };
 const REFERENCE = ['--multipv', 'all', '--nodes', 400_000];
 
-const winChance = ({ score_cp, mate_distance }) =>
-  mate_distance ? 100 * (mate_distance > 0) : 100 / (1 + Math.exp(-0.00368208 * score_cp));
+const winPoints = (move) => 100 * winChance(scoreOf(move));
 const mean = (values) => Number((values.reduce((a, b) => a + b, 0) / values.length).toFixed(3));
 
 function compare(moves, reference) {
   const own = new Map(moves.map((move) => [move.move_uci, move.policy_probability]));
-  const best = Math.max(...reference.map(winChance));
+  const best = Math.max(...reference.map(winPoints));
   const top = topMove(moves);
-  const loss = best - winChance(reference.find((move) => move.move_uci === top.move_uci));
+  const loss = best - winPoints(reference.find((move) => move.move_uci === top.move_uci));
   const kl = reference.reduce(
     (sum, { move_uci, policy_probability: p }) => sum + p * Math.log(p / own.get(move_uci)),
     0,

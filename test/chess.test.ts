@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { legalMoves, parseMove, spellMove } from '../src/chess/moves.js';
 import { qValue, softmax } from '../src/chess/policy.js';
 import { parsePosition, START_FEN } from '../src/chess/position.js';
-import { defaultHashMb } from '../src/chess/recipe.js';
+import { makeRecipe } from '../src/chess/recipe.js';
 import { DEFAULT_SPLITTING, gameIdOfPosition, splitOfGame } from '../src/chess/splits.js';
 import { defaultShardRows } from '../src/dataset/manifest.js';
 import { gameId } from '../src/games/game.js';
@@ -85,6 +85,6 @@ it('pins ids and splits, which released datasets depend on', () => {
 });
 
 it('scales the default hash and shard size', () => {
-  expect([1, 65_536, 65_537, 1e6, 1e12].map(defaultHashMb)).toEqual([1, 1, 2, 16, 1024]);
+  expect([1, 65_536, 65_537, 1e6, 1e12].map((nodes) => makeRecipe({ nodes }).hash_mb)).toEqual([1, 1, 2, 16, 1024]);
   expect([1, 124e6, 125e6, 1e9].map(defaultShardRows)).toEqual([25_000, 25_000, 50_000, 225_000]);
 });

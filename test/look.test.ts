@@ -29,6 +29,8 @@ import {
   tableOf,
 } from './support/index.js';
 
+import { ratedPlan } from './support/rated-plan.js';
+
 const HOSTILE = '</script><img src=x onerror="document.title=1">';
 const MATE = '6k1/5ppp/8/8/8/8/8/R3K3 w Q - 0 1';
 const plan = newFile(
@@ -194,6 +196,15 @@ it('writes a report that works offline and keeps text as text', async ({ skip })
     expect(await topShare()).toBeGreaterThan(stored);
     await page.click('#next');
     expect(await page.textContent('#fen')).toBe(positions(1)[0]);
+    expect(await page.locator('#human-play canvas').count()).toBe(0);
+
+    const [rated, output] = [await label(ratedPlan(), [...QUICK, '--multipv', 'all']), newPath('report.html')];
+    await run(['report', rated, '--output', output]);
+    await page.goto(pathToFileURL(output).href);
+    await page.waitForSelector('#fitted-temperature canvas');
+    expect(
+      await page.evaluate("Chart.getChart(document.querySelector('#human-loss canvas')).data.datasets[0].data"),
+    ).toEqual((await runJson(['calibrate', rated])).bands.map((band) => band.human_loss));
     expect(troubles).toEqual([]);
   } finally {
     await browser.close();

@@ -22,12 +22,13 @@ import {
   start,
   until,
 } from './support/index.js';
+import { ratedPlan } from './support/rated-plan.js';
 
 const PASSWORD = 'open/sesame@42';
-const fens = positions(150);
-const plan = newFile('plan.fen', fens);
+const fens = positions(1);
+const plan = ratedPlan(150);
 const ENGINE = ['--stockfish', ENGINES[0], '--workers', 1];
-const FLAGS = [...ENGINE, '--nodes', 4000, '--checkpoint-rows', 10];
+const FLAGS = [...ENGINE, '--nodes', 4000, '--checkpoint-rows', 10, '--search-played'];
 
 if (!REDIS) console.warn('The queue tests are skipped: neither redis-server nor valkey-server is installed.');
 
@@ -37,6 +38,7 @@ it('takes only legal, normalised positions as a job', () => {
     null,
     { requests: [{ fen: `${fens[0]}\nquit` }] },
     { requests: [{ fen: fens[0].replace(' ', '\n') }] },
+    { requests: [{ fen: fens[0], played: 'e2e4\nquit' }] },
     { requests: [], stockfish: 'x' },
   ]) {
     expect(parseJob(job, DEFAULT_RECIPE)).toBeUndefined();

@@ -11,6 +11,15 @@ export interface PolicySettings {
   prefer_mates: boolean;
 }
 
+export function policySettingsOf({
+  temperature,
+  cp_scale,
+  cap_unsearched,
+  prefer_mates,
+}: PolicySettings): PolicySettings {
+  return { temperature, cp_scale, cap_unsearched, prefer_mates };
+}
+
 export function qValue(score: Score, cpScale: number): number {
   return 'cp' in score ? Math.tanh(score.cp / cpScale) : Math.sign(score.mate);
 }
@@ -23,17 +32,22 @@ export function softmax(q: readonly number[], temperature: number): number[] {
   return weights.map((weight) => Math.max(MIN_PROBABILITY, Math.fround(weight / total)));
 }
 
-export function policyOf(moves: readonly { score: Score; searched: boolean }[], settings: PolicySettings): number[] {
-  const { cp_scale, prefer_mates, cap_unsearched, temperature } = settings;
+type Moves = readonly { score: Score; searched: boolean }[];
+
+/** What the softmax sees of each move: its q, after the repairs. */
+export function policyValues(moves: Moves, { cp_scale, prefer_mates, cap_unsearched }: PolicySettings): number[] {
   const qOf = (score: Score): number =>
     qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0);
   const cap = cap_unsearched
     ? Math.min(...moves.filter((move) => move.searched).map(({ score }) => qOf(score)))
     : Infinity;
-  const q = moves.map(({ score, searched }) => {
+  return moves.map(({ score, searched }) => {
     // Capping a mate would put it below centipawn scores again.
     const isExempt = searched || (prefer_mates && 'mate' in score && score.mate > 0);
     return isExempt ? qOf(score) : Math.min(cap, qOf(score));
   });
-  return softmax(q, temperature);
+}
+
+export function policyOf(moves: Moves, settings: PolicySettings): number[] {
+  return softmax(policyValues(moves, settings), settings.temperature);
 }

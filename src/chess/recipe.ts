@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { InputError } from '../errors.js';
 
 export const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 
@@ -15,21 +16,30 @@ const engineOptionSchema = z.strictObject({
 });
 
 /** Everything but the position and the engine that decides a row. Keys are in the order in which shards embed them. */
-export const recipeSchema = z.strictObject({
-  version: z.literal(1),
-  nodes: z.int().min(1).max(1e12).describe('Node budget of the root search'),
-  multipv: z.union([z.int().min(1).max(256), z.literal('all')]).describe('Lines searched'),
-  temperature: z.number().positive().describe('Softmax temperature'),
-  cp_scale: z.number().positive().describe('q = tanh(score_cp / cp_scale)'),
-  pv_plies: z.int().min(0).max(256).describe('Most plies in the principal variation'),
-  child_eval: z.enum(['quiescence', 'static']).describe('Depth-0 score of the unsearched moves'),
-  threads: z.int().min(1).max(1024).describe('Threads per engine'),
-  hash_mb: z.int().min(1).max(1048576).describe('Hash size per engine'),
-  chess960: z.boolean().describe('Whether castling follows Chess960'),
-  cap_unsearched: z.boolean().describe("Whether an unsearched move's q is held at or below the worst searched line's"),
-  prefer_mates: z.boolean().describe('Whether a mate has q = sign(mate_distance) + 1 / mate_distance in the policy'),
-  engine_options: z.array(engineOptionSchema).max(100).describe('Further UCI options, by name'),
-});
+export const recipeSchema = z
+  .strictObject({
+    version: z.literal(1),
+    nodes: z.int().min(1).max(1e12).nullable().describe('Node budget of the root search; null with nodes_per_move'),
+    nodes_per_move: z.int().min(1).max(1e9).nullable().describe('Node budget per legal move, in place of nodes'),
+    multipv: z.union([z.int().min(1).max(256), z.literal('all')]).describe('Lines searched'),
+    temperature: z.number().positive().describe('Softmax temperature'),
+    cp_scale: z.number().positive().describe('q = tanh(score_cp / cp_scale)'),
+    pv_plies: z.int().min(0).max(256).describe('Most plies in the principal variation'),
+    child_eval: z.enum(['quiescence', 'static']).describe('Depth-0 score of the unsearched moves'),
+    search_played: z.boolean().describe("Whether the plan's played_move always gets a search"),
+    threads: z.int().min(1).max(1024).describe('Threads per engine'),
+    hash_mb: z.int().min(1).max(1048576).describe('Hash size per engine'),
+    chess960: z.boolean().describe('Whether castling follows Chess960'),
+    cap_unsearched: z
+      .boolean()
+      .describe("Whether an unsearched move's q is held at or below the worst searched line's"),
+    prefer_mates: z.boolean().describe('Whether a mate has q = sign(mate_distance) + 1 / mate_distance in the policy'),
+    engine_options: z.array(engineOptionSchema).max(100).describe('Further UCI options, by name'),
+  })
+  .refine(({ nodes, nodes_per_move }) => (nodes === null) !== (nodes_per_move === null), {
+    path: ['nodes'],
+    error: 'exactly one of nodes and nodes_per_move must be set',
+  });
 
 export type Recipe = z.infer<typeof recipeSchema>;
 export type RecordedOption = z.infer<typeof engineOptionSchema>;
@@ -37,11 +47,13 @@ export type RecordedOption = z.infer<typeof engineOptionSchema>;
 export const DEFAULT_RECIPE: Recipe = {
   version: 1,
   nodes: 10_000,
+  nodes_per_move: null,
   multipv: 8,
   temperature: 0.12,
   cp_scale: 600,
   pv_plies: 12,
   child_eval: 'quiescence',
+  search_played: false,
   threads: 1,
   hash_mb: 1,
   chess960: false,
@@ -50,20 +62,69 @@ export const DEFAULT_RECIPE: Recipe = {
   engine_options: [],
 };
 
+type Budget = Pick<Recipe, 'nodes' | 'nodes_per_move'>;
+
+const TYPICAL_LEGAL_MOVES = 32;
+
+export function nodeBudget({ nodes, nodes_per_move }: Budget, legalMoves: number): number {
+  return nodes ?? (nodes_per_move ?? 1) * legalMoves;
+}
+
 /** A small hash, because clearing it before every position costs time. */
-export function defaultHashMb(nodes: number): number {
+function defaultHashMb(budget: Budget): number {
+  const nodes = nodeBudget(budget, TYPICAL_LEGAL_MOVES);
   return Math.min(1024, 2 ** Math.ceil(Math.log2(Math.max(1, nodes / 65_536))));
+}
+
+/** A recipe's keys as users give them. What is left out takes its default. */
+export interface RecipeChoices {
+  nodes?: number | undefined;
+  /** Takes the place of `nodes`. */
+  nodesPerMove?: number | undefined;
+  multipv?: Recipe['multipv'] | undefined;
+  temperature?: number | undefined;
+  cpScale?: number | undefined;
+  pvPlies?: number | undefined;
+  childEval?: Recipe['child_eval'] | undefined;
+  searchPlayed?: boolean | undefined;
+  threads?: number | undefined;
+  hashMb?: number | undefined;
+  chess960?: boolean | undefined;
+}
+
+export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption[] = []): Recipe {
+  const { nodes = DEFAULT_RECIPE.nodes, nodesPerMove = null } = choices;
+  const budget = { nodes: nodesPerMove === null ? nodes : null, nodes_per_move: nodesPerMove };
+  const given = Object.entries({
+    ...budget,
+    multipv: choices.multipv,
+    temperature: choices.temperature,
+    cp_scale: choices.cpScale,
+    pv_plies: choices.pvPlies,
+    child_eval: choices.childEval,
+    search_played: choices.searchPlayed,
+    threads: choices.threads,
+    hash_mb: choices.hashMb ?? defaultHashMb(budget),
+    chess960: choices.chess960,
+    engine_options: engineOptions,
+  }).filter(([, value]) => value !== undefined);
+  const parsed = recipeSchema.safeParse({ ...DEFAULT_RECIPE, ...Object.fromEntries(given) });
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new InputError(`the recipe's ${issue?.path.join('.')} is not valid. ${issue?.message}.`);
 }
 
 export function flagOf(key: string): string {
   return key === 'engine_options' ? '--engine-option' : `--${key.replaceAll('_', '-')}`;
 }
 
+const shown = (value: unknown): string => (value === null ? 'not given' : JSON.stringify(value));
+
 /** One phrase per setting that differs, such as `--nodes was 10000, now 500`. */
 export function recipeDifferences(before: Recipe, now: Recipe, ignored: (keyof Recipe)[] = []): string[] {
   return (Object.keys(recipeSchema.shape) as (keyof Recipe)[])
     .filter((key) => !ignored.includes(key))
-    .map((key) => [key, JSON.stringify(before[key]), JSON.stringify(now[key])] as const)
+    .map((key) => [key, shown(before[key]), shown(now[key])] as const)
     .filter(([, was, is]) => was !== is)
     .map(([key, was, is]) => `${flagOf(key)} was ${was}, now ${is}`);
 }

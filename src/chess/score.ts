@@ -12,3 +12,8 @@ export function formatScore(score: Score): string {
   if ('mate' in score) return `#${score.mate}`;
   return `${score.cp > 0 ? '+' : ''}${(score.cp / 100).toFixed(2)}`;
 }
+
+/** Lichess's curve, from 0 to 1. */
+export function winChance(score: Score): number {
+  return 'mate' in score ? Number(score.mate > 0) : 1 / (1 + Math.exp(-0.00368208 * score.cp));
+}

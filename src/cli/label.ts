@@ -74,7 +74,7 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
     skipInvalid: flags.skipInvalid === true,
     allowEngineChange: flags.allowEngineChange === true,
   };
-  if (flags.threads > 1) {
+  if (order.recipe.threads > 1) {
     context.reporter.warn(
       `with --threads ${flags.threads} the labels are not reproducible. More --workers is faster, and is.`,
     );
@@ -111,13 +111,16 @@ export function addLabelling(program: Command): void {
     )
     .option('--checkpoint-rows <n>', 'most rows per worker that a crash can cost', wholeNumber(1), 250)
     .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
-    .addOption(licenseOption())
+    .addOption(licenseOption('none'))
     .option('--allow-engine-change', 'resume with a different engine; each row names its own');
   program
     .optionsGroup('Many machines:')
     .option('--part <i/n>', 'label one slice of the plan: I/N from 1, "auto" under Slurm, "auto/N" under Kubernetes')
     .option('--queue [url]', 'let workers on this Redis do the searches (default URL: GEN_POLICY_QUEUE)');
-  addRecipeOptions(program);
+  addRecipeOptions(program).option(
+    '--search-played',
+    "give the plan's played_move a real search, even outside the best lines",
+  );
   addEngineOptions(program);
   addSplitOptions(program);
   addCommonOptions(program, [

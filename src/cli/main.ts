@@ -1,5 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { GENERATOR } from '../io/package.js';
+import { addCalibrate } from './calibrate.js';
+import { addExport } from './export.js';
 import { addLabelling } from './label.js';
 import { addMerge } from './merge.js';
 import { addPlan } from './plan.js';
@@ -10,6 +12,7 @@ import { addRetarget } from './retarget.js';
 import { printJson } from './session.js';
 import { addShow } from './show.js';
 import { addStats } from './stats.js';
+import { addTokenize } from './tokenize.js';
 import { addVerify } from './verify.js';
 import { addWorker } from './worker.js';
 
@@ -32,6 +35,9 @@ export function makeProgram(): Command {
     addStats,
     addReport,
     addRetarget,
+    addExport,
+    addTokenize,
+    addCalibrate,
     addPublish,
     addMerge,
     addWorker,

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_RECIPE, defaultHashMb, type Recipe, recipeSchema } from '../chess/recipe.js';
+import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../chess/recipe.js';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
 import { LICENSE_ID } from '../dataset/manifest.js';
 import { type EngineOption, parseEngineOptions } from '../engine/options.js';
@@ -10,17 +10,7 @@ export interface EngineFlags extends EngineChoice {
   engineOption?: string[];
 }
 
-export interface RecipeFlags extends EngineFlags {
-  nodes: number;
-  multipv: Recipe['multipv'];
-  temperature: number;
-  cpScale: number;
-  pvPlies: number;
-  childEval: Recipe['child_eval'];
-  threads: number;
-  hashMb?: number;
-  chess960?: boolean;
-}
+export type RecipeFlags = EngineFlags & RecipeChoices;
 
 export interface SplitFlags {
   splits: number[];
@@ -38,6 +28,11 @@ export function addRecipeOptions(command: Command): Command {
   return command
     .optionsGroup('Recipe:')
     .option('--nodes <n>', 'node budget of the root search', wholeNumber(1, 1e12), defaults.nodes)
+    .addOption(
+      new Option('--nodes-per-move <n>', 'a budget of this many nodes per legal move, in place of --nodes')
+        .argParser(wholeNumber(1, 1e9))
+        .conflicts('nodes'),
+    )
     .option('--multipv <n>', 'lines to search, or "all" for every legal move', lineCount, defaults.multipv)
     .option('--temperature <t>', 'softmax temperature', positiveNumber, defaults.temperature)
     .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale)', positiveNumber, defaults.cp_scale)
@@ -102,26 +97,13 @@ export function splittingOf(flags: SplitFlags): Splitting {
 
 export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; options: EngineOption[] }> {
   const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
-  const recipe: Recipe = {
-    ...DEFAULT_RECIPE,
-    nodes: flags.nodes,
-    multipv: flags.multipv,
-    temperature: flags.temperature,
-    cp_scale: flags.cpScale,
-    pv_plies: flags.pvPlies,
-    child_eval: flags.childEval,
-    threads: flags.threads,
-    hash_mb: flags.hashMb ?? defaultHashMb(flags.nodes),
-    chess960: flags.chess960 === true,
-    engine_options: recorded,
-  };
-  return { recipe, options: live };
+  return { recipe: makeRecipe(flags, recorded), options: live };
 }
 
-export function licenseOption(): Option {
+export function licenseOption(otherwise = "the dataset's"): Option {
   return new Option(
     '--license <id>',
-    "the card's licence, as the Hub names it, such as cc0-1.0 (default: none)",
+    `the card's licence, as the Hub names it, such as cc0-1.0 (default: ${otherwise})`,
   ).argParser((text) => {
     if (LICENSE_ID.test(text.toLowerCase())) return text.toLowerCase();
     throw new InvalidArgumentError('Give a licence id such as cc0-1.0, cc-by-4.0 or mit.');

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { readManifest } from '../dataset/manifest.js';
+import { readManifest, refusePart } from '../dataset/manifest.js';
 import { InputError, RunError } from '../errors.js';
 import type { PublishOrder } from '../publish/publish.js';
 import { hubSettings } from '../publish/settings.js';
@@ -21,10 +21,7 @@ function branchName(text: string): string {
 
 async function publish(folder: string, order: PublishOrder, context: JobContext): Promise<Output> {
   const manifest = await readManifest(folder);
-  if (manifest.part)
-    throw new InputError(
-      `${folder} is only part ${manifest.part.index} of ${manifest.part.count}. Publish what \`gen-policy merge\` makes of all parts.`,
-    );
+  refusePart(folder, manifest, 'Publish');
   const settings = await hubSettings();
   if (!settings.token && !order.dryRun) {
     throw new InputError(

@@ -49,6 +49,21 @@ async function check(
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
+async function verifyTrainingFolder(folder: string, { signal }: JobContext): Promise<Output | undefined> {
+  const { checkTrainingFolder } = await import('../training/folder.js');
+  const verdict = await checkTrainingFolder(folder, signal);
+  if (!verdict) return undefined;
+  const { files, faults } = verdict;
+  const lines = faults.length
+    ? [
+        `${folder} has ${plural(faults.length, 'fault')}:`,
+        ...faults.map(({ fault }) => `  ${fault}`),
+        'Make the folder again.',
+      ]
+    : [`${folder} is sound: the hashes of all ${plural(files, 'file')} match.`];
+  return { json: { ok: !faults.length, files, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
+}
+
 async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
   const manifest = await readManifest(folder).catch((error: unknown) => {
     // In a folder that exists, a missing or broken manifest is a finding, not a slip of the user's.
@@ -56,6 +71,8 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     throw error;
   });
   if (manifest instanceof InputError) {
+    const ofTraining = flags.replay ? undefined : await verifyTrainingFolder(folder, context);
+    if (ofTraining) return ofTraining;
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
     return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
   }
@@ -86,7 +103,7 @@ export function addVerify(program: Command): void {
   const command = program
     .command('verify')
     .description('check the manifest, every hash and every row of a dataset')
-    .argument('<dir>', 'dataset folder')
+    .argument('<dir>', 'a dataset; of an export or of tokens, only the hashes are checked')
     .option(
       '--replay <n>',
       'also label this many rows again and compare; only this needs an engine',

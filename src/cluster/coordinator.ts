@@ -86,7 +86,7 @@ class QueueLabeller implements Labeller {
   label(requests: LabelRequest[]): Promise<Answer>[] {
     const answers: Promise<Answer>[] = [];
     for (let at = 0; at < requests.length; at += JOB_ROWS) {
-      const own = requests.slice(at, at + JOB_ROWS).map(({ fen }) => ({ fen }));
+      const own = requests.slice(at, at + JOB_ROWS).map(({ fen, played }) => ({ fen, played }));
       const id = `${this.attempt}-${this.sent++}`;
       const pending = new Promise<Answer[]>((resolve, reject) => {
         this.stopped.signal.throwIfAborted();

@@ -1,7 +1,9 @@
 // What goes through Redis. Each side validates what it reads; no message has a place for a program or a path.
+
 import { z } from 'zod';
 import { buildSchema } from '../chess/build.js';
 import type { Label, LabelRequest } from '../chess/label.js';
+import { UCI_MOVE } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
 import { type Recipe, recipeSchema } from '../chess/recipe.js';
 import { ZERO_WEIGHT_REASONS } from '../chess/rules.js';
@@ -40,7 +42,11 @@ export const announcementSchema = z.object({
 
 export const presenceSchema = z.object({ id: z.string().max(64), engines: z.int().min(1).max(1024) });
 
-const jobSchema = z.strictObject({ requests: z.array(z.strictObject({ fen: z.string().max(100) })).max(JOB_ROWS) });
+const jobSchema = z.strictObject({
+  requests: z
+    .array(z.strictObject({ fen: z.string().max(100), played: z.string().regex(UCI_MOVE).optional() }))
+    .max(JOB_ROWS),
+});
 
 const int16 = z.int().min(0).max(32_767);
 const uci = z.string().max(5);
@@ -96,7 +102,7 @@ export function resultFault(
 ): string | undefined {
   if (build.engine_id !== run.build.engine_id) return 'it comes from a different engine';
   if (answers.length !== requests.length) return 'it has the wrong number of rows';
-  for (const [index, { fen }] of requests.entries()) {
+  for (const [index, { fen, played }] of requests.entries()) {
     const answer = answers[index];
     if (!answer?.ok) continue;
     if ([...answer.value.searched, ...answer.value.unsearched].some(({ score }) => 'mate' in score && !score.mate))
@@ -104,6 +110,7 @@ export function resultFault(
     const [fault] = rowFaults(
       makeRow({ index, fen, split: '', game: '-', extras: [] }, answer.value, '', run.recipe),
       run.recipe,
+      played,
     );
     if (fault) return fault;
   }

@@ -1,5 +1,5 @@
 import type { PolicySettings } from '../chess/policy.js';
-import type { Recipe } from '../chess/recipe.js';
+import { nodeBudget, type Recipe } from '../chess/recipe.js';
 import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
 import { type ColumnType, typeName } from '../io/columns.js';
 import { formatCount, formatPercent, plural } from '../text.js';
@@ -48,9 +48,13 @@ function steps(recipe: Recipe): string {
     recipe.child_eval === 'static'
       ? 'the static evaluation of its child position (a child in check takes its quiescence score)'
       : 'the quiescence score of its child position';
+  const budget = `${plural(nodeBudget(recipe, 1), 'node')}${recipe.nodes === null ? ' per legal move' : ''}`;
+  const played = recipe.search_played
+    ? " If `played_move` is one of them, it then gets a search of its own, with one line's share of the budget."
+    : '';
   return [
-    `1. A freshly reset engine searches ${lines} with ${plural(recipe.nodes, 'node')}. Those moves are \`searched\`.`,
-    `2. Every other legal move gets ${fallback}.`,
+    `1. A freshly reset engine searches ${lines} with ${budget}. Those moves are \`searched\`.`,
+    `2. Every other legal move gets ${fallback}.${played}`,
     '3. The rules outrank the engine: a move that mates is mate 1, and one that stalemates or leaves insufficient material is 0.',
     '4. The scores, all from the side to move, become a policy:',
   ].join('\n');

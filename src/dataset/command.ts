@@ -2,7 +2,17 @@ import { DEFAULT_RECIPE, flagOf, type Recipe } from '../chess/recipe.js';
 import { printable, shellWord } from '../text.js';
 import { type Manifest, usesBundledEngine } from './manifest.js';
 
-const ALWAYS_SHOWN = ['nodes', 'multipv', 'temperature', 'pv_plies', 'child_eval', 'threads', 'hash_mb'] as const;
+const ALWAYS_SHOWN = [
+  'nodes',
+  'nodes_per_move',
+  'multipv',
+  'temperature',
+  'pv_plies',
+  'child_eval',
+  'search_played',
+  'threads',
+  'hash_mb',
+] as const;
 
 function flagsOf(recipe: Recipe, keys: readonly (keyof Recipe)[]): string[] {
   return keys.flatMap((key) => {

@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { cutInto } from '../io/batches.js';
 import type { Column } from '../io/columns.js';
 import { writeDurably } from '../io/durable.js';
-import { statIfPresent } from '../io/files.js';
+import { listIfPresent, statIfPresent } from '../io/files.js';
 import { type JobContext, withProgress } from '../reporter.js';
 import { finishDataset, type Origin, type StagedShard } from './finish.js';
 import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from './folder.js';
@@ -35,7 +35,7 @@ export async function writeNewFolder<T>(
       return result;
     } catch (error) {
       // The marker stays only if there are files outside `.work/` for it to vouch for.
-      const hasFiles = ['data', REJECTED_FILE].some((name) => statIfPresent(join(output, name)));
+      const hasFiles = (await listIfPresent(output)).some((name) => !name.startsWith('.'));
       await clearWork(held, hasFiles ? [MARKER] : []);
       throw error;
     }

@@ -119,8 +119,19 @@ export async function readManifestText(folder: string): Promise<string | undefin
   return readIfPresent(path);
 }
 
+/** `export` and `tokenize` write manifests too, which begin by saying so. */
+export function trainingKindOf(text: string): string | undefined {
+  return /^\s*\{\s*"schema_version":\s*\d+,\s*"kind":\s*"(export|tokens)"/.exec(text)?.[1];
+}
+
 export async function findManifest(folder: string): Promise<Manifest | undefined> {
   const text = await readManifestText(folder);
+  const kind = trainingKindOf(text ?? '');
+  if (kind) {
+    throw new BadManifest(
+      `${folder} holds ${kind === 'export' ? 'an export' : 'tokens'}, not scores. This command needs a folder that labelling wrote.`,
+    );
+  }
   return text === undefined ? undefined : parseManifest(join(folder, MANIFEST_FILE), text, manifestSchema);
 }
 
@@ -134,6 +145,13 @@ export async function readManifest(folder: string): Promise<Manifest> {
   const manifest = await findManifest(folder);
   if (!manifest) throw new InputError(whyNoManifest(folder));
   return manifest;
+}
+
+export function refusePart(folder: string, { part }: Manifest, verb: string): void {
+  if (!part) return;
+  throw new InputError(
+    `${folder} is only part ${part.index} of ${part.count}. ${verb} what \`gen-policy merge\` makes of all parts.`,
+  );
 }
 
 export function shardFile(split: string, index: number, count: number): string {

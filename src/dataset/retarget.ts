@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type PolicySettings, policyOf, qValue } from '../chess/policy.js';
+import { type PolicySettings, policyOf, policySettingsOf, qValue } from '../chess/policy.js';
 import { DEFAULT_RECIPE } from '../chess/recipe.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
@@ -95,8 +95,7 @@ export function retargetForeign(
   order: RetargetOrder,
   outer: JobContext,
 ): Promise<{ rows: number; shards: number }> {
-  const { temperature, cp_scale, cap_unsearched, prefer_mates } = { ...DEFAULT_RECIPE, ...order.changes };
-  const policy = { temperature, cp_scale, cap_unsearched, prefer_mates };
+  const policy = policySettingsOf({ ...DEFAULT_RECIPE, ...order.changes });
   return writeNewFolder(order.output, RECORD_FILE, outer, async (held, { reporter, signal }) => {
     const staged: { path: string; split: string; rows: number; bytes: number; sha256: string }[] = [];
     const parentHashes: string[] = [];

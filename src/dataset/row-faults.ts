@@ -52,8 +52,8 @@ function* lineFaults(row: Row, position: Position, recipe: Recipe): Generator<st
   if (wdl && Math.abs(wdl.win + wdl.draw + wdl.loss - 1000) > 1) yield 'root_wdl does not add up to 1000';
 }
 
-/** All that can be known to be wrong with a row without an engine. */
-export function* rowFaults(row: Row, recipe: Recipe): Generator<string> {
+/** All that can be known to be wrong with a row without an engine. `played` is a move that had to be searched. */
+export function* rowFaults(row: Row, recipe: Recipe, played?: string): Generator<string> {
   if (hasGaps(row)) return yield 'a required value is null';
   const parsed = parsePosition(row.fen, recipe.chess960);
   if (!parsed.ok || parsed.value.fen !== row.fen) return yield 'fen is illegal or not normalised';
@@ -70,6 +70,8 @@ export function* rowFaults(row: Row, recipe: Recipe): Generator<string> {
   }
   if (!moves.every(hasOneScore)) return yield 'a move does not have exactly one of score_cp and mate_distance';
   if (!moves.every(hasSoundDetails)) yield 'depth, nodes or bound disagree with searched';
+  if (played !== undefined && !moves.some((move) => move.searched && move.move_uci === played))
+    yield 'played_move is not searched';
   const breaksRules = (move: TeacherMove): boolean => {
     const ruled = ruleScore(position.chess, must(legal.get(move.move_uci)));
     return ruled ? scoreOrder(ruled) !== scoreOrder(scoreOf(move)) : move.mate_distance === 1;

@@ -43,6 +43,13 @@ export type StandardFields = LabelFields & {
 
 export type Row = StandardFields & { extras: Cell[] };
 
+/** A row as it is stored: the plan's other columns are there by name. */
+export type DatasetRow = StandardFields & Record<string, Cell>;
+
+export function withNamedExtras({ extras, ...fields }: Row, extraColumns: readonly { name: string }[]): DatasetRow {
+  return { ...fields, ...Object.fromEntries(extraColumns.map(({ name }, column) => [name, extras[column] ?? null])) };
+}
+
 export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp' | 'mate_distance'>): Score {
   return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
 }

@@ -5,15 +5,26 @@ import type { Cell, Column } from '../io/columns.js';
 import { statIfPresent } from '../io/files.js';
 import { listShards } from '../io/parquet-files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
+import { type JobContext, withProgress } from '../reporter.js';
 import { findManifest, type Manifest, readManifestText, WORK_FOLDER, whyNoManifest } from './manifest.js';
 import { soundShardPath } from './read.js';
 import type { TeacherMove } from './row.js';
 
 const NEEDED_FIELDS = ['move_uci', 'score_cp', 'mate_distance', 'searched', 'policy_probability'];
-const WANTED =
-  'fen teacher_moves plan_index split source_game_id phase source_category best_move sample_weight zero_weight_reason'.split(
-    ' ',
-  );
+const WANTED = [
+  'fen',
+  'teacher_moves',
+  'plan_index',
+  'split',
+  'source_game_id',
+  'phase',
+  'source_category',
+  'best_move',
+  'sample_weight',
+  'zero_weight_reason',
+  'played_move',
+  'player_elo',
+];
 
 /** What can be said of a row of any folder with `fen` and `teacher_moves`, ours or not. */
 export interface ScoredRow {
@@ -27,6 +38,8 @@ export interface ScoredRow {
   moves: TeacherMove[];
   bestMove: Cell;
   zeroWeight: Cell;
+  playedMove: Cell;
+  rating: Cell;
 }
 
 export interface ScoredFile {
@@ -93,15 +106,14 @@ export function checkedMoves(cell: Cell | undefined, path: string, row: number):
   );
 }
 
-export async function* readScoredRows({ files }: ScoredFolder): AsyncGenerator<ScoredRow[]> {
+async function* readScoredRows({ files }: ScoredFolder): AsyncGenerator<ScoredRow[]> {
   let before = 0;
   for (const { path, columns, rows, split } of files) {
     const names = WANTED.filter((wanted) => columns.some(({ name }) => name === wanted));
     let row = 0;
     for await (const batch of readParquet(path, { columns: names })) {
-      const [fens, moves, indices, splits, games, phases, sources, best, weights, reasons] = WANTED.map(
-        (name) => batch[names.indexOf(name)],
-      );
+      const [fens, moves, indices, splits, games, phases, sources, best, weights, reasons, played, ratings] =
+        WANTED.map((name) => batch[names.indexOf(name)]);
       yield must(fens).map((fen, at) => {
         const checked = checkedMoves(moves?.[at], path, row++);
         return {
@@ -114,9 +126,27 @@ export async function* readScoredRows({ files }: ScoredFolder): AsyncGenerator<S
           moves: checked,
           bestMove: best?.[at] ?? (checked.find((move) => move.rank === 1) ?? checked[0])?.move_uci ?? null,
           zeroWeight: reasons?.[at] || (weights?.[at] === 0 ? 'unstated' : null),
+          playedMove: played?.[at] ?? null,
+          rating: ratings?.[at] ?? null,
         };
       });
     }
     before += rows;
   }
+}
+
+export function forEachScoredRow(
+  source: ScoredFolder,
+  { reporter, signal }: JobContext,
+  visit: (row: ScoredRow) => void,
+): Promise<void> {
+  return withProgress(reporter, { title: 'Reading', unit: 'rows', total: source.rows }, async (progress) => {
+    let done = 0;
+    for await (const batch of readScoredRows(source)) {
+      signal.throwIfAborted();
+      for (const row of batch) visit(row);
+      done += batch.length;
+      progress.update(done);
+    }
+  });
 }

@@ -13,6 +13,7 @@ import { Census, describeOverlap, type Overlap } from './census.js';
 import { CARD_FILE, type Manifest, REJECTED_FILE, rangeOf, type Shard } from './manifest.js';
 import { buildFinder } from './provenance.js';
 import { cardFault, fileFault, readRejections, readShard } from './read.js';
+import { type RequestMaker, requestMaker } from './request.js';
 import type { Row } from './row.js';
 import { rowFaults } from './row-faults.js';
 import { shardMetadata } from './shard.js';
@@ -46,6 +47,7 @@ class Verifier {
   private readonly lastIndex = new Map<string, number>();
   private readonly range: RowRange;
   private readonly findBuild: ReturnType<typeof buildFinder>;
+  private readonly requestOf: RequestMaker;
 
   constructor(
     private readonly folder: string,
@@ -54,6 +56,7 @@ class Verifier {
   ) {
     this.findBuild = buildFinder(manifest);
     this.range = rangeOf(manifest);
+    this.requestOf = requestMaker(manifest.recipe, manifest.extra_columns);
   }
 
   report(fault: string, where: string, count = 1): void {
@@ -140,7 +143,7 @@ class Verifier {
     const { plan_index: index, fen } = row;
     const { split } = shard;
     const report = (fault: string): void => this.report(fault, `${shard.file}, plan_index ${index}, ${fen}`);
-    for (const fault of rowFaults(row, this.manifest.recipe)) report(fault);
+    for (const fault of rowFaults(row, this.manifest.recipe, this.requestOf(row).played)) report(fault);
     if (row.split !== split) report("a row's split differs from its shard's");
     const isInRange =
       index >= Math.max(shard.first_row, this.range.first) && index < Math.min(shard.end_row, this.range.end);

@@ -70,7 +70,9 @@ export class Engine {
   /** The static evaluation after each move, in centipawns from White's side. No move may give check. */
   async evaluateChildren(fen: string, moves: readonly string[]): Promise<number[]> {
     const commands = moves.flatMap((move) => [`position fen ${fen} moves ${move}`, 'eval']);
-    const values = parseEvaluations(await this.process.exchange([...commands, 'isready'], 'readyok', this.deadline(0)));
+    // Back to the root, for any search that follows.
+    commands.push(`position fen ${fen}`, 'isready');
+    const values = parseEvaluations(await this.process.exchange(commands, 'readyok', this.deadline(0)));
     if (values.length !== moves.length) throw new EngineFault('it did not answer `eval` as Stockfish does');
     return values;
   }

@@ -2,7 +2,7 @@ import type { NormalMove } from 'chessops/types';
 import type { Label, LabelRequest, ScoredMove, Wdl } from '../chess/label.js';
 import { after, isLegalLine, legalMoves } from '../chess/moves.js';
 import { type Position, trustedPosition } from '../chess/position.js';
-import type { Recipe } from '../chess/recipe.js';
+import { nodeBudget, type Recipe } from '../chess/recipe.js';
 import { ruleScore, zeroWeightReason } from '../chess/rules.js';
 import { type Score, scoreOrder } from '../chess/score.js';
 import { must } from '../errors.js';
@@ -16,6 +16,8 @@ export interface Root {
   moves: Map<string, NormalMove>;
   /** The moves that end the game. */
   ruled: Map<string, Score>;
+  /** A legal move that must get a search. */
+  played: string | undefined;
 }
 
 /** What the engine said, not yet checked against the rules. */
@@ -27,7 +29,7 @@ export interface Answers {
 const WON: Wdl = { win: 1000, draw: 0, loss: 0 };
 const DRAWN: Wdl = { win: 0, draw: 1000, loss: 0 };
 
-export function prepareRoot({ fen }: LabelRequest, recipe: Recipe): Root {
+export function prepareRoot({ fen, played }: LabelRequest, recipe: Recipe): Root {
   const position = trustedPosition(fen, recipe.chess960);
   const moves = legalMoves(position);
   const ruled = new Map<string, Score>();
@@ -35,7 +37,7 @@ export function prepareRoot({ fen }: LabelRequest, recipe: Recipe): Root {
     const score = ruleScore(position.chess, move);
     if (score) ruled.set(uci, score);
   }
-  return { position, moves, ruled };
+  return { position, moves, ruled, played: played !== undefined && moves.has(played) ? played : undefined };
 }
 
 /** A root search at depth 1 gives each child a depth-0 search; `go depth 0` itself means no limit. */
@@ -57,11 +59,18 @@ async function staticScores(engine: Engine, { position, moves }: Root, rest: str
   return scores;
 }
 
+async function searchAlone(engine: Engine, move: string, nodes: number): Promise<Line> {
+  const [line] = await engine.search({ multipv: 1, limit: { nodes }, moves: [move] });
+  if (line?.uci !== move) throw new EngineFault(`it gave no line for ${move}`);
+  return line;
+}
+
 export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Promise<Answers> {
-  const { position, moves } = root;
+  const { position, moves, played } = root;
   if (!moves.size) return { lines: [], rest: [] };
   const multipv = recipe.multipv === 'all' ? moves.size : Math.min(recipe.multipv, moves.size);
-  const lines = await engine.search({ freshFen: position.fen, multipv, limit: { nodes: recipe.nodes } });
+  const nodes = nodeBudget(recipe, moves.size);
+  const lines = await engine.search({ freshFen: position.fen, multipv, limit: { nodes } });
   const illegal = lines.find((line) => !moves.has(line.uci));
   if (illegal) throw new EngineFault(`it named the illegal move ${quote(illegal.uci)}`);
   const rest = [...moves.keys()].filter((uci) => !lines.some((line) => line.uci === uci));
@@ -69,7 +78,9 @@ export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Pro
   const scores = await (recipe.child_eval === 'static'
     ? staticScores(engine, root, rest)
     : quiescenceScores(engine, rest));
-  return { lines, rest: rest.map((uci) => ({ uci, score: must(scores.get(uci)) })) };
+  // Last, so that it changes no other move's score.
+  if (played && rest.includes(played)) lines.push(await searchAlone(engine, played, Math.ceil(nodes / multipv)));
+  return { lines, rest: rest.filter((uci) => uci !== played).map((uci) => ({ uci, score: must(scores.get(uci)) })) };
 }
 
 /** Corrects the lines that end the game, and moves each to the place that its new score earns. */

@@ -9,10 +9,13 @@ export class ScratchFile {
   private descriptor: number | undefined;
   private end = 0;
 
+  /** By default it lies in `TMPDIR`. */
+  constructor(private readonly folder?: string) {}
+
   write(bytes: Uint8Array, position: number): void {
     try {
       if (this.descriptor === undefined) {
-        const path = join(tmpdir(), `gen-policy-${randomBytes(8).toString('hex')}`);
+        const path = join(this.folder ?? tmpdir(), `.gen-policy.${randomBytes(6).toString('hex')}.tmp`);
         this.descriptor = openSync(path, 'wx+', 0o600);
         unlinkSync(path);
       }
@@ -20,9 +23,8 @@ export class ScratchFile {
         done += writeSync(this.descriptor, bytes, done, bytes.length - done, position + done);
       }
     } catch (error) {
-      throw new RunError(
-        `cannot write scratch data in ${tmpdir()} (${messageOf(error)}). Set TMPDIR to a folder with room.`,
-      );
+      const wayOut = this.folder ? 'Free some space there' : 'Set TMPDIR to a folder with room';
+      throw new RunError(`cannot write scratch data in ${this.folder ?? tmpdir()} (${messageOf(error)}). ${wayOut}.`);
     }
     this.end = Math.max(this.end, position + bytes.length);
   }

@@ -1,12 +1,11 @@
 import { rangeOf, readManifest } from '../dataset/manifest.js';
-import { extraColumnsOf, readShard, soundShardPath } from '../dataset/read.js';
-import type { StandardFields } from '../dataset/row.js';
+import { readShard, soundShardPath } from '../dataset/read.js';
+import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
 import { readParquet } from '../io/parquet-read.js';
 
 /** The stored row with this `plan_index`, with its extra columns by name. */
-export async function findRow(folder: string, planIndex: number): Promise<StandardFields & Record<string, Cell>> {
+export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {
   const manifest = await readManifest(folder);
   for (const shard of manifest.shards.filter(
     ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
@@ -16,9 +15,7 @@ export async function findRow(folder: string, planIndex: number): Promise<Standa
     for await (const [indices] of readParquet(path, { columns: ['plan_index'] })) {
       const at = must(indices).indexOf(planIndex);
       for await (const [row] of at < 0 ? [] : readShard(path, before + at)) {
-        const { extras, ...fields } = must(row);
-        const names = (await extraColumnsOf(path)).map(({ name }, column) => [name, extras[column]]);
-        return { ...fields, ...Object.fromEntries(names) };
+        return withNamedExtras(must(row), manifest.extra_columns);
       }
       before += must(indices).length;
     }

@@ -26,6 +26,9 @@ td:last-child { width: 40%; }
 .unsearched .bar { background: #d98a1f; }
 dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(205px, 1fr)); gap: 10px 16px; margin: 0; font-size: 14px; }
 dd { margin: 0; font-weight: 600; }
+#human-play { grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); }
+#human-play:empty { display: none; }
+#human-play p { margin: 8px 0 0; font-size: 13px; }
 #overview { margin-top: 14px; }
 `;
 
@@ -47,5 +50,6 @@ export const BODY = `
     </table></div>
   </div>
 </section>
+<div id="human-play" class="grid"></div>
 <div id="charts" class="grid"></div>
 `;

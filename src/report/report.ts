@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { PolicySettings } from '../chess/policy.js';
+import { type PolicySettings, policySettingsOf } from '../chess/policy.js';
 import { DEFAULT_RECIPE } from '../chess/recipe.js';
 import { openScoredFolder, type ScoredRow } from '../dataset/scored.js';
 import { InputError } from '../errors.js';
@@ -11,6 +11,8 @@ import { compiledUrl } from '../io/package.js';
 import { seededRandom } from '../random.js';
 import type { JobContext } from '../reporter.js';
 import { plural } from '../text.js';
+import { shallowWarning } from './calibrate.js';
+import { type Band, CalibrationTally, calibrationObstacle } from './calibration.js';
 import { figuresOf } from './figures.js';
 import { BODY, STYLE } from './markup.js';
 import { collectStats, type Stats } from './stats.js';
@@ -23,6 +25,9 @@ export interface PageData {
   figures: [string, string][];
   stats: Stats;
   policy: PolicySettings;
+  /** Empty unless `calibrate` would take the dataset. */
+  bands: Band[];
+  bandsWarning: string | undefined;
   positions: { fen: string; caption: string; moves: MoveView[] }[];
 }
 
@@ -84,16 +89,20 @@ export async function writeReport(
   const random = seededRandom(`${seed}:report`);
   const sample: ScoredRow[] = [];
   let unseen = source.rows;
-  const stats = await collectStats(source, context, (row) => {
-    if (random() * unseen-- < positions - sample.length) sample.push(row);
-  });
   const { manifest } = source;
-  const { temperature, cp_scale, cap_unsearched, prefer_mates } = manifest?.recipe ?? DEFAULT_RECIPE;
+  const policy = policySettingsOf(manifest?.recipe ?? DEFAULT_RECIPE);
+  const humanPlay = calibrationObstacle(source) ? undefined : new CalibrationTally(policy);
+  const [stats, calibration] = await collectStats(source, context, (row) => {
+    if (random() * unseen-- < positions - sample.length) sample.push(row);
+    humanPlay?.add(row);
+  })
+    .then(async (stats) => [stats, await humanPlay?.result(context.signal)] as const)
+    .finally(() => humanPlay?.close());
   const origin = manifest
     ? [
         ...new Set(manifest.engine_builds.map(({ name }) => name)),
         `MultiPV ${manifest.recipe.multipv}`,
-        `temperature ${temperature}`,
+        `temperature ${policy.temperature}`,
       ]
     : ['no gen-policy manifest: the slider assumes the published formula'];
   const page = await makePage({
@@ -101,7 +110,9 @@ export async function writeReport(
     subtitle: [plural(stats.rows, 'row'), plural(stats.games, 'game'), ...origin].join(' · '),
     figures: figuresOf(stats),
     stats,
-    policy: { temperature, cp_scale, cap_unsearched, prefer_mates },
+    policy,
+    bands: calibration?.bands ?? [],
+    bandsWarning: calibration && shallowWarning(calibration),
     positions: sample.sort((a, b) => a.index - b.index).map(viewRow),
   });
   await makeFolder(dirname(output));

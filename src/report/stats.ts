@@ -2,10 +2,10 @@ import { withoutClocks } from '../chess/position.js';
 import { compareSplits } from '../chess/splits.js';
 import { Census } from '../dataset/census.js';
 import { topMove } from '../dataset/row.js';
-import { readScoredRows, type ScoredFolder, type ScoredRow } from '../dataset/scored.js';
+import { forEachScoredRow, type ScoredFolder, type ScoredRow } from '../dataset/scored.js';
 import { categoryOf, sortedObject } from '../dataset/summary.js';
 import type { Cell } from '../io/columns.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import type { JobContext } from '../reporter.js';
 
 export interface Distribution {
   min: number | null;
@@ -163,22 +163,16 @@ class StatsTally {
 /** One pass over the rows, in flat memory. `onRow` sees each go by. */
 export async function collectStats(
   source: ScoredFolder,
-  { reporter, signal }: JobContext,
+  context: JobContext,
   onRow?: (row: ScoredRow) => void,
 ): Promise<Stats> {
   const tally = new StatsTally();
   try {
-    return await withProgress(reporter, { title: 'Reading', unit: 'rows', total: source.rows }, async (progress) => {
-      for await (const batch of readScoredRows(source)) {
-        signal.throwIfAborted();
-        for (const row of batch) {
-          tally.add(row);
-          onRow?.(row);
-        }
-        progress.update(tally.rows);
-      }
-      return tally.result(signal);
+    await forEachScoredRow(source, context, (row) => {
+      tally.add(row);
+      onRow?.(row);
     });
+    return await tally.result(context.signal);
   } finally {
     tally.close();
   }

@@ -2,17 +2,17 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { refuseForeignFolder } from '../dataset/folder.js';
 import { rangeOf, WORK_FOLDER } from '../dataset/manifest.js';
+import { type RequestMaker, requestMaker } from '../dataset/request.js';
 import { makeRow } from '../dataset/row.js';
 import { encodeRows, type ShardLayout } from '../dataset/shard.js';
 import type { EnginePool } from '../engine/pool.js';
 import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
 import { checkPlan, refuseInvalidRows } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
 import type { PlanRow } from '../plan-row.js';
 import type { JobContext } from '../reporter.js';
 import { gapsIn, type Labelled, rowsIn } from './checkpoint.js';
-import { type CheckedPlan, describePlan, readEntries } from './entries.js';
+import { type CheckedPlan, describePlan, openPlan, readEntries } from './entries.js';
 import { findFinished } from './finished.js';
 import { identityOf } from './identity.js';
 import type { LabelOrder } from './order.js';
@@ -47,14 +47,18 @@ async function sampleRows(checked: CheckedPlan): Promise<PlanRow[]> {
   return rows.sort((a, b) => scatter(a) - scatter(b));
 }
 
-async function timeRows(pool: EnginePool, rows: PlanRow[]): Promise<{ labelled: Labelled[]; rate: number }> {
+async function timeRows(
+  pool: EnginePool,
+  rows: PlanRow[],
+  requestOf: RequestMaker,
+): Promise<{ labelled: Labelled[]; rate: number }> {
   const labelled: Labelled[] = [];
   const start = performance.now();
   const waiting = rows.values();
   let busyMs = 0;
   async function keepBusy(): Promise<void> {
     for (const row of waiting) {
-      const result = await pool.label({ fen: row.fen });
+      const result = await pool.label(requestOf(row));
       if (result.ok) labelled.push({ row, label: result.value, build: pool.build });
       if (performance.now() - start > SAMPLE_MS) break;
     }
@@ -80,7 +84,7 @@ async function estimateBytes(layout: ShardLayout, labelled: Labelled[], count: n
 
 /** Checks the plan and times a few rows. Undefined if the dataset is already complete. It writes nothing. */
 export async function estimateRun(order: LabelOrder, context: JobContext): Promise<Estimate | undefined> {
-  const plan = await Plan.open(order.inputPlan, order.recipe.chess960, context.signal);
+  const plan = await openPlan(order, context.signal);
   const identity = identityOf(plan, order);
   if (await findFinished(order, identity, context)) return undefined;
   await refuseForeignFolder(order.output, RUN_FILE);
@@ -92,7 +96,9 @@ export async function estimateRun(order: LabelOrder, context: JobContext): Promi
   describePlan(checked, context.reporter);
   const sample = await sampleRows(checked);
   const pool = await startEngines({ ...order, positions: sample.length }, context);
-  const { labelled, rate } = await timeRows(pool, sample).finally(() => pool.close());
+  const { labelled, rate } = await timeRows(pool, sample, requestMaker(order.recipe, plan.extraColumns)).finally(() =>
+    pool.close(),
+  );
   if (!labelled.length) throw new RunError('none of the sampled rows could be labelled, so nothing can be estimated.');
   const rows = rowsIn([findings.range]) - findings.invalidRows;
   const remaining = Math.min(rows, rowsIn(gapsIn(findings.range, saved)));

@@ -1,15 +1,25 @@
 import type { Splitting } from '../chess/splits.js';
+import { InputError } from '../errors.js';
 import { type PlanFindings, withSplit } from '../plan/check.js';
-import type { Plan } from '../plan/plan.js';
+import { Plan } from '../plan/plan.js';
 import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
 import type { Reporter } from '../reporter.js';
 import { formatCount, plural } from '../text.js';
+import type { LabelOrder } from './order.js';
 
 /** A plan that has passed its check. */
 export interface CheckedPlan {
   plan: Plan;
   findings: PlanFindings;
   splitting: Splitting;
+}
+
+export async function openPlan({ inputPlan, recipe }: LabelOrder, signal: AbortSignal): Promise<Plan> {
+  const plan = await Plan.open(inputPlan, recipe.chess960, signal);
+  if (!recipe.search_played || plan.extraColumns.some(({ name }) => name === 'played_move')) return plan;
+  throw new InputError(
+    `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
+  );
 }
 
 export async function* readEntries(

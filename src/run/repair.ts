@@ -5,6 +5,7 @@ import { describeShards, writeCardAndManifest } from '../dataset/finish.js';
 import { clearWork, guarded, type HeldFolder, holdFolder } from '../dataset/folder.js';
 import { CARD_FILE, type Manifest, REJECTED_FILE, rangeOf, readManifest, type Shard } from '../dataset/manifest.js';
 import { cardFault, fileFault, readBuiltRows, readRejections } from '../dataset/read.js';
+import { requestMaker } from '../dataset/request.js';
 import { makeRow } from '../dataset/row.js';
 import { type BuiltRow, type ShardRecord, ShardTally, writeShard } from '../dataset/shard.js';
 import { InputError, RunError } from '../errors.js';
@@ -112,7 +113,7 @@ class Repair {
           entries: entries(),
           unitRows: 250,
           labeller,
-          requestOf: ({ fen }) => ({ fen }),
+          requestOf: requestMaker(manifest.recipe, checked.plan.extraColumns),
           save: (range, outcomes) => checkpoints.write(range, outcomes, guarded(held)),
           onRow: () => progress.update(++done),
           signal: context.signal,

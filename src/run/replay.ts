@@ -1,5 +1,6 @@
 import type { LabelRequest } from '../chess/label.js';
 import type { Manifest } from '../dataset/manifest.js';
+import { requestMaker } from '../dataset/request.js';
 import { type LabelFields, labelFields, labelOf, type Row, topMove } from '../dataset/row.js';
 import { type Verdict, verifyDataset } from '../dataset/verify.js';
 import type { EnginePool } from '../engine/pool.js';
@@ -55,10 +56,11 @@ class ReplaySample {
   }
 
   offer(rows: readonly Row[]): void {
+    const requestOf = requestMaker(this.manifest.recipe, this.manifest.extra_columns);
     for (const row of rows) {
       if (row.engine_id !== this.pool.build.engine_id) continue;
       if (this.random() * this.unseen-- >= this.size - this.drawn.length) continue;
-      this.drawn.push({ ...gistOf(row), index: row.plan_index, request: { fen: row.fen } });
+      this.drawn.push({ ...gistOf(row), index: row.plan_index, request: requestOf(row) });
     }
   }
 

@@ -1,5 +1,6 @@
 import { type Recipe, recipeDifferences } from '../chess/recipe.js';
 import { type Manifest, readManifest } from '../dataset/manifest.js';
+import { requestMaker } from '../dataset/request.js';
 import { labelOf } from '../dataset/row.js';
 import { rowFaults } from '../dataset/row-faults.js';
 import { InputError } from '../errors.js';
@@ -39,6 +40,7 @@ export async function learnLabels(
   // Arrow is slow to load, and other runs need it only on the assembler's thread.
   const { readBuiltRows } = await import('../dataset/read.js');
   await withProgress(reporter, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
+    const requestOf = requestMaker(recipe, manifest.extra_columns);
     let done = 0;
     for await (const batch of readBuiltRows(folder, manifest)) {
       signal.throwIfAborted();
@@ -49,7 +51,7 @@ export async function learnLabels(
           throw new InputError(`${folder} cannot be reused: in row ${row.plan_index}, ${fault}. Leave out --reuse.`);
         if (build.engine_id !== labeller.build.engine_id) continue;
         const label = { ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) };
-        labeller.learn({ fen: row.fen }, JSON.stringify(label), build);
+        labeller.learn(requestOf(row), JSON.stringify(label), build);
       }
       progress.update(done);
     }

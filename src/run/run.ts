@@ -1,17 +1,17 @@
 import type { Build } from '../chess/build.js';
 import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from '../dataset/folder.js';
 import { defaultShardRows, type Manifest, rangeOf } from '../dataset/manifest.js';
+import { requestMaker } from '../dataset/request.js';
 import { locateEngine } from '../engine/locate.js';
 import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
 import { checkPlan, listRejections, refuseInvalidRows, repeats } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
 import type { Rejection, RowRange } from '../plan-row.js';
 import { type JobContext, withProgress } from '../reporter.js';
 import { formatCount, plural } from '../text.js';
 import { Assembly } from './assembly.js';
 import { type Checkpoints, gapsIn, type Outcome, rowsIn } from './checkpoint.js';
-import { type CheckedPlan, describePlan, readEntries } from './entries.js';
+import { type CheckedPlan, describePlan, openPlan, readEntries } from './entries.js';
 import { clearLeftovers, findFinished } from './finished.js';
 import { identityOf, type RunIdentity, refuseEngineChange } from './identity.js';
 import { type Labeller, poolLabeller } from './labeller.js';
@@ -112,13 +112,14 @@ class Run {
   ): Promise<Rejection[]> {
     const { checked, order } = this;
     const total = rowsIn([checked.findings.range]);
+    const requestOf = requestMaker(order.recipe, checked.plan.extraColumns);
     let done = total - rowsIn(gaps);
     return withProgress(reporter, { title: 'Labelling', unit: 'rows', total, done }, (progress) =>
       labelUnits({
         entries: readEntries(checked, gaps),
         unitRows: order.checkpointRows,
         labeller,
-        requestOf: ({ fen, index }) => ({ fen, repeats: repeats(checked.findings, index) }),
+        requestOf: (row) => ({ ...requestOf(row), repeats: repeats(checked.findings, row.index) }),
         save,
         onRow: () => progress.update(++done, labeller.status),
         onFailure: ({ plan_index, input, reason }) => reporter.warn(`row ${plan_index} (${input}): ${reason}.`),
@@ -148,7 +149,7 @@ class Run {
 
 /** Labels a plan into a dataset folder, or continues to. */
 export async function labelPlan(order: LabelOrder, context: JobContext): Promise<RunResult> {
-  const plan = await Plan.open(order.inputPlan, order.recipe.chess960, context.signal);
+  const plan = await openPlan(order, context.signal);
   const identity = identityOf(plan, order);
   const finished = await findFinished(order, identity, context);
   if (finished) {

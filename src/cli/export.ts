@@ -1,0 +1,30 @@
+import { type Command, Option } from 'commander';
+import type { JobContext } from '../reporter.js';
+import { plural } from '../text.js';
+import type { ExportOrder } from '../training/export.js';
+import { VOCABULARY_NAMES } from '../training/vocabulary.js';
+import { describeShards, loadingLines } from './dataset-output.js';
+import { licenseOption } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+
+async function run(folder: string, order: ExportOrder, context: JobContext): Promise<Output> {
+  const { exportDataset } = await import('../training/export.js');
+  const manifest = await exportDataset(folder, order, context);
+  const { vocabulary } = manifest;
+  const { json, lines } = describeShards(order.output, manifest);
+  const headline = `Exported with the ${vocabulary.name} vocabulary of ${plural(vocabulary.size, 'token')}.`;
+  return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(order.output)].join('\n') };
+}
+
+export function addExport(program: Command): void {
+  const command = program
+    .command('export')
+    .description('write a dataset with its moves as ids, ready to train on')
+    .argument('<dir>', 'dataset folder')
+    .addOption(new Option('--vocab <name>', 'the numbering of moves').choices(VOCABULARY_NAMES).makeOptionMandatory())
+    .requiredOption('--output <dir>', 'a new folder')
+    .addOption(licenseOption());
+  addCommonOptions(command, ['gen-policy export output/sample --vocab lc0 --output output/sample-lc0']).action(
+    (folder: string, flags: CommonFlags & ExportOrder) => runCommand(flags, (context) => run(folder, flags, context)),
+  );
+}

@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import type { JobContext } from '../reporter.js';
+import { plural } from '../text.js';
+import { addGameOptions, describeGames, filtersOf, type GameFlags } from './game-options.js';
+import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { alignColumns } from './table.js';
+import { wholeNumber } from './values.js';
+
+interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
+  output: string;
+  workers?: number;
+}
+
+const NOTHING = 'No game qualified, so nothing was written. Loosen the filters, or give other sources.';
+
+async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
+  const { output, maxGames, workers } = flags;
+  const order = { output, sources, maxGames, workers, filters: filtersOf(flags), splitting: splittingOf(flags) };
+  const { tokenizeGames } = await import('../training/tokenize.js');
+  const summary = await tokenizeGames(order, context);
+  const splits = Object.entries(summary.splits);
+  if (!splits[0]) {
+    if (flags.json) context.reporter.warn(NOTHING);
+    return { json: { output: null, ...summary }, text: [...describeGames(summary), NOTHING].join('\n'), exitCode: 2 };
+  }
+  const table = splits.map(([name, { games, tokens }]) => [
+    '',
+    name,
+    `${plural(tokens, 'token')} from ${plural(games, 'game')}`,
+  ]);
+  const lines = [
+    ...describeGames(summary),
+    `${output}: ${plural(summary.tokens, 'token')}`,
+    ...alignColumns(table, 'lll'),
+    'Load it in Python:',
+    `  import numpy; tokens = numpy.memmap(${JSON.stringify(join(output, `${splits[0][0]}.bin`))}, "<u2", "r")`,
+  ];
+  return { json: { output, ...summary }, text: lines.join('\n') };
+}
+
+export function addTokenize(program: Command): void {
+  const command = program
+    .command('tokenize')
+    .description('write whole games as move tokens, for sequence models')
+    .argument('<source...>', 'PGN (plain, .gz or .zst), Lichess Parquet, a folder, or - for stdin')
+    .requiredOption('--output <dir>', 'a new folder')
+    .option('--workers <n>', 'threads; never changes the result (default: from cores)', wholeNumber(1, 1024));
+  addCommonOptions(addSplitOptions(addGameOptions(command)), [
+    'gen-policy tokenize lichess.pgn.zst --preset philidor --output output/tokens',
+  ]).action((sources: string[], flags: TokenizeFlags) =>
+    runCommand(
+      flags,
+      (context) => tokenize(sources, flags, context),
+      () => 'Run the same command again to start over.',
+    ),
+  );
+}

@@ -1,0 +1,73 @@
+import { parsePosition } from '../chess/position.js';
+import { makeRecipe, type Recipe } from '../chess/recipe.js';
+import { type LabelFields, labelFields } from '../dataset/row.js';
+import type { EnginePool } from '../engine/pool.js';
+import { startEngines } from '../engine/start.js';
+import { InputError, must, RunError } from '../errors.js';
+import { SILENT } from '../reporter.js';
+import { quote } from '../text.js';
+import type { PolicyOptions } from './policy-from-scores.js';
+
+const AHEAD_PER_ENGINE = 32;
+
+/** Each means what the flag of the same name does, and has its default. */
+export interface LabelOptions extends PolicyOptions {
+  nodes?: number | undefined;
+  nodesPerMove?: number | undefined;
+  multipv?: number | 'all' | undefined;
+  pvPlies?: number | undefined;
+  childEval?: 'quiescence' | 'static' | undefined;
+  hashMb?: number | undefined;
+  chess960?: boolean | undefined;
+  stockfish?: string | undefined;
+  workers?: number | undefined;
+  /** Stops the engines; the iteration then throws the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+/** The columns of a dataset's row that do not come from a plan. */
+export type LabelledPosition = LabelFields & { fen: string; engine_id: string };
+
+async function labelOne(text: string, index: number, pool: EnginePool, recipe: Recipe): Promise<LabelledPosition> {
+  const place = `position ${index}, ${quote(String(text))}`;
+  const position = parsePosition(String(text), recipe.chess960);
+  if (!position.ok) throw new InputError(`${place}: ${position.reason}. Correct it or leave it out.`);
+  const { fen } = position.value;
+  const result = await pool.label({ fen });
+  if (!result.ok) throw new RunError(`${place}: ${result.reason}. Try another engine.`);
+  return { fen, ...labelFields(JSON.parse(result.value), recipe), engine_id: pool.build.engine_id };
+}
+
+/** Labels FENs in their order, reading a bounded number ahead. The engines stop when the iteration ends, however it does. */
+export async function* labelPositions(
+  fens: Iterable<string> | AsyncIterable<string>,
+  options: LabelOptions = {},
+): AsyncGenerator<LabelledPosition> {
+  const { stockfish, workers, signal = new AbortController().signal } = options;
+  if (typeof fens === 'string') throw new InputError('labelPositions takes a list of FENs. Write [fen].');
+  if (workers !== undefined && !(Number.isInteger(workers) && workers >= 1))
+    throw new InputError(`workers is ${workers}. Give a whole number from 1 up.`);
+  if (options.nodes !== undefined && options.nodesPerMove !== undefined)
+    throw new InputError('nodes and nodesPerMove are both given. Choose one.');
+  const recipe = makeRecipe(options);
+  const positions = Array.isArray(fens) ? fens.length : Infinity;
+  const pool = await startEngines({ stockfish, workers, recipe, options: [], positions }, { reporter: SILENT, signal });
+  // Settled, so that a failure waits for its turn instead of going unhandled.
+  const window: Promise<PromiseSettledResult<LabelledPosition>[]>[] = [];
+  async function takeOldest(): Promise<LabelledPosition> {
+    const settled = must((await window.shift())?.[0]);
+    signal.throwIfAborted();
+    if (settled.status === 'rejected') throw settled.reason;
+    return settled.value;
+  }
+  try {
+    let index = 0;
+    for await (const text of fens) {
+      window.push(Promise.allSettled([labelOne(text, index++, pool, recipe)]));
+      if (window.length === AHEAD_PER_ENGINE * pool.size) yield await takeOldest();
+    }
+    while (window.length) yield await takeOldest();
+  } finally {
+    await pool.close();
+  }
+}

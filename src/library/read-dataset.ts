@@ -1,0 +1,24 @@
+import { readManifest } from '../dataset/manifest.js';
+import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
+import { InputError } from '../errors.js';
+import { quote } from '../text.js';
+
+export interface ReadOptions {
+  /** Default: every split, one after the other. */
+  split?: string | undefined;
+}
+
+/** Streams the rows of a finished dataset. Each shard's hash is checked before its first row. */
+export async function* readDataset(folder: string, { split }: ReadOptions = {}): AsyncGenerator<DatasetRow> {
+  const manifest = await readManifest(folder);
+  if (split !== undefined && !Object.hasOwn(manifest.splits, split)) {
+    throw new InputError(
+      `${folder} has no split ${quote(split)}. Choose among ${Object.keys(manifest.splits).join(', ')}.`,
+    );
+  }
+  // Arrow is slow to load, and the rest of the library has no need of it.
+  const { readBuiltRows } = await import('../dataset/read.js');
+  const shards = manifest.shards.filter((shard) => split === undefined || shard.split === split);
+  for await (const batch of readBuiltRows(folder, manifest, shards))
+    for (const { row } of batch) yield withNamedExtras(row, manifest.extra_columns);
+}

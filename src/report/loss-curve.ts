@@ -1,0 +1,48 @@
+import { must } from '../errors.js';
+
+/** From 0.001 to 10. At this spacing, interpolating is exact to about 0.1%. */
+const GRID = { first: 0.001, stepsPerDecade: 32, size: 4 * 32 + 1 };
+
+const temperatureAt = (step: number): number => GRID.first * 10 ** (step / GRID.stepsPerDecade);
+const TEMPERATURES = Array.from({ length: GRID.size }, (_, step) => temperatureAt(step));
+
+/** The policy's mean expected loss at every temperature, so that one pass over the rows is enough to fit one. */
+export class LossCurve {
+  private readonly totals = new Float64Array(GRID.size);
+  private positions = 0;
+
+  /** One position: what the softmax sees of each move, and what each gives away. */
+  add(values: readonly number[], losses: readonly number[]): void {
+    const best = Math.max(...values);
+    for (const [step, temperature] of TEMPERATURES.entries()) {
+      let weights = 0;
+      let weightedLoss = 0;
+      for (let move = 0; move < values.length; move++) {
+        const weight = Math.exp(((values[move] as number) - best) / temperature);
+        weights += weight;
+        weightedLoss += weight * (losses[move] as number);
+      }
+      this.totals[step] = must(this.totals[step]) + weightedLoss / weights;
+    }
+    this.positions++;
+  }
+
+  /** Null if the loss is beyond the curve's ends. */
+  temperatureFor(loss: number): number | null {
+    const above = this.totals.findIndex((total) => total / this.positions >= loss);
+    if (above <= 0) return null;
+    const [low, high] = [this.meanAt(above - 1), this.meanAt(above)];
+    return temperatureAt(above - 1 + (loss - low) / (high - low));
+  }
+
+  lossAt(temperature: number): number | null {
+    if (!this.positions) return null;
+    const step = GRID.stepsPerDecade * Math.log10(temperature / GRID.first);
+    const below = Math.max(0, Math.min(GRID.size - 2, Math.floor(step)));
+    return this.meanAt(below) + (step - below) * (this.meanAt(below + 1) - this.meanAt(below));
+  }
+
+  private meanAt(step: number): number {
+    return must(this.totals[step]) / this.positions;
+  }
+}
