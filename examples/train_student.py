@@ -33,7 +33,8 @@ def encode_board(fen: str, mirrors_black: bool) -> np.ndarray:
 
 def load_split(rows, mirrors_black: bool) -> dict[str, torch.Tensor]:
     """Legal moves are padded to one length; `legal` is the mask, and `best` a place in that list."""
-    rows = [row for row in rows.select_columns(["fen", "legal_move_ids", "probabilities", "best_move_id", "weight"]) if row["weight"] > 0]
+    rows = rows.select_columns(["fen", "legal_move_ids", "probabilities", "best_move_id", "weight"])
+    rows = [row for row in rows.to_list() if row["weight"] > 0]
 
     def padded(lists):
         return nn.utils.rnn.pad_sequence([torch.tensor(values) for values in lists], batch_first=True)

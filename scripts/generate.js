@@ -5,6 +5,7 @@ import { makeProgram } from '../dist/cli/main.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { manifestJsonSchema } from '../dist/dataset/manifest.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
+import { EXPORT_FIELDS } from '../dist/training/export-row.js';
 
 const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 
@@ -27,6 +28,7 @@ export function generatedFiles() {
       help: [program, ...program.commands].map(helpOf).join('\n\n'),
     }),
     'docs/dataset.md': withBlocks('docs/dataset.md', { row: fieldTable(ROW_FIELDS), move: fieldTable(MOVE_FIELDS) }),
+    'docs/training.md': withBlocks('docs/training.md', { row: fieldTable(EXPORT_FIELDS) }),
   };
 }
 

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { generatedFiles } from '../scripts/generate.js';
@@ -35,7 +35,7 @@ it('ships a varied sample plan with all three splits', async () => {
   expect(['fen', 'split', 'phase'].map(distinct)).toEqual([1000, 3, 3]);
 });
 
-it('runs every example that is marked `sh`, on small inputs', async () => {
+it('runs every example that is marked `sh` or `js`, on small inputs', async () => {
   const cwd = newPath();
   mkdirSync(join(cwd, 'plans'), { recursive: true });
   writeFileSync(join(cwd, 'games.pgn'), [1, 2, 3, 4].map((seed) => pgnOf(randomGame(seed, 40).sans)).join(''));
@@ -47,4 +47,9 @@ it('runs every example that is marked `sh`, on small inputs', async () => {
   );
   const script = examples.join('').replace(/^gen-policy/gm, `${shellWord(process.execPath)} ${shellWord(BIN)}`);
   expect(execFileSync('sh', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' })).toContain('all identical');
+
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(ROOT, join(cwd, 'node_modules/gen-policy'));
+  writeFileSync(join(cwd, 'example.mjs'), /```js\n([^`]*)```/.exec(read('docs/library.md'))[1]);
+  expect(execFileSync(process.execPath, ['example.mjs'], { cwd, encoding: 'utf8' })).toMatch(/^a1a8\n/);
 });
