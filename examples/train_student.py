@@ -133,7 +133,7 @@ def main() -> None:
 
     tokens = json.loads((args.export / "vocab.json").read_text())
     mirrors_black = json.loads((args.export / "manifest.json").read_text())["vocabulary"]["mirrors_black"]
-    dataset = load_dataset(str(args.export))
+    dataset = load_dataset(str(args.export.resolve()))
     if not {"train", "validation"} <= set(dataset):
         parser.error(f"{args.export} needs a train and a validation split; sample a larger plan, or change --splits")
     training, validation = (load_split(dataset[split], mirrors_black) for split in ("train", "validation"))

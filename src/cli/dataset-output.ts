@@ -1,7 +1,11 @@
+import { resolve } from 'node:path';
 import type { Manifest } from '../dataset/manifest.js';
 import { formatBytes, formatCount, plural } from '../text.js';
 import type { Output } from './session.js';
 import { alignColumns } from './table.js';
+
+/** `load_dataset` fails on the current folder, and takes these names for its own loaders. */
+const MISREAD_BY_DATASETS = /^([./]+|arrow|csv|json|parquet|text)$/;
 
 export function describeShards(
   folder: string,
@@ -23,10 +27,8 @@ export function describeShards(
 }
 
 export function loadingLines(folder: string): string[] {
-  return [
-    'Load it in Python:',
-    `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(folder)})`,
-  ];
+  const path = MISREAD_BY_DATASETS.test(folder) ? resolve(folder) : folder;
+  return ['Load it in Python:', `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(path)})`];
 }
 
 /** The closing summary of a command that leaves a dataset. It ends with the line of Python that loads it. */

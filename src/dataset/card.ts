@@ -33,9 +33,11 @@ export function fieldTable(
 }
 
 function loading({ splits }: Manifest): string[] {
-  const code = `from datasets import load_dataset
+  const code = `import os
 
-dataset = load_dataset(".")  # this folder, or the repository's name on the Hub
+from datasets import load_dataset
+
+dataset = load_dataset(os.getcwd())  # run in this folder, or give its path or its name on the Hub
 row = dataset["${Object.keys(splits)[0] ?? 'train'}"][0]
 policy = {move["move_uci"]: move["policy_probability"] for move in row["teacher_moves"]}
 print(row["fen"], row["best_move"], row["sample_weight"], policy)`;

@@ -19,10 +19,12 @@ function spelling({ mirrors, lc0Spelling }: Vocabulary, chess960: boolean): stri
 export function makeExportCard(manifest: ExportManifest, vocabulary: Vocabulary): string {
   const { rows, splits, recipe, parent, license } = manifest;
   const engines = [...new Set(manifest.engines.map(({ name }) => escapeMarkdown(name)))].join(' and ');
-  const snippet = `import numpy as np
+  const snippet = `import os
+
+import numpy as np
 from datasets import load_dataset
 
-dataset = load_dataset(".")  # this folder
+dataset = load_dataset(os.getcwd())  # run in this folder, or give its path
 row = dataset["${Object.keys(splits)[0]}"][0]
 mask = np.zeros(${vocabulary.tokens.length}, bool)
 mask[row["legal_move_ids"]] = True
