@@ -7,7 +7,7 @@ import { after, legalMoves } from '../dist/chess/moves.js';
 import { makePositionFen, trustedPosition } from '../dist/chess/position.js';
 import { Plan } from '../dist/plan/plan.js';
 
-export const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 export const SAMPLE = inProject('plans/sample.parquet');
 export const FAKE_ENGINE = inProject('test/support/fake-engine.js');
 export const hardware = () => `${cpus().length} cores of ${cpus()[0].model.trim()}, Node ${process.version}`;

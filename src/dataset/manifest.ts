@@ -25,7 +25,7 @@ const count = z.int().min(0);
 const splitName = z.string().regex(SPLIT_NAME);
 const counts = z.record(z.string(), count);
 
-export const shardSchema = z.object({
+const shardSchema = z.object({
   file: z.string().regex(SHARD_FILE).describe('Relative to the dataset folder'),
   split: splitName,
   rows: z.int().min(1),

@@ -15,7 +15,7 @@ import type { Row } from './row.js';
 import { ROW_COLUMNS } from './schema.js';
 import type { BuiltRow } from './shard.js';
 
-export const REPAIR_HINT = 'Remake it with `gen-policy repair DIR --input-plan PLAN`';
+const REPAIR_HINT = 'Remake it with `gen-policy repair DIR --input-plan PLAN`';
 
 /** Hugging Face's cache keeps a snapshot as links to files named by their hashes. */
 const CACHE_BLOB = /^(\.\.\/){2}blobs\/[0-9a-f]{40,64}$/;

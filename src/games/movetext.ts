@@ -1,7 +1,7 @@
 import { decodeText } from '../io/lines.js';
 import { MAX_GAME_BYTES } from './pgn.js';
 
-export const MAX_VARIATION_DEPTH = 200;
+const MAX_VARIATION_DEPTH = 200;
 
 export interface MainLine {
   /** Moves with a space after each, bare of all that copies of a game differ in: `Nxe5+!` is `Ne5`, `0-0` is `OO`. */

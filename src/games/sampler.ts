@@ -28,7 +28,7 @@ export interface Shortfall {
 }
 
 /** Whole numbers in proportion to the weights, that add up to `total`. */
-export function apportion(total: number, weights: readonly number[]): number[] {
+function apportion(total: number, weights: readonly number[]): number[] {
   const sum = weights.reduce((a, b) => a + b, 0);
   const exact = weights.map((weight) => (total * weight) / sum);
   const shares = exact.map(Math.floor);

@@ -14,7 +14,7 @@ function operand(operations: string, opcode: string): string | undefined {
 }
 
 /** A FEN of four to six fields, or an EPD line, whose `hmvc` and `fmvn` give the clocks. */
-export function parsePositionLine(line: string): { fen: string; fault?: string } {
+function parsePositionLine(line: string): { fen: string; fault?: string } {
   const text = line.replace(/^(?:epd|fen|position fen)\s+/, '').replace(/^"([^"]*)"[\s,;]*$/, '$1');
   const [, fields, clocks = '', tail = ''] = POSITION.exec(text) ?? [];
   if (fields === undefined) return { fen: text };

@@ -6,7 +6,7 @@ import { must } from '../errors.js';
 import { KeySpill } from '../io/spill.js';
 import { LossCurve } from './loss-curve.js';
 
-export const BAND_WIDTH = 200;
+const BAND_WIDTH = 200;
 /** With fewer of either, a band is thin: its standard error is itself unsure. */
 export const LEAST = { positions: 200, games: 30 };
 export const SHALLOW_DEPTH = 5;

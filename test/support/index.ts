@@ -20,7 +20,7 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'bin/gen-policy.js');
 export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
 const found = locateEngine(undefined, 1);
-export const NATIVE = found.wasm ? undefined : found.program;
+const NATIVE = found.wasm ? undefined : found.program;
 export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
 /** A real engine, and a budget that keeps tests short. */
 export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300'];
