@@ -222,6 +222,12 @@ describe('a faulty engine', () => {
     expect(stderr).toMatch(/is not a UCI engine/);
   });
 
+  it('leaves nothing in the way if it is slow to fail at its start', async () => {
+    const { args, finish } = job();
+    await run([...args, '--stockfish', 'cat', '--engine-timeout', 1], { code: 2 });
+    await finish();
+  });
+
   it('is not timed out by a suspended machine', async () => {
     const [work, pids] = [job(), newPath('pids')];
     const running = start([...work.args, '--engine-timeout', 3], { fake: { slowMs: 40, pids } });

@@ -40,7 +40,6 @@ export class Assembler {
 
   /** Takes up the shards of an earlier attempt, whose checkpoints are whole up to `firstGap`. */
   async resume(firstGap: number): Promise<void> {
-    await makeFolder(this.staging.folder);
     for (const [split, shards] of await this.staging.load(firstGap))
       this.backlogs.set(split, { shards, ranges: [], rows: 0 });
   }
@@ -92,6 +91,8 @@ export class Assembler {
         left -= fresh.length;
       }
     }
+    // Not before there is a checkpoint: until the run's record is written, any other entry makes the folder foreign.
+    await makeFolder(this.staging.folder);
     const path = this.staging.pathOf(split, backlog.shards.length);
     const shard = { ...(await writeShard(path, layout, rows(), guarded(held))), path };
     backlog.shards.push(shard);
