@@ -215,16 +215,12 @@ describe('a faulty engine', () => {
     await work.finish();
   });
 
-  it.each(['true', 'cat', 'yes'])('is refused if it is `%s`', async (program) => {
-    const { stderr } = await run([...job().args, '--stockfish', program, '--engine-timeout', 1, '--workers', 1], {
+  it.each(['true', 'cat', 'yes'])('is refused if it is `%s`, and leaves nothing in the way', async (program) => {
+    const { args, finish } = job();
+    const { stderr } = await run([...args, '--stockfish', program, '--engine-timeout', 1, '--workers', 1], {
       code: 2,
     });
     expect(stderr).toMatch(/is not a UCI engine/);
-  });
-
-  it('leaves nothing in the way if it is slow to fail at its start', async () => {
-    const { args, finish } = job();
-    await run([...args, '--stockfish', 'cat', '--engine-timeout', 1], { code: 2 });
     await finish();
   });
 
