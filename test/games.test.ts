@@ -6,6 +6,7 @@ import { spellMove } from '../src/chess/moves.js';
 import { withoutClocks } from '../src/chess/position.js';
 import { PRESETS, speedOf } from '../src/games/filters.js';
 import { readGames } from '../src/games/game.js';
+import { findGameStart } from '../src/games/pgn.js';
 import { replay } from '../src/games/replay.js';
 import { INT16, STRING, structOf } from '../src/io/columns.js';
 import { writeDurably } from '../src/io/durable.js';
@@ -80,6 +81,13 @@ describe('PGN', () => {
         expect(gamesOf(annotated)[0].id).toBe(gamesOf(pgnOf(sans))[0].id);
       }),
     );
+  });
+
+  it.each(['\n', '\r\n', '\r'])('is cut only between games, wherever the search begins (%j)', (newline) => {
+    const game = '[Event "a"]\n% a note\n[FEN "b"] \n\n[WhiteElo "1"]\n\n1. e4 { [%clk 0:01:00] }\ne5 1-0\n\n';
+    const one = game.replaceAll('\n', newline);
+    for (let from = 0; from < one.length; from++)
+      expect((from + findGameStart(one.repeat(3).slice(from))) % one.length, `from ${from}`).toBe(0);
   });
 
   it('gets past any noise to the next game', () => {

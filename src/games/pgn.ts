@@ -45,13 +45,18 @@ export function* splitGames(text: string): Generator<RawGame> {
 const BEFORE_TAGS = new RegExp(`[\\r\\n](?=${TAG_START})`, 'g');
 const BEFORE_UNTAGGED_GAME = /(?:1-0|0-1|1\/2|\*)\s*[\r\n](?=1\.)/g;
 
+/** Judges by whole lines only: the text's first may be the tail of a tag, which can look like anything. */
 function endsInMovetext(text: string, end: number): boolean {
-  const lines = text.slice(Math.max(0, end - 1000), end).split(/[\r\n]/);
-  const last = lines.findLast((line) => !/^\s*([%;].*)?$/.test(line));
-  return last !== undefined && !/^[^\w{]*\[\s*\w+\s*"|"\s*\]\s*$/.test(last);
+  for (let lineEnd = end, at = end - 1; at >= 0; at--) {
+    if (text[at] !== '\n' && text[at] !== '\r') continue;
+    const line = text.slice(at + 1, lineEnd);
+    if (!/^\s*([%;].*)?$/.test(line)) return !/^[^\w{]*\[\s*\w+\s*"|"\s*\]\s*$/.test(line);
+    lineEnd = at;
+  }
+  return false;
 }
 
-/** The offset of the first game that starts in the text after another one's moves. */
+/** The offset of a game that starts after another one's moves, in text that may begin anywhere. */
 export function findGameStart(text: string): number | undefined {
   for (const { index } of text.matchAll(BEFORE_TAGS)) if (endsInMovetext(text, index)) return index + 1;
   const [untagged] = text.search(BEFORE_TAGS) < 0 ? text.matchAll(BEFORE_UNTAGGED_GAME) : [];
