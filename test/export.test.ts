@@ -122,6 +122,7 @@ describe('export', () => {
     });
     expect(readFileSync(join(output, 'README.md'), 'utf8')).toContain('path: "data/test-*.parquet"');
     await run(['verify', output]);
+    await run(['verify', output, '--replay', 1], { code: 2 });
     expect((await run(['stats', output], { code: 2 })).stderr).toMatch(/holds an export/);
     await exporting(folder, output, { code: 2 });
     appendFileSync(join(output, 'vocab.json'), ' ');

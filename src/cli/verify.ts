@@ -71,7 +71,9 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     throw error;
   });
   if (manifest instanceof InputError) {
-    const ofTraining = flags.replay ? undefined : await verifyTrainingFolder(folder, context);
+    const ofTraining = await verifyTrainingFolder(folder, context);
+    if (ofTraining && flags.replay)
+      throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
     if (ofTraining) return ofTraining;
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
     return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
