@@ -49,11 +49,18 @@ async function check(
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
-async function verifyTrainingFolder(folder: string, { signal }: JobContext): Promise<Output | undefined> {
-  const { checkTrainingFolder } = await import('../training/folder.js');
-  const verdict = await checkTrainingFolder(folder, signal);
-  if (!verdict) return undefined;
-  const { files, faults } = verdict;
+async function verifyTrainingFolder(
+  folder: string,
+  flags: VerifyFlags,
+  { signal }: JobContext,
+): Promise<Output | undefined> {
+  const { checkHashes, listTrainingFiles } = await import('../training/folder.js');
+  const records = await listTrainingFiles(folder);
+  if (!records) return undefined;
+  if (flags.replay)
+    throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
+  const files = records.length;
+  const faults = await checkHashes(folder, records, signal);
   const lines = faults.length
     ? [
         `${folder} has ${plural(faults.length, 'fault')}:`,
@@ -71,9 +78,7 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     throw error;
   });
   if (manifest instanceof InputError) {
-    const ofTraining = await verifyTrainingFolder(folder, context);
-    if (ofTraining && flags.replay)
-      throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
+    const ofTraining = await verifyTrainingFolder(folder, flags, context);
     if (ofTraining) return ofTraining;
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
     return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };

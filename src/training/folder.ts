@@ -46,19 +46,20 @@ export function writeVocabulary(held: HeldFolder, { tokens }: Vocabulary): Promi
   return writeListed(held, VOCABULARY_FILE, `${JSON.stringify(tokens)}\n`);
 }
 
-/** Checks every hash. Undefined for a folder that is neither an export nor tokens. */
-export async function checkTrainingFolder(
-  folder: string,
-  signal: AbortSignal,
-): Promise<{ files: number; faults: Fault[] } | undefined> {
+/** The files that the manifest hashes. Undefined for a folder that is neither an export nor tokens. */
+export async function listTrainingFiles(folder: string): Promise<FileRecord[] | undefined> {
   const text = await readManifestText(folder);
   if (text === undefined || !trainingKindOf(text)) return undefined;
   const listing = z.object({ files: z.array(fileSchema), shards: z.array(fileSchema).default([]) });
   const { files, shards } = parseManifest(join(folder, MANIFEST_FILE), text, listing);
+  return [...shards, ...files];
+}
+
+export async function checkHashes(folder: string, records: FileRecord[], signal: AbortSignal): Promise<Fault[]> {
   const faults: Fault[] = [];
-  for (const record of [...shards, ...files]) {
+  for (const record of records) {
     const fault = await fileFault(folder, record, signal);
     if (fault) faults.push({ fault: `${record.file} ${fault}`, count: 1, first: record.file });
   }
-  return { files: files.length + shards.length, faults };
+  return faults;
 }
