@@ -40,3 +40,13 @@ export async function withProgress<T>(
     progress.stop();
   }
 }
+
+/** Adds finished work to the progress. Each call is also where an interrupted job stops. */
+export function progressCounter(progress: Progress, signal: AbortSignal): (amount: number) => void {
+  let done = 0;
+  return (amount) => {
+    signal.throwIfAborted();
+    done += amount;
+    progress.update(done);
+  };
+}

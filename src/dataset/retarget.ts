@@ -8,7 +8,7 @@ import { sha256, sha256OfFile } from '../io/hash.js';
 import { GENERATOR } from '../io/package.js';
 import { readParquet } from '../io/parquet-read.js';
 import { encodeParquet } from '../io/parquet-write.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import { type JobContext, progressCounter, withProgress } from '../reporter.js';
 import { formulaBlock, licenceNote } from './card.js';
 import { deriveDataset, writeNewFolder } from './derive.js';
 import { nameShards, placeShards } from './finish.js';
@@ -100,12 +100,7 @@ export function retargetForeign(
     const staged: { path: string; split: string; rows: number; bytes: number; sha256: string }[] = [];
     const parentHashes: string[] = [];
     await withProgress(reporter, { title: 'Retargeting', unit: 'rows', total: source.rows }, async (progress) => {
-      let done = 0;
-      const onRows = (rows: number): void => {
-        signal.throwIfAborted();
-        done += rows;
-        progress.update(done);
-      };
+      const onRows = progressCounter(progress, signal);
       for (const file of source.files.filter(({ rows }) => rows > 0)) {
         const layout = {
           columns: file.columns,

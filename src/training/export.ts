@@ -12,7 +12,7 @@ import type { Cell } from '../io/columns.js';
 import { writeDurably } from '../io/durable.js';
 import { sha256OfFile } from '../io/hash.js';
 import { encodeParquet } from '../io/parquet-write.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import { type JobContext, progressCounter, withProgress } from '../reporter.js';
 import { quote } from '../text.js';
 import { makeExportCard } from './export-card.js';
 import { EXPORT_FIELDS, type ExportFields, exportFields } from './export-row.js';
@@ -76,12 +76,7 @@ export async function exportDataset(folder: string, order: ExportOrder, outer: J
   return writeNewFolder(order.output, MANIFEST_FILE, outer, async (held, { reporter, signal }) => {
     const staged: (Shard & { path: string })[] = [];
     await withProgress(reporter, { title: 'Exporting', unit: 'rows', total: source.rows }, async (progress) => {
-      let done = 0;
-      const onRows = (rows: number): void => {
-        signal.throwIfAborted();
-        done += rows;
-        progress.update(done);
-      };
+      const onRows = progressCounter(progress, signal);
       for (const shard of source.shards) {
         const path = join(held.work, `${staged.length}.shard`);
         const bytes = encodeShard(await soundShardPath(folder, shard), source, vocabulary, onRows);
