@@ -1,12 +1,11 @@
 // The fixtures were written by a release. They are never remade: a change that fails here needs a migration.
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { label, newPath, ROOT, run, runJson, shardHashes } from './support/index.js';
+import { hashOf, label, newPath, ROOT, run, runJson, shardHashes } from './support/index.js';
 
-const [plan, halfFinished, dataset] = ['plan.parquet', 'half-finished', 'dataset'].map((name) =>
-  join(ROOT, 'test/fixtures/v1', name),
-);
+const fixture = (name) => join(ROOT, 'test/fixtures/v1', name);
+const [plan, halfFinished, dataset] = ['plan.parquet', 'half-finished', 'dataset'].map(fixture);
 const FLAGS = ['--stockfish', 'bundled', '--splits', '2,1,1', '--shard-rows', 4, '--workers', 1];
 
 function copyOf(folder) {
@@ -36,4 +35,33 @@ it('opens, verifies and replays a version 1 dataset', async () => {
     replay: { identical: 24 },
   });
   await run(['export', output, '--vocab', 'lc0', '--output', newPath()]);
+});
+
+/** The manifest holds every other file's hash. Only the version that wrote it may differ. */
+const manifestText = (folder) =>
+  readFileSync(join(folder, 'manifest.json'), 'utf8').replace(/"version": "[^"]*"/, '"version": ""');
+
+it.each([
+  ['export', 9, ['export', dataset, '--vocab', 'lc0']],
+  ['tokens', 7, ['tokenize', fixture('games.pgn'), '--splits', '1,1,0']],
+])('verifies a version 1 %s folder, and writes the same again', async (name, files, args) => {
+  expect(await runJson(['verify', fixture(name)])).toEqual({ ok: true, files, faults: [] });
+  const output = newPath();
+  await run([...args, '--output', output]);
+  expect(manifestText(output)).toBe(manifestText(fixture(name)));
+});
+
+it('verifies version 1 parts, and merges them into the dataset', async () => {
+  const [parts, output] = [['part-1-of-2', 'part-2-of-2'].map(fixture), newPath()];
+  expect(await runJson(['verify', parts[1]])).toMatchObject({ ok: true, rows: 12 });
+  await run(['merge', ...parts, '--output', output]);
+  expect(manifestText(output)).toBe(manifestText(dataset));
+});
+
+it("reads another tool's data as version 1 retargeted it", async () => {
+  const [source, output] = [fixture('retargeted'), newPath()];
+  const shard = 'data/test-00000-of-00002.parquet';
+  expect(await runJson(['stats', source])).toMatchObject({ rows: 6, splits: { test: { rows: 6 } } });
+  await run(['retarget', source, '--output', output, '--temperature', 0.2]);
+  expect(hashOf(join(output, shard))).toBe(hashOf(join(source, shard)));
 });
