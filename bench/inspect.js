@@ -3,10 +3,10 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { withoutClocks } from '../dist/chess/position.js';
+import { SILENT } from '../dist/context.js';
 import { deriveDataset } from '../dist/dataset/derive.js';
-import { readManifest } from '../dist/dataset/manifest.js';
-import { extraColumnsOf, readBuiltRows } from '../dist/dataset/read.js';
-import { SILENT } from '../dist/reporter.js';
+import { extraColumnsOf, readBuiltRows } from '../dist/dataset/reader.js';
+import { readManifest } from '../dist/store/manifest.js';
 import { hardware, run, withScratch } from './support.js';
 
 const { values: flags, positionals } = parseArgs({
@@ -37,7 +37,7 @@ async function multiply(folder, times, output) {
     rows: times * manifest.rows,
     splits: Object.keys(manifest.splits).map(rowsOf),
   };
-  await deriveDataset(output, derivation, { reporter: SILENT, signal: new AbortController().signal });
+  await deriveDataset(output, derivation, { log: SILENT, signal: new AbortController().signal });
   return output;
 }
 

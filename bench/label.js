@@ -2,9 +2,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { locateEngine } from '../dist/engine/locate.js';
-import { usableResources } from '../dist/engine/resources.js';
+import { usableResources } from '../dist/io/resources.js';
 import { fractionOf } from '../dist/random.js';
+import { locateEngine } from '../dist/uci/locate.js';
 import { measureLimit } from './bare-engine.js';
 import { measurePublished } from './published.js';
 import { measureQuality } from './quality.js';

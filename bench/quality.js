@@ -2,9 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { winChance } from '../dist/chess/score.js';
-import { readManifest } from '../dist/dataset/manifest.js';
-import { readBuiltRows } from '../dist/dataset/read.js';
+import { readBuiltRows } from '../dist/dataset/reader.js';
 import { scoreOf, topMove } from '../dist/dataset/row.js';
+import { readManifest } from '../dist/store/manifest.js';
 import { run } from './support.js';
 
 const RECIPES = { quiescence: [], static: ['--child-eval', 'static'], 'multipv all': ['--multipv', 'all'] };

@@ -3,9 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { makeProgram } from '../dist/cli/main.js';
 import { fieldTable } from '../dist/dataset/card.js';
-import { manifestJsonSchema } from '../dist/dataset/manifest.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
-import { EXPORT_FIELDS } from '../dist/training/export-row.js';
+import { EXPORT_FIELDS } from '../dist/jobs/export/row.js';
+import { manifestJsonSchema } from '../dist/store/manifest.js';
 
 const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 

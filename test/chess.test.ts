@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { legalMoves, parseMove, spellMove } from '../src/chess/moves.js';
-import { qValue, softmax } from '../src/chess/policy.js';
 import { parsePosition, START_FEN } from '../src/chess/position.js';
-import { makeRecipe } from '../src/chess/recipe.js';
 import { DEFAULT_SPLITTING, gameIdOfPosition, splitOfGame } from '../src/chess/splits.js';
-import { defaultShardRows } from '../src/dataset/manifest.js';
 import { gameId } from '../src/games/game.js';
+import { qValue, softmax } from '../src/recipe/policy.js';
+import { makeRecipe } from '../src/recipe/recipe.js';
+import { defaultShardRows } from '../src/store/manifest.js';
 import { randomGame } from './support/index.js';
 
 describe('the policy', () => {

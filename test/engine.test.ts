@@ -2,11 +2,11 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { DEFAULT_RECIPE } from '../src/chess/recipe.js';
-import { makeLabel, prepareRoot } from '../src/engine/label-position.js';
-import { adoptEngineOptions, optionCommand, parseEngineOptions } from '../src/engine/options.js';
-import { cgroupCores, defaultWorkers } from '../src/engine/resources.js';
-import { EngineFault, parseGreeting, parseSearch } from '../src/engine/uci.js';
+import { cgroupCores, defaultWorkers } from '../src/io/resources.js';
+import { adoptEngineOptions, optionCommand, parseEngineOptions } from '../src/labeller/engine-options.js';
+import { makeLabel, prepareRoot } from '../src/labeller/label-position.js';
+import { DEFAULT_RECIPE } from '../src/recipe/recipe.js';
+import { EngineFault, parseGreeting, parseSearch } from '../src/uci/parse.js';
 import { newFile, newPath } from './support/index.js';
 
 const info = (slot, move, score = 'cp 5') =>

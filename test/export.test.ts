@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { legalMoves } from '../src/chess/moves.js';
 import { START_FEN, trustedPosition } from '../src/chess/position.js';
 import { sha256 } from '../src/io/hash.js';
-import { VOCABULARY_NAMES, Vocabulary } from '../src/training/vocabulary.js';
+import { VOCABULARY_NAMES, Vocabulary } from '../src/players/vocabulary.js';
 import {
   hashOf,
   label,

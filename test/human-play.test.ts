@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { rowFaults } from '../src/dataset/row-faults.js';
+import { rowFaults } from '../src/dataset/check-row.js';
 import {
   ENGINES,
   label,

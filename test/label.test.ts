@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import { Engine } from 'node-uci';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { locateEngine } from '../src/engine/locate.js';
 import { shellWord } from '../src/text.js';
+import { locateEngine } from '../src/uci/locate.js';
 import {
   ENGINES,
   FAKE,

@@ -5,12 +5,12 @@ import { pathToFileURL } from 'node:url';
 import fc from 'fast-check';
 import { chromium } from 'playwright-core';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { policyOf } from '../src/chess/policy.js';
-import { DEFAULT_RECIPE } from '../src/chess/recipe.js';
 import { scoreOrder } from '../src/chess/score.js';
 import { BOOL, FLOAT32, INT32, listOf, STRING, structOf } from '../src/io/columns.js';
 import { writeDurably } from '../src/io/durable.js';
 import { encodeParquet } from '../src/io/parquet-write.js';
+import { policyOf } from '../src/recipe/policy.js';
+import { DEFAULT_RECIPE } from '../src/recipe/recipe.js';
 import { shellWord } from '../src/text.js';
 import {
   BIN,

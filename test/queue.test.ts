@@ -5,8 +5,8 @@ import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { freePort, REDIS, startRedis } from '../bench/redis.js';
-import { DEFAULT_RECIPE } from '../src/chess/recipe.js';
 import { jobQueue, PREFIX, parseJob, RUNS_KEY, resultQueue } from '../src/cluster/messages.js';
+import { DEFAULT_RECIPE } from '../src/recipe/recipe.js';
 import {
   checkpointsIn,
   ENGINES,

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { TokenSpool } from '../src/training/token-spool.js';
+import { TokenSpool } from '../src/jobs/tokenize/spool.js';
 import {
   linesOf,
   manifestOf,

@@ -1,11 +1,11 @@
 import { cpSync, existsSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { readManifest } from '../src/dataset/manifest.js';
 import { shardDigest } from '../src/dataset/markdown.js';
 import { encodeRows } from '../src/dataset/shard.js';
-import { verifyDataset } from '../src/dataset/verify.js';
 import { writeDurably } from '../src/io/durable.js';
+import { verifyDataset } from '../src/jobs/verify.js';
+import { readManifest } from '../src/store/manifest.js';
 import {
   ENGINES,
   editManifest,

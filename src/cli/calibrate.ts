@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { HumanPlay } from '../report/calibration.js';
-import type { JobContext } from '../reporter.js';
+import type { HumanPlay } from '../analysis/calibration.js';
+import type { JobContext } from '../context.js';
 import { formatCount, formatPercent, plural } from '../text.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
 import { alignColumns } from './table.js';
@@ -10,8 +10,8 @@ function withError({ human_loss: loss, human_loss_se: error }: HumanPlay): strin
 }
 
 async function run(folder: string, context: JobContext): Promise<Output> {
-  const { calibrate } = await import('../report/calibrate.js');
-  const { LEAST } = await import('../report/calibration.js');
+  const { calibrate } = await import('../jobs/calibrate.js');
+  const { LEAST } = await import('../analysis/calibration.js');
   const calibration = await calibrate(folder, context);
   const { positions, skipped_rows, bands } = calibration;
   const table = [

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Manifest } from '../dataset/manifest.js';
+import type { Manifest } from '../store/manifest.js';
 import { formatBytes, formatCount, plural } from '../text.js';
 import type { Output } from './session.js';
 import { alignColumns } from './table.js';

@@ -1,14 +1,14 @@
 import { type Command, Option } from 'commander';
-import type { JobContext } from '../reporter.js';
+import type { JobContext } from '../context.js';
+import type { ExportOptions } from '../jobs/export/export.js';
+import { VOCABULARY_NAMES } from '../players/vocabulary.js';
 import { plural } from '../text.js';
-import type { ExportOrder } from '../training/export.js';
-import { VOCABULARY_NAMES } from '../training/vocabulary.js';
 import { describeShards, loadingLines } from './dataset-output.js';
 import { licenseOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
 
-async function run(folder: string, order: ExportOrder, context: JobContext): Promise<Output> {
-  const { exportDataset } = await import('../training/export.js');
+async function run(folder: string, order: ExportOptions, context: JobContext): Promise<Output> {
+  const { exportDataset } = await import('../jobs/export/export.js');
   const manifest = await exportDataset(folder, order, context);
   const { vocabulary } = manifest;
   const { json, lines } = describeShards(order.output, manifest);
@@ -25,6 +25,6 @@ export function addExport(program: Command): void {
     .requiredOption('--output <dir>', 'a new folder')
     .addOption(licenseOption());
   addCommonOptions(command, ['gen-policy export output/sample --vocab lc0 --output output/sample-lc0']).action(
-    (folder: string, flags: CommonFlags & ExportOrder) => runCommand(flags, (context) => run(folder, flags, context)),
+    (folder: string, flags: CommonFlags & ExportOptions) => runCommand(flags, (context) => run(folder, flags, context)),
   );
 }

@@ -1,10 +1,10 @@
 import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePart } from '../cluster/part.js';
+import type { JobContext } from '../context.js';
 import { must } from '../errors.js';
-import type { JobContext } from '../reporter.js';
-import type { Labeller } from '../run/labeller.js';
-import type { LabelOrder, Part } from '../run/order.js';
+import type { Labeller } from '../labeller/labeller.js';
+import type { Part, RunOptions } from '../run/options.js';
 import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import {
@@ -43,7 +43,7 @@ function defaultOutput(plan: string, part: Part | undefined): string {
   );
 }
 
-async function dryRun(order: LabelOrder, context: JobContext): Promise<Output> {
+async function dryRun(order: RunOptions, context: JobContext): Promise<Output> {
   const { estimateRun } = await import('../run/dry-run.js');
   const estimate = await estimateRun(order, context);
   const json = { output: order.output, dry_run: true, already_complete: !estimate, ...estimate };
@@ -63,7 +63,7 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
   const url = flags.queue === undefined ? undefined : queueUrl(flags);
   const openQueue = async (context: JobContext): Promise<Labeller> =>
     (await import('../cluster/coordinator.js')).openQueue(must(url), order, context);
-  const order: LabelOrder = {
+  const order: RunOptions = {
     ...flags,
     ...(await recipeOf(flags)),
     inputPlan,
@@ -75,7 +75,7 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
     allowEngineChange: flags.allowEngineChange === true,
   };
   if (order.recipe.threads > 1) {
-    context.reporter.warn(
+    context.log.warn(
       `with --threads ${flags.threads} the labels are not reproducible. More --workers is faster, and is.`,
     );
   }

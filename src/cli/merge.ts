@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { MergeOrder } from '../cluster/merge.js';
+import type { MergeOptions } from '../jobs/merge.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import { licenseOption } from './options.js';
@@ -16,9 +16,9 @@ export function addMerge(program: Command): void {
     .option('--allow-engine-change', 'accept parts from different engines; each row names its own')
     .addOption(licenseOption());
   addCommonOptions(command, ['gen-policy merge output/plan-part-* --output output/plan']).action(
-    (folders: string[], flags: CommonFlags & MergeOrder) =>
+    (folders: string[], flags: CommonFlags & MergeOptions) =>
       runCommand(flags, async (context) => {
-        const { mergeParts } = await import('../cluster/merge.js');
+        const { mergeParts } = await import('../jobs/merge.js');
         return datasetOutput(
           flags.output,
           await mergeParts(folders, flags, context),

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../chess/recipe.js';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
-import { LICENSE_ID } from '../dataset/manifest.js';
-import { type EngineOption, parseEngineOptions } from '../engine/options.js';
-import type { EngineChoice } from '../engine/start.js';
+import { type EngineOption, parseEngineOptions } from '../labeller/engine-options.js';
+import type { EngineChoice } from '../labeller/start.js';
+import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../recipe/recipe.js';
+import { LICENSE_ID } from '../store/manifest.js';
 import { positiveNumber, repeated, threeShares, wholeNumber } from './values.js';
 
 export interface EngineFlags extends EngineChoice {

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { EngineChoice } from '../engine/start.js';
+import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
-import type { PlanOrder, PlanSummary } from '../games/make-plan.js';
-import type { Shortfall } from '../games/sampler.js';
-import type { JobContext } from '../reporter.js';
+import type { PlanOptions, PlanSummary } from '../jobs/plan.js';
+import type { EngineChoice } from '../labeller/start.js';
+import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
 import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
@@ -12,7 +12,7 @@ import { positiveNumber, threeShares, wholeNumber } from './values.js';
 
 interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
   output: string;
-  source?: PlanOrder['sources'];
+  source?: PlanOptions['sources'];
   category?: string;
   shares?: Map<string, number>;
   selfPlay?: number;
@@ -33,7 +33,7 @@ function splitAtEquals(text: string, form: string): [string, string] {
   return [name.trim(), value];
 }
 
-function namedSource(text: string, earlier: PlanOrder['sources'] = []): PlanOrder['sources'] {
+function namedSource(text: string, earlier: PlanOptions['sources'] = []): PlanOptions['sources'] {
   const [category, path] = splitAtEquals(text, 'CATEGORY=PATH');
   return [...earlier, { path, category }];
 }
@@ -43,7 +43,7 @@ function categoryShares(text: string): Map<string, number> {
   return new Map(pairs.map(([category, share]) => [category, positiveNumber(share)]));
 }
 
-function orderOf(paths: string[], flags: PlanFlags): PlanOrder {
+function orderOf(paths: string[], flags: PlanFlags): PlanOptions {
   const { rows, perGame, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, minClock, seed } = flags;
   const sources = [...paths.map((path) => ({ path, category: flags.category })), ...(flags.source ?? [])];
   if (!sources.length && !flags.selfPlay)
@@ -100,14 +100,14 @@ function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): st
 
 async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
   const order = orderOf(paths, flags);
-  const { makePlan } = await import('../games/make-plan.js');
+  const { makePlan } = await import('../jobs/plan.js');
   const summary = await makePlan(order, context);
   const { rows, shortfalls, positions_read, positions_invalid } = summary;
   if (rows && shortfalls.length) {
     const lines = shortfalls.map(describeShortfall).join('\n');
-    context.reporter.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
+    context.log.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
   }
-  if (!rows && (flags.json || flags.quiet)) context.reporter.warn(describePlan(flags, summary).join());
+  if (!rows && (flags.json || flags.quiet)) context.log.warn(describePlan(flags, summary).join());
   const lines = [
     ...(summary.games_read || !positions_read ? describeGames(summary) : []),
     ...(positions_read

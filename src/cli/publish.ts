@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { readManifest, refusePart } from '../dataset/manifest.js';
+import type { JobContext } from '../context.js';
 import { InputError, RunError } from '../errors.js';
-import type { PublishOrder } from '../publish/publish.js';
+import type { PublishOptions } from '../publish/publish.js';
 import { hubSettings } from '../publish/settings.js';
-import type { JobContext } from '../reporter.js';
+import { readManifest, refusePart } from '../store/manifest.js';
 import { formatBytes, plural } from '../text.js';
 import { licenseOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
@@ -19,7 +19,7 @@ function branchName(text: string): string {
   throw new InvalidArgumentError('Give a branch name of letters, digits and . _ - /');
 }
 
-async function publish(folder: string, order: PublishOrder, context: JobContext): Promise<Output> {
+async function publish(folder: string, order: PublishOptions, context: JobContext): Promise<Output> {
   const manifest = await readManifest(folder);
   refusePart(folder, manifest, 'Publish');
   const settings = await hubSettings();
@@ -28,11 +28,11 @@ async function publish(folder: string, order: PublishOrder, context: JobContext)
       'no Hugging Face token was found. Set HF_TOKEN to a token with write access, or run `hf auth login`.',
     );
   }
-  const { verifyDataset } = await import('../dataset/verify.js');
-  const verdict = await verifyDataset(folder, manifest, context);
-  if (verdict.faults.length)
-    throw new RunError(`nothing was published, because ${describeFaults(folder, manifest, verdict).join('\n')}`);
-  if (!settings.token) context.reporter.warn('without a token the Hub was not asked what it already has.');
+  const { verifyDataset } = await import('../jobs/verify.js');
+  const verification = await verifyDataset(folder, manifest, context);
+  if (verification.faults.length)
+    throw new RunError(`nothing was published, because ${describeFaults(folder, manifest, verification).join('\n')}`);
+  if (!settings.token) context.log.warn('without a token the Hub was not asked what it already has.');
   const { publishDataset } = await import('../publish/publish.js');
   const result = await publishDataset(folder, manifest, order, settings, context);
   const { uploaded, removed, bytes, commits, url } = result;
@@ -56,7 +56,7 @@ export function addPublish(program: Command): void {
     .addOption(licenseOption())
     .option('--dry-run', 'list what would be sent, and change nothing');
   addCommonOptions(command, ['gen-policy publish output/plan --repo OWNER/chess-policy --license cc0-1.0']).action(
-    (folder: string, flags: CommonFlags & PublishOrder) =>
+    (folder: string, flags: CommonFlags & PublishOptions) =>
       runCommand(
         flags,
         (context) => publish(folder, flags, context),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RepairOrder } from '../run/repair.js';
+import type { RepairOptions } from '../jobs/repair.js';
 import { addEngineOptions } from './options.js';
 import { addCommonOptions, type CommonFlags, howToContinue, runCommand } from './session.js';
 
@@ -11,11 +11,11 @@ export function addRepair(program: Command): void {
     .requiredOption('--input-plan <plan>', 'the plan that the dataset was made from')
     .option('--allow-engine-change', 'label with a different engine; each row names its own');
   addCommonOptions(addEngineOptions(command), ['gen-policy repair output/plan --input-plan plan.parquet']).action(
-    (folder: string, flags: CommonFlags & RepairOrder) =>
+    (folder: string, flags: CommonFlags & RepairOptions) =>
       runCommand(
         flags,
         async (context) => {
-          const { repairDataset } = await import('../run/repair.js');
+          const { repairDataset } = await import('../jobs/repair.js');
           const remade = await repairDataset(folder, flags, context);
           const text = remade.length
             ? `Remade in ${folder}: ${remade.join(', ')}`

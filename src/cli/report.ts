@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ReportOrder } from '../report/report.js';
+import type { ReportOptions } from '../jobs/report.js';
 import { plural } from '../text.js';
 import { addCommonOptions, type CommonFlags, runCommand } from './session.js';
 import { wholeNumber } from './values.js';
@@ -13,9 +13,9 @@ export function addReport(program: Command): void {
     .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
     .option('--seed <n>', 'which positions', wholeNumber(0), 0);
   addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
-    (folder: string, flags: CommonFlags & ReportOrder) =>
+    (folder: string, flags: CommonFlags & ReportOptions) =>
       runCommand(flags, async (context) => {
-        const { writeReport } = await import('../report/report.js');
+        const { writeReport } = await import('../jobs/report.js');
         const { rows } = await writeReport(folder, flags, context);
         return {
           json: { output: flags.output, rows },

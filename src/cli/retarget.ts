@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { JobContext } from '../reporter.js';
+import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import { licenseOption } from './options.js';
@@ -17,7 +17,7 @@ interface RetargetFlags extends CommonFlags {
 
 async function retarget(folder: string, flags: RetargetFlags, context: JobContext): Promise<Output> {
   const { openScoredFolder } = await import('../dataset/scored.js');
-  const { retargetDataset, retargetForeign } = await import('../dataset/retarget.js');
+  const { retargetDataset, retargetForeign } = await import('../jobs/retarget.js');
   const { output, license } = flags;
   const given = {
     temperature: flags.temperature,

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { type Command, Option } from 'commander';
+import type { JobContext } from '../context.js';
 import { ExpectedError, hasCode, InputError, isSystemError } from '../errors.js';
-import type { JobContext } from '../reporter.js';
 import { shellWord } from '../text.js';
 import { Terminal } from './terminal.js';
 
@@ -113,7 +113,7 @@ export async function runCommand(
     });
   }
   try {
-    const output = await job({ reporter: terminal, signal });
+    const output = await job({ log: terminal, signal });
     if (flags.json) printJson(output.json);
     else process.stdout.write(`${output.text}\n`);
     if (output.exitCode) process.exitCode = output.exitCode;

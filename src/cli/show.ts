@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { viewMoves } from '../analysis/move-view.js';
 import { parsePosition } from '../chess/position.js';
+import type { JobContext } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
-import { viewMoves } from '../report/view.js';
-import type { JobContext } from '../reporter.js';
 import { formatPercent, printable, quote } from '../text.js';
 import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
@@ -68,8 +68,8 @@ async function showFen(text: string, flags: ShowFlags, context: JobContext): Pro
   if (!position.ok)
     throw new InputError(`${quote(text)} is neither a folder nor a legal position: ${position.reason}.`);
   const { fen, droppedRights } = position.value;
-  if (droppedRights) context.reporter.warn('castling rights without their king or rook at home were dropped.');
-  const { startEngines } = await import('../engine/start.js');
+  if (droppedRights) context.log.warn('castling rights without their king or rook at home were dropped.');
+  const { startEngines } = await import('../labeller/start.js');
   const pool = await startEngines({ ...flags, recipe, options, positions: 1 }, context);
   const result = await pool.label({ fen }).finally(() => pool.close());
   if (!result.ok) throw new RunError(`${result.reason}. Try another --stockfish.`);
@@ -81,7 +81,7 @@ async function show(target: string, flags: ShowFlags, context: JobContext): Prom
   if (flags.row === undefined && !statIfPresent(target.slice(0, 200))?.isDirectory())
     return showFen(target, flags, context);
   if (flags.row === undefined) throw new InputError(`say which row of ${target} to show, with --row N.`);
-  const { findRow } = await import('../report/find-row.js');
+  const { findRow } = await import('../jobs/find-row.js');
   const row = await findRow(target, flags.row);
   return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };
 }

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import { figuresOf } from '../report/figures.js';
-import type { Groups } from '../report/stats.js';
-import type { JobContext } from '../reporter.js';
+import { figuresOf } from '../analysis/figures.js';
+import type { Groups } from '../analysis/stats.js';
+import type { JobContext } from '../context.js';
 import { formatCount, formatPercent, plural } from '../text.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
 import { alignColumns } from './table.js';
 
 async function stats(folder: string, context: JobContext): Promise<Output> {
   const { openScoredFolder } = await import('../dataset/scored.js');
-  const { collectStats } = await import('../report/stats.js');
+  const { collectStats } = await import('../analysis/stats.js');
   const found = await collectStats(await openScoredFolder(folder), context);
   const section = (title: string, groups: Groups): string[][] => {
     const rows = Object.entries(groups).map(([name, { rows, games }]) => [

@@ -1,5 +1,5 @@
 import cliProgress from 'cli-progress';
-import type { Progress, Reporter, Task } from '../reporter.js';
+import type { Log, Progress, Task } from '../context.js';
 import { formatBytes, formatCount, formatDuration } from '../text.js';
 
 const REDRAW_MS = 250;
@@ -41,7 +41,7 @@ class Meter {
 }
 
 /** Messages and progress on stderr: a bar on a terminal, and otherwise plain lines, ever further apart. */
-export class Terminal implements Reporter {
+export class Terminal implements Log {
   private bar: cliProgress.SingleBar | undefined;
 
   constructor(private readonly quiet: boolean) {}

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { JobContext } from '../reporter.js';
+import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags } from './game-options.js';
 import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
@@ -18,11 +18,11 @@ const NOTHING = 'No game qualified, so nothing was written. Loosen the filters, 
 async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
   const { output, maxGames, workers } = flags;
   const order = { output, sources, maxGames, workers, filters: filtersOf(flags), splitting: splittingOf(flags) };
-  const { tokenizeGames } = await import('../training/tokenize.js');
+  const { tokenizeGames } = await import('../jobs/tokenize/tokenize.js');
   const summary = await tokenizeGames(order, context);
   const splits = Object.entries(summary.splits);
   if (!splits[0]) {
-    if (flags.json) context.reporter.warn(NOTHING);
+    if (flags.json) context.log.warn(NOTHING);
     return { json: { output: null, ...summary }, text: [...describeGames(summary), NOTHING].join('\n'), exitCode: 2 };
   }
   const table = splits.map(([name, { games, tokens }]) => [

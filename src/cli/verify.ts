@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { describeOverlap } from '../dataset/census.js';
-import { type Manifest, readManifest } from '../dataset/manifest.js';
-import type { Fault, Verdict } from '../dataset/verify.js';
+import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
+import { describeOverlap } from '../io/distinct.js';
 import { statIfPresent } from '../io/files.js';
-import type { JobContext } from '../reporter.js';
-import type { Replay } from '../run/replay.js';
+import type { Fault, Verification } from '../jobs/verify.js';
+import type { Replay } from '../jobs/verify-replay.js';
+import { type Manifest, readManifest } from '../store/manifest.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
 import { addEngineOptions, type EngineFlags } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
@@ -16,7 +16,7 @@ interface VerifyFlags extends CommonFlags, EngineFlags {
   seed: number;
 }
 
-export function describeFaults(folder: string, manifest: Manifest, { faults, damagedShards }: Verdict): string[] {
+export function describeFaults(folder: string, manifest: Manifest, { faults, damagedShards }: Verification): string[] {
   const describe = ({ fault, count, first }: Fault): string =>
     fault.includes(first)
       ? `  ${fault}`
@@ -42,10 +42,10 @@ async function check(
   manifest: Manifest,
   flags: VerifyFlags,
   context: JobContext,
-): Promise<Verdict & { replay?: Replay }> {
-  const { verifyDataset } = await import('../dataset/verify.js');
+): Promise<Verification & { replay?: Replay }> {
+  const { verifyDataset } = await import('../jobs/verify.js');
   if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, context);
-  const { verifyWithReplay } = await import('../run/replay.js');
+  const { verifyWithReplay } = await import('../jobs/verify-replay.js');
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
@@ -54,7 +54,7 @@ async function verifyTrainingFolder(
   flags: VerifyFlags,
   { signal }: JobContext,
 ): Promise<Output | undefined> {
-  const { checkHashes, listTrainingFiles } = await import('../training/folder.js');
+  const { checkHashes, listTrainingFiles } = await import('../jobs/vocabulary-file.js');
   const records = await listTrainingFiles(folder);
   if (!records) return undefined;
   if (flags.replay)
@@ -83,11 +83,11 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
     return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
   }
-  const verdict = await check(folder, manifest, flags, context);
-  const { rows, faults, sharedPositions, damagedShards, replay } = verdict;
+  const verification = await check(folder, manifest, flags, context);
+  const { rows, faults, sharedPositions, damagedShards, replay } = verification;
   const lines = [
     ...(faults.length
-      ? describeFaults(folder, manifest, verdict)
+      ? describeFaults(folder, manifest, verification)
       : [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`]),
     `Positions in two splits: ${formatCount(sharedPositions.count)}${sharedPositions.count ? `, ${describeOverlap(sharedPositions)}` : ''}`,
     ...(replay ? [describeReplay(replay)] : []),

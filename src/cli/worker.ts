@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { WorkerOrder } from '../cluster/worker.js';
+import type { WorkerOptions } from '../cluster/worker.js';
 import { InputError } from '../errors.js';
 import { plural } from '../text.js';
 import { addEngineOptions } from './options.js';
@@ -23,7 +23,7 @@ export function addWorker(program: Command): void {
     .option('--queue [url]', 'redis:// or rediss:// (default: GEN_POLICY_QUEUE)')
     .option('--once', 'exit when no run is left, instead of waiting for the next');
   addCommonOptions(addEngineOptions(command), ['gen-policy worker --queue redis://localhost']).action(
-    (flags: CommonFlags & QueueFlags & WorkerOrder) =>
+    (flags: CommonFlags & QueueFlags & WorkerOptions) =>
       runCommand(
         flags,
         async (context) => {

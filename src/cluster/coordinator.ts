@@ -3,14 +3,14 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
-import type { Build } from '../chess/build.js';
-import type { LabelRequest } from '../chess/label.js';
-import { startEngines } from '../engine/start.js';
+import type { JobContext } from '../context.js';
 import { fail, messageOf, must, ok, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
-import type { JobContext } from '../reporter.js';
-import type { Answer, Labeller } from '../run/labeller.js';
-import type { LabelOrder } from '../run/order.js';
+import type { Answer, Labeller } from '../labeller/labeller.js';
+import { startEngines } from '../labeller/start.js';
+import type { Build } from '../recipe/build.js';
+import type { LabelRequest } from '../recipe/label.js';
+import type { RunOptions } from '../run/options.js';
 import { plural, printable } from '../text.js';
 import {
   type Announcement,
@@ -25,7 +25,7 @@ import {
   WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
-import { Link, unlessAborted } from './redis.js';
+import { Connection, unlessAborted } from './redis.js';
 
 const SWEEP_MS = 1000;
 /** A job that was just done is also missing, until its result is read. */
@@ -57,7 +57,7 @@ class QueueLabeller implements Labeller {
   private closing: Promise<void> | undefined;
 
   constructor(
-    private readonly link: Link,
+    private readonly link: Connection,
     private readonly run: Announcement,
     private readonly context: JobContext,
   ) {
@@ -108,7 +108,7 @@ class QueueLabeller implements Labeller {
     this.stopped.abort(reason);
     for (const job of this.outstanding.values()) job.reject(reason);
     this.outstanding.clear();
-    await link.farewell(
+    await link.waitBriefly(
       reader.close(true),
       link.withdraw(RUNS_KEY, this.run),
       jobs.obliterate({ force: true }),
@@ -142,7 +142,7 @@ class QueueLabeller implements Labeller {
     const status = engines
       ? `${plural(workers.length, 'worker')} with ${plural(engines, 'engine')}`
       : 'waiting for a worker';
-    if (status !== this.status) this.context.reporter.note(`Queue at ${link.host}: ${status}`);
+    if (status !== this.status) this.context.log.note(`Queue at ${link.host}: ${status}`);
     this.status = status;
     this.width = Math.max(WIDTH.least, Math.min(WIDTH.most, workers.length + Math.ceil(engines / 4)));
     await Promise.all(
@@ -174,8 +174,8 @@ class QueueLabeller implements Labeller {
 }
 
 /** The coordinator's own engine only says which `engine_id` workers must have. */
-export async function openQueue(url: string, order: LabelOrder, context: JobContext): Promise<Labeller> {
-  const link = await Link.open(url, context.reporter);
+export async function openQueue(url: string, order: RunOptions, context: JobContext): Promise<Labeller> {
+  const link = await Connection.open(url, context.log);
   let labeller: QueueLabeller | undefined;
   try {
     const pool = await startEngines({ ...order, positions: 1 }, context);

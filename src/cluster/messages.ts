@@ -1,14 +1,14 @@
 // What goes through Redis. Each side validates what it reads; no message has a place for a program or a path.
 
 import { z } from 'zod';
-import { buildSchema } from '../chess/build.js';
-import type { Label, LabelRequest } from '../chess/label.js';
 import { UCI_MOVE } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
-import { type Recipe, recipeSchema } from '../chess/recipe.js';
 import { ZERO_WEIGHT_REASONS } from '../chess/rules.js';
+import { rowFaults } from '../dataset/check-row.js';
 import { makeRow } from '../dataset/row.js';
-import { rowFaults } from '../dataset/row-faults.js';
+import { buildSchema } from '../recipe/build.js';
+import type { Label, LabelRequest } from '../recipe/label.js';
+import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 
 export const PREFIX = 'gen-policy';
 export const RUNS_KEY = `${PREFIX}:runs`;

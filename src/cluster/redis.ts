@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import type { z } from 'zod';
+import type { Log } from '../context.js';
 import { InputError, messageOf, RunError } from '../errors.js';
-import type { Reporter } from '../reporter.js';
 import { printable } from '../text.js';
 
 const CONNECT_MS = 8000;
@@ -37,7 +37,7 @@ function parseJson(text: string): unknown {
 }
 
 /** A connection that rides out a restart of Redis, and gives up clearly on a long outage. */
-export class Link {
+export class Connection {
   readonly redis: Redis;
   readonly host: string;
   private readonly broken = new AbortController();
@@ -48,7 +48,7 @@ export class Link {
 
   private constructor(
     url: URL,
-    private readonly reporter: Reporter,
+    private readonly log: Log,
   ) {
     this.host = `${url.hostname}:${url.port || 6379}`;
     this.password =
@@ -69,8 +69,8 @@ export class Link {
     });
   }
 
-  static async open(text: string, reporter: Reporter): Promise<Link> {
-    const link = new Link(parseUrl(text), reporter);
+  static async open(text: string, log: Log): Promise<Connection> {
+    const link = new Connection(parseUrl(text), log);
     const greeting = link.redis.connect().then(() => link.redis.ping());
     const [outcome] = await Promise.race([Promise.allSettled([greeting]), sleep(CONNECT_MS, [], { ref: false })]);
     if (outcome?.status !== 'fulfilled') {
@@ -100,7 +100,7 @@ export class Link {
     const message = this.describe(error).replace(/job \S+/g, 'a job');
     if (this.watchdog === undefined || this.seenErrors.has(message) || this.seenErrors.size > 20) return;
     this.seenErrors.add(message);
-    this.reporter.warn(`Redis at ${this.host}: ${message}.`);
+    this.log.warn(`Redis at ${this.host}: ${message}.`);
   };
 
   /** Lists a member for the next few seconds, by Redis's clock, as machines' clocks differ. */
@@ -129,7 +129,7 @@ export class Link {
   }
 
   /** Waits for last words only briefly, since they would wait for ever on a Redis that is gone. */
-  async farewell(...steps: Promise<unknown>[]): Promise<void> {
+  async waitBriefly(...steps: Promise<unknown>[]): Promise<void> {
     const settled = Promise.all(steps.map((step) => step.catch(this.warn)));
     await Promise.race([settled, sleep(FAREWELL_MS, undefined, { ref: false })]);
   }

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Queue, UnrecoverableError, Worker } from 'bullmq';
-import { adoptEngineOptions } from '../engine/options.js';
-import type { EnginePool } from '../engine/pool.js';
-import { startEngines } from '../engine/start.js';
+import { type JobContext, withProgress } from '../context.js';
 import { InputError, ok } from '../errors.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import { adoptEngineOptions } from '../labeller/engine-options.js';
+import type { OwnEngine } from '../labeller/manifest-engine.js';
+import type { EnginePool } from '../labeller/pool.js';
+import { startEngines } from '../labeller/start.js';
 import { describeEngine } from '../run/identity.js';
-import type { OwnEngine } from '../run/manifest-engine.js';
 import {
   type Announcement,
   announcementSchema,
@@ -22,20 +22,20 @@ import {
   WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
-import { Link, unlessAborted } from './redis.js';
+import { Connection, unlessAborted } from './redis.js';
 
 const POLL_MS = 500;
 /** A run is also unlisted for a moment after Redis restarts empty. */
 const POLLS_BEFORE_LEAVING = 5;
 const ROWS_PER_ENGINE = 16;
 
-export interface WorkerOrder extends OwnEngine {
+export interface WorkerOptions extends OwnEngine {
   /** Stop when no run is left, instead of waiting for the next. */
   once?: boolean | undefined;
 }
 
 /** Engines for a run, or why this worker cannot serve it. */
-async function enginesFor(run: Announcement, order: WorkerOrder, context: JobContext): Promise<EnginePool | string> {
+async function enginesFor(run: Announcement, order: WorkerOptions, context: JobContext): Promise<EnginePool | string> {
   try {
     const options = await adoptEngineOptions(run.recipe.engine_options, order.engineOption ?? []);
     const pool = await startEngines({ ...order, recipe: run.recipe, options, positions: Infinity }, context);
@@ -49,12 +49,12 @@ async function enginesFor(run: Announcement, order: WorkerOrder, context: JobCon
 }
 
 /** Works on one run until it is no longer listed. Returns the rows labelled. */
-async function serve(link: Link, run: Announcement, pool: EnginePool, context: JobContext): Promise<number> {
+async function serve(link: Connection, run: Announcement, pool: EnginePool, context: JobContext): Promise<number> {
   const broken = new AbortController();
   const signal = AbortSignal.any([context.signal, broken.signal]);
   const presence = { id: randomBytes(8).toString('hex'), engines: pool.size };
   const results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection: link.redis }).on('error', link.warn);
-  return withProgress(context.reporter, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
+  return withProgress(context.log, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
     let rows = 0;
     async function label({ id = '', data }: Job): Promise<void> {
       const requests = parseJob(data, run.recipe);
@@ -89,12 +89,12 @@ async function serve(link: Link, run: Announcement, pool: EnginePool, context: J
     } finally {
       const closed = worker.close();
       await pool.close();
-      await link.farewell(closed, link.withdraw(workersKey(run.run), presence));
+      await link.waitBriefly(closed, link.withdraw(workersKey(run.run), presence));
     }
   });
 }
 
-async function leastServed(link: Link, runs: Announcement[]): Promise<Announcement | undefined> {
+async function leastServed(link: Connection, runs: Announcement[]): Promise<Announcement | undefined> {
   const counts = await Promise.all(
     runs.map(async ({ run }) => (await link.list(workersKey(run), presenceSchema)).length),
   );
@@ -104,11 +104,11 @@ async function leastServed(link: Link, runs: Announcement[]): Promise<Announceme
 /** Serves the runs on a queue, one at a time. It ends with an error when every listed run turns it away. */
 export async function runWorker(
   url: string,
-  order: WorkerOrder,
+  order: WorkerOptions,
   outer: JobContext,
 ): Promise<{ runs: number; rows: number }> {
-  const { reporter } = outer;
-  const link = await Link.open(url, reporter);
+  const { log } = outer;
+  const link = await Connection.open(url, log);
   const signal = AbortSignal.any([outer.signal, link.signal]);
   const refusals = new Map<string, string>();
   const served = { runs: 0, rows: 0 };
@@ -127,16 +127,14 @@ export async function runWorker(
         throw new InputError(
           runs.map(({ run }) => `run ${run} turns this worker away: ${refusals.get(run)}`).join('\n'),
         );
-      if (!run && !isWaiting) reporter.note(`Queue at ${link.host}: waiting for a run`);
+      if (!run && !isWaiting) log.note(`Queue at ${link.host}: waiting for a run`);
       isWaiting = !run;
-      const pool = run
-        ? await enginesFor(run, order, { reporter, signal })
-        : await unlessAborted(sleep(POLL_MS), signal);
+      const pool = run ? await enginesFor(run, order, { log, signal }) : await unlessAborted(sleep(POLL_MS), signal);
       if (!run || !pool) continue;
       if (typeof pool === 'string') refusals.set(run.run, pool);
       else {
-        reporter.note(`Working on run ${run.run}`);
-        served.rows += await serve(link, run, pool, { reporter, signal });
+        log.note(`Working on run ${run.run}`);
+        served.rows += await serve(link, run, pool, { log, signal });
         served.runs++;
       }
     }

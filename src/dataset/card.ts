@@ -1,10 +1,10 @@
-import type { PolicySettings } from '../chess/policy.js';
-import { nodeBudget, type Recipe } from '../chess/recipe.js';
 import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
 import { type ColumnType, typeName } from '../io/columns.js';
+import type { PolicySettings } from '../recipe/policy.js';
+import { nodeBudget, type Recipe } from '../recipe/recipe.js';
+import type { Manifest } from '../store/manifest.js';
 import { formatCount, formatPercent, plural } from '../text.js';
 import { regenerationCommand } from './command.js';
-import type { Manifest } from './manifest.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
 

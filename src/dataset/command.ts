@@ -1,6 +1,6 @@
-import { DEFAULT_RECIPE, flagOf, type Recipe } from '../chess/recipe.js';
+import { DEFAULT_RECIPE, flagOf, type Recipe } from '../recipe/recipe.js';
+import { type Manifest, usesBundledEngine } from '../store/manifest.js';
 import { printable, shellWord } from '../text.js';
-import { type Manifest, usesBundledEngine } from './manifest.js';
 
 const ALWAYS_SHOWN = [
   'nodes',

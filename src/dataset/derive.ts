@@ -1,14 +1,14 @@
 import { join } from 'node:path';
+import { type JobContext, withProgress } from '../context.js';
 import { InputError } from '../errors.js';
 import { cutInto } from '../io/batches.js';
 import type { Column } from '../io/columns.js';
 import { writeDurably } from '../io/durable.js';
 import { listIfPresent, statIfPresent } from '../io/files.js';
-import { type JobContext, withProgress } from '../reporter.js';
-import { finishDataset, type Origin, type StagedShard } from './finish.js';
-import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from './folder.js';
-import { type Manifest, REJECTED_FILE } from './manifest.js';
-import { type BuiltRow, writeShard } from './shard.js';
+import { clearWork, guarded, type LockedFolder, refuseForeignFolder, withLockedFolder } from '../store/folder.js';
+import { type Manifest, REJECTED_FILE } from '../store/manifest.js';
+import { type RowWithBuild, writeShard } from './shard.js';
+import { finishDataset, type Origin, type PendingShard } from './write.js';
 
 const MARKER = 'derived';
 
@@ -17,7 +17,7 @@ export async function writeNewFolder<T>(
   output: string,
   lastFile: string,
   context: JobContext,
-  write: (held: HeldFolder, context: JobContext) => Promise<T>,
+  write: (locked: LockedFolder, context: JobContext) => Promise<T>,
 ): Promise<T> {
   const refuseFinished = (): void => {
     if (statIfPresent(join(output, lastFile)))
@@ -25,18 +25,18 @@ export async function writeNewFolder<T>(
   };
   refuseFinished();
   await refuseForeignFolder(output, MARKER);
-  return holdFolder(output, context, async (held, context) => {
+  return withLockedFolder(output, context, async (locked, context) => {
     refuseFinished();
-    await clearWork(held, [MARKER]);
-    await writeDurably(join(held.work, MARKER), '', guarded(held));
+    await clearWork(locked, [MARKER]);
+    await writeDurably(join(locked.work, MARKER), '', guarded(locked));
     try {
-      const result = await write(held, context);
-      await clearWork(held);
+      const result = await write(locked, context);
+      await clearWork(locked);
       return result;
     } catch (error) {
       // The marker stays only if there are files outside `.work/` for it to vouch for.
       const hasFiles = (await listIfPresent(output)).some((name) => !name.startsWith('.'));
-      await clearWork(held, hasFiles ? [MARKER] : []);
+      await clearWork(locked, hasFiles ? [MARKER] : []);
       throw error;
     }
   });
@@ -48,7 +48,7 @@ export interface Derivation {
   extraColumns: Column[];
   rows: number;
   /** The rows of each split, in plan order. */
-  splits: AsyncIterable<BuiltRow[]>[];
+  splits: AsyncIterable<RowWithBuild[]>[];
   /** The text of `rejected.jsonl`, if `origin` counts any. */
   rejections: AsyncIterable<string>;
 }
@@ -57,11 +57,11 @@ export interface Derivation {
 export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<Manifest> {
   const { title, extraColumns } = derivation;
   const origin = { ...derivation.origin };
-  return writeNewFolder(output, 'manifest.json', outer, async (held, { reporter, signal }) => {
-    const staged: StagedShard[] = [];
-    await withProgress(reporter, { title, unit: 'rows', total: derivation.rows }, async (progress) => {
+  return writeNewFolder(output, 'manifest.json', outer, async (locked, { log, signal }) => {
+    const pending: PendingShard[] = [];
+    await withProgress(log, { title, unit: 'rows', total: derivation.rows }, async (progress) => {
       let done = 0;
-      async function* watched(batches: AsyncIterable<BuiltRow[]>): AsyncGenerator<BuiltRow[]> {
+      async function* watched(batches: AsyncIterable<RowWithBuild[]>): AsyncGenerator<RowWithBuild[]> {
         for await (const batch of batches) {
           signal.throwIfAborted();
           yield batch;
@@ -71,9 +71,9 @@ export function deriveDataset(output: string, derivation: Derivation, outer: Job
       }
       for (const split of derivation.splits) {
         for await (const rows of cutInto(watched(split), origin.shard_rows)) {
-          const path = join(held.work, `${staged.length}.shard`);
-          staged.push({
-            ...(await writeShard(path, { recipe: origin.recipe, extraColumns }, rows, guarded(held))),
+          const path = join(locked.work, `${pending.length}.shard`);
+          pending.push({
+            ...(await writeShard(path, { recipe: origin.recipe, extraColumns }, rows, guarded(locked))),
             path,
           });
         }
@@ -81,9 +81,9 @@ export function deriveDataset(output: string, derivation: Derivation, outer: Job
     });
     if (origin.rejected_rows) {
       origin.rejected_sha256 = (
-        await writeDurably(join(output, REJECTED_FILE), derivation.rejections, guarded(held))
+        await writeDurably(join(output, REJECTED_FILE), derivation.rejections, guarded(locked))
       ).sha256;
     }
-    return finishDataset(output, { origin, extraColumns, staged }, guarded(held));
+    return finishDataset(output, { origin, extraColumns, pending }, guarded(locked));
   });
 }

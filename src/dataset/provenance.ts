@@ -1,6 +1,6 @@
-import { type Build, buildKey } from '../chess/build.js';
 import { must } from '../errors.js';
-import type { Manifest } from './manifest.js';
+import { type Build, buildKey } from '../recipe/build.js';
+import type { Manifest } from '../store/manifest.js';
 
 /** Consecutive rows of one split that one build labelled. */
 export interface BuildRun {

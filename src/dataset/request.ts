@@ -1,6 +1,6 @@
-import type { LabelRequest } from '../chess/label.js';
-import type { Recipe } from '../chess/recipe.js';
 import type { Cell } from '../io/columns.js';
+import type { LabelRequest } from '../recipe/label.js';
+import type { Recipe } from '../recipe/recipe.js';
 
 /** A row of a plan or of a dataset, as what its label depends on. */
 export type RequestMaker = (row: { fen: string; extras: Cell[] }) => LabelRequest;

@@ -1,11 +1,11 @@
-import type { Bound, Label, ScoredMove, SearchedMove, Wdl } from '../chess/label.js';
-import { policyOf, qValue } from '../chess/policy.js';
-import type { Recipe } from '../chess/recipe.js';
 import type { ZeroWeightReason } from '../chess/rules.js';
 import type { Score } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { PlanRow } from '../plan-row.js';
+import type { Bound, Label, ScoredMove, SearchedMove, Wdl } from '../recipe/label.js';
+import { policyOf, qValue } from '../recipe/policy.js';
+import type { Recipe } from '../recipe/recipe.js';
 import { compareText } from '../text.js';
 
 export type TeacherMove = {

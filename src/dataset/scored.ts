@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
 import { gameIdOfPosition, parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
+import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
 import type { Cell, Column } from '../io/columns.js';
 import { statIfPresent } from '../io/files.js';
 import { listShards } from '../io/parquet-files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import { type JobContext, withProgress } from '../reporter.js';
-import { findManifest, type Manifest, readManifestText, WORK_FOLDER, whyNoManifest } from './manifest.js';
-import { soundShardPath } from './read.js';
+import { findManifest, type Manifest, readManifestText, WORK_FOLDER, whyNoManifest } from '../store/manifest.js';
+import { soundShardPath } from './reader.js';
 import type { TeacherMove } from './row.js';
 
 const NEEDED_FIELDS = ['move_uci', 'score_cp', 'mate_distance', 'searched', 'policy_probability'];
@@ -137,10 +137,10 @@ async function* readScoredRows({ files }: ScoredFolder): AsyncGenerator<ScoredRo
 
 export function forEachScoredRow(
   source: ScoredFolder,
-  { reporter, signal }: JobContext,
+  { log, signal }: JobContext,
   visit: (row: ScoredRow) => void,
 ): Promise<void> {
-  return withProgress(reporter, { title: 'Reading', unit: 'rows', total: source.rows }, async (progress) => {
+  return withProgress(log, { title: 'Reading', unit: 'rows', total: source.rows }, async (progress) => {
     let done = 0;
     for await (const batch of readScoredRows(source)) {
       signal.throwIfAborted();

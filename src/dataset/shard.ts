@@ -1,10 +1,10 @@
-import type { Build } from '../chess/build.js';
-import { type Recipe, recipeSchema } from '../chess/recipe.js';
 import { must } from '../errors.js';
 import type { Cell, Column } from '../io/columns.js';
 import { type WriteOptions, writeDurably } from '../io/durable.js';
 import { encodeParquet } from '../io/parquet-write.js';
-import type { Shard, Summary } from './manifest.js';
+import type { Build } from '../recipe/build.js';
+import { type Recipe, recipeSchema } from '../recipe/recipe.js';
+import type { Shard, Summary } from '../store/manifest.js';
 import { type BuildRun, extendRuns } from './provenance.js';
 import type { Row, StandardFields } from './row.js';
 import { ROW_COLUMNS, SCHEMA_VERSION } from './schema.js';
@@ -15,7 +15,7 @@ export interface ShardLayout {
   extraColumns: Column[];
 }
 
-export interface BuiltRow {
+export interface RowWithBuild {
   row: Row;
   build: Build;
 }
@@ -54,7 +54,7 @@ export class ShardTally {
     this.summary = new SummaryTally(extraColumns);
   }
 
-  add({ row, build }: BuiltRow): Row {
+  add({ row, build }: RowWithBuild): Row {
     this.summary.addRow(row);
     extendRuns(this.runs, { build, split: row.split, first_row: row.plan_index, end_row: row.plan_index + 1, rows: 1 });
     return row;
@@ -73,7 +73,7 @@ export class ShardTally {
 export async function writeShard(
   path: string,
   layout: ShardLayout,
-  batches: AsyncIterable<BuiltRow[]>,
+  batches: AsyncIterable<RowWithBuild[]>,
   options: WriteOptions,
 ): Promise<ShardRecord> {
   const tally = new ShardTally(layout.extraColumns);

@@ -1,6 +1,6 @@
 import type { Cell, Column } from '../io/columns.js';
+import type { Summary } from '../store/manifest.js';
 import { compareText } from '../text.js';
-import type { Summary } from './manifest.js';
 import { type Row, topMove } from './row.js';
 
 /** A column with more values than this is no category; the rest are counted together. */

@@ -1,5 +1,5 @@
-import { usableResources } from '../engine/resources.js';
 import { must } from '../errors.js';
+import { usableResources } from '../io/resources.js';
 import { KeySpill } from '../io/spill.js';
 import { Thread } from '../io/thread.js';
 import type { GameBatch } from './game.js';

@@ -4,7 +4,7 @@ import { displayName, peek, readTextBytes, STDIN } from '../io/bytes.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { isParquet } from '../io/parquet-files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import { looksLikePgn } from '../plan/text-table.js';
+import { looksLikePgn } from '../plan/formats/text.js';
 import type { GameBatch } from './game.js';
 import { findGameStart } from './pgn.js';
 

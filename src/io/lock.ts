@@ -4,8 +4,8 @@ import { rm } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import type { JobContext } from '../context.js';
 import { hasCode, isSystemError, RunError } from '../errors.js';
-import type { JobContext } from '../reporter.js';
 import { printable } from '../text.js';
 import { listIfPresent, readIfPresent, statIfPresent } from './files.js';
 import { seal, unseal } from './hash.js';
@@ -66,11 +66,11 @@ function isAlive({ pid, started }: Owner): boolean {
 }
 
 /** Watches for a heartbeat, always for a few beats, since the other host's clock may be wrong. */
-async function isBeating(path: string, lapseMs: number, { reporter, signal }: JobContext): Promise<boolean> {
+async function isBeating(path: string, lapseMs: number, { log, signal }: JobContext): Promise<boolean> {
   const seen = statIfPresent(path)?.mtimeMs;
   if (seen === undefined) return false;
   const waitMs = Math.min(lapseMs, Math.max(2.5 * BEAT_MS, lapseMs - (Date.now() - seen)));
-  reporter.note(`The folder is locked; waiting up to ${Math.ceil(waitMs / 1000)} s to see whether that run is alive.`);
+  log.note(`The folder is locked; waiting up to ${Math.ceil(waitMs / 1000)} s to see whether that run is alive.`);
   for (let waited = 0; waited < waitMs; waited += 100) {
     await setTimeout(100);
     signal.throwIfAborted();

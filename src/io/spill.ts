@@ -102,7 +102,7 @@ export class KeySpill {
 }
 
 /** Numbers names in order of first use, for a spill's tags. */
-export class Tags {
+export class Numbering {
   readonly names: string[] = [];
   private readonly numbers = new Map<string, number>();
 

@@ -1,10 +1,10 @@
 import { parsePosition } from '../chess/position.js';
-import { makeRecipe, type Recipe } from '../chess/recipe.js';
+import { SILENT } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
-import type { EnginePool } from '../engine/pool.js';
-import { startEngines } from '../engine/start.js';
 import { InputError, must, RunError } from '../errors.js';
-import { SILENT } from '../reporter.js';
+import type { EnginePool } from '../labeller/pool.js';
+import { startEngines } from '../labeller/start.js';
+import { makeRecipe, type Recipe } from '../recipe/recipe.js';
 import { quote } from '../text.js';
 import type { PolicyOptions } from './policy-from-scores.js';
 
@@ -51,7 +51,7 @@ export async function* labelPositions(
     throw new InputError('nodes and nodesPerMove are both given. Choose one.');
   const recipe = makeRecipe(options);
   const positions = Array.isArray(fens) ? fens.length : Infinity;
-  const pool = await startEngines({ stockfish, workers, recipe, options: [], positions }, { reporter: SILENT, signal });
+  const pool = await startEngines({ stockfish, workers, recipe, options: [], positions }, { log: SILENT, signal });
   // Settled, so that a failure waits for its turn instead of going unhandled.
   const window: Promise<PromiseSettledResult<LabelledPosition>[]>[] = [];
   async function takeOldest(): Promise<LabelledPosition> {

@@ -1,7 +1,7 @@
-import { policyOf } from '../chess/policy.js';
-import { makeRecipe } from '../chess/recipe.js';
 import type { Score } from '../chess/score.js';
 import { InputError } from '../errors.js';
+import { policyOf } from '../recipe/policy.js';
+import { makeRecipe } from '../recipe/recipe.js';
 
 export interface PolicyOptions {
   /** Default: 0.12. */

@@ -1,6 +1,6 @@
-import { readManifest } from '../dataset/manifest.js';
 import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { InputError } from '../errors.js';
+import { readManifest } from '../store/manifest.js';
 import { quote } from '../text.js';
 
 export interface ReadOptions {
@@ -17,7 +17,7 @@ export async function* readDataset(folder: string, { split }: ReadOptions = {}):
     );
   }
   // Arrow is slow to load, and the rest of the library has no need of it.
-  const { readBuiltRows } = await import('../dataset/read.js');
+  const { readBuiltRows } = await import('../dataset/reader.js');
   const shards = manifest.shards.filter((shard) => split === undefined || shard.split === split);
   for await (const batch of readBuiltRows(folder, manifest, shards))
     for (const { row } of batch) yield withNamedExtras(row, manifest.extra_columns);

@@ -1,8 +1,8 @@
 import { type Splitting, splitOfGame } from '../chess/splits.js';
+import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
-import { KeySpill, Tags } from '../io/spill.js';
+import { KeySpill, Numbering } from '../io/spill.js';
 import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
-import { type JobContext, withProgress } from '../reporter.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { Plan } from './plan.js';
 import type { ParsedRow } from './row.js';
@@ -13,7 +13,7 @@ const NO_SPLIT = 0;
 const REPEATS = 128;
 
 /** What only the whole plan can tell. A resumed run loads it instead of checking again. */
-export interface PlanFindings {
+export interface PlanCheck {
   range: RowRange;
   invalidRows: number;
   firstInvalid: Rejection[];
@@ -43,7 +43,7 @@ async function describeLeaks(plan: Plan, leaks: [number, number][], count: numbe
 }
 
 /** Refuses a game in two splits, and gives rows without a split that of their game. */
-async function settleSplits(plan: Plan, games: KeySpill, findings: PlanFindings, signal: AbortSignal): Promise<void> {
+async function settleSplits(plan: Plan, games: KeySpill, findings: PlanCheck, signal: AbortSignal): Promise<void> {
   const { range, marks } = findings;
   const leaks: [number, number][] = [];
   let leakCount = 0;
@@ -59,7 +59,7 @@ async function settleSplits(plan: Plan, games: KeySpill, findings: PlanFindings,
   if (leakCount) throw new InputError(await describeLeaks(plan, leaks, leakCount));
 }
 
-function markRepeats(fens: KeySpill, findings: PlanFindings, signal: AbortSignal): Promise<void> {
+function markRepeats(fens: KeySpill, findings: PlanCheck, signal: AbortSignal): Promise<void> {
   const { range, marks } = findings;
   return fens.forEachGroup((_, rows) => {
     if (rows.length === 1) return;
@@ -68,16 +68,16 @@ function markRepeats(fens: KeySpill, findings: PlanFindings, signal: AbortSignal
   }, signal);
 }
 
-export function repeats({ range, marks }: PlanFindings, index: number): boolean {
+export function repeats({ range, marks }: PlanCheck, index: number): boolean {
   return must(marks[index - range.first]) >= REPEATS;
 }
 
 /** Reads every row of the range, before any engine time is spent on it. */
-export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal }: JobContext): Promise<PlanFindings> {
-  const splits = new Tags();
+export async function checkPlan(plan: Plan, range: RowRange, { log, signal }: JobContext): Promise<PlanCheck> {
+  const splits = new Numbering();
   splits.numberOf('');
   const total = range.end - range.first;
-  const findings: PlanFindings = {
+  const findings: PlanCheck = {
     range,
     invalidRows: 0,
     firstInvalid: [],
@@ -96,7 +96,7 @@ export async function checkPlan(plan: Plan, range: RowRange, { reporter, signal 
     );
   };
   try {
-    await withProgress(reporter, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
+    await withProgress(log, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
       let done = 0;
       let lacksSplits = false;
       for await (const batch of plan.read(total ? [range] : [])) {
@@ -140,7 +140,7 @@ export function listRejections(plan: Plan, first: readonly Rejection[], count: n
   return [...lines, ...(count > lines.length ? [`  and ${formatCount(count - lines.length)} more`] : [])].join('\n');
 }
 
-export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: PlanFindings, skipInvalid: boolean): void {
+export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: PlanCheck, skipInvalid: boolean): void {
   const isHopeless = invalidRows === plan.rows;
   if (!invalidRows || (skipInvalid && !isHopeless)) return;
   throw new InputError(
@@ -151,7 +151,7 @@ export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: Pla
   );
 }
 
-export function withSplit(row: ParsedRow, findings: PlanFindings, splitting: Splitting): PlanRow {
+export function withSplit(row: ParsedRow, findings: PlanCheck, splitting: Splitting): PlanRow {
   const { index, fen, game, extras } = row;
   const inherited = findings.splitNames[must(findings.marks[index - findings.range.first]) % REPEATS];
   return { index, fen, split: row.givenSplit ?? (inherited || splitOfGame(game, splitting)), game, extras };

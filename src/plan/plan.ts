@@ -6,10 +6,10 @@ import { isParquet, listShards } from '../io/parquet-files.js';
 import { LABEL_COLUMN_NAMES, type Rejection, type RowRange } from '../plan-row.js';
 import { formatCount, quote } from '../text.js';
 import { Fingerprint } from './fingerprint.js';
-import { withPuzzlePositions } from './puzzles.js';
+import { withPuzzlePositions } from './formats/puzzles.js';
+import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
 import type { PlanTable } from './table.js';
-import { openTextTable } from './text-table.js';
 
 /** Row numbers are held in 32 bits. */
 const MAX_ROWS = 4_000_000_000;
@@ -78,7 +78,7 @@ export class Plan {
     // Arrow is slow to load, and a text plan has no need of it.
     const stored =
       files[0] !== path || (await isParquet(path))
-        ? await (await import('./parquet-table.js')).openParquetTable(path, files, isWanted)
+        ? await (await import('./formats/parquet.js')).openParquetTable(path, files, isWanted)
         : await openTextTable(path, signal);
     const table = withPuzzlePositions(stored);
     if (table.isChess960 && !chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);

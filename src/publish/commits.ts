@@ -1,4 +1,4 @@
-import { CARD_FILE, MANIFEST_FILE, REJECTED_FILE, SHARD_FILE } from '../dataset/manifest.js';
+import { CARD_FILE, MANIFEST_FILE, REJECTED_FILE, SHARD_FILE } from '../store/manifest.js';
 
 /** The Hub asks for 50 to 100 files a commit. */
 const FILES_PER_COMMIT = 50;

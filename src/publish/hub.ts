@@ -1,6 +1,6 @@
 import { commitIter, createBranch, createRepo, HubApiError, listFiles } from '@huggingface/hub';
+import type { JobContext } from '../context.js';
 import { ExpectedError, isSystemError, messageOf, RunError } from '../errors.js';
-import type { JobContext } from '../reporter.js';
 import { printable } from '../text.js';
 import type { Commit } from './commits.js';
 import type { HubSettings } from './settings.js';

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { type JobContext, withProgress } from '../context.js';
 import { withLicense } from '../dataset/card.js';
-import { CARD_FILE, MANIFEST_FILE, type Manifest, REJECTED_FILE } from '../dataset/manifest.js';
-import { fileFault } from '../dataset/read.js';
+import { fileFault } from '../dataset/reader.js';
 import { InputError, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import { CARD_FILE, MANIFEST_FILE, type Manifest, REJECTED_FILE } from '../store/manifest.js';
 import { type Commit, type LocalFile, planCommits } from './commits.js';
 import { HubRepo } from './hub.js';
 import type { HubSettings } from './settings.js';
@@ -16,7 +16,7 @@ import { backOff, MAX_ATTEMPTS, UncertainCommit } from './transport.js';
 /** The Hub keeps every larger file by its SHA-256. */
 const LARGEST_GIT_FILE = 10 << 20;
 
-export interface PublishOrder {
+export interface PublishOptions {
   repo: string;
   revision: string;
   public?: boolean | undefined;
@@ -63,7 +63,7 @@ async function upload(
 ): Promise<void> {
   const sizes = new Map(local.map(({ path, bytes }) => [path, bytes]));
   const sent = new Map<string, number>();
-  await withProgress(context.reporter, { title: 'Uploading', unit: 'bytes', total }, async (progress) => {
+  await withProgress(context.log, { title: 'Uploading', unit: 'bytes', total }, async (progress) => {
     let done = 0;
     const onProgress = (path: string, share: number): void => {
       done += (share - (sent.get(path) ?? 0)) * (sizes.get(path) ?? 0);
@@ -90,7 +90,7 @@ async function upload(
 export async function publishDataset(
   folder: string,
   manifest: Manifest,
-  order: PublishOrder,
+  order: PublishOptions,
   settings: HubSettings,
   context: JobContext,
 ): Promise<Published> {
@@ -99,7 +99,7 @@ export async function publishDataset(
   try {
     if (!order.dryRun) {
       const isNew = await repo.create(order.public === true);
-      context.reporter.note(
+      context.log.note(
         isNew
           ? `Created ${order.repo}, ${order.public ? 'public' : 'private'}.`
           : `${order.repo} exists; its visibility stays as it is.`,

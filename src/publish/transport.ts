@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
+import type { JobContext } from '../context.js';
 import { messageOf, RunError } from '../errors.js';
-import type { JobContext } from '../reporter.js';
 import { formatDuration } from '../text.js';
 import type { HubSettings } from './settings.js';
 
@@ -24,14 +24,14 @@ function askedWait(response: Response | undefined): number {
 export async function backOff(
   attempt: number,
   problem: string,
-  { reporter, signal }: JobContext,
+  { log, signal }: JobContext,
   response?: Response,
 ): Promise<void> {
   const seconds = Math.min(
     LONGEST_WAIT_SECONDS,
     Math.max(askedWait(response), 0.25 * 2 ** attempt) + 0.2 * Math.random(),
   );
-  reporter.note(`${problem}; trying again in ${formatDuration(seconds)}.`);
+  log.note(`${problem}; trying again in ${formatDuration(seconds)}.`);
   await setTimeout(1000 * seconds, undefined, { signal });
 }
 

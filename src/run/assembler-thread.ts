@@ -1,7 +1,7 @@
 import { must } from '../errors.js';
 import { serve } from '../io/thread.js';
-import { Assembler, type AssemblerSetup } from './assembler.js';
 import { DamagedCheckpoint } from './checkpoint.js';
+import { Assembler, type AssemblerSetup } from './shard-writer-thread.js';
 
 let assembler: Assembler | undefined;
 

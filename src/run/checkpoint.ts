@@ -2,14 +2,14 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
-import { type Build, buildKey } from '../chess/build.js';
-import type { Label } from '../chess/label.js';
-import type { LabelJson } from '../engine/pool.js';
 import { hasCode, InputError, must } from '../errors.js';
 import { type WriteOptions, writeDurably } from '../io/durable.js';
 import { listIfPresent } from '../io/files.js';
 import { seal, sha256, unseal } from '../io/hash.js';
+import type { LabelJson } from '../labeller/pool.js';
 import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
+import { type Build, buildKey } from '../recipe/build.js';
+import type { Label } from '../recipe/label.js';
 
 /** The section of rejected rows; no split can have this name. */
 export const REJECTED = '(rejected)';

@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { refuseForeignFolder } from '../dataset/folder.js';
-import { rangeOf, WORK_FOLDER } from '../dataset/manifest.js';
+import type { JobContext } from '../context.js';
 import { type RequestMaker, requestMaker } from '../dataset/request.js';
 import { makeRow } from '../dataset/row.js';
 import { encodeRows, type ShardLayout } from '../dataset/shard.js';
-import type { EnginePool } from '../engine/pool.js';
-import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
+import type { EnginePool } from '../labeller/pool.js';
+import { startEngines } from '../labeller/start.js';
 import { checkPlan, refuseInvalidRows } from '../plan/check.js';
 import type { PlanRow } from '../plan-row.js';
-import type { JobContext } from '../reporter.js';
+import { refuseForeignFolder } from '../store/folder.js';
+import { rangeOf, WORK_FOLDER } from '../store/manifest.js';
 import { gapsIn, type Labelled, rowsIn } from './checkpoint.js';
 import { type CheckedPlan, describePlan, openPlan, readEntries } from './entries.js';
 import { findFinished } from './finished.js';
 import { identityOf } from './identity.js';
-import type { LabelOrder } from './order.js';
+import type { RunOptions } from './options.js';
 import { checkpointsOf, isResumable, RUN_FILE } from './work.js';
 
 const SAMPLE_ROWS = 400;
@@ -83,7 +83,7 @@ async function estimateBytes(layout: ShardLayout, labelled: Labelled[], count: n
 }
 
 /** Checks the plan and times a few rows. Undefined if the dataset is already complete. It writes nothing. */
-export async function estimateRun(order: LabelOrder, context: JobContext): Promise<Estimate | undefined> {
+export async function estimateRun(order: RunOptions, context: JobContext): Promise<Estimate | undefined> {
   const plan = await openPlan(order, context.signal);
   const identity = identityOf(plan, order);
   if (await findFinished(order, identity, context)) return undefined;
@@ -93,7 +93,7 @@ export async function estimateRun(order: LabelOrder, context: JobContext): Promi
   const findings = await checkPlan(plan, rangeOf(identity), context);
   refuseInvalidRows(plan, findings, order.skipInvalid);
   const checked = { plan, findings, splitting: order.splitting };
-  describePlan(checked, context.reporter);
+  describePlan(checked, context.log);
   const sample = await sampleRows(checked);
   const pool = await startEngines({ ...order, positions: sample.length }, context);
   const { labelled, rate } = await timeRows(pool, sample, requestMaker(order.recipe, plan.extraColumns)).finally(() =>

@@ -1,20 +1,20 @@
 import type { Splitting } from '../chess/splits.js';
+import type { Log } from '../context.js';
 import { InputError } from '../errors.js';
-import { type PlanFindings, withSplit } from '../plan/check.js';
+import { type PlanCheck, withSplit } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
-import type { Reporter } from '../reporter.js';
 import { formatCount, plural } from '../text.js';
-import type { LabelOrder } from './order.js';
+import type { RunOptions } from './options.js';
 
 /** A plan that has passed its check. */
 export interface CheckedPlan {
   plan: Plan;
-  findings: PlanFindings;
+  findings: PlanCheck;
   splitting: Splitting;
 }
 
-export async function openPlan({ inputPlan, recipe }: LabelOrder, signal: AbortSignal): Promise<Plan> {
+export async function openPlan({ inputPlan, recipe }: RunOptions, signal: AbortSignal): Promise<Plan> {
   const plan = await Plan.open(inputPlan, recipe.chess960, signal);
   if (!recipe.search_played || plan.extraColumns.some(({ name }) => name === 'played_move')) return plan;
   throw new InputError(
@@ -31,17 +31,17 @@ export async function* readEntries(
   }
 }
 
-export function describePlan({ plan, findings }: CheckedPlan, reporter: Reporter): void {
+export function describePlan({ plan, findings }: CheckedPlan, log: Log): void {
   const { invalidRows, droppedRights } = findings;
   const { first, end } = findings.range;
-  reporter.note(
+  log.note(
     `Plan: ${plan.path}, ${plural(plan.rows, 'row')}${end - first < plan.rows ? `; this part has ${formatCount(end - first)}, from row ${first}` : ''}`,
   );
-  for (const note of plan.notes) reporter.note(note);
-  for (const warning of plan.warnings) reporter.warn(warning);
-  if (invalidRows) reporter.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
+  for (const note of plan.notes) log.note(note);
+  for (const warning of plan.warnings) log.warn(warning);
+  if (invalidRows) log.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
   if (!droppedRights) return;
-  reporter.warn(
+  log.warn(
     `castling rights without their king or rook at home were dropped in ${plural(droppedRights, 'row')}. ` +
       'If the plan is Chess960, add --chess960.',
   );

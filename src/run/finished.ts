@@ -1,17 +1,17 @@
 import { join } from 'node:path';
-import { clearWork, holdFolder } from '../dataset/folder.js';
-import { BadManifest, findManifest, type Manifest, WORK_FOLDER } from '../dataset/manifest.js';
-import { locateEngine } from '../engine/locate.js';
-import { startEngines } from '../engine/start.js';
+import type { JobContext } from '../context.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
-import type { JobContext } from '../reporter.js';
+import { startEngines } from '../labeller/start.js';
+import { clearWork, withLockedFolder } from '../store/folder.js';
+import { BadManifest, findManifest, type Manifest, WORK_FOLDER } from '../store/manifest.js';
 import { shellWord } from '../text.js';
+import { locateEngine } from '../uci/locate.js';
 import { identityDifferences, type RunIdentity, refuseDifferences, refuseEngineChange } from './identity.js';
-import type { LabelOrder } from './order.js';
+import type { RunOptions } from './options.js';
 
-async function refuseOtherEngine(order: LabelOrder, manifest: Manifest, context: JobContext): Promise<void> {
+async function refuseOtherEngine(order: RunOptions, manifest: Manifest, context: JobContext): Promise<void> {
   if (order.stockfish === undefined || order.allowEngineChange) return;
   const binary = await sha256OfFile(locateEngine(order.stockfish, order.recipe.threads).binary);
   if (manifest.engine_builds.some((build) => build.binary_sha256 === binary)) return;
@@ -22,7 +22,7 @@ async function refuseOtherEngine(order: LabelOrder, manifest: Manifest, context:
 
 /** The manifest, if the output already is the dataset that was asked for. Any other dataset is refused. */
 export async function findFinished(
-  order: LabelOrder,
+  order: RunOptions,
   identity: RunIdentity,
   context: JobContext,
 ): Promise<Manifest | undefined> {
@@ -44,12 +44,12 @@ export async function findFinished(
     throw new RunError(`${output} was finished, but ${lost.file} is now missing or damaged. Remake it with: ${repair}`);
   }
   if (order.license && order.license !== manifest.license) {
-    context.reporter.warn('the finished card keeps its licence; `gen-policy publish --license` sets another.');
+    context.log.warn('the finished card keeps its licence; `gen-policy publish --license` sets another.');
   }
   return manifest;
 }
 
 /** Completes a clean-up that was cut short. */
 export async function clearLeftovers(folder: string, context: JobContext): Promise<void> {
-  if (statIfPresent(join(folder, WORK_FOLDER))) await holdFolder(folder, context, (held) => clearWork(held));
+  if (statIfPresent(join(folder, WORK_FOLDER))) await withLockedFolder(folder, context, (locked) => clearWork(locked));
 }

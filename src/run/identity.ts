@@ -1,16 +1,16 @@
-import type { Build } from '../chess/build.js';
-import { recipeDifferences, recipeSchema } from '../chess/recipe.js';
-import type { Manifest } from '../dataset/manifest.js';
 import { InputError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { Plan } from '../plan/plan.js';
+import type { Build } from '../recipe/build.js';
+import { recipeDifferences, recipeSchema } from '../recipe/recipe.js';
+import type { Manifest } from '../store/manifest.js';
 import { plural, printable } from '../text.js';
-import { type LabelOrder, partOf } from './order.js';
+import { partOf, type RunOptions } from './options.js';
 
 /** What must stay the same for a run to continue. */
 export type RunIdentity = Pick<Manifest, 'input_plan' | 'recipe' | 'splitting' | 'part'>;
 
-export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: LabelOrder): RunIdentity {
+export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
   return {
     input_plan: { file, sha256, rows },
     recipe: recipeSchema.parse(recipe),

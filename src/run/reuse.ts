@@ -1,12 +1,12 @@
-import { type Recipe, recipeDifferences } from '../chess/recipe.js';
-import { type Manifest, readManifest } from '../dataset/manifest.js';
+import { type JobContext, withProgress } from '../context.js';
+import { rowFaults } from '../dataset/check-row.js';
 import { requestMaker } from '../dataset/request.js';
 import { labelOf } from '../dataset/row.js';
-import { rowFaults } from '../dataset/row-faults.js';
 import { InputError } from '../errors.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import type { RememberingLabeller } from '../labeller/cache.js';
+import { type Recipe, recipeDifferences } from '../recipe/recipe.js';
+import { type Manifest, readManifest } from '../store/manifest.js';
 import { refuseEngineChange } from './identity.js';
-import type { RememberingLabeller } from './memory.js';
 
 /** Settings that are applied to stored scores, and so may differ. */
 const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
@@ -34,12 +34,12 @@ export async function learnLabels(
   { folder, manifest }: EarlierDataset,
   recipe: Recipe,
   labeller: RememberingLabeller,
-  { reporter, signal }: JobContext,
+  { log, signal }: JobContext,
 ): Promise<void> {
   refuseEngineChange(folder, manifest.engine_builds, labeller.build, 'leave out --reuse');
   // Arrow is slow to load, and other runs need it only on the assembler's thread.
-  const { readBuiltRows } = await import('../dataset/read.js');
-  await withProgress(reporter, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
+  const { readBuiltRows } = await import('../dataset/reader.js');
+  await withProgress(log, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
     const requestOf = requestMaker(recipe, manifest.extra_columns);
     let done = 0;
     for await (const batch of readBuiltRows(folder, manifest)) {

@@ -1,24 +1,24 @@
-import type { Build } from '../chess/build.js';
-import { clearWork, guarded, type HeldFolder, holdFolder, refuseForeignFolder } from '../dataset/folder.js';
-import { defaultShardRows, type Manifest, rangeOf } from '../dataset/manifest.js';
+import { type JobContext, withProgress } from '../context.js';
 import { requestMaker } from '../dataset/request.js';
-import { locateEngine } from '../engine/locate.js';
-import { startEngines } from '../engine/start.js';
 import { RunError } from '../errors.js';
+import { RememberingLabeller } from '../labeller/cache.js';
+import { type Labeller, poolLabeller } from '../labeller/labeller.js';
+import { startEngines } from '../labeller/start.js';
 import { checkPlan, listRejections, refuseInvalidRows, repeats } from '../plan/check.js';
 import type { Rejection, RowRange } from '../plan-row.js';
-import { type JobContext, withProgress } from '../reporter.js';
+import type { Build } from '../recipe/build.js';
+import { clearWork, guarded, type LockedFolder, refuseForeignFolder, withLockedFolder } from '../store/folder.js';
+import { defaultShardRows, type Manifest, rangeOf } from '../store/manifest.js';
 import { formatCount, plural } from '../text.js';
-import { Assembly } from './assembly.js';
+import { locateEngine } from '../uci/locate.js';
 import { type Checkpoints, gapsIn, type Outcome, rowsIn } from './checkpoint.js';
 import { type CheckedPlan, describePlan, openPlan, readEntries } from './entries.js';
 import { clearLeftovers, findFinished } from './finished.js';
 import { identityOf, type RunIdentity, refuseEngineChange } from './identity.js';
-import { type Labeller, poolLabeller } from './labeller.js';
-import { RememberingLabeller } from './memory.js';
-import type { LabelOrder } from './order.js';
+import { labelUnits } from './label-rows.js';
+import type { RunOptions } from './options.js';
 import { type EarlierDataset, learnLabels, openForReuse } from './reuse.js';
-import { labelUnits } from './units.js';
+import { Assembly } from './shard-writer.js';
 import { auditCheckpoints, beginRun, checkpointsOf, isResumable, loadFindings, RUN_FILE } from './work.js';
 
 const MAX_PASSES = 4;
@@ -41,32 +41,32 @@ class Run {
   private readonly shardRows: number;
 
   constructor(
-    private readonly order: LabelOrder,
+    private readonly order: RunOptions,
     private readonly checked: CheckedPlan,
     private readonly identity: RunIdentity,
     private readonly earlier: EarlierDataset[],
-    private readonly held: HeldFolder,
+    private readonly locked: LockedFolder,
     private readonly context: JobContext,
   ) {
-    this.checkpoints = checkpointsOf(held.work, identity);
+    this.checkpoints = checkpointsOf(locked.work, identity);
     this.shardRows = order.shardRows ?? defaultShardRows(checked.plan.rows);
   }
 
   /** Labels what is missing and assembles the dataset. Undefined if a checkpoint proved damaged on the way. */
   async pass(auditAll: boolean): Promise<Manifest | undefined> {
-    const { held, checkpoints, shardRows, context, identity } = this;
+    const { locked, checkpoints, shardRows, context, identity } = this;
     const { plan, findings } = this.checked;
-    const saved = await auditCheckpoints(held, checkpoints, auditAll ? Infinity : shardRows, context);
+    const saved = await auditCheckpoints(locked, checkpoints, auditAll ? Infinity : shardRows, context);
     const gaps = gapsIn(findings.range, saved);
-    if (saved.length) context.reporter.note(`Resuming: ${plural(rowsIn(saved), 'row')} already done`);
+    if (saved.length) context.log.note(`Resuming: ${plural(rowsIn(saved), 'row')} already done`);
     const layout = { recipe: identity.recipe, extraColumns: plan.extraColumns };
-    const assembly = new Assembly({ held, checkpoints, layout, shardRows }, findings.range, saved, context.signal);
+    const assembly = new Assembly({ locked, checkpoints, layout, shardRows }, findings.range, saved, context.signal);
     try {
       if (gaps.length) await this.fill(gaps, saved, assembly);
-      else await beginRun(held, identity, findings);
+      else await beginRun(locked, identity, findings);
       await plan.fingerprint.assertUnchanged();
       const writing = { title: 'Writing shards', unit: 'rows', total: undefined } as const;
-      return await withProgress(context.reporter, writing, () =>
+      return await withProgress(context.log, writing, () =>
         assembly.finish({ ...identity, shard_rows: shardRows, license: this.order.license }),
       );
     } finally {
@@ -75,10 +75,10 @@ class Run {
   }
 
   private async fill(gaps: RowRange[], saved: RowRange[], assembly: Assembly): Promise<void> {
-    const { order, checked, held, checkpoints } = this;
+    const { order, checked, locked, checkpoints } = this;
     const context = { ...this.context, signal: AbortSignal.any([this.context.signal, assembly.signal]) };
     const save = async (range: RowRange, outcomes: Outcome[]): Promise<void> => {
-      await checkpoints.write(range, outcomes, guarded(held));
+      await checkpoints.write(range, outcomes, guarded(locked));
       this.newRows += outcomes.length;
       assembly.add([range]);
     };
@@ -89,10 +89,15 @@ class Run {
     const labeller = new RememberingLabeller(searcher, capacity);
     try {
       if (!order.allowEngineChange) {
-        refuseEngineChange(held.folder, this.buildsOf(saved), labeller.build, 'mix the two with --allow-engine-change');
+        refuseEngineChange(
+          locked.folder,
+          this.buildsOf(saved),
+          labeller.build,
+          'mix the two with --allow-engine-change',
+        );
       }
       for (const dataset of this.earlier) await learnLabels(dataset, order.recipe, labeller, context);
-      await beginRun(held, this.identity, checked.findings);
+      await beginRun(locked, this.identity, checked.findings);
       const failures = await this.label(labeller, gaps, save, context);
       this.refuseFailures(failures);
       // Set aside only now: had the engine proved broken, these rows would not have been to blame.
@@ -108,13 +113,13 @@ class Run {
     labeller: Labeller,
     gaps: RowRange[],
     save: (range: RowRange, outcomes: Outcome[]) => Promise<void>,
-    { reporter, signal }: JobContext,
+    { log, signal }: JobContext,
   ): Promise<Rejection[]> {
     const { checked, order } = this;
     const total = rowsIn([checked.findings.range]);
     const requestOf = requestMaker(order.recipe, checked.plan.extraColumns);
     let done = total - rowsIn(gaps);
-    return withProgress(reporter, { title: 'Labelling', unit: 'rows', total, done }, (progress) =>
+    return withProgress(log, { title: 'Labelling', unit: 'rows', total, done }, (progress) =>
       labelUnits({
         entries: readEntries(checked, gaps),
         unitRows: order.checkpointRows,
@@ -122,7 +127,7 @@ class Run {
         requestOf: (row) => ({ ...requestOf(row), repeats: repeats(checked.findings, row.index) }),
         save,
         onRow: () => progress.update(++done, labeller.status),
-        onFailure: ({ plan_index, input, reason }) => reporter.warn(`row ${plan_index} (${input}): ${reason}.`),
+        onFailure: ({ plan_index, input, reason }) => log.warn(`row ${plan_index} (${input}): ${reason}.`),
         signal,
       }),
     );
@@ -148,7 +153,7 @@ class Run {
 }
 
 /** Labels a plan into a dataset folder, or continues to. */
-export async function labelPlan(order: LabelOrder, context: JobContext): Promise<RunResult> {
+export async function labelPlan(order: RunOptions, context: JobContext): Promise<RunResult> {
   const plan = await openPlan(order, context.signal);
   const identity = identityOf(plan, order);
   const finished = await findFinished(order, identity, context);
@@ -160,27 +165,27 @@ export async function labelPlan(order: LabelOrder, context: JobContext): Promise
   // A wrong path is better reported before a long plan check than after it.
   locateEngine(order.stockfish, order.recipe.threads);
   const datasets = await Promise.all((order.reuse ?? []).map((folder) => openForReuse(folder, order.recipe)));
-  return holdFolder(order.output, context, async (held, context) => {
+  return withLockedFolder(order.output, context, async (locked, context) => {
     // Another run may have finished while we waited for its lock.
     const justFinished = await findFinished(order, identity, context);
     if (justFinished)
-      return clearWork(held).then(() => ({ manifest: justFinished, wasFinished: true, newRows: 0, reusedRows: 0 }));
-    const earlier = (await isResumable(held.folder, held.work, identity))
-      ? await loadFindings(held.work, identity)
+      return clearWork(locked).then(() => ({ manifest: justFinished, wasFinished: true, newRows: 0, reusedRows: 0 }));
+    const earlier = (await isResumable(locked.folder, locked.work, identity))
+      ? await loadFindings(locked.work, identity)
       : undefined;
     const findings = earlier ?? (await checkPlan(plan, rangeOf(identity), context));
     refuseInvalidRows(plan, findings, order.skipInvalid);
     const checked = { plan, findings, splitting: order.splitting };
-    describePlan(checked, context.reporter);
-    const run = new Run(order, checked, identity, datasets, held, context);
+    describePlan(checked, context.log);
+    const run = new Run(order, checked, identity, datasets, locked, context);
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       const manifest = await run.pass(pass > 0);
       if (!manifest) continue;
-      await clearWork(held);
+      await clearWork(locked);
       return { manifest, wasFinished: false, newRows: run.newRows, reusedRows: run.reusedRows };
     }
     throw new RunError(
-      `checkpoints in ${held.work} keep getting damaged. Check the disk, or move the folder to another.`,
+      `checkpoints in ${locked.work} keep getting damaged. Check the disk, or move the folder to another.`,
     );
   });
 }

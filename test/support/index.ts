@@ -10,11 +10,11 @@ import { makeSanAndPlay } from 'chessops/san';
 import { afterAll, expect } from 'vitest';
 import { legalMoves } from '../../src/chess/moves.js';
 import { makePositionFen } from '../../src/chess/position.js';
-import { readShard } from '../../src/dataset/read.js';
-import { locateEngine } from '../../src/engine/locate.js';
+import { SILENT } from '../../src/context.js';
+import { readShard } from '../../src/dataset/reader.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
-import { SILENT } from '../../src/reporter.js';
+import { locateEngine } from '../../src/uci/locate.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'bin/gen-policy.js');
@@ -24,7 +24,7 @@ const NATIVE = found.wasm ? undefined : found.program;
 export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
 /** A real engine, and a budget that keeps tests short. */
 export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300'];
-export const QUIET = { reporter: SILENT, signal: new AbortController().signal };
+export const QUIET = { log: SILENT, signal: new AbortController().signal };
 
 const scratch = mkdtempSync(join(tmpdir(), 'gen policy test '));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));

@@ -1,0 +1,159 @@
+import { winChance } from '../chess/score.js';
+import { scoreOf } from '../dataset/row.js';
+import type { ScoredFolder, ScoredRow } from '../dataset/scored.js';
+import { must } from '../errors.js';
+import { KeySpill } from '../io/spill.js';
+import { type PolicySettings, policyValues } from '../recipe/policy.js';
+import { LossCurve } from './loss-curve.js';
+
+const BAND_WIDTH = 200;
+/** With fewer of either, a band is thin: its standard error is itself unsure. */
+export const LEAST = { positions: 200, games: 30 };
+export const SHALLOW_DEPTH = 5;
+/** A spill holds whole numbers, so losses go into it in these units per point. */
+const LOSS_UNITS = 1e7;
+
+/** Losses are in percentage points of win chance. */
+export interface HumanPlay {
+  positions: number;
+  games: number;
+  human_loss: number | null;
+  human_loss_se: number | null;
+}
+
+export interface Band extends HumanPlay {
+  min_elo: number;
+  max_elo: number;
+  thin: boolean;
+  top_move_agreement: number;
+  /** Null if no temperature gives the humans' loss on train. */
+  temperature: number | null;
+  train: HumanPlay & { policy_loss: number | null };
+  held_out: HumanPlay & { policy_loss: number | null };
+}
+
+export interface Calibration {
+  positions: number;
+  /** Rows without a played move or a rating, or with weight 0. */
+  skipped_rows: number;
+  /** Of the positions, those with a line of at most `SHALLOW_DEPTH`. */
+  shallow_share: number;
+  bands: Band[];
+}
+
+/** A mean whose standard error takes games, not positions, as the independent draws. */
+class GameMean {
+  private games = 0;
+  private positions = 0;
+  private total = 0;
+  private readonly products = { totals: 0, mixed: 0, counts: 0 };
+
+  addGame(losses: readonly number[]): void {
+    const total = losses.reduce((sum, loss) => sum + loss, 0) / LOSS_UNITS;
+    this.games++;
+    this.positions += losses.length;
+    this.total += total;
+    this.products.totals += total ** 2;
+    this.products.mixed += total * losses.length;
+    this.products.counts += losses.length ** 2;
+  }
+
+  result(): HumanPlay {
+    const { games, positions, products } = this;
+    const mean = this.total / positions;
+    // The sum over games of (total - count * mean)^2.
+    const scatter = Math.max(0, products.totals - 2 * mean * products.mixed + mean ** 2 * products.counts);
+    return {
+      positions,
+      games,
+      human_loss: positions ? mean : null,
+      human_loss_se: games > 1 ? Math.sqrt((scatter * games) / (games - 1)) / positions : null,
+    };
+  }
+}
+
+class BandTally {
+  agreements = 0;
+  readonly all = new GameMean();
+  readonly train = { humans: new GameMean(), policy: new LossCurve() };
+  readonly heldOut = { humans: new GameMean(), policy: new LossCurve() };
+
+  result(minElo: number): Band {
+    const all = this.all.result();
+    const target = this.train.humans.result().human_loss;
+    const temperature = target === null ? null : this.train.policy.temperatureFor(target);
+    const side = ({ humans, policy }: BandTally['train']): Band['train'] => ({
+      ...humans.result(),
+      policy_loss: temperature === null ? null : policy.lossAt(temperature),
+    });
+    return {
+      min_elo: minElo,
+      max_elo: minElo + BAND_WIDTH - 1,
+      ...all,
+      thin: all.positions < LEAST.positions || all.games < LEAST.games,
+      top_move_agreement: this.agreements / all.positions,
+      temperature,
+      train: side(this.train),
+      held_out: side(this.heldOut),
+    };
+  }
+}
+
+/** What keeps a folder from being measured against human play, if anything does. */
+export function calibrationObstacle({ manifest }: ScoredFolder): 'manifest' | 'columns' | 'multipv' | undefined {
+  if (!manifest) return 'manifest';
+  const has = (wanted: string): boolean => manifest.extra_columns.some(({ name }) => name === wanted);
+  if (!has('played_move') || !has('player_elo')) return 'columns';
+  return manifest.recipe.multipv === 'all' ? undefined : 'multipv';
+}
+
+/** Watches rows go by, in flat memory. */
+export class CalibrationTally {
+  private readonly bands = new Map<number, BandTally>();
+  /** By band and game. The tag is twice the band, plus 1 if the row is held out. */
+  private readonly losses = new KeySpill();
+  private readonly counts = { positions: 0, skipped: 0, shallow: 0 };
+
+  constructor(private readonly policy: PolicySettings) {}
+
+  add({ moves, playedMove, rating, zeroWeight, split, game }: ScoredRow): void {
+    const played = moves.findIndex((move) => move.move_uci === playedMove);
+    if (played < 0 || typeof rating !== 'number' || rating <= 0 || zeroWeight) {
+      this.counts.skipped++;
+      return;
+    }
+    const scored = moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+    const chances = scored.map(({ score }) => winChance(score));
+    const best = Math.max(...chances);
+    const losses = chances.map((chance) => 100 * (best - chance));
+    const values = policyValues(scored, this.policy);
+    const number = Math.floor(rating / BAND_WIDTH);
+    const band = this.bands.get(number) ?? new BandTally();
+    this.bands.set(number, band);
+    const isHeldOut = split !== 'train';
+    (isHeldOut ? band.heldOut : band.train).policy.add(values, losses);
+    if (values[played] === Math.max(...values)) band.agreements++;
+    this.losses.add(`${number} ${game}`, 2 * number + Number(isHeldOut), Math.round(LOSS_UNITS * must(losses[played])));
+    this.counts.positions++;
+    if (moves.some(({ depth }) => depth <= SHALLOW_DEPTH)) this.counts.shallow++;
+  }
+
+  async result(signal: AbortSignal): Promise<Calibration> {
+    await this.losses.forEachGroup(([tag = 0], losses) => {
+      const band = must(this.bands.get(tag >> 1));
+      band.all.addGame(losses);
+      (tag % 2 ? band.heldOut : band.train).humans.addGame(losses);
+    }, signal);
+    const { positions, skipped, shallow } = this.counts;
+    return {
+      positions,
+      skipped_rows: skipped,
+      shallow_share: shallow / (positions || 1),
+      bands: [...this.bands].sort((a, b) => a[0] - b[0]).map(([number, band]) => band.result(number * BAND_WIDTH)),
+    };
+  }
+
+  close(): void {
+    this.losses.close();
+  }
+}

@@ -1,0 +1,52 @@
+import { type Calibration, CalibrationTally, calibrationObstacle, SHALLOW_DEPTH } from '../analysis/calibration.js';
+import type { JobContext } from '../context.js';
+import { forEachScoredRow, openScoredFolder } from '../dataset/scored.js';
+import { InputError } from '../errors.js';
+import { type Manifest, readManifest } from '../store/manifest.js';
+import { formatPercent, printable, shellWord } from '../text.js';
+
+const DEEP_ENOUGH = '--multipv all --nodes-per-move 5000';
+const MOSTLY = 0.5;
+
+function relabelCommand({ input_plan, recipe }: Manifest, plan = printable(input_plan.file)): string {
+  return `gen-policy --input-plan ${shellWord(plan)} --output output/all-moves ${DEEP_ENOUGH}${recipe.chess960 ? ' --chess960' : ''}`;
+}
+
+const fromRatedGames = (manifest: Manifest): string =>
+  'Sample a plan from rated games, and label it:\n' +
+  `  gen-policy plan GAMES --rows 20000 --rating-bands --output human.parquet\n  ${relabelCommand(manifest, 'human.parquet')}`;
+
+export function shallowWarning({ shallow_share }: Calibration): string | undefined {
+  if (shallow_share <= MOSTLY) return undefined;
+  return (
+    `the lines are shallow: ${formatPercent(shallow_share)} of the positions have one of depth ${SHALLOW_DEPTH} or less, ` +
+    `so losses are rough. Label with ${DEEP_ENOUGH} or more.`
+  );
+}
+
+/** Measures, per rating band, what the played moves give away and which temperature does the same. */
+export async function calibrate(folder: string, context: JobContext): Promise<Calibration> {
+  const manifest = await readManifest(folder);
+  const source = await openScoredFolder(folder);
+  const obstacle = calibrationObstacle(source);
+  if (obstacle === 'multipv') {
+    throw new InputError(
+      `${folder} was labelled with --multipv ${manifest.recipe.multipv}, but a loss needs a real search of every move. ` +
+        `Label its plan again:\n  ${relabelCommand(manifest)}`,
+    );
+  }
+  if (obstacle) throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
+  const tally = new CalibrationTally(manifest.recipe);
+  try {
+    await forEachScoredRow(source, context, (row) => tally.add(row));
+    const calibration = await tally.result(context.signal);
+    if (!calibration.positions)
+      throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);
+    const warning = shallowWarning(calibration);
+    if (warning) context.log.warn(warning);
+    if (!manifest.splits.train) context.log.warn('there is no train split, so no temperature can be fitted.');
+    return calibration;
+  } finally {
+    tally.close();
+  }
+}

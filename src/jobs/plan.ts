@@ -1,0 +1,162 @@
+import { dirname, resolve } from 'node:path';
+import { compareSplits } from '../chess/splits.js';
+import { type JobContext, withProgress } from '../context.js';
+import { InputError } from '../errors.js';
+import type { GameBatch } from '../games/game.js';
+import { type GameCounts, GameScan, scanWorkers } from '../games/scan.js';
+import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../games/sources.js';
+import type { Cell } from '../io/columns.js';
+import { makeFolder, writeDurably } from '../io/durable.js';
+import { assertWritable, statIfPresent } from '../io/files.js';
+import { isParquet } from '../io/parquet-files.js';
+import { inspectParquet } from '../io/parquet-read.js';
+import { encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
+import type { EngineChoice } from '../labeller/start.js';
+import { type Candidate, planColumns } from '../sampling/candidate.js';
+import type { Picking, PickSettings } from '../sampling/pick.js';
+import { type ListCounts, listCandidates } from '../sampling/position-list.js';
+import { type Quotas, Sampler, type Shortfall } from '../sampling/sampler.js';
+import { playGames } from '../sampling/self-play.js';
+import { compareText, formatCount, quote } from '../text.js';
+
+const SELF_PLAY = 'self-play';
+const PLAN_MARK = '"plan_version":1';
+
+export interface PlanOptions extends EngineChoice {
+  output: string;
+  sources: { path: string; category: string | undefined }[];
+  selfPlay: number | undefined;
+  maxGames: number | undefined;
+  picking: Picking;
+  quotas: Quotas;
+}
+
+type Tallies = Record<'splits' | 'phases' | 'sources', Record<string, number>>;
+
+export interface PlanSummary extends GameCounts, ListCounts, Tallies {
+  rows: number;
+  shortfalls: Shortfall[];
+}
+
+type Source = SourceFile & { category: string | undefined };
+
+const categoryOf = ({ category, kind }: Source): string => category ?? (kind === 'positions' ? 'positions' : 'games');
+
+async function refuseBadOutput({ output, sources }: PlanOptions): Promise<void> {
+  if (!/\.(parquet|pq)$/i.test(output))
+    throw new InputError(`a plan is written as Parquet, so --output ${output} must end in .parquet.`);
+  if (statIfPresent(output)) {
+    const isOurs =
+      (await isParquet(output)) && (await inspectParquet(output)).metadata.get(METADATA_KEY)?.includes(PLAN_MARK);
+    if (!isOurs || sources.some(({ path }) => resolve(path) === resolve(output))) {
+      throw new InputError(
+        `${output} is ${isOurs ? 'also a source' : 'not a plan that this command wrote'}. Choose another --output.`,
+      );
+    }
+  }
+  assertWritable(dirname(output));
+}
+
+function refuseBadShares({ quotas, selfPlay }: PlanOptions, sources: Source[]): void {
+  if (!quotas.categories) return;
+  const present = new Set([...sources.map(categoryOf), ...(selfPlay ? [SELF_PLAY] : [])]);
+  const odd = [...present, ...quotas.categories.keys()].find(
+    (name) => present.has(name) !== quotas.categories?.has(name),
+  );
+  if (odd === undefined) return;
+  throw new InputError(
+    `--shares must name just the sources' categories (${[...present].join(', ')}), but ${quote(odd)} is on one side only.`,
+  );
+}
+
+async function writePlan(
+  { output, picking }: PlanOptions,
+  sampler: Sampler,
+  total: number,
+  context: JobContext,
+): Promise<Tallies> {
+  const columns = planColumns(picking.history);
+  const counted = ['split', 'phase', 'source_category'].map((name) => ({
+    place: columns.findIndex((column) => column.name === name),
+    counts: new Map<string, number>(),
+  }));
+  await makeFolder(dirname(output));
+  await withProgress(context.log, { title: 'Writing plan', unit: 'rows', total }, async (progress) => {
+    let done = 0;
+    function* rows(): Generator<Cell[][]> {
+      for (const batch of sampler.rows()) {
+        context.signal.throwIfAborted();
+        for (const row of batch)
+          for (const { place, counts } of counted)
+            counts.set(String(row[place]), (counts.get(String(row[place])) ?? 0) + 1);
+        done += batch.length;
+        progress.update(done);
+        yield batch;
+      }
+    }
+    const metadata = { plan_version: 1, chess960: picking.filters.chess960 === true };
+    const cell = (row: Cell[], column: number): Cell => row[column] ?? null;
+    await writeDurably(output, encodeParquet({ columns, metadata, cell, rowGroupRows: 16_384 }, rows()));
+  });
+  const [splits = {}, phases = {}, sources = {}] = counted.map(({ counts }, index) =>
+    Object.fromEntries([...counts].sort((a, b) => (index ? compareText : compareSplits)(a[0], b[0]))),
+  );
+  return { splits, phases, sources };
+}
+
+/** Samples positions into a plan. It writes nothing if no position qualifies, or if a source is damaged. */
+export async function makePlan(order: PlanOptions, context: JobContext): Promise<PlanSummary> {
+  const { picking } = order;
+  const { log, signal } = context;
+  await refuseBadOutput(order);
+  const sources: Source[] = [];
+  for (const { path, category } of order.sources) {
+    for (const file of await findSourceFiles(path, (file) => resolve(file) === resolve(order.output)))
+      sources.push({ ...file, category });
+  }
+  refuseBadShares(order, sources);
+  const workers = await scanWorkers(order.workers);
+  const scan = new GameScan<PickSettings, Candidate[]>('sampling/pick-thread.js', workers, order.maxGames ?? Infinity);
+  const sampler = new Sampler(order.quotas);
+  const lists: ListCounts = { positions_read: 0, positions_invalid: 0 };
+  const sample = (
+    batches: AsyncIterable<GameBatch> | GameBatch[],
+    category: string,
+    filters = picking.filters,
+  ): Promise<void> =>
+    scan.run(
+      batches,
+      () => ({ ...picking, filters, category, thresholds: sampler.thresholds() }),
+      (games) => sampler.add(games.flatMap((game) => game.product)),
+      signal,
+    );
+  try {
+    await withProgress(log, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
+      let done = 0;
+      const onRead = (bytes: number): void => {
+        done += bytes;
+        progress.update(done, `${formatCount(scan.gamesRead)} games`);
+      };
+      for (const source of sources) {
+        if (source.kind === 'positions') {
+          for await (const batch of listCandidates(source.path, source.category, picking, lists, context))
+            sampler.add(batch);
+          onRead(source.bytes ?? 0);
+        } else if (!scan.isFull) await sample(gameBatches(source, onRead), categoryOf(source));
+      }
+    });
+    if (order.selfPlay) {
+      // Engine games have no rating, clock or termination to be filtered by.
+      const filters = { chess960: picking.filters.chess960 };
+      scan.maxGames = Infinity;
+      await playGames(order.selfPlay, picking.seed, order, context, (batch) => sample([batch], SELF_PLAY, filters));
+    }
+    const games = await scan.finish(signal);
+    const { rows, shortfalls } = await sampler.choose(signal);
+    const tallies = rows ? await writePlan(order, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
+    return { ...games, ...lists, rows, ...tallies, shortfalls };
+  } finally {
+    sampler.close();
+    await scan.close();
+  }
+}

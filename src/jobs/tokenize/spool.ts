@@ -1,0 +1,107 @@
+import { ScratchFile } from '../../io/scratch.js';
+
+/** A game's number, its length in tokens, and its id. */
+const ENTRY_BYTES = 16;
+const BLOCK_GAMES = 4096;
+
+export interface SpooledGame {
+  /** Its place among all games that passed the filters. */
+  number: number;
+  id: string;
+  /** One UTF-16 unit per token. */
+  tokens: string;
+}
+
+interface Entry {
+  id: string;
+  /** Where its tokens lie among those of its block, in bytes. */
+  start: number;
+  end: number;
+}
+
+interface Block {
+  kept: Entry[];
+  position: number;
+  bytes: number;
+}
+
+/** One split's games on disk, where they wait until the whole input has shown which of them are duplicates. */
+export class TokenSpool {
+  private readonly entries: ScratchFile;
+  private readonly tokens: ScratchFile;
+  private count = 0;
+
+  constructor(
+    folder: string,
+    private readonly isKept: (number: number) => boolean,
+  ) {
+    this.entries = new ScratchFile(folder);
+    this.tokens = new ScratchFile(folder);
+  }
+
+  add(games: readonly SpooledGame[]): void {
+    const entries = Buffer.alloc(ENTRY_BYTES * games.length);
+    for (const [index, { number, id, tokens }] of games.entries()) {
+      entries.writeUInt32LE(number, ENTRY_BYTES * index);
+      entries.writeUInt32LE(tokens.length, ENTRY_BYTES * index + 4);
+      entries.write(id, ENTRY_BYTES * index + 8, 'hex');
+    }
+    this.entries.append(entries);
+    this.tokens.append(Buffer.from(games.map(({ tokens }) => tokens).join(''), 'utf16le'));
+    this.count += games.length;
+  }
+
+  get isEmpty(): boolean {
+    for (const { kept } of this.blocks()) if (kept.length) return false;
+    return true;
+  }
+
+  /** Little-endian uint16. */
+  *tokenBytes(): Generator<Buffer> {
+    for (const { kept, position, bytes } of this.blocks()) {
+      const tokens = Buffer.alloc(bytes);
+      this.tokens.read(tokens, position);
+      yield Buffer.concat(kept.map(({ start, end }) => tokens.subarray(start, end)));
+    }
+  }
+
+  /** Little-endian uint64: 0, and then where each game ends, in tokens. */
+  *offsetBytes(): Generator<Buffer> {
+    let offset = 0;
+    yield Buffer.alloc(8);
+    for (const { kept } of this.blocks()) {
+      const offsets = Buffer.alloc(8 * kept.length);
+      for (const [index, { start, end }] of kept.entries()) {
+        offset += (end - start) / 2;
+        offsets.writeBigUInt64LE(BigInt(offset), 8 * index);
+      }
+      yield offsets;
+    }
+  }
+
+  *idLines(): Generator<Buffer> {
+    for (const { kept } of this.blocks()) yield Buffer.from(kept.map(({ id }) => `${id}\n`).join(''));
+  }
+
+  close(): void {
+    this.entries.close();
+    this.tokens.close();
+  }
+
+  private *blocks(): Generator<Block> {
+    for (let first = 0, position = 0; first < this.count; first += BLOCK_GAMES) {
+      const entries = Buffer.alloc(ENTRY_BYTES * Math.min(BLOCK_GAMES, this.count - first));
+      this.entries.read(entries, ENTRY_BYTES * first);
+      const kept: Entry[] = [];
+      let bytes = 0;
+      for (let at = 0; at < entries.length; at += ENTRY_BYTES) {
+        const start = bytes;
+        bytes += 2 * entries.readUInt32LE(at + 4);
+        if (this.isKept(entries.readUInt32LE(at)))
+          kept.push({ id: entries.toString('hex', at + 8, at + ENTRY_BYTES), start, end: bytes });
+      }
+      yield { kept, position, bytes };
+      position += bytes;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { spellMove } from '../../chess/moves.js';
+import { START_FEN, withoutClocks } from '../../chess/position.js';
+import { type Splitting, splitOfGame } from '../../chess/splits.js';
+import type { GameFilters } from '../../games/filters.js';
+import { type Game, readGames } from '../../games/game.js';
+import { replay } from '../../games/replay.js';
+import type { ScanApi, Scanned } from '../../games/scan.js';
+import { serve } from '../../io/thread.js';
+import { Vocabulary } from '../../players/vocabulary.js';
+
+export interface TokenSettings {
+  filters: GameFilters;
+  splitting: Splitting;
+}
+
+export interface GamePlace {
+  game: string;
+  split: string;
+}
+
+const vocabulary = new Vocabulary('philidor');
+const [BOS, EOS] = ['<bos>', '<eos>'].map((token) => String.fromCharCode(vocabulary.idOfToken(token)));
+const START = withoutClocks(START_FEN);
+
+/**
+ * The scan's id is the tokens themselves, one UTF-16 unit each. A game id follows the spelling of moves,
+ * so it would let `Nf3` and `Ngf3` pass as two games.
+ */
+function tokenize(game: Game, splitting: Splitting): Scanned<GamePlace> {
+  // Moves alone cannot say where such a game began.
+  if (withoutClocks(game.startFen) !== START) return 'setup';
+  const moves: string[] = [];
+  if (!replay(game, (chess, move) => moves.push(spellMove(chess, move, false)))) return 'illegal_move';
+  const tokens = moves.map((move) => String.fromCharCode(vocabulary.idOfToken(move))).join('');
+  return { id: `${BOS}${tokens}${EOS}`, product: { game: game.id, split: splitOfGame(game.id, splitting) } };
+}
+
+serve({
+  scan: (batch, { filters, splitting }) =>
+    Array.from(readGames(batch, filters, false), (game) =>
+      typeof game === 'string' ? game : tokenize(game, splitting),
+    ),
+} satisfies ScanApi<TokenSettings, GamePlace>);

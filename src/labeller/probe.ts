@@ -1,0 +1,63 @@
+import { basename } from 'node:path';
+import { readIfPresent } from '../io/files.js';
+import { sha256, sha256OfFile } from '../io/hash.js';
+import type { Build } from '../recipe/build.js';
+import { printable } from '../text.js';
+import type { Engine, EngineSetup } from '../uci/engine.js';
+import { type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
+
+/** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
+const PROBE = {
+  version: 'p1',
+  settings: { threads: 1, hash_mb: 1, chess960: false },
+  search: { multipv: 3, limit: { nodes: 4000 } },
+  fens: [
+    'r1bqk2r/pp2bppp/2n1pn2/2pp4/3P1B2/2PBPN2/PP1N1PPP/R2QK2R b KQkq - 2 7',
+    '2r2rk1/1b2qppp/p2p1n2/1p2n1B1/4P3/1BN4Q/PPP3PP/3R1RK1 w - - 4 19',
+    // Few pieces, so that tablebases show in the answer.
+    '8/5k2/8/3P4/8/2K5/7r/4R3 w - - 3 52',
+  ],
+};
+
+export interface Identity {
+  build: Build;
+  /** What to install, if this is a slow build for this CPU. */
+  advice: string | undefined;
+}
+
+async function speedAdvice(engine: Engine, command: EngineCommand): Promise<string | undefined> {
+  if (command.wasm) return `WebAssembly is a slow build. For about twice the speed, ${INSTALL_HINT}.`;
+  const hasAvx2 = /\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '');
+  if (!hasAvx2 || !engine.greeting.name.startsWith('Stockfish')) return undefined;
+  const settings = /^Compilation settings.*/m.exec(await engine.compilerReport())?.[0];
+  if (!settings || settings.includes('AVX')) return undefined;
+  return "This build does not use the CPU's AVX2. For more speed, install an AVX2 build from stockfishchess.org/download.";
+}
+
+/** Probes a greeted engine, and leaves it to be configured again. */
+export async function identify(engine: Engine, { command, options }: EngineSetup): Promise<Identity> {
+  await engine.configure(PROBE.settings);
+  const answers: unknown[] = [];
+  for (const freshFen of PROBE.fens) {
+    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of await engine.search({
+      freshFen,
+      ...PROBE.search,
+    })) {
+      answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
+    }
+  }
+  const networks = ['evalfile', 'evalfilesmall']
+    .map(
+      (key) =>
+        options.find(({ name }) => name.toLowerCase() === key)?.value ?? engine.greeting.options.get(key)?.default,
+    )
+    .flatMap((path) => (path ? [printable(basename(path)).slice(0, 190)] : []));
+  const build = {
+    engine_id: `${PROBE.version}-${sha256(JSON.stringify(answers)).slice(0, 16)}`,
+    name: printable(engine.greeting.name).slice(0, 200),
+    network: networks.join(', ') || null,
+    binary_sha256: await sha256OfFile(command.binary),
+    platform: command.wasm ? 'wasm32' : `${process.platform}-${process.arch}`,
+  };
+  return { build, advice: await speedAdvice(engine, command) };
+}

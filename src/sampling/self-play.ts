@@ -1,0 +1,76 @@
+import { Chess } from 'chessops/chess';
+import { makeSanAndPlay } from 'chessops/san';
+import PQueue from 'p-queue';
+import { parseUciMove } from '../chess/moves.js';
+import { makePositionFen, withoutClocks } from '../chess/position.js';
+import { type JobContext, withProgress } from '../context.js';
+import { must, RunError } from '../errors.js';
+import type { GameBatch } from '../games/game.js';
+import type { RawGame } from '../games/pgn.js';
+import type { EnginePool } from '../labeller/pool.js';
+import { type EngineChoice, startEngines } from '../labeller/start.js';
+import { drawIndex, seededRandom } from '../random.js';
+import type { Label } from '../recipe/label.js';
+import { qValue, softmax } from '../recipe/policy.js';
+import { DEFAULT_RECIPE } from '../recipe/recipe.js';
+
+const RECIPE = { ...DEFAULT_RECIPE, nodes: 1000, multipv: 4, pv_plies: 0 };
+const OPENING_PLIES = 8;
+const MAX_PLIES = 240;
+/** Warm enough in the opening that games differ, and later just enough that some are won. */
+const TEMPERATURE = { opening: 0.05, later: 0.02 };
+const BATCH_GAMES = 256;
+
+async function playGame(pool: EnginePool, seed: string): Promise<RawGame> {
+  const random = seededRandom(seed);
+  const chess = Chess.default();
+  const visits = new Map<string, number>();
+  const sans: string[] = [];
+  let isDrawn = false;
+  while (!chess.isEnd() && !isDrawn && sans.length < MAX_PLIES) {
+    const fen = makePositionFen(chess);
+    const result = await pool.label({ fen });
+    if (!result.ok) throw new RunError(`self-play stopped at ${fen}: ${result.reason}. Try another --stockfish.`);
+    const { searched, unsearched }: Label = JSON.parse(result.value);
+    const isOpening = sans.length < OPENING_PLIES;
+    const moves = isOpening ? [...searched, ...unsearched] : searched;
+    const q = moves.map(({ score }) => qValue(score, RECIPE.cp_scale));
+    const isMating = 'mate' in must(moves[0]).score;
+    const choice = isMating ? 0 : drawIndex(softmax(q, TEMPERATURE[isOpening ? 'opening' : 'later']), random());
+    sans.push(makeSanAndPlay(chess, must(parseUciMove(chess, must(moves[choice]).uci))));
+    const key = withoutClocks(makePositionFen(chess));
+    visits.set(key, (visits.get(key) ?? 0) + 1);
+    isDrawn = visits.get(key) === 3 || chess.halfmoves >= 100;
+  }
+  const winner = chess.outcome()?.winner;
+  const result = winner ? (winner === 'white' ? '1-0' : '0-1') : isDrawn || chess.isEnd() ? '1/2-1/2' : '*';
+  return { tags: new Map([['Result', result]]), movetext: sans.join(' ') };
+}
+
+/** Engine games that depend only on the seed and the engine. */
+export async function playGames(
+  count: number,
+  seed: number,
+  choice: EngineChoice,
+  context: JobContext,
+  take: (batch: GameBatch) => Promise<void>,
+): Promise<void> {
+  const pool = await startEngines({ ...choice, recipe: RECIPE, options: [], positions: count }, context);
+  try {
+    await withProgress(context.log, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
+      let done = 0;
+      const queue = new PQueue({ concurrency: 2 * pool.size });
+      const play = (index: number): Promise<RawGame> =>
+        queue.add(() => playGame(pool, `${seed}:self-play:${index}`)).finally(() => progress.update(++done));
+      for (let first = 0; first < count; first += BATCH_GAMES) {
+        await take(
+          await Promise.all(
+            Array.from({ length: Math.min(BATCH_GAMES, count - first) }, (_, index) => play(first + index)),
+          ),
+        );
+      }
+    });
+  } finally {
+    await pool.close();
+  }
+}

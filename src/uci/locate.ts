@@ -1,0 +1,87 @@
+import { accessSync, constants } from 'node:fs';
+import { createRequire } from 'node:module';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { hasCode, InputError } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
+import { compiledUrl } from '../io/package.js';
+
+export interface EngineCommand {
+  program: string;
+  args: string[];
+  /** The file that holds the engine's code. */
+  binary: string;
+  wasm: boolean;
+  /** For messages: `bundled`, or a path. */
+  source: string;
+  /** What one process is expected to need, apart from its hash. */
+  memoryMb: number;
+}
+
+export const INSTALL_HINT =
+  'install a native Stockfish from stockfishchess.org/download, or with `apt-get install stockfish` or `brew install stockfish`';
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'EACCES', 'ENOTDIR', 'ELOOP')) return false;
+    throw error;
+  }
+  return statIfPresent(path)?.isFile() === true;
+}
+
+function findOnPath(name: string): string | undefined {
+  const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/games'];
+  return (
+    folders
+      // npm puts the bundled package's own, slower, `stockfish` launcher on the PATH of its scripts.
+      .filter((folder) => folder && !/node_modules[\\/]\.bin[\\/]?$/.test(folder))
+      .map((folder) => resolve(folder, process.platform === 'win32' ? `${name}.exe` : name))
+      .find(isExecutable)
+  );
+}
+
+function script(path: string): EngineCommand {
+  const wasmFile = path.replace(/\.[cm]?js$/, '.wasm');
+  const wasm = statIfPresent(wasmFile) !== undefined;
+  return { program: process.execPath, args: [path], binary: wasm ? wasmFile : path, wasm, source: path, memoryMb: 600 };
+}
+
+function native(path: string): EngineCommand {
+  // The network is embedded, and is held once in the image and once unpacked.
+  const memoryMb = Math.max(150, (3.4 * (statIfPresent(path)?.size ?? 0)) / 2 ** 20);
+  return { program: path, args: [], binary: path, wasm: false, source: path, memoryMb };
+}
+
+function bundled(threads: number): EngineCommand {
+  let folder: string;
+  try {
+    folder = join(dirname(createRequire(import.meta.url).resolve('stockfish/package.json')), 'bin');
+  } catch (error) {
+    if (!hasCode(error, 'MODULE_NOT_FOUND')) throw error;
+    throw new InputError(
+      `the bundled Stockfish is not installed. Install again with optional dependencies, or ${INSTALL_HINT}.`,
+    );
+  }
+  if (threads > 1) return { ...script(join(folder, 'stockfish-19.js')), source: 'bundled' };
+  const single = script(join(folder, 'stockfish-19-single.js'));
+  const host = fileURLToPath(compiledUrl('uci/wasm-host.js'));
+  return { ...single, args: [host, ...single.args], source: 'bundled', memoryMb: 320 };
+}
+
+/** `choice` is a path, a program on the PATH, or `bundled`. Without one, a native Stockfish is preferred. */
+export function locateEngine(choice: string | undefined, threads: number): EngineCommand {
+  const wanted = choice ?? (process.env.STOCKFISH_PATH || undefined);
+  if (wanted === 'bundled') return bundled(threads);
+  if (wanted === undefined) {
+    const found = findOnPath('stockfish');
+    return found ? native(found) : bundled(threads);
+  }
+  const isFile = statIfPresent(wanted)?.isFile() === true;
+  if (isFile && /\.[cm]?js$/.test(wanted)) return script(resolve(wanted));
+  const found = isExecutable(wanted) ? resolve(wanted) : /[\\/]/.test(wanted) ? undefined : findOnPath(wanted);
+  if (found) return native(found);
+  const problem = isFile ? 'is not executable; run `chmod +x` on it' : 'is not a file; give the path of a Stockfish';
+  throw new InputError(`${choice ? '--stockfish' : 'STOCKFISH_PATH'} ${wanted} ${problem}, or use \`bundled\`.`);
+}
