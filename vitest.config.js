@@ -6,7 +6,11 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
+    // Files share their worker's modules, since loading Arrow anew for each would take longer than most tests.
+    isolate: false,
+    server: { deps: { external: [/\/dist\//] } },
+    globalSetup: ['test/support/scratch.ts'],
     setupFiles: ['test/support/seed.ts'],
   },
 });

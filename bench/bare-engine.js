@@ -1,4 +1,5 @@
 // The limit: the recipe's own commands sent to engines by the barest of drivers, with only the engines' CPU counted.
+
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { legalMoves } from '../dist/chess/moves.js';

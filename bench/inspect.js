@@ -1,12 +1,13 @@
 // Times the commands that read a dataset: `node bench/inspect.js DIR`. With `--times 10` it first makes a dataset of
 // that many copies of the rows, each copy's positions with other move numbers, to show that memory stays flat.
+
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { withoutClocks } from '../dist/chess/position.js';
 import { SILENT } from '../dist/context.js';
-import { deriveDataset } from '../dist/dataset/derive.js';
-import { extraColumnsOf, readBuiltRows } from '../dist/dataset/reader.js';
-import { readManifest } from '../dist/store/manifest.js';
+import { extraColumnsOf, readRows } from '../dist/dataset/reader.js';
+import { deriveDataset } from '../dist/dataset/write.js';
+import { readDatasetManifest } from '../dist/store/open.js';
 import { hardware, run, withScratch } from './support.js';
 
 const { values: flags, positionals } = parseArgs({
@@ -15,11 +16,11 @@ const { values: flags, positionals } = parseArgs({
 });
 
 async function multiply(folder, times, output) {
-  const manifest = await readManifest(folder);
+  const manifest = await readDatasetManifest(folder);
   async function* rowsOf(split) {
     const shards = manifest.shards.filter((shard) => shard.split === split);
     for (let copy = 0; copy < times; copy++) {
-      for await (const batch of readBuiltRows(folder, manifest, shards)) {
+      for await (const batch of readRows(folder, manifest, shards)) {
         for (const { row } of batch) {
           row.plan_index += copy * manifest.input_plan.rows;
           row.source_game_id += `-${copy}`;

@@ -1,4 +1,5 @@
 // npm run bench -- [--plan PLAN] [--seconds 30] [--repeats 3] [--quality-rows 100]. It reads /proc, so it needs Linux.
+
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';

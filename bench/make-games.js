@@ -1,5 +1,6 @@
 // Writes Lichess-style games, all distinct, as multi-frame zstd: `node bench/make-games.js OUT.pgn.zst MEGABYTES`.
 // Random play is slow, so a pool of random games is reused with ever different last moves, tags and clocks.
+
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, statSync, writeFileSync } from 'node:fs';
 import { Chess } from 'chessops/chess';

@@ -1,5 +1,6 @@
 // The published method, written plainly with node-uci: one engine with all cores, Hash 256, one query per child.
 // Stock Stockfish has no depth 0, so children are searched at depth 1.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Engine } from 'node-uci';

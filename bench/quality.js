@@ -1,10 +1,11 @@
 // Label quality: how far each recipe's policy is from that of a far deeper search of every move.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { winChance } from '../dist/chess/score.js';
-import { readBuiltRows } from '../dist/dataset/reader.js';
+import { readRows } from '../dist/dataset/reader.js';
 import { scoreOf, topMove } from '../dist/dataset/row.js';
-import { readManifest } from '../dist/store/manifest.js';
+import { readDatasetManifest } from '../dist/store/open.js';
 import { run } from './support.js';
 
 const RECIPES = { quiescence: [], static: ['--child-eval', 'static'], 'multipv all': ['--multipv', 'all'] };
@@ -37,7 +38,7 @@ export async function measureQuality(engines, fens, scratch) {
     const folder = join(scratch, `quality ${name}`);
     await run(['--input-plan', plan, '--output', folder, '--splits', '1,0,0', ...flags]);
     const rows = [];
-    for await (const batch of readBuiltRows(folder, await readManifest(folder)))
+    for await (const batch of readRows(folder, await readDatasetManifest(folder)))
       rows.push(...batch.map(({ row }) => row.teacher_moves));
     return rows.filter((moves) => moves.length);
   }

@@ -1,5 +1,6 @@
 // The command's own cost, with an instant engine that prints as much as Stockfish: `node bench/scale.js [ROWS...]`.
 // Each plan is interrupted near its end and resumed. `node bench/scale.js check ROWS` times the plan check alone.
+
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';

@@ -1,4 +1,5 @@
 // Kills runs with SIGKILL at random moments, and demands the bytes of a clean run: `node bench/soak.js [KILLS]`.
+
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

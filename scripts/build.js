@@ -10,3 +10,14 @@ if (!existsSync(compiler)) {
 }
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [compiler], { stdio: 'inherit' });
+
+// A page is one script, one style sheet and its markup. They take the place of what the compiler wrote for it.
+const { build } = await import('esbuild');
+rmSync('dist/web', { recursive: true });
+await build({
+  entryPoints: ['main.ts', 'style.css', 'body.html'].map((name) => `src/web/report/${name}`),
+  outdir: 'dist/web/report',
+  loader: { '.html': 'copy' },
+  bundle: true,
+  minify: true,
+});

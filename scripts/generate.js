@@ -1,7 +1,9 @@
 // Rewrites the files that follow from the source. A test fails while any of them is out of date.
+
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { makeProgram } from '../dist/cli/main.js';
+import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
 import { EXPORT_FIELDS } from '../dist/jobs/export/row.js';
@@ -21,7 +23,7 @@ function withBlocks(name, blocks) {
 }
 
 export function generatedFiles() {
-  const program = makeProgram();
+  const program = makeProgram(new Session({ args: [] }));
   return {
     'manifest.schema.json': `${JSON.stringify(manifestJsonSchema(), null, 2)}\n`,
     'docs/commands.md': withBlocks('docs/commands.md', {

@@ -1,7 +1,4 @@
-export interface Progress {
-  update(done: number, remark?: string): void;
-  stop(): void;
-}
+// What a job is given by whoever starts it: a log to talk to, and a signal to stop on. Only `cli/` prints.
 
 export interface Task {
   title: string;
@@ -12,11 +9,41 @@ export interface Task {
   done?: number;
 }
 
-/** How long jobs talk to whoever started them; only `cli/` prints. */
+/** How far a task has come. A log reads it whenever it wants to show it. */
+export class Progress {
+  done: number;
+  /** Shown after the numbers. */
+  remark = '';
+
+  constructor(
+    readonly task: Task,
+    private readonly signal: AbortSignal,
+  ) {
+    this.done = task.done ?? 0;
+  }
+
+  advance(amount = 1, remark = this.remark): void {
+    this.done += amount;
+    this.remark = remark;
+  }
+
+  /** Passes batches on and advances by the length of each. An interrupted job stops here, between two batches. */
+  async *track<Batch extends { length: number }>(
+    batches: AsyncIterable<Batch> | Iterable<Batch>,
+  ): AsyncGenerator<Batch> {
+    for await (const batch of batches) {
+      this.signal.throwIfAborted();
+      yield batch;
+      this.advance(batch.length);
+    }
+  }
+}
+
 export interface Log {
   note(message: string): void;
   warn(message: string): void;
-  progress(task: Task): Progress;
+  /** Shows the progress until the function that it returns is called. */
+  show(progress: Progress): () => void;
 }
 
 export interface JobContext {
@@ -26,23 +53,18 @@ export interface JobContext {
 
 const ignore = (): undefined => undefined;
 
-export const SILENT: Log = { note: ignore, warn: ignore, progress: () => ({ update: ignore, stop: ignore }) };
+export const SILENT: Log = { note: ignore, warn: ignore, show: () => ignore };
 
-export async function withProgress<T>(log: Log, task: Task, work: (progress: Progress) => Promise<T>): Promise<T> {
-  const progress = log.progress(task);
+export async function withProgress<T>(
+  { log, signal }: JobContext,
+  task: Task,
+  work: (progress: Progress) => Promise<T>,
+): Promise<T> {
+  const progress = new Progress(task, signal);
+  const hide = log.show(progress);
   try {
     return await work(progress);
   } finally {
-    progress.stop();
+    hide();
   }
-}
-
-/** Adds finished work to the progress. Each call is also where an interrupted job stops. */
-export function progressCounter(progress: Progress, signal: AbortSignal): (amount: number) => void {
-  let done = 0;
-  return (amount) => {
-    signal.throwIfAborted();
-    done += amount;
-    progress.update(done);
-  };
 }

@@ -1,10 +1,11 @@
+// What people's moves give away, per rating band, and the temperature at which the policy gives away as much.
 import { winChance } from '../chess/score.js';
 import { scoreOf } from '../dataset/row.js';
-import type { ScoredFolder, ScoredRow } from '../dataset/scored.js';
+import type { ScoredBatch, ScoredFolder } from '../dataset/scored.js';
 import { must } from '../errors.js';
 import { KeySpill } from '../io/spill.js';
 import { type PolicySettings, policyValues } from '../recipe/policy.js';
-import { LossCurve } from './loss-curve.js';
+import { expectedLosses, LossCurve } from './loss-curve.js';
 
 const BAND_WIDTH = 200;
 /** With fewer of either, a band is thin: its standard error is itself unsure. */
@@ -107,35 +108,62 @@ export function calibrationObstacle({ manifest }: ScoredFolder): 'manifest' | 'c
   return manifest.recipe.multipv === 'all' ? undefined : 'multipv';
 }
 
-/** Watches rows go by, in flat memory. */
+interface PlayedMove {
+  band: number;
+  game: string;
+  isHeldOut: boolean;
+  isTopMove: boolean;
+  isShallow: boolean;
+  loss: number;
+  policyLosses: number[];
+}
+
+export interface PlayFinding {
+  /** All rows of the batch, with those that cannot be measured. */
+  length: number;
+  played: PlayedMove[];
+}
+
+export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFinding {
+  const played = batch.moves.flatMap((moves, at): PlayedMove | [] => {
+    const place = moves.findIndex((move) => move.move_uci === batch.playedMove[at]);
+    const rating = batch.rating[at];
+    if (place < 0 || typeof rating !== 'number' || rating <= 0 || batch.zeroWeight[at]) return [];
+    const scored = moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+    const chances = scored.map(({ score }) => winChance(score));
+    const best = Math.max(...chances);
+    const losses = chances.map((chance) => 100 * (best - chance));
+    const values = policyValues(scored, policy);
+    return {
+      band: Math.floor(rating / BAND_WIDTH),
+      game: must(batch.game[at]),
+      isHeldOut: batch.split[at] !== 'train',
+      isTopMove: values[place] === Math.max(...values),
+      isShallow: moves.some(({ depth }) => depth <= SHALLOW_DEPTH),
+      loss: must(losses[place]),
+      policyLosses: expectedLosses(values, losses),
+    };
+  });
+  return { length: batch.length, played };
+}
+
 export class CalibrationTally {
   private readonly bands = new Map<number, BandTally>();
   /** By band and game. The tag is twice the band, plus 1 if the row is held out. */
   private readonly losses = new KeySpill();
   private readonly counts = { positions: 0, skipped: 0, shallow: 0 };
 
-  constructor(private readonly policy: PolicySettings) {}
-
-  add({ moves, playedMove, rating, zeroWeight, split, game }: ScoredRow): void {
-    const played = moves.findIndex((move) => move.move_uci === playedMove);
-    if (played < 0 || typeof rating !== 'number' || rating <= 0 || zeroWeight) {
-      this.counts.skipped++;
-      return;
+  merge({ length, played }: PlayFinding): void {
+    for (const { band: number, game, isHeldOut, isTopMove, isShallow, loss, policyLosses } of played) {
+      const band = this.bands.get(number) ?? new BandTally();
+      this.bands.set(number, band);
+      (isHeldOut ? band.heldOut : band.train).policy.add(policyLosses);
+      if (isTopMove) band.agreements++;
+      if (isShallow) this.counts.shallow++;
+      this.losses.add(`${number} ${game}`, 2 * number + Number(isHeldOut), Math.round(LOSS_UNITS * loss));
     }
-    const scored = moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
-    const chances = scored.map(({ score }) => winChance(score));
-    const best = Math.max(...chances);
-    const losses = chances.map((chance) => 100 * (best - chance));
-    const values = policyValues(scored, this.policy);
-    const number = Math.floor(rating / BAND_WIDTH);
-    const band = this.bands.get(number) ?? new BandTally();
-    this.bands.set(number, band);
-    const isHeldOut = split !== 'train';
-    (isHeldOut ? band.heldOut : band.train).policy.add(values, losses);
-    if (values[played] === Math.max(...values)) band.agreements++;
-    this.losses.add(`${number} ${game}`, 2 * number + Number(isHeldOut), Math.round(LOSS_UNITS * must(losses[played])));
-    this.counts.positions++;
-    if (moves.some(({ depth }) => depth <= SHALLOW_DEPTH)) this.counts.shallow++;
+    this.counts.positions += played.length;
+    this.counts.skipped += length - played.length;
   }
 
   async result(signal: AbortSignal): Promise<Calibration> {

@@ -6,24 +6,29 @@ const GRID = { first: 0.001, stepsPerDecade: 32, size: 4 * 32 + 1 };
 const temperatureAt = (step: number): number => GRID.first * 10 ** (step / GRID.stepsPerDecade);
 const TEMPERATURES = Array.from({ length: GRID.size }, (_, step) => temperatureAt(step));
 
+/** One position's expected loss at every temperature, from what the softmax sees of each move and what each gives away. */
+export function expectedLosses(values: readonly number[], losses: readonly number[]): number[] {
+  const best = Math.max(...values);
+  return TEMPERATURES.map((temperature) => {
+    let weights = 0;
+    let weightedLoss = 0;
+    for (let move = 0; move < values.length; move++) {
+      const weight = Math.exp(((values[move] as number) - best) / temperature);
+      weights += weight;
+      weightedLoss += weight * (losses[move] as number);
+    }
+    return weightedLoss / weights;
+  });
+}
+
 /** The policy's mean expected loss at every temperature, so that one pass over the rows is enough to fit one. */
 export class LossCurve {
   private readonly totals = new Float64Array(GRID.size);
   private positions = 0;
 
-  /** One position: what the softmax sees of each move, and what each gives away. */
-  add(values: readonly number[], losses: readonly number[]): void {
-    const best = Math.max(...values);
-    for (const [step, temperature] of TEMPERATURES.entries()) {
-      let weights = 0;
-      let weightedLoss = 0;
-      for (let move = 0; move < values.length; move++) {
-        const weight = Math.exp(((values[move] as number) - best) / temperature);
-        weights += weight;
-        weightedLoss += weight * (losses[move] as number);
-      }
-      this.totals[step] = must(this.totals[step]) + weightedLoss / weights;
-    }
+  /** Takes one position's `expectedLosses`. */
+  add(losses: readonly number[]): void {
+    for (let step = 0; step < GRID.size; step++) this.totals[step] = must(this.totals[step]) + must(losses[step]);
     this.positions++;
   }
 

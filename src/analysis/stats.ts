@@ -1,9 +1,11 @@
+// The figures of `stats` and the report. Each batch is measured by itself, and the findings are merged in order.
 import { withoutClocks } from '../chess/position.js';
 import { compareSplits } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
 import { topMove } from '../dataset/row.js';
-import { forEachScoredRow, type ScoredFolder, type ScoredRow } from '../dataset/scored.js';
-import { categoryOf, sortedObject } from '../dataset/summary.js';
+import { type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
+import { categoryOf, sortedObject } from '../dataset/tally.js';
+import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/distinct.js';
 
@@ -45,7 +47,45 @@ export interface Stats {
 
 const MAX_BINS = 256;
 
-class Measure {
+/** Values, not sums: sums of floats would depend on where the batches were cut. */
+export interface StatsFinding
+  extends Pick<ScoredBatch, 'length' | 'index' | 'game' | 'split' | 'phase' | 'source' | 'zeroWeight'> {
+  position: string[];
+  values: Record<'legal' | 'searched' | 'depth' | 'entropy' | 'unsearched', number[]>;
+  counts: Record<'mate' | 'unsearchedTop' | 'bestNotTop', number>;
+}
+
+export function measureLabels(batch: ScoredBatch): StatsFinding {
+  const values: StatsFinding['values'] = { legal: [], searched: [], depth: [], entropy: [], unsearched: [] };
+  const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
+  for (const [at, moves] of batch.moves.entries()) {
+    let [searched, entropy, unsearched] = [0, 0, 0];
+    for (const move of moves) {
+      const probability = Number(move.policy_probability);
+      if (probability > 0) entropy -= probability * Math.log(probability);
+      if (!move.searched) unsearched += probability;
+      else {
+        searched++;
+        values.depth.push(move.depth);
+      }
+    }
+    values.legal.push(moves.length);
+    values.searched.push(searched);
+    const top = topMove(moves);
+    if (!top) continue;
+    values.entropy.push(entropy);
+    values.unsearched.push(unsearched);
+    const best = moves.find((move) => move.move_uci === batch.bestMove[at]);
+    if (moves.some((move) => move.mate_distance)) counts.mate++;
+    if (!top.searched) counts.unsearchedTop++;
+    if (best?.policy_probability !== top.policy_probability) counts.bestNotTop++;
+  }
+  const { length, index, game, split, phase, source, zeroWeight } = batch;
+  const position = batch.fen.map((fen) => (fen.split(' ').length === 6 ? withoutClocks(fen) : fen));
+  return { length, index, game, split, phase, source, zeroWeight, position, values, counts };
+}
+
+class Histogram {
   private readonly counts: number[] = [];
   private count = 0;
   private sum = 0;
@@ -54,14 +94,17 @@ class Measure {
 
   constructor(private readonly width: number) {}
 
-  add(value: number): void {
-    if (!(value >= 0)) return;
-    const bin = Math.min(MAX_BINS - 1, Math.floor(value / this.width));
-    this.counts[bin] = (this.counts[bin] ?? 0) + 1;
-    this.count++;
-    this.sum += value;
-    this.min = Math.min(this.min, value);
-    this.max = Math.max(this.max, value);
+  add(values: readonly number[]): void {
+    for (const value of values) {
+      // Another tool's data may lack the field.
+      if (!(value >= 0)) continue;
+      const bin = Math.min(MAX_BINS - 1, Math.floor(value / this.width));
+      this.counts[bin] = (this.counts[bin] ?? 0) + 1;
+      this.count++;
+      this.sum += value;
+      this.min = Math.min(this.min, value);
+      this.max = Math.max(this.max, value);
+    }
   }
 
   result(): Distribution {
@@ -75,11 +118,13 @@ class Grouping {
   readonly games = new DistinctCounter();
   private readonly rows = new Map<string, number>();
 
-  add(value: Cell, row: ScoredRow): void {
-    const name = categoryOf(this.rows, value);
-    if (name === undefined) return;
-    this.rows.set(name, (this.rows.get(name) ?? 0) + 1);
-    this.games.add(row.game, name, row.index);
+  add(values: readonly Cell[], { game, index }: StatsFinding): void {
+    for (const [at, value] of values.entries()) {
+      const name = categoryOf(this.rows, value);
+      if (name === undefined) continue;
+      this.rows.set(name, (this.rows.get(name) ?? 0) + 1);
+      this.games.add(must(game[at]), name, must(index[at]));
+    }
   }
 
   async result(signal: AbortSignal): Promise<{ games: number; groups: Groups }> {
@@ -89,47 +134,32 @@ class Grouping {
   }
 }
 
-class StatsTally {
-  rows = 0;
+export class StatsTally {
+  private rows = 0;
   private readonly groupings = { splits: new Grouping(), phases: new Grouping(), sources: new Grouping() };
   private readonly positions = new DistinctCounter();
-  private readonly legal = new Measure(1);
-  private readonly searched = new Measure(1);
-  private readonly depth = new Measure(1);
-  private readonly entropy = new Measure(0.1);
-  private readonly unsearched = new Measure(0.05);
+  private readonly legal = new Histogram(1);
+  private readonly searched = new Histogram(1);
+  private readonly depth = new Histogram(1);
+  private readonly entropy = new Histogram(0.1);
+  private readonly unsearched = new Histogram(0.05);
   private readonly counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
   private readonly zeroWeight = new Map<string, number>();
 
-  add(row: ScoredRow): void {
-    const { moves } = row;
-    this.rows++;
-    this.groupings.splits.add(row.split, row);
-    this.groupings.phases.add(row.phase, row);
-    this.groupings.sources.add(row.source, row);
-    this.positions.add(row.fen.split(' ').length === 6 ? withoutClocks(row.fen) : row.fen, row.split, row.index);
-    const reason = categoryOf(this.zeroWeight, row.zeroWeight);
-    if (reason) this.zeroWeight.set(reason, (this.zeroWeight.get(reason) ?? 0) + 1);
-    let [searched, entropy, unsearched] = [0, 0, 0];
-    for (const move of moves) {
-      const probability = Number(move.policy_probability);
-      if (probability > 0) entropy -= probability * Math.log(probability);
-      if (!move.searched) unsearched += probability;
-      else {
-        searched++;
-        this.depth.add(move.depth);
-      }
+  merge(finding: StatsFinding): void {
+    const { index, split, values, counts } = finding;
+    this.rows += finding.length;
+    this.groupings.splits.add(split, finding);
+    this.groupings.phases.add(finding.phase, finding);
+    this.groupings.sources.add(finding.source, finding);
+    for (const [at, position] of finding.position.entries())
+      this.positions.add(position, must(split[at]), must(index[at]));
+    for (const cell of finding.zeroWeight) {
+      const reason = categoryOf(this.zeroWeight, cell);
+      if (reason) this.zeroWeight.set(reason, (this.zeroWeight.get(reason) ?? 0) + 1);
     }
-    this.legal.add(moves.length);
-    this.searched.add(searched);
-    const top = topMove(moves);
-    if (!top) return;
-    this.entropy.add(entropy);
-    this.unsearched.add(unsearched);
-    const best = moves.find((move) => move.move_uci === row.bestMove);
-    if (moves.some((move) => move.mate_distance)) this.counts.mate++;
-    if (!top.searched) this.counts.unsearchedTop++;
-    if (best?.policy_probability !== top.policy_probability) this.counts.bestNotTop++;
+    for (const key of ['legal', 'searched', 'depth', 'entropy', 'unsearched'] as const) this[key].add(values[key]);
+    for (const key of ['mate', 'unsearchedTop', 'bestNotTop'] as const) this.counts[key] += counts[key];
   }
 
   async result(signal: AbortSignal): Promise<Stats> {
@@ -156,22 +186,14 @@ class StatsTally {
   }
 
   close(): void {
-    for (const census of [this.positions, ...Object.values(this.groupings).map(({ games }) => games)]) census.close();
+    for (const counter of [this.positions, ...Object.values(this.groupings).map(({ games }) => games)]) counter.close();
   }
 }
 
-/** One pass over the rows, in flat memory. `onRow` sees each go by. */
-export async function collectStats(
-  source: ScoredFolder,
-  context: JobContext,
-  onRow?: (row: ScoredRow) => void,
-): Promise<Stats> {
+export async function collectStats(source: ScoredFolder, context: JobContext): Promise<Stats> {
   const tally = new StatsTally();
   try {
-    await forEachScoredRow(source, context, (row) => {
-      tally.add(row);
-      onRow?.(row);
-    });
+    await scanScored(source, measureLabels, (finding) => tally.merge(finding), context);
     return await tally.result(context.signal);
   } finally {
     tally.close();

@@ -1,6 +1,12 @@
 /** From the side to move at the root. `mate` counts moves, is never 0, and is positive when the mover mates. */
 export type Score = { cp: number } | { mate: number };
 
+/** Marks a score that the search ended with as only a lower or an upper limit. */
+export type Bound = 'lower' | 'upper';
+
+/** Per mille, for the side to move. */
+export type Wdl = { win: number; draw: number; loss: number };
+
 const BEYOND_CENTIPAWNS = 2 ** 32;
 
 /** Sorts scores from worst to best. Only for comparing: the numbers mean nothing else. */

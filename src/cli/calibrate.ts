@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { HumanPlay } from '../analysis/calibration.js';
 import type { JobContext } from '../context.js';
 import { formatCount, formatPercent, plural } from '../text.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { alignColumns } from './table.js';
 
 function withError({ human_loss: loss, human_loss_se: error }: HumanPlay): string {
@@ -42,12 +42,12 @@ async function run(folder: string, context: JobContext): Promise<Output> {
   return { json: calibration, text: lines.join('\n') };
 }
 
-export function addCalibrate(program: Command): void {
+export function addCalibrate(program: Command, session: Session): void {
   const command = program
     .command('calibrate')
     .description('measure human play per rating band, and fit a temperature to each')
     .argument('<dir>', 'a dataset with played_move and player_elo, labelled with --multipv all');
   addCommonOptions(command, ['gen-policy calibrate output/human']).action((folder: string, flags: CommonFlags) =>
-    runCommand(flags, (context) => run(folder, context)),
+    session.run(flags, (context) => run(folder, context)),
   );
 }

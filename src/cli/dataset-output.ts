@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Manifest } from '../store/manifest.js';
+import type { DatasetManifest } from '../store/manifest.js';
 import { formatBytes, formatCount, plural } from '../text.js';
 import type { Output } from './session.js';
 import { alignColumns } from './table.js';
@@ -9,7 +9,7 @@ const MISREAD_BY_DATASETS = /^([./]+|arrow|csv|json|parquet|text)$/;
 
 export function describeShards(
   folder: string,
-  { rows, splits, shards }: Pick<Manifest, 'rows' | 'splits' | 'shards'>,
+  { rows, splits, shards }: Pick<DatasetManifest, 'rows' | 'splits' | 'shards'>,
 ): { json: object; lines: string[] } {
   const bytes = shards.reduce((sum, shard) => sum + shard.bytes, 0);
   const table = Object.entries(splits).map(([name, split]) => [
@@ -32,7 +32,7 @@ export function loadingLines(folder: string): string[] {
 }
 
 /** The closing summary of a command that leaves a dataset. It ends with the line of Python that loads it. */
-export function datasetOutput(folder: string, manifest: Manifest, headline: string, facts: object = {}): Output {
+export function datasetOutput(folder: string, manifest: DatasetManifest, headline: string, facts: object = {}): Output {
   const { rejected_rows, deterministic, engine_builds, summary, part } = manifest;
   const zeroWeight = Object.values(summary.zero_weight).reduce((sum, count) => sum + count, 0);
   const shards = describeShards(folder, manifest);

@@ -5,18 +5,18 @@ import { VOCABULARY_NAMES } from '../players/vocabulary.js';
 import { plural } from '../text.js';
 import { describeShards, loadingLines } from './dataset-output.js';
 import { licenseOption } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-async function run(folder: string, order: ExportOptions, context: JobContext): Promise<Output> {
+async function run(folder: string, options: ExportOptions, context: JobContext): Promise<Output> {
   const { exportDataset } = await import('../jobs/export/export.js');
-  const manifest = await exportDataset(folder, order, context);
+  const manifest = await exportDataset(folder, options, context);
   const { vocabulary } = manifest;
-  const { json, lines } = describeShards(order.output, manifest);
+  const { json, lines } = describeShards(options.output, manifest);
   const headline = `Exported with the ${vocabulary.name} vocabulary of ${plural(vocabulary.size, 'token')}.`;
-  return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(order.output)].join('\n') };
+  return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(options.output)].join('\n') };
 }
 
-export function addExport(program: Command): void {
+export function addExport(program: Command, session: Session): void {
   const command = program
     .command('export')
     .description('write a dataset with its moves as ids, ready to train on')
@@ -25,6 +25,7 @@ export function addExport(program: Command): void {
     .requiredOption('--output <dir>', 'a new folder')
     .addOption(licenseOption());
   addCommonOptions(command, ['gen-policy export output/sample --vocab lc0 --output output/sample-lc0']).action(
-    (folder: string, flags: CommonFlags & ExportOptions) => runCommand(flags, (context) => run(folder, flags, context)),
+    (folder: string, flags: CommonFlags & ExportOptions) =>
+      session.run(flags, (context) => run(folder, flags, context)),
   );
 }

@@ -4,7 +4,8 @@ import { parsePart } from '../cluster/part.js';
 import type { JobContext } from '../context.js';
 import { must } from '../errors.js';
 import type { Labeller } from '../labeller/labeller.js';
-import type { Part, RunOptions } from '../run/options.js';
+import type { RunOptions } from '../run/options.js';
+import type { Part } from '../store/manifest.js';
 import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import {
@@ -17,7 +18,7 @@ import {
   type SplitFlags,
   splittingOf,
 } from './options.js';
-import { addCommonOptions, type CommonFlags, howToContinue, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { repeated, wholeNumber } from './values.js';
 import { type QueueFlags, queueUrl } from './worker.js';
 
@@ -43,11 +44,11 @@ function defaultOutput(plan: string, part: Part | undefined): string {
   );
 }
 
-async function dryRun(order: RunOptions, context: JobContext): Promise<Output> {
+async function dryRun(options: RunOptions, context: JobContext): Promise<Output> {
   const { estimateRun } = await import('../run/dry-run.js');
-  const estimate = await estimateRun(order, context);
-  const json = { output: order.output, dry_run: true, already_complete: !estimate, ...estimate };
-  if (!estimate) return { json, text: `${order.output} is already complete; there is nothing to do.` };
+  const estimate = await estimateRun(options, context);
+  const json = { output: options.output, dry_run: true, already_complete: !estimate, ...estimate };
+  if (!estimate) return { json, text: `${options.output} is already complete; there is nothing to do.` };
   const { rows, remaining_rows, rows_per_second, workers, timed_rows } = estimate;
   const lines = [
     `Rows: ${formatCount(rows)}${remaining_rows < rows ? `, of which ${formatCount(remaining_rows)} remain` : ''}`,
@@ -62,8 +63,8 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
   const part = flags.part === undefined ? undefined : parsePart(flags.part);
   const url = flags.queue === undefined ? undefined : queueUrl(flags);
   const openQueue = async (context: JobContext): Promise<Labeller> =>
-    (await import('../cluster/coordinator.js')).openQueue(must(url), order, context);
-  const order: RunOptions = {
+    (await import('../cluster/coordinator.js')).openQueue(must(url), options, context);
+  const options: RunOptions = {
     ...flags,
     ...(await recipeOf(flags)),
     inputPlan,
@@ -74,30 +75,30 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
     skipInvalid: flags.skipInvalid === true,
     allowEngineChange: flags.allowEngineChange === true,
   };
-  if (order.recipe.threads > 1) {
+  if (options.recipe.threads > 1) {
     context.log.warn(
       `with --threads ${flags.threads} the labels are not reproducible. More --workers is faster, and is.`,
     );
   }
-  if (flags.dryRun) return dryRun(order, context);
+  if (flags.dryRun) return dryRun(options, context);
   const { labelPlan } = await import('../run/run.js');
-  const { manifest, wasFinished, newRows, reusedRows } = await labelPlan(order, context);
+  const { manifest, wasComplete, newRows, reusedRows } = await labelPlan(options, context);
   const seconds = process.uptime();
-  const headline = wasFinished
+  const headline = wasComplete
     ? 'The dataset is already complete; there is nothing to do.'
     : `Labelled ${plural(newRows, 'row')} in ${formatDuration(seconds)} (${formatCount(newRows / seconds)} rows/s)` +
       (reusedRows ? `; ${formatCount(reusedRows)} needed no new search.` : '.');
   const facts = {
-    already_complete: wasFinished,
+    already_complete: wasComplete,
     new_rows: newRows,
     reused_rows: reusedRows,
     seconds: Number(seconds.toFixed(2)),
   };
-  return datasetOutput(order.output, manifest, headline, facts);
+  return datasetOutput(options.output, manifest, headline, facts);
 }
 
 /** Labelling is the program's own action, not a subcommand. */
-export function addLabelling(program: Command): void {
+export function addLabelling(program: Command, session: Session): void {
   program
     .optionsGroup('Labelling:')
     .option('--input-plan <plan>', 'the positions to label: a file, or a folder of Parquet shards')
@@ -134,9 +135,11 @@ export function addLabelling(program: Command): void {
     const [stray] = program.args;
     if (stray !== undefined) program.error(`error: unknown command '${stray}'; to label a plan, use --input-plan`);
     if (inputPlan === undefined) {
-      return process.argv.length > 2 ? program.error('error: --input-plan is required') : program.help({ error: true });
+      return session.host.args.length
+        ? program.error('error: --input-plan is required')
+        : program.help({ error: true });
     }
-    const afterStop = (): string => (flags.dryRun ? 'Nothing was written.' : howToContinue());
-    return runCommand(flags, (context) => label(inputPlan, flags, context), afterStop);
+    const afterStop = flags.dryRun ? 'Nothing was written.' : session.howToContinue;
+    return session.run(flags, (context) => label(inputPlan, flags, context), afterStop);
   });
 }

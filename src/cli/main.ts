@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { hasCode } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
 import { addCalibrate } from './calibrate.js';
 import { addExport } from './export.js';
@@ -9,7 +10,7 @@ import { addPublish } from './publish.js';
 import { addRepair } from './repair.js';
 import { addReport } from './report.js';
 import { addRetarget } from './retarget.js';
-import { printJson } from './session.js';
+import { type Host, Session } from './session.js';
 import { addShow } from './show.js';
 import { addStats } from './stats.js';
 import { addTokenize } from './tokenize.js';
@@ -17,7 +18,7 @@ import { addVerify } from './verify.js';
 import { addWorker } from './worker.js';
 
 /** Commands load their work lazily, so that each starts without the others' dependencies. */
-export function makeProgram(): Command {
+export function makeProgram(session: Session): Command {
   const program = new Command('gen-policy')
     .description(
       'Label chess positions with Stockfish, as training data for policy networks.\nRun the same command again to resume.',
@@ -26,6 +27,10 @@ export function makeProgram(): Command {
     .enablePositionalOptions()
     .helpCommand(false)
     .showHelpAfterError('(add --help for the options)')
+    .configureOutput({
+      writeOut: (text) => session.host.stdout.write(text),
+      writeErr: (text) => session.host.stderr.write(text),
+    })
     .exitOverride();
   for (const addCommand of [
     addPlan,
@@ -42,8 +47,8 @@ export function makeProgram(): Command {
     addMerge,
     addWorker,
   ])
-    addCommand(program);
-  addLabelling(program);
+    addCommand(program, session);
+  addLabelling(program, session);
   program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');
   program.hook('preSubcommand', (_, command) => {
     const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === 'cli');
@@ -52,12 +57,28 @@ export function makeProgram(): Command {
   return program;
 }
 
-export async function main(argv: string[]): Promise<void> {
+/** Runs one command line, and returns its exit code. */
+export async function runCommandLine(host: Host): Promise<number> {
+  const session = new Session(host);
   try {
-    await makeProgram().parseAsync(argv);
+    await makeProgram(session).parseAsync(host.args, { from: 'user' });
+    return session.exitCode;
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    process.exitCode = error.exitCode && 2;
-    if (error.exitCode && argv.includes('--json')) printJson({ error: error.message, exit_code: 2 });
+    if (error.exitCode && host.args.includes('--json')) session.printJson({ error: error.message, exit_code: 2 });
+    return error.exitCode && 2;
   }
+}
+
+export async function main(): Promise<void> {
+  const { argv, stdout, stderr } = process;
+  // A reader that has gone, such as `head` or a closed terminal, must not end a run that takes days.
+  for (const stream of [stdout, stderr]) {
+    stream.on('error', (error) => {
+      if (!hasCode(error, 'EPIPE', 'EIO', 'ENOSPC')) throw error;
+      if (stream === stdout && hasCode(error, 'ENOSPC')) process.exitCode = 1;
+    });
+  }
+  const exitCode = await runCommandLine({ args: argv.slice(2), stdout, stderr, onSignal: process.on.bind(process) });
+  if (exitCode) process.exitCode = exitCode;
 }

@@ -3,10 +3,10 @@ import type { MergeOptions } from '../jobs/merge.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import { licenseOption } from './options.js';
-import { addCommonOptions, type CommonFlags, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 import { wholeNumber } from './values.js';
 
-export function addMerge(program: Command): void {
+export function addMerge(program: Command, session: Session): void {
   const command = program
     .command('merge')
     .description('join the parts of a job array into one dataset')
@@ -17,7 +17,7 @@ export function addMerge(program: Command): void {
     .addOption(licenseOption());
   addCommonOptions(command, ['gen-policy merge output/plan-part-* --output output/plan']).action(
     (folders: string[], flags: CommonFlags & MergeOptions) =>
-      runCommand(flags, async (context) => {
+      session.run(flags, async (context) => {
         const { mergeParts } = await import('../jobs/merge.js');
         return datasetOutput(
           flags.output,

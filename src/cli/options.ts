@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
-import { type EngineOption, parseEngineOptions } from '../labeller/engine-options.js';
+import { type LiveOption, parseEngineOptions } from '../labeller/engine-options.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../recipe/recipe.js';
 import { LICENSE_ID } from '../store/manifest.js';
@@ -95,9 +95,9 @@ export function splittingOf(flags: SplitFlags): Splitting {
   return { splits: flags.splits, split_seed: flags.splitSeed };
 }
 
-export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; options: EngineOption[] }> {
+export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; engineOptions: LiveOption[] }> {
   const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
-  return { recipe: makeRecipe(flags, recorded), options: live };
+  return { recipe: makeRecipe(flags, recorded), engineOptions: live };
 }
 
 export function licenseOption(otherwise = "the dataset's"): Option {

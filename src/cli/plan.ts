@@ -7,7 +7,7 @@ import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
 import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { positiveNumber, threeShares, wholeNumber } from './values.js';
 
 interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
@@ -43,7 +43,7 @@ function categoryShares(text: string): Map<string, number> {
   return new Map(pairs.map(([category, share]) => [category, positiveNumber(share)]));
 }
 
-function orderOf(paths: string[], flags: PlanFlags): PlanOptions {
+function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
   const { rows, perGame, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, minClock, seed } = flags;
   const sources = [...paths.map((path) => ({ path, category: flags.category })), ...(flags.source ?? [])];
   if (!sources.length && !flags.selfPlay)
@@ -99,9 +99,9 @@ function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): st
 }
 
 async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
-  const order = orderOf(paths, flags);
+  const options = optionsOf(paths, flags);
   const { makePlan } = await import('../jobs/plan.js');
-  const summary = await makePlan(order, context);
+  const summary = await makePlan(options, context);
   const { rows, shortfalls, positions_read, positions_invalid } = summary;
   if (rows && shortfalls.length) {
     const lines = shortfalls.map(describeShortfall).join('\n');
@@ -118,7 +118,7 @@ async function plan(paths: string[], flags: PlanFlags, context: JobContext): Pro
   return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
 }
 
-export function addPlan(program: Command): void {
+export function addPlan(program: Command, session: Session): void {
   const command = program
     .command('plan')
     .description('sample positions from games into a plan')
@@ -156,10 +156,6 @@ export function addPlan(program: Command): void {
     'gen-policy plan lichess.pgn.zst --preset philidor --rows 100000 --phases 20,60,20 --output plan.parquet',
     'gen-policy plan --source human=games/ --self-play 500 --shares human=9,self-play=1 --rows 10k --output p.parquet',
   ]).action((paths: string[], flags: PlanFlags) =>
-    runCommand(
-      flags,
-      (context) => plan(paths, flags, context),
-      () => 'No plan was written.',
-    ),
+    session.run(flags, (context) => plan(paths, flags, context), 'No plan was written.'),
   );
 }

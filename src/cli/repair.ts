@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { RepairOptions } from '../jobs/repair.js';
 import { addEngineOptions } from './options.js';
-import { addCommonOptions, type CommonFlags, howToContinue, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
-export function addRepair(program: Command): void {
+export function addRepair(program: Command, session: Session): void {
   const command = program
     .command('repair')
     .description('remake only the missing or damaged shards of a finished dataset')
@@ -12,7 +12,7 @@ export function addRepair(program: Command): void {
     .option('--allow-engine-change', 'label with a different engine; each row names its own');
   addCommonOptions(addEngineOptions(command), ['gen-policy repair output/plan --input-plan plan.parquet']).action(
     (folder: string, flags: CommonFlags & RepairOptions) =>
-      runCommand(
+      session.run(
         flags,
         async (context) => {
           const { repairDataset } = await import('../jobs/repair.js');
@@ -22,7 +22,7 @@ export function addRepair(program: Command): void {
             : `Nothing in ${folder} is missing or damaged.`;
           return { json: { output: folder, remade }, text };
         },
-        howToContinue,
+        session.howToContinue,
       ),
   );
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { ReportOptions } from '../jobs/report.js';
 import { plural } from '../text.js';
-import { addCommonOptions, type CommonFlags, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 import { wholeNumber } from './values.js';
 
-export function addReport(program: Command): void {
+export function addReport(program: Command, session: Session): void {
   const command = program
     .command('report')
     .description('write one self-contained web page of charts and sampled positions')
@@ -14,7 +14,7 @@ export function addReport(program: Command): void {
     .option('--seed <n>', 'which positions', wholeNumber(0), 0);
   addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
     (folder: string, flags: CommonFlags & ReportOptions) =>
-      runCommand(flags, async (context) => {
+      session.run(flags, async (context) => {
         const { writeReport } = await import('../jobs/report.js');
         const { rows } = await writeReport(folder, flags, context);
         return {

@@ -3,7 +3,7 @@ import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import { licenseOption } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { positiveNumber } from './values.js';
 
 interface RetargetFlags extends CommonFlags {
@@ -25,7 +25,7 @@ async function retarget(folder: string, flags: RetargetFlags, context: JobContex
     cap_unsearched: flags.capUnsearched,
     prefer_mates: flags.preferMates,
   };
-  const order = {
+  const options = {
     output,
     license,
     changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
@@ -34,16 +34,16 @@ async function retarget(folder: string, flags: RetargetFlags, context: JobContex
   if (source.manifest) {
     return datasetOutput(
       output,
-      await retargetDataset(source, source.manifest, order, context),
+      await retargetDataset(source, source.manifest, options, context),
       'Recomputed the policy from the stored scores.',
     );
   }
-  const result = await retargetForeign(source, order, context);
-  const text = `Recomputed the policy of ${plural(result.rows, 'row')} in ${output}. The source has no gen-policy manifest, so retarget.json records the change.`;
-  return { json: { output, ...result }, text };
+  const { rows, shards } = await retargetForeign(source, options, context);
+  const text = `Recomputed the policy of ${plural(rows, 'row')} in ${output}. The source has no gen-policy manifest, so retarget.json records the change.`;
+  return { json: { output, rows, shards: shards.length }, text };
 }
 
-export function addRetarget(program: Command): void {
+export function addRetarget(program: Command, session: Session): void {
   const command = program
     .command('retarget')
     .description('compute a new policy from stored scores, without an engine')
@@ -58,5 +58,7 @@ export function addRetarget(program: Command): void {
     .addOption(licenseOption());
   addCommonOptions(command, [
     'gen-policy retarget output/sample --output output/sharp --temperature 0.05 --prefer-mates',
-  ]).action((folder: string, flags: RetargetFlags) => runCommand(flags, (context) => retarget(folder, flags, context)));
+  ]).action((folder: string, flags: RetargetFlags) =>
+    session.run(flags, (context) => retarget(folder, flags, context)),
+  );
 }

@@ -1,9 +1,11 @@
+// One invocation of the command: runs its job, prints the result or the error, and settles the exit code.
+
 import { constants } from 'node:os';
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../context.js';
 import { ExpectedError, hasCode, InputError, isSystemError } from '../errors.js';
 import { shellWord } from '../text.js';
-import { Terminal } from './terminal.js';
+import { type MessageStream, Terminal } from './terminal.js';
 
 export interface CommonFlags {
   json?: boolean;
@@ -17,13 +19,23 @@ export interface Output {
   exitCode?: number;
 }
 
+type StopSignal = 'SIGINT' | 'SIGTERM';
+
+/** What the command takes from the process around it. */
+export interface Host {
+  args: string[];
+  stdout: NodeJS.WritableStream;
+  stderr: MessageStream;
+  onSignal(name: StopSignal, listener: () => void): void;
+}
+
 interface Failure {
   message: string;
   exitCode: number;
 }
 
 class Interrupted extends Error {
-  constructor(readonly signal: 'SIGINT' | 'SIGTERM') {
+  constructor(readonly signal: StopSignal) {
     super(`interrupted by ${signal}`);
   }
 
@@ -61,13 +73,13 @@ function explain(error: unknown): Failure {
 }
 
 /** The first signal asks the job to stop; the second ends the process at once. */
-function watchSignals(terminal: Terminal): AbortSignal {
+function watchSignals(host: Host, terminal: Terminal): AbortSignal {
   const controller = new AbortController();
   let firstAt = 0;
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
-    process.on(name, () => {
+    host.onSignal(name, () => {
       const interruption = new Interrupted(name);
-      // npm passes on the Ctrl-C that the terminal has already sent us, which is no second signal.
+      // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm.
       const isEcho = process.env.npm_command !== undefined && performance.now() - firstAt < 50;
       if (controller.signal.aborted && !isEcho) process.exit(interruption.exitCode);
       if (controller.signal.aborted) return;
@@ -80,8 +92,8 @@ function watchSignals(terminal: Terminal): AbortSignal {
 }
 
 /** This very command, as it can be typed again. */
-function sameCommand(): string {
-  const words = process.argv.slice(2).map((word) => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@'));
+function sameCommand(args: string[]): string {
+  const words = args.map((word) => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@'));
   const isNpmStart = process.env.npm_lifecycle_event === 'start' && words[1] === 'plans/sample.parquet';
   const command = isNpmStart
     ? ['npm', 'start', ...(words.length > 2 ? ['--', ...words.slice(2)] : [])]
@@ -89,40 +101,35 @@ function sameCommand(): string {
   return command.map(shellWord).join(' ');
 }
 
-export function howToContinue(): string {
-  return `Finished rows are saved. To continue, run the same command:\n  ${sameCommand()}`;
-}
+export class Session {
+  exitCode = 0;
 
-export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
-}
+  constructor(readonly host: Host) {}
 
-/** Runs a command's job, and prints its result or its failure. `afterStop` says what an interruption leaves. */
-export async function runCommand(
-  flags: CommonFlags,
-  job: (context: JobContext) => Promise<Output>,
-  afterStop?: () => string,
-): Promise<void> {
-  const terminal = new Terminal(flags.quiet === true);
-  const signal = watchSignals(terminal);
-  // A reader that has gone, such as `head` or a closed terminal, must not end a run that takes days.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error) => {
-      if (!hasCode(error, 'EPIPE', 'EIO', 'ENOSPC')) throw error;
-      if (stream === process.stdout && hasCode(error, 'ENOSPC')) process.exitCode = 1;
-    });
+  get howToContinue(): string {
+    return `Finished rows are saved. To continue, run the same command:\n  ${sameCommand(this.host.args)}`;
   }
-  try {
-    const output = await job({ log: terminal, signal });
-    if (flags.json) printJson(output.json);
-    else process.stdout.write(`${output.text}\n`);
-    if (output.exitCode) process.exitCode = output.exitCode;
-  } catch (error) {
-    const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
-    const { message, exitCode } = explain(cause);
-    terminal.say(cause instanceof Interrupted && afterStop ? `${message} ${afterStop()}` : message);
-    if (flags.json) printJson({ error: message.replace(/^Error: /, ''), exit_code: exitCode });
-    process.exitCode = exitCode;
+
+  printJson(value: unknown): void {
+    this.host.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  }
+
+  /** Runs a command's job, and prints its result or its failure. `afterStop` says what an interruption leaves. */
+  async run(flags: CommonFlags, job: (context: JobContext) => Promise<Output>, afterStop?: string): Promise<void> {
+    const terminal = new Terminal(this.host.stderr, flags.quiet === true);
+    const signal = watchSignals(this.host, terminal);
+    try {
+      const output = await job({ log: terminal, signal });
+      if (flags.json) this.printJson(output.json);
+      else this.host.stdout.write(`${output.text}\n`);
+      this.exitCode = output.exitCode ?? 0;
+    } catch (error) {
+      const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
+      const { message, exitCode } = explain(cause);
+      terminal.say(cause instanceof Interrupted && afterStop ? `${message} ${afterStop}` : message);
+      if (flags.json) this.printJson({ error: message.replace(/^Error: /, ''), exit_code: exitCode });
+      this.exitCode = exitCode;
+    }
   }
 }
 

@@ -7,7 +7,7 @@ import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { formatPercent, printable, quote } from '../text.js';
 import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { alignColumns } from './table.js';
 import { wholeNumber } from './values.js';
 
@@ -63,17 +63,17 @@ function describeRow(row: LabelFields & { fen: string }, caption: string[]): str
 }
 
 async function showFen(text: string, flags: ShowFlags, context: JobContext): Promise<Output> {
-  const { recipe, options } = await recipeOf(flags);
+  const { recipe, engineOptions } = await recipeOf(flags);
   const position = parsePosition(text, recipe.chess960);
   if (!position.ok)
     throw new InputError(`${quote(text)} is neither a folder nor a legal position: ${position.reason}.`);
   const { fen, droppedRights } = position.value;
   if (droppedRights) context.log.warn('castling rights without their king or rook at home were dropped.');
   const { startEngines } = await import('../labeller/start.js');
-  const pool = await startEngines({ ...flags, recipe, options, positions: 1 }, context);
+  const pool = await startEngines({ ...flags, recipe, engineOptions, positions: 1 }, context);
   const result = await pool.label({ fen }).finally(() => pool.close());
   if (!result.ok) throw new RunError(`${result.reason}. Try another --stockfish.`);
-  const row = { fen, ...labelFields(JSON.parse(result.value), recipe), engine_id: pool.build.engine_id };
+  const row = { fen, ...labelFields(result.value, recipe), engine_id: pool.build.engine_id };
   return { json: row, text: describeRow(row, []) };
 }
 
@@ -86,7 +86,7 @@ async function show(target: string, flags: ShowFlags, context: JobContext): Prom
   return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };
 }
 
-export function addShow(program: Command): void {
+export function addShow(program: Command, session: Session): void {
   const command = program
     .command('show')
     .description('print the board and the policy of one position')
@@ -96,6 +96,6 @@ export function addShow(program: Command): void {
     'gen-policy show "6k1/5ppp/8/8/8/8/8/R3K3 w Q - 0 1"',
     'gen-policy show output/sample --row 7',
   ]).action((words: string[], flags: ShowFlags) =>
-    runCommand(flags, (context) => show(words.join(' '), flags, context)),
+    session.run(flags, (context) => show(words.join(' '), flags, context)),
   );
 }

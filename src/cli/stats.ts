@@ -3,7 +3,7 @@ import { figuresOf } from '../analysis/figures.js';
 import type { Groups } from '../analysis/stats.js';
 import type { JobContext } from '../context.js';
 import { formatCount, formatPercent, plural } from '../text.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { alignColumns } from './table.js';
 
 async function stats(folder: string, context: JobContext): Promise<Output> {
@@ -31,12 +31,12 @@ async function stats(folder: string, context: JobContext): Promise<Output> {
   return { json: found, text: lines.join('\n') };
 }
 
-export function addStats(program: Command): void {
+export function addStats(program: Command, session: Session): void {
   const command = program
     .command('stats')
     .description('count and measure the labels of a dataset')
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves');
   addCommonOptions(command, ['gen-policy stats output/sample']).action((folder: string, flags: CommonFlags) =>
-    runCommand(flags, (context) => stats(folder, context)),
+    session.run(flags, (context) => stats(folder, context)),
   );
 }

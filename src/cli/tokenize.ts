@@ -4,7 +4,7 @@ import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags } from './game-options.js';
 import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { alignColumns } from './table.js';
 import { wholeNumber } from './values.js';
 
@@ -17,9 +17,9 @@ const NOTHING = 'No game qualified, so nothing was written. Loosen the filters, 
 
 async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
   const { output, maxGames, workers } = flags;
-  const order = { output, sources, maxGames, workers, filters: filtersOf(flags), splitting: splittingOf(flags) };
+  const options = { output, sources, maxGames, workers, filters: filtersOf(flags), splitting: splittingOf(flags) };
   const { tokenizeGames } = await import('../jobs/tokenize/tokenize.js');
-  const summary = await tokenizeGames(order, context);
+  const summary = await tokenizeGames(options, context);
   const splits = Object.entries(summary.splits);
   if (!splits[0]) {
     if (flags.json) context.log.warn(NOTHING);
@@ -40,7 +40,7 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
   return { json: { output, ...summary }, text: lines.join('\n') };
 }
 
-export function addTokenize(program: Command): void {
+export function addTokenize(program: Command, session: Session): void {
   const command = program
     .command('tokenize')
     .description('write whole games as move tokens, for sequence models')
@@ -50,10 +50,6 @@ export function addTokenize(program: Command): void {
   addCommonOptions(addSplitOptions(addGameOptions(command)), [
     'gen-policy tokenize lichess.pgn.zst --preset philidor --output output/tokens',
   ]).action((sources: string[], flags: TokenizeFlags) =>
-    runCommand(
-      flags,
-      (context) => tokenize(sources, flags, context),
-      () => 'Run the same command again to start over.',
-    ),
+    session.run(flags, (context) => tokenize(sources, flags, context), 'Run the same command again to start over.'),
   );
 }

@@ -3,12 +3,14 @@ import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import { describeOverlap } from '../io/distinct.js';
 import { statIfPresent } from '../io/files.js';
-import type { Fault, Verification } from '../jobs/verify.js';
-import type { Replay } from '../jobs/verify-replay.js';
-import { type Manifest, readManifest } from '../store/manifest.js';
+import type { Replay } from '../jobs/verify/replay.js';
+import type { Fault, Verification } from '../jobs/verify/verify.js';
+import { damagedFiles, listedFiles } from '../store/check-files.js';
+import { type DatasetManifest, isDataset, MANIFEST_FILE, type Manifest } from '../store/manifest.js';
+import { openFolder } from '../store/open.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
 import { addEngineOptions, type EngineFlags } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, runCommand } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { wholeNumber } from './values.js';
 
 interface VerifyFlags extends CommonFlags, EngineFlags {
@@ -16,7 +18,11 @@ interface VerifyFlags extends CommonFlags, EngineFlags {
   seed: number;
 }
 
-export function describeFaults(folder: string, manifest: Manifest, { faults, damagedShards }: Verification): string[] {
+export function describeFaults(
+  folder: string,
+  manifest: DatasetManifest,
+  { faults, damagedShards }: Verification,
+): string[] {
   const describe = ({ fault, count, first }: Fault): string =>
     fault.includes(first)
       ? `  ${fault}`
@@ -39,28 +45,28 @@ function describeReplay({ rows, identical, best_move_agreement, top_move_agreeme
 
 async function check(
   folder: string,
-  manifest: Manifest,
+  manifest: DatasetManifest,
   flags: VerifyFlags,
   context: JobContext,
 ): Promise<Verification & { replay?: Replay }> {
-  const { verifyDataset } = await import('../jobs/verify.js');
+  const { verifyDataset } = await import('../jobs/verify/verify.js');
   if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, context);
-  const { verifyWithReplay } = await import('../jobs/verify-replay.js');
+  const { verifyWithReplay } = await import('../jobs/verify/replay.js');
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
-async function verifyTrainingFolder(
+/** For the kinds of folder whose rows we cannot check. */
+async function verifyHashes(
   folder: string,
+  manifest: Manifest,
   flags: VerifyFlags,
   { signal }: JobContext,
-): Promise<Output | undefined> {
-  const { checkHashes, listTrainingFiles } = await import('../jobs/vocabulary-file.js');
-  const records = await listTrainingFiles(folder);
-  if (!records) return undefined;
+): Promise<Output> {
   if (flags.replay)
     throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
-  const files = records.length;
-  const faults = await checkHashes(folder, records, signal);
+  const files = listedFiles(manifest).length;
+  const damaged = await damagedFiles(folder, manifest, signal);
+  const faults = Array.from(damaged, ([file, fault]): Fault => ({ fault: `${file} ${fault}`, count: 1, first: file }));
   const lines = faults.length
     ? [
         `${folder} has ${plural(faults.length, 'fault')}:`,
@@ -72,17 +78,15 @@ async function verifyTrainingFolder(
 }
 
 async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
-  const manifest = await readManifest(folder).catch((error: unknown) => {
-    // In a folder that exists, a missing or broken manifest is a finding, not a slip of the user's.
-    if (error instanceof InputError && statIfPresent(folder)?.isDirectory()) return error;
-    throw error;
-  });
-  if (manifest instanceof InputError) {
-    const ofTraining = await verifyTrainingFolder(folder, flags, context);
-    if (ofTraining) return ofTraining;
-    const faults = [{ fault: manifest.message, count: 1, first: 'manifest.json' }];
-    return { json: { ok: false, rows: 0, faults }, text: manifest.message, exitCode: 1 };
+  const opened = await openFolder(folder);
+  if (opened.state !== 'complete') {
+    // In a folder that exists, a missing or broken manifest is a fault of the folder, and not bad usage.
+    if (!statIfPresent(folder)?.isDirectory()) throw new InputError(opened.problem);
+    const faults = [{ fault: opened.problem, count: 1, first: MANIFEST_FILE }];
+    return { json: { ok: false, rows: 0, faults }, text: opened.problem, exitCode: 1 };
   }
+  const { manifest } = opened;
+  if (!isDataset(manifest)) return verifyHashes(folder, manifest, flags, context);
   const verification = await check(folder, manifest, flags, context);
   const { rows, faults, sharedPositions, damagedShards, replay } = verification;
   const lines = [
@@ -106,7 +110,7 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
   return { json, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
-export function addVerify(program: Command): void {
+export function addVerify(program: Command, session: Session): void {
   const command = program
     .command('verify')
     .description('check the manifest, every hash and every row of a dataset')
@@ -120,5 +124,5 @@ export function addVerify(program: Command): void {
   addCommonOptions(addEngineOptions(command), [
     'gen-policy verify output/sample',
     'gen-policy verify output/sample --replay 100',
-  ]).action((folder: string, flags: VerifyFlags) => runCommand(flags, (context) => verify(folder, flags, context)));
+  ]).action((folder: string, flags: VerifyFlags) => session.run(flags, (context) => verify(folder, flags, context)));
 }

@@ -9,7 +9,7 @@ import { sha256 } from '../io/hash.js';
 import type { Answer, Labeller } from '../labeller/labeller.js';
 import { startEngines } from '../labeller/start.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/request.js';
 import type { RunOptions } from '../run/options.js';
 import { plural, printable } from '../text.js';
 import {
@@ -25,10 +25,10 @@ import {
   WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
-import { Connection, unlessAborted } from './redis.js';
+import { RedisConnection, unlessAborted } from './redis.js';
 
 const SWEEP_MS = 1000;
-/** A job that was just done is also missing, until its result is read. */
+/** A job is also missing from Redis for a moment between being done and its result being read, so wait a little. */
 const SWEEPS_BEFORE_RESENDING = 3;
 const WIDTH = { least: 4, most: 128 };
 
@@ -57,17 +57,17 @@ class QueueLabeller implements Labeller {
   private closing: Promise<void> | undefined;
 
   constructor(
-    private readonly link: Connection,
+    private readonly redis: RedisConnection,
     private readonly run: Announcement,
     private readonly context: JobContext,
   ) {
-    const connection = link.redis;
-    this.jobs = new Queue(jobQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', link.warn);
-    this.results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', link.warn);
+    const connection = redis.client;
+    this.jobs = new Queue(jobQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', redis.warn);
+    this.results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', redis.warn);
     const options = { ...WORKER_OPTIONS, connection, concurrency: 4, autorun: false };
     this.reader = new Worker(resultQueue(run.run), async ({ data }) => this.receive(data), options).on(
       'error',
-      link.warn,
+      redis.warn,
     );
   }
 
@@ -76,22 +76,24 @@ class QueueLabeller implements Labeller {
   }
 
   async start(): Promise<void> {
-    const signal = AbortSignal.any([this.context.signal, this.link.signal, this.stopped.signal]);
-    // What an earlier attempt left is of no use: its finished work is on disk.
+    const signal = AbortSignal.any([this.context.signal, this.redis.signal, this.stopped.signal]);
+    // Drop an earlier attempt's jobs. What it finished is in checkpoints, and the rest is sent again.
     await unlessAborted(this.jobs.drain(true), signal);
-    this.reader.run().catch(this.link.warn);
-    this.keepWatch(signal).catch((error: unknown) => this.close(signal.aborted ? signal.reason : this.refusal(error)));
+    this.reader.run().catch(this.redis.warn);
+    this.sweepUntilStopped(signal).catch((error: unknown) =>
+      this.close(signal.aborted ? signal.reason : this.refusal(error)),
+    );
   }
 
-  label(requests: LabelRequest[]): Promise<Answer>[] {
+  labelAll(requests: LabelRequest[]): Promise<Answer>[] {
     const answers: Promise<Answer>[] = [];
     for (let at = 0; at < requests.length; at += JOB_ROWS) {
-      const own = requests.slice(at, at + JOB_ROWS).map(({ fen, played }) => ({ fen, played }));
+      const own = requests.slice(at, at + JOB_ROWS);
       const id = `${this.attempt}-${this.sent++}`;
       const pending = new Promise<Answer[]>((resolve, reject) => {
         this.stopped.signal.throwIfAborted();
         this.outstanding.set(id, { requests: own, missed: 0, resolve, reject });
-        this.send(id, own).catch(this.link.warn);
+        this.send(id, own).catch(this.redis.warn);
       });
       answers.push(...own.map((_, index) => pending.then((all) => must(all[index]))));
     }
@@ -104,22 +106,22 @@ class QueueLabeller implements Labeller {
   }
 
   private async shutDown(reason: unknown): Promise<void> {
-    const { link, jobs, results, reader } = this;
+    const { redis, jobs, results, reader } = this;
     this.stopped.abort(reason);
     for (const job of this.outstanding.values()) job.reject(reason);
     this.outstanding.clear();
-    await link.waitBriefly(
+    await redis.waitBriefly(
       reader.close(true),
-      link.withdraw(RUNS_KEY, this.run),
+      redis.withdraw(RUNS_KEY, this.run),
       jobs.obliterate({ force: true }),
       results.obliterate({ force: true }),
     );
-    link.close();
+    redis.close();
   }
 
   private refusal(error: unknown): RunError {
     return new RunError(
-      `Redis at ${this.link.host} refused a command (${printable(messageOf(error))}). Mend that, then run the same command again.`,
+      `Redis at ${this.redis.host} refused a command (${printable(messageOf(error))}). Mend that, then run the same command again.`,
     );
   }
 
@@ -127,7 +129,7 @@ class QueueLabeller implements Labeller {
     await this.jobs.add('label', { requests }, { jobId });
   }
 
-  private async keepWatch(signal: AbortSignal): Promise<never> {
+  private async sweepUntilStopped(signal: AbortSignal): Promise<never> {
     for (;;) {
       await unlessAborted(this.sweep(), signal);
       await sleep(SWEEP_MS, undefined, { signal });
@@ -135,19 +137,19 @@ class QueueLabeller implements Labeller {
   }
 
   private async sweep(): Promise<void> {
-    const { link, run } = this;
-    await link.announce(RUNS_KEY, run);
-    const workers = await link.list(workersKey(run.run), presenceSchema);
+    const { redis, run } = this;
+    await redis.announce(RUNS_KEY, run);
+    const workers = await redis.list(workersKey(run.run), presenceSchema);
     const engines = workers.reduce((sum, worker) => sum + worker.engines, 0);
     const status = engines
       ? `${plural(workers.length, 'worker')} with ${plural(engines, 'engine')}`
       : 'waiting for a worker';
-    if (status !== this.status) this.context.log.note(`Queue at ${link.host}: ${status}`);
+    if (status !== this.status) this.context.log.note(`Queue at ${redis.host}: ${status}`);
     this.status = status;
     this.width = Math.max(WIDTH.least, Math.min(WIDTH.most, workers.length + Math.ceil(engines / 4)));
     await Promise.all(
       Array.from(this.outstanding, async ([id, job]) => {
-        job.missed = (await link.redis.exists(this.jobs.toKey(id), this.results.toKey(id))) ? 0 : job.missed + 1;
+        job.missed = (await redis.client.exists(this.jobs.toKey(id), this.results.toKey(id))) ? 0 : job.missed + 1;
         if (job.missed >= SWEEPS_BEFORE_RESENDING && this.outstanding.has(id)) await this.send(id, job.requests);
       }),
     );
@@ -156,38 +158,36 @@ class QueueLabeller implements Labeller {
   private receive(data: unknown): void {
     const result = resultSchema.safeParse(data).data;
     const job = this.outstanding.get(result?.job ?? '');
-    // A job that ran twice has been answered already.
+    // This is the second result of a job that ran twice.
     if (result && !job) return;
     const fault = result && job ? resultFault(result, job.requests, this.run) : 'it is malformed';
     if (fault || !result || !job) {
-      this.link.warn(new Error(`a worker's result is dropped and will be made again, because ${fault}`));
+      this.redis.warn(new Error(`a worker's result is dropped and will be made again, because ${fault}`));
       return;
     }
     this.outstanding.delete(result.job);
     const { build } = result;
     job.resolve(
-      result.answers.map((answer) =>
-        answer.ok ? ok({ label: JSON.stringify(answer.value), build }) : fail(printable(answer.reason)),
-      ),
+      result.answers.map((answer) => (answer.ok ? ok({ label: answer.value, build }) : fail(printable(answer.reason)))),
     );
   }
 }
 
 /** The coordinator's own engine only says which `engine_id` workers must have. */
-export async function openQueue(url: string, order: RunOptions, context: JobContext): Promise<Labeller> {
-  const link = await Connection.open(url, context.log);
+export async function openQueue(url: string, options: RunOptions, context: JobContext): Promise<Labeller> {
+  const redis = await RedisConnection.open(url, context.log);
   let labeller: QueueLabeller | undefined;
   try {
-    const pool = await startEngines({ ...order, positions: 1 }, context);
+    const pool = await startEngines({ ...options, positions: 1 }, context);
     await pool.close();
-    const { recipe } = order;
-    const run = sha256(JSON.stringify([hostname(), resolve(order.output), recipe, pool.build])).slice(0, 16);
-    labeller = new QueueLabeller(link, { protocol: 1, run, recipe, build: pool.build }, context);
+    const { recipe } = options;
+    const run = sha256(JSON.stringify([hostname(), resolve(options.output), recipe, pool.build])).slice(0, 16);
+    labeller = new QueueLabeller(redis, { protocol: 1, run, recipe, build: pool.build }, context);
     await labeller.start();
     return labeller;
   } catch (error) {
     await labeller?.close(error);
-    link.close();
+    redis.close();
     throw error;
   }
 }

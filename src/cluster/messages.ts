@@ -1,14 +1,14 @@
 // What goes through Redis. Each side validates what it reads; no message has a place for a program or a path.
 
 import { z } from 'zod';
-import { UCI_MOVE } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
 import { ZERO_WEIGHT_REASONS } from '../chess/rules.js';
 import { rowFaults } from '../dataset/check-row.js';
 import { makeRow } from '../dataset/row.js';
 import { buildSchema } from '../recipe/build.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
+import type { Label } from '../recipe/label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
+import { type LabelRequest, requestSchema } from '../recipe/request.js';
 
 export const PREFIX = 'gen-policy';
 export const RUNS_KEY = `${PREFIX}:runs`;
@@ -25,7 +25,7 @@ export const QUEUE_OPTIONS = {
   defaultJobOptions: { removeOnComplete: true, removeOnFail: true, attempts: 10 },
 };
 
-/** Workers may die any number of times without the job being to blame. */
+/** A job goes to another worker however often its workers die: on a cluster, pre-emption is the usual cause. */
 export const WORKER_OPTIONS = {
   prefix: PREFIX,
   lockDuration: 15_000,
@@ -42,11 +42,7 @@ export const announcementSchema = z.object({
 
 export const presenceSchema = z.object({ id: z.string().max(64), engines: z.int().min(1).max(1024) });
 
-const jobSchema = z.strictObject({
-  requests: z
-    .array(z.strictObject({ fen: z.string().max(100), played: z.string().regex(UCI_MOVE).optional() }))
-    .max(JOB_ROWS),
-});
+const jobSchema = z.strictObject({ requests: z.array(requestSchema).max(JOB_ROWS) });
 
 const int16 = z.int().min(0).max(32_767);
 const uci = z.string().max(5);

@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import type { Part } from '../run/options.js';
+import type { Part } from '../store/manifest.js';
 import { quote } from '../text.js';
 
 const MAX_PARTS = 1_000_000;

@@ -8,7 +8,7 @@ import { printable } from '../text.js';
 const CONNECT_MS = 8000;
 const OUTAGE_MS = 60_000;
 const PRESENCE_MS = 8000;
-const FAREWELL_MS = 3000;
+const SHUTDOWN_MS = 3000;
 
 /** The URL is never shown, since it can hold a password. */
 function parseUrl(text: string): URL {
@@ -37,8 +37,8 @@ function parseJson(text: string): unknown {
 }
 
 /** A connection that rides out a restart of Redis, and gives up clearly on a long outage. */
-export class Connection {
-  readonly redis: Redis;
+export class RedisConnection {
+  readonly client: Redis;
   readonly host: string;
   private readonly broken = new AbortController();
   private readonly password: string;
@@ -53,7 +53,7 @@ export class Connection {
     this.host = `${url.hostname}:${url.port || 6379}`;
     this.password =
       new URLSearchParams(`p=${url.password.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('p') ?? '';
-    this.redis = new Redis({
+    this.client = new Redis({
       host: url.hostname.replace(/^\[|\]$/g, ''),
       port: Number(url.port) || 6379,
       db: Number(url.pathname.slice(1)),
@@ -64,33 +64,35 @@ export class Connection {
       maxRetriesPerRequest: null,
       retryStrategy: () => 500,
     });
-    this.redis.on('error', (error) => {
+    this.client.on('error', (error) => {
       this.lastError = error;
     });
   }
 
-  static async open(text: string, log: Log): Promise<Connection> {
-    const link = new Connection(parseUrl(text), log);
-    const greeting = link.redis.connect().then(() => link.redis.ping());
+  static async open(text: string, log: Log): Promise<RedisConnection> {
+    const connection = new RedisConnection(parseUrl(text), log);
+    const greeting = connection.client.connect().then(() => connection.client.ping());
     const [outcome] = await Promise.race([Promise.allSettled([greeting]), sleep(CONNECT_MS, [], { ref: false })]);
     if (outcome?.status !== 'fulfilled') {
-      link.redis.disconnect();
+      connection.client.disconnect();
       throw new RunError(
-        `cannot use Redis at ${link.host}: ${link.describe(link.lastError)}. Check that it runs, and the URL's address and password.`,
+        `cannot use Redis at ${connection.host}: ${connection.describe(connection.lastError)}. Check that it runs, and the URL's address and password.`,
       );
     }
-    link.redis.on('reconnecting', () => link.warn(new Error('the connection was lost; waiting for it to return')));
-    link.watchdog = setTimeout(() => {
-      link.broken.abort(
+    connection.client.on('reconnecting', () =>
+      connection.warn(new Error('the connection was lost; waiting for it to return')),
+    );
+    connection.watchdog = setTimeout(() => {
+      connection.broken.abort(
         new RunError(
-          `Redis at ${link.host} has not answered for ${OUTAGE_MS / 1000} s. Run the same command again when it is back.`,
+          `Redis at ${connection.host} has not answered for ${OUTAGE_MS / 1000} s. Run the same command again when it is back.`,
         ),
       );
     }, OUTAGE_MS);
-    return link;
+    return connection;
   }
 
-  /** Aborts when nothing has been listed for a minute. */
+  /** Aborts when Redis has not answered a `list` for a minute. */
   get signal(): AbortSignal {
     return this.broken.signal;
   }
@@ -105,18 +107,18 @@ export class Connection {
 
   /** Lists a member for the next few seconds, by Redis's clock, as machines' clocks differ. */
   async announce(key: string, member: object): Promise<void> {
-    await this.redis.zadd(key, String((await this.now()) + PRESENCE_MS), JSON.stringify(member));
-    await this.redis.pexpire(key, PRESENCE_MS);
+    await this.client.zadd(key, String((await this.now()) + PRESENCE_MS), JSON.stringify(member));
+    await this.client.pexpire(key, PRESENCE_MS);
   }
 
   async withdraw(key: string, member: object): Promise<void> {
-    await this.redis.zrem(key, JSON.stringify(member));
+    await this.client.zrem(key, JSON.stringify(member));
   }
 
   /** The live members that are valid. */
   async list<T>(key: string, schema: z.ZodType<T>): Promise<T[]> {
-    await this.redis.zremrangebyscore(key, '-inf', await this.now());
-    const members = await this.redis.zrange(key, '0', '9999');
+    await this.client.zremrangebyscore(key, '-inf', await this.now());
+    const members = await this.client.zrange(key, '0', '9999');
     this.watchdog?.refresh();
     return members.flatMap((member) => {
       const parsed = schema.safeParse(parseJson(member));
@@ -128,20 +130,20 @@ export class Connection {
     });
   }
 
-  /** Waits for last words only briefly, since they would wait for ever on a Redis that is gone. */
+  /** Gives the steps of a shutdown a few seconds, since they would wait for ever on a Redis that is gone. */
   async waitBriefly(...steps: Promise<unknown>[]): Promise<void> {
     const settled = Promise.all(steps.map((step) => step.catch(this.warn)));
-    await Promise.race([settled, sleep(FAREWELL_MS, undefined, { ref: false })]);
+    await Promise.race([settled, sleep(SHUTDOWN_MS, undefined, { ref: false })]);
   }
 
   close(): void {
     clearTimeout(this.watchdog);
     this.watchdog = undefined;
-    this.redis.disconnect();
+    this.client.disconnect();
   }
 
   private async now(): Promise<number> {
-    return 1000 * Number((await this.redis.time())[0]);
+    return 1000 * Number((await this.client.time())[0]);
   }
 
   private describe(error: unknown): string {

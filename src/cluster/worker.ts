@@ -2,12 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Queue, UnrecoverableError, Worker } from 'bullmq';
 import { type JobContext, withProgress } from '../context.js';
-import { InputError, ok } from '../errors.js';
+import { InputError } from '../errors.js';
 import { adoptEngineOptions } from '../labeller/engine-options.js';
-import type { OwnEngine } from '../labeller/manifest-engine.js';
 import type { EnginePool } from '../labeller/pool.js';
-import { startEngines } from '../labeller/start.js';
-import { describeEngine } from '../run/identity.js';
+import { type OwnEngine, startEngines } from '../labeller/start.js';
+import { describeEngine } from '../recipe/build.js';
 import {
   type Announcement,
   announcementSchema,
@@ -22,10 +21,10 @@ import {
   WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
-import { Connection, unlessAborted } from './redis.js';
+import { RedisConnection, unlessAborted } from './redis.js';
 
 const POLL_MS = 500;
-/** A run is also unlisted for a moment after Redis restarts empty. */
+/** A live run is unlisted for a moment after Redis restarts empty, so one missed poll does not mean that it is over. */
 const POLLS_BEFORE_LEAVING = 5;
 const ROWS_PER_ENGINE = 16;
 
@@ -35,10 +34,14 @@ export interface WorkerOptions extends OwnEngine {
 }
 
 /** Engines for a run, or why this worker cannot serve it. */
-async function enginesFor(run: Announcement, order: WorkerOptions, context: JobContext): Promise<EnginePool | string> {
+async function enginesFor(
+  run: Announcement,
+  options: WorkerOptions,
+  context: JobContext,
+): Promise<EnginePool | string> {
   try {
-    const options = await adoptEngineOptions(run.recipe.engine_options, order.engineOption ?? []);
-    const pool = await startEngines({ ...order, recipe: run.recipe, options, positions: Infinity }, context);
+    const engineOptions = await adoptEngineOptions(run.recipe.engine_options, options.engineOption ?? []);
+    const pool = await startEngines({ ...options, recipe: run.recipe, engineOptions, positions: Infinity }, context);
     if (pool.build.engine_id === run.build.engine_id) return pool;
     await pool.close();
     return `it needs ${describeEngine(run.build)}, but this worker has a different engine, ${describeEngine(pool.build)}. Give the same Stockfish with --stockfish.`;
@@ -49,54 +52,60 @@ async function enginesFor(run: Announcement, order: WorkerOptions, context: JobC
 }
 
 /** Works on one run until it is no longer listed. Returns the rows labelled. */
-async function serve(link: Connection, run: Announcement, pool: EnginePool, context: JobContext): Promise<number> {
+async function serve(
+  redis: RedisConnection,
+  run: Announcement,
+  pool: EnginePool,
+  context: JobContext,
+): Promise<number> {
   const broken = new AbortController();
   const signal = AbortSignal.any([context.signal, broken.signal]);
   const presence = { id: randomBytes(8).toString('hex'), engines: pool.size };
-  const results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection: link.redis }).on('error', link.warn);
-  return withProgress(context.log, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
-    let rows = 0;
+  const results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection: redis.client }).on(
+    'error',
+    redis.warn,
+  );
+  return withProgress(context, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
     async function label({ id = '', data }: Job): Promise<void> {
       const requests = parseJob(data, run.recipe);
       if (!requests) {
-        link.warn(new Error('a job that is not a list of legal positions was refused'));
+        redis.warn(new Error('a job that is not a list of legal positions was refused'));
         throw new UnrecoverableError('not a list of legal positions');
       }
-      const labels = await Promise.all(requests.map((request) => pool.label(request))).catch((error: unknown) => {
+      const answers = await Promise.all(requests.map((request) => pool.label(request))).catch((error: unknown) => {
         broken.abort(error);
         // Takes no more jobs, so that this one goes back to a worker that can do it.
-        void worker.pause(true).catch(link.warn);
+        void worker.pause(true).catch(redis.warn);
         throw error;
       });
-      const answers = labels.map((answer) => (answer.ok ? ok(JSON.parse(answer.value)) : answer));
       await results.add('result', { job: id, build: pool.build, answers } satisfies JobResult, { jobId: id });
-      rows += answers.length;
-      progress.update(rows);
+      progress.advance(answers.length);
     }
     const concurrency = 1 + Math.ceil((ROWS_PER_ENGINE * pool.size) / JOB_ROWS);
-    const worker = new Worker(jobQueue(run.run), label, { ...WORKER_OPTIONS, connection: link.redis, concurrency }).on(
-      'error',
-      link.warn,
-    );
+    const worker = new Worker(jobQueue(run.run), label, {
+      ...WORKER_OPTIONS,
+      connection: redis.client,
+      concurrency,
+    }).on('error', redis.warn);
     try {
       for (let absent = 0; absent < POLLS_BEFORE_LEAVING; ) {
-        await unlessAborted(link.announce(workersKey(run.run), presence), signal);
+        await unlessAborted(redis.announce(workersKey(run.run), presence), signal);
         await unlessAborted(sleep(POLL_MS), signal);
-        const runs = await unlessAborted(link.list(RUNS_KEY, announcementSchema), signal);
+        const runs = await unlessAborted(redis.list(RUNS_KEY, announcementSchema), signal);
         absent = runs.some((listed) => listed.run === run.run) ? 0 : absent + 1;
       }
-      return rows;
+      return progress.done;
     } finally {
       const closed = worker.close();
       await pool.close();
-      await link.waitBriefly(closed, link.withdraw(workersKey(run.run), presence));
+      await redis.waitBriefly(closed, redis.withdraw(workersKey(run.run), presence));
     }
   });
 }
 
-async function leastServed(link: Connection, runs: Announcement[]): Promise<Announcement | undefined> {
+async function leastServed(redis: RedisConnection, runs: Announcement[]): Promise<Announcement | undefined> {
   const counts = await Promise.all(
-    runs.map(async ({ run }) => (await link.list(workersKey(run), presenceSchema)).length),
+    runs.map(async ({ run }) => (await redis.list(workersKey(run), presenceSchema)).length),
   );
   return runs[counts.indexOf(Math.min(...counts))];
 }
@@ -104,41 +113,41 @@ async function leastServed(link: Connection, runs: Announcement[]): Promise<Anno
 /** Serves the runs on a queue, one at a time. It ends with an error when every listed run turns it away. */
 export async function runWorker(
   url: string,
-  order: WorkerOptions,
+  options: WorkerOptions,
   outer: JobContext,
 ): Promise<{ runs: number; rows: number }> {
   const { log } = outer;
-  const link = await Connection.open(url, log);
-  const signal = AbortSignal.any([outer.signal, link.signal]);
+  const redis = await RedisConnection.open(url, log);
+  const signal = AbortSignal.any([outer.signal, redis.signal]);
   const refusals = new Map<string, string>();
   const served = { runs: 0, rows: 0 };
   try {
     for (let isWaiting = false; ; ) {
-      const runs = await unlessAborted(link.list(RUNS_KEY, announcementSchema), signal);
+      const runs = await unlessAborted(redis.list(RUNS_KEY, announcementSchema), signal);
       const run = await unlessAborted(
         leastServed(
-          link,
+          redis,
           runs.filter(({ run }) => !refusals.has(run)),
         ),
         signal,
       );
-      if (!run && served.runs && order.once) return served;
+      if (!run && served.runs && options.once) return served;
       if (!run && runs.length)
         throw new InputError(
           runs.map(({ run }) => `run ${run} turns this worker away: ${refusals.get(run)}`).join('\n'),
         );
-      if (!run && !isWaiting) log.note(`Queue at ${link.host}: waiting for a run`);
+      if (!run && !isWaiting) log.note(`Queue at ${redis.host}: waiting for a run`);
       isWaiting = !run;
-      const pool = run ? await enginesFor(run, order, { log, signal }) : await unlessAborted(sleep(POLL_MS), signal);
+      const pool = run ? await enginesFor(run, options, { log, signal }) : await unlessAborted(sleep(POLL_MS), signal);
       if (!run || !pool) continue;
       if (typeof pool === 'string') refusals.set(run.run, pool);
       else {
         log.note(`Working on run ${run.run}`);
-        served.rows += await serve(link, run, pool, { log, signal });
+        served.rows += await serve(redis, run, pool, { log, signal });
         served.runs++;
       }
     }
   } finally {
-    link.close();
+    redis.close();
   }
 }

@@ -1,11 +1,14 @@
+import { join } from 'node:path';
 import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
 import { type ColumnType, typeName } from '../io/columns.js';
+import { readIfPresent } from '../io/files.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { nodeBudget, type Recipe } from '../recipe/recipe.js';
-import type { Manifest } from '../store/manifest.js';
+import { fileFault } from '../store/check-files.js';
+import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
 import { formatCount, formatPercent, plural } from '../text.js';
 import { regenerationCommand } from './command.js';
-import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from './markdown.js';
+import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
 
 const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
@@ -17,7 +20,7 @@ const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
 
 export function fieldTable(
   fields: Record<string, [ColumnType, string]>,
-  extras: Manifest['extra_columns'] = [],
+  extras: DatasetManifest['extra_columns'] = [],
 ): string {
   return markdownTable(
     ['Field', 'Type', 'Meaning'],
@@ -32,7 +35,7 @@ export function fieldTable(
   );
 }
 
-function loading({ splits }: Manifest): string[] {
+function loading({ splits }: DatasetManifest): string[] {
   const code = `import os
 
 from datasets import load_dataset
@@ -69,7 +72,7 @@ export function formulaBlock({ cp_scale, temperature, prefer_mates, cap_unsearch
   return codeBlock('text', [...lines, `policy = softmax(q / ${temperature})`].join('\n'));
 }
 
-function method({ recipe, summary, rows }: Manifest): string[] {
+function method({ recipe, summary, rows }: DatasetManifest): string[] {
   const perRow = (total: number): string => (total / (rows || 1)).toFixed(1);
   return [
     '## What makes a row',
@@ -81,7 +84,7 @@ function method({ recipe, summary, rows }: Manifest): string[] {
   ];
 }
 
-function composition({ splits, shards, summary, rows, rejected_rows }: Manifest): string[] {
+function composition({ splits, shards, summary, rows, rejected_rows }: DatasetManifest): string[] {
   const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
   const breakdown = (title: string, counts: Record<string, number>): string[] => {
     const lines = Object.entries(counts).map(([name, count]) => [escapeMarkdown(name), ...share(count)]);
@@ -117,7 +120,7 @@ function composition({ splits, shards, summary, rows, rejected_rows }: Manifest)
   ];
 }
 
-function reproducibility({ deterministic, engine_builds, recipe }: Manifest): string {
+function reproducibility({ deterministic, engine_builds, recipe }: DatasetManifest): string {
   const engines = new Set(engine_builds.map((build) => build.engine_id)).size;
   const mixed =
     `**${engines} different engines labelled this dataset**, and their centipawn scales may differ. ` +
@@ -130,7 +133,7 @@ function reproducibility({ deterministic, engine_builds, recipe }: Manifest): st
   return 'The labels are reproducible: on any engine build with this `engine_id`, this command gives the same shards, byte for byte.';
 }
 
-function provenance(manifest: Manifest): string[] {
+function provenance(manifest: DatasetManifest): string[] {
   const { input_plan: plan, engine_builds, generator } = manifest;
   return [
     '## Engines',
@@ -173,7 +176,7 @@ export function licenceNote(license: string | undefined): string[] {
 }
 
 /** The dataset card. It follows from the manifest alone. */
-export function makeCard(manifest: Manifest): string {
+export function makeCard(manifest: DatasetManifest): string {
   const engines = [...new Set(manifest.engine_builds.map((build) => escapeMarkdown(build.name)))].join(' and ');
   const sections = [
     frontMatter(manifest),
@@ -209,4 +212,11 @@ export function withLicense(card: string, license: string): string {
       /No licence has been stated for this dataset\. |This dataset is offered under `.*?`\. /,
       licenceSentence(license),
     );
+}
+
+/** Owners may edit the card, so only the digest that `datasets` depends on is checked. */
+export async function cardFault(folder: string, manifest: DatasetManifest): Promise<string | undefined> {
+  const fault = await fileFault(folder, { file: CARD_FILE });
+  if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
+  return 'lacks the `configs` block of these shards';
 }

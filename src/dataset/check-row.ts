@@ -1,3 +1,4 @@
+// Checks one row against the rules of chess and the recipe.
 import { isLegalLine, legalMoves } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { ruleScore, zeroWeightReason } from '../chess/rules.js';

@@ -1,5 +1,5 @@
 import { DEFAULT_RECIPE, flagOf, type Recipe } from '../recipe/recipe.js';
-import { type Manifest, usesBundledEngine } from '../store/manifest.js';
+import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
 import { printable, shellWord } from '../text.js';
 
 const ALWAYS_SHOWN = [
@@ -31,7 +31,7 @@ function wrap(words: string[]): string {
 }
 
 /** The shell command that makes this dataset again. */
-export function regenerationCommand(manifest: Manifest): string {
+export function regenerationCommand(manifest: DatasetManifest): string {
   const { recipe, splitting, input_plan } = manifest;
 
   const repairs = flagsOf(recipe, ['cap_unsearched', 'prefer_mates']);

@@ -1,79 +1,84 @@
-import { realpathSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+// The one reader of shards, ours or another tool's. It gives batches of chosen columns; `rowsOf` makes rows of them.
+
+import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
-import { readTextBytes } from '../io/bytes.js';
 import type { Cell, Column } from '../io/columns.js';
-import { readIfPresent, statIfPresent } from '../io/files.js';
-import { sha256OfFile } from '../io/hash.js';
-import { readLines } from '../io/lines.js';
-import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import type { Rejection } from '../plan-row.js';
-import { CARD_FILE, type Manifest, REJECTED_FILE, type Shard } from '../store/manifest.js';
-import { shardDigest } from './markdown.js';
-import { buildFinder } from './provenance.js';
-import type { Row } from './row.js';
+import { inspectParquet, type ParquetInfo, readParquet } from '../io/parquet-read.js';
+import { checkedPath } from '../store/check-files.js';
+import type { DatasetManifest, Shard } from '../store/manifest.js';
+import { buildFinder } from './build-ranges.js';
+import type { Row, RowWithBuild } from './row.js';
 import { ROW_COLUMNS } from './schema.js';
-import type { RowWithBuild } from './shard.js';
 
-const REPAIR_HINT = 'Remake it with `gen-policy repair DIR --input-plan PLAN`';
-
-/** Hugging Face's cache keeps a snapshot as links to files named by their hashes. */
-const CACHE_BLOB = /^(\.\.\/){2}blobs\/[0-9a-f]{40,64}$/;
-
-/** Why a file that the manifest names cannot be trusted, if it cannot. */
-export async function fileFault(
-  folder: string,
-  { file, bytes, sha256 }: { file: string; bytes?: number; sha256?: string },
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  const path = join(folder, file);
-  const stats = statIfPresent(path);
-  if (!stats?.isFile()) return 'is missing';
-  const target = relative(realpathSync(folder), realpathSync(path)).replaceAll(sep, '/');
-  if (target.startsWith('../') && !CACHE_BLOB.test(target)) return 'is a link to a file outside the dataset';
-  if (bytes !== undefined && stats.size !== bytes) return `is damaged: it has ${stats.size} bytes, not ${bytes}`;
-  if (sha256 === undefined || (await sha256OfFile(path, signal)) === sha256) return undefined;
-  return "is damaged: its SHA-256 differs from the manifest's";
+export interface ShardFile extends ParquetInfo {
+  path: string;
 }
 
-/** The shard's path, once it is known to hold what the manifest says. */
-export async function soundShardPath(folder: string, shard: Shard): Promise<string> {
-  const fault = await fileFault(folder, shard);
-  if (fault) throw new InputError(`${join(folder, shard.file)} ${fault}. ${REPAIR_HINT}.`);
-  return join(folder, shard.file);
+/** Consecutive rows of one shard. */
+export interface Batch {
+  /** The number of its first row within the shard. */
+  firstRow: number;
+  length: number;
+  columns: Map<string, Cell[]>;
 }
 
-export async function extraColumnsOf(path: string): Promise<Column[]> {
-  const { columns } = await inspectParquet(path);
+export async function inspectShard(path: string): Promise<ShardFile> {
+  return { path, ...(await inspectParquet(path)) };
+}
+
+export function refuseOtherColumns({ path, columns }: ShardFile): void {
   if (JSON.stringify(columns.slice(0, ROW_COLUMNS.length)) !== JSON.stringify(ROW_COLUMNS)) {
     throw new InputError(`${path} does not have the columns of a gen-policy shard.`);
   }
-  return columns.slice(ROW_COLUMNS.length);
 }
 
-export async function* readShard(path: string, firstRow = 0): AsyncGenerator<Row[]> {
-  await extraColumnsOf(path);
-  const blank = Object.fromEntries([...ROW_COLUMNS.map(({ name }) => [name, null]), ['extras', null]]);
-  for await (const batch of readParquet(path, { firstRow })) {
-    const extras = batch.slice(ROW_COLUMNS.length);
-    yield must(batch[0]).map((_, index) => {
-      const row: Record<string, Cell | undefined> = { ...blank, extras: extras.map((cells) => cells[index] as Cell) };
-      for (const [column, { name }] of ROW_COLUMNS.entries()) row[name] = batch[column]?.[index];
-      return row as Row;
-    });
+/** The columns that came from the plan. */
+export const extraColumnsOf = ({ columns }: ShardFile): Column[] => columns.slice(ROW_COLUMNS.length);
+
+/** A shard of a dataset, once its hash and its columns are known to be right. */
+export async function openShard(folder: string, shard: Shard): Promise<ShardFile> {
+  const file = await inspectShard(await checkedPath(folder, shard));
+  refuseOtherColumns(file);
+  return file;
+}
+
+/** Decodes only the chosen columns, by default all. One that the shard lacks is left out of the batch. */
+export async function* readBatches(
+  shard: ShardFile,
+  { columns: chosen, firstRow = 0 }: { columns?: readonly string[]; firstRow?: number } = {},
+): AsyncGenerator<Batch> {
+  const names = shard.columns.map(({ name }) => name).filter((name) => chosen?.includes(name) ?? true);
+  let next = firstRow;
+  for await (const cells of readParquet(shard.path, { columns: names, firstRow })) {
+    const { length } = must(cells[0]);
+    yield { firstRow: next, length, columns: new Map(names.map((name, place) => [name, must(cells[place])])) };
+    next += length;
   }
 }
 
-/** The rows of some of a dataset's shards, each with the build that labelled it. */
-export async function* readBuiltRows(
+const BLANK_ROW = Object.fromEntries([...ROW_COLUMNS.map(({ name }) => [name, null]), ['extras', null]]);
+
+/** For a batch with all columns of one of our shards. */
+export function rowsOf({ length, columns }: Batch): Row[] {
+  const standard = ROW_COLUMNS.map(({ name }) => [name, must(columns.get(name))] as const);
+  const extras = [...columns.values()].slice(ROW_COLUMNS.length);
+  return Array.from({ length }, (_, at) => {
+    const row: Record<string, Cell | undefined> = { ...BLANK_ROW, extras: extras.map((cells) => cells[at] as Cell) };
+    for (const [name, cells] of standard) row[name] = cells[at];
+    return row as Row;
+  });
+}
+
+/** The rows of a dataset, or of some of its shards. */
+export async function* readRows(
   folder: string,
-  manifest: Manifest,
-  shards: readonly Shard[] = manifest.shards,
+  manifest: DatasetManifest,
+  isWanted: (shard: Shard) => boolean = () => true,
 ): AsyncGenerator<RowWithBuild[]> {
   const findBuild = buildFinder(manifest);
-  for (const shard of shards) {
-    for await (const rows of readShard(await soundShardPath(folder, shard))) {
-      yield rows.map((row) => {
+  for (const shard of manifest.shards.filter(isWanted)) {
+    for await (const batch of readBatches(await openShard(folder, shard))) {
+      yield rowsOf(batch).map((row) => {
         const build = findBuild(row.split, row.plan_index);
         if (build?.engine_id === row.engine_id) return { row, build };
         throw new InputError(
@@ -84,28 +89,22 @@ export async function* readBuiltRows(
   }
 }
 
-/** Every line of `rejected.jsonl`. */
-export async function* readRejections(folder: string): AsyncGenerator<Rejection> {
-  const path = join(folder, REJECTED_FILE);
-  for await (const lines of readLines(path, readTextBytes(path))) {
-    for (const line of lines) {
-      if (!/^\{"plan_index":\d+,.*\}$/s.test(line)) throw new InputError(`${path} is damaged. Restore it from a copy.`);
-      yield JSON.parse(line);
-    }
-  }
+export interface Scan<Input, Finding> {
+  title: string;
+  /** The heavy part. It knows of one shard only and yields plain data, so shards can be worked on apart. */
+  work(shard: Input): AsyncIterable<Finding>;
+  /** Gets every finding in the dataset's order, so the outcome does not depend on how the work was divided. */
+  merge(finding: Finding): void;
 }
 
-/** Owners may edit the card, so only the part that loading depends on is checked. */
-export async function cardFault(folder: string, manifest: Manifest): Promise<string | undefined> {
-  const fault = await fileFault(folder, { file: CARD_FILE });
-  if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
-  return 'lacks the `configs` block of these shards';
-}
-
-/** The lines of a dataset's `rejected.jsonl`, once its hash is known to match. */
-export async function* rejectionLines(folder: string, manifest: Manifest): AsyncGenerator<string> {
-  if (!manifest.rejected_rows) return;
-  const fault = await fileFault(folder, { file: REJECTED_FILE, sha256: manifest.rejected_sha256 });
-  if (fault) throw new InputError(`${join(folder, REJECTED_FILE)} ${fault}. ${REPAIR_HINT}.`);
-  for await (const rejection of readRejections(folder)) yield `${JSON.stringify(rejection)}\n`;
+/** Goes through shards, with progress. A finding's `length` is the rows that it covers. */
+export function scanShards<Input extends { rows: number }, Finding extends { length: number }>(
+  shards: readonly Input[],
+  { title, work, merge }: Scan<Input, Finding>,
+  context: JobContext,
+): Promise<void> {
+  const total = shards.reduce((sum, { rows }) => sum + rows, 0);
+  return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
+    for (const shard of shards) for await (const finding of progress.track(work(shard))) merge(finding);
+  });
 }

@@ -1,12 +1,23 @@
+// A row of a dataset, and the way from a label to a row and back.
 import type { ZeroWeightReason } from '../chess/rules.js';
-import type { Score } from '../chess/score.js';
+import type { Bound, Score, Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import type { PlanRow } from '../plan-row.js';
-import type { Bound, Label, ScoredMove, SearchedMove, Wdl } from '../recipe/label.js';
+import type { Build } from '../recipe/build.js';
+import type { Label, ScoredMove, SearchedMove } from '../recipe/label.js';
 import { policyOf, qValue } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { compareText } from '../text.js';
+
+/** A valid row of a plan, with its split settled. */
+export interface PlanRow {
+  index: number;
+  fen: string;
+  split: string;
+  game: string;
+  /** The columns that pass through. */
+  extras: Cell[];
+}
 
 export type TeacherMove = {
   move_uci: string;
@@ -42,6 +53,12 @@ export type StandardFields = LabelFields & {
 };
 
 export type Row = StandardFields & { extras: Cell[] };
+
+export interface RowWithBuild {
+  row: Row;
+  /** The build that labelled it. */
+  build: Build;
+}
 
 /** A row as it is stored: the plan's other columns are there by name. */
 export type DatasetRow = StandardFields & Record<string, Cell>;

@@ -12,8 +12,6 @@ import {
 } from '../io/columns.js';
 import type { StandardFields, TeacherMove } from './row.js';
 
-export const SCHEMA_VERSION = 1;
-
 export type Fields<Shape> = Record<keyof Shape, [type: ColumnType, meaning: string]>;
 
 export function columnsOf(fields: Record<string, [ColumnType, string]>): Column[] {

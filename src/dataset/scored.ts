@@ -1,17 +1,20 @@
-import { basename } from 'node:path';
+// Any folder of Parquet with `fen` and `teacher_moves`, ours or another tool's, for commands that need only the scores.
+
+import { basename, join } from 'node:path';
 import { gameIdOfPosition, parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
-import { type JobContext, withProgress } from '../context.js';
+import type { JobContext } from '../context.js';
 import { InputError, must } from '../errors.js';
-import type { Cell, Column } from '../io/columns.js';
+import type { Cell } from '../io/columns.js';
 import { statIfPresent } from '../io/files.js';
 import { listShards } from '../io/parquet-files.js';
-import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import { findManifest, type Manifest, readManifestText, WORK_FOLDER, whyNoManifest } from '../store/manifest.js';
-import { soundShardPath } from './reader.js';
+import { checkedPath } from '../store/check-files.js';
+import { type DatasetManifest, WORK_FOLDER } from '../store/manifest.js';
+import { asDataset, openFolder, whyNoManifest } from '../store/open.js';
+import { type Batch, inspectShard, readBatches, type ShardFile, scanShards } from './reader.js';
 import type { TeacherMove } from './row.js';
 
 const NEEDED_FIELDS = ['move_uci', 'score_cp', 'mate_distance', 'searched', 'policy_probability'];
-const WANTED = [
+const COLUMNS = [
   'fen',
   'teacher_moves',
   'plan_index',
@@ -24,37 +27,40 @@ const WANTED = [
   'zero_weight_reason',
   'played_move',
   'player_elo',
-];
+] as const;
 
-/** What can be said of a row of any folder with `fen` and `teacher_moves`, ours or not. */
-export interface ScoredRow {
-  /** `plan_index`, or else the row's number in the folder. */
-  index: number;
-  fen: string;
+export interface ScoredShard extends ShardFile {
+  /** By the file's name, for rows that have none. */
   split: string;
-  game: string;
-  phase: Cell;
-  source: Cell;
-  moves: TeacherMove[];
-  bestMove: Cell;
-  zeroWeight: Cell;
-  playedMove: Cell;
-  rating: Cell;
-}
-
-export interface ScoredFile {
-  path: string;
-  columns: Column[];
-  rows: number;
-  /** For rows that name none. */
-  split: string;
+  /** Rows in the folder's earlier shards. */
+  rowsBefore: number;
 }
 
 export interface ScoredFolder {
   folder: string;
-  manifest: Manifest | undefined;
-  files: ScoredFile[];
+  /** Undefined for another tool's data. */
+  manifest: DatasetManifest | undefined;
+  shards: ScoredShard[];
   rows: number;
+}
+
+/** A batch's columns, with defaults for those that another tool left out. */
+export interface ScoredBatch {
+  /** The number of its first row within the folder. */
+  firstRow: number;
+  length: number;
+  /** `plan_index`, or else the row's number in the folder. */
+  index: number[];
+  fen: string[];
+  split: string[];
+  game: string[];
+  phase: Cell[];
+  source: Cell[];
+  moves: TeacherMove[][];
+  bestMove: Cell[];
+  zeroWeight: Cell[];
+  playedMove: Cell[];
+  rating: Cell[];
 }
 
 function splitOfName(path: string): string {
@@ -62,8 +68,7 @@ function splitOfName(path: string): string {
   return STANDARD_SPLITS.find((name) => parsed.ok && parsed.value === name) ?? 'train';
 }
 
-async function openFile(path: string): Promise<ScoredFile> {
-  const { columns, rows, unsupported } = await inspectParquet(path);
+function refuseUnscored({ path, columns, unsupported }: ShardFile): void {
   const moves = columns.find(({ name }) => name === 'teacher_moves')?.type;
   const fields =
     moves?.kind === 'list' && moves.item.kind === 'struct' ? moves.item.fields.map(({ name }) => name) : [];
@@ -77,76 +82,86 @@ async function openFile(path: string): Promise<ScoredFile> {
   }
   if (unsupported[0])
     throw new InputError(`${path} has a column of the type ${unsupported[0].type}. Cast it or drop it.`);
-  return { path, columns, rows, split: splitOfName(path) };
 }
 
+async function foreignShardPaths(folder: string): Promise<string[]> {
+  const isReadable = statIfPresent(folder)?.isDirectory() && !statIfPresent(join(folder, WORK_FOLDER));
+  const paths = isReadable ? await listShards(folder) : [];
+  if (!paths.length) throw new InputError(whyNoManifest(folder));
+  return paths;
+}
+
+/** A dataset of ours has all its hashes checked here, before any row is read. */
 export async function openScoredFolder(folder: string): Promise<ScoredFolder> {
-  if (!statIfPresent(folder)?.isDirectory()) throw new InputError(whyNoManifest(folder));
-  const manifest = await findOwnManifest(folder);
-  const isUnfinished = !manifest && statIfPresent(`${folder}/${WORK_FOLDER}`);
-  const paths = manifest || isUnfinished ? [] : await listShards(folder);
-  if (!manifest && !paths.length) throw new InputError(whyNoManifest(folder));
-  for (const shard of manifest?.shards ?? []) paths.push(await soundShardPath(folder, shard));
-  const files: ScoredFile[] = [];
-  for (const path of paths) files.push(await openFile(path));
-  return { folder, manifest, files, rows: files.reduce((sum, file) => sum + file.rows, 0) };
+  const opened = await openFolder(folder);
+  const dataset = asDataset(folder, opened);
+  const isForeign = opened.manifest ? opened.manifest.kind === 'retargeted' : opened.state !== 'damaged';
+  if (!dataset.ok && !isForeign) throw new InputError(dataset.reason);
+  const manifest = dataset.ok ? dataset.value : undefined;
+  const paths = manifest ? [] : await foreignShardPaths(folder);
+  for (const shard of manifest?.shards ?? []) paths.push(await checkedPath(folder, shard));
+  const shards: ScoredShard[] = [];
+  let rows = 0;
+  for (const path of paths) {
+    const file = await inspectShard(path);
+    refuseUnscored(file);
+    shards.push({ ...file, split: splitOfName(path), rowsBefore: rows });
+    rows += file.rows;
+  }
+  return { folder, manifest, shards, rows };
 }
 
-/** Other tools write a manifest.json too. */
-async function findOwnManifest(folder: string): Promise<Manifest | undefined> {
-  return /"name":\s*"gen-policy"/.test((await readManifestText(folder)) ?? '') ? findManifest(folder) : undefined;
+/** A batch's `teacher_moves`, each move known to have a score. Other tools may give a mate a centipawn value too. */
+export function checkedMoves({ path }: ShardFile, { firstRow, columns }: Batch): TeacherMove[][] {
+  return must(columns.get('teacher_moves')).map((cell, at) => {
+    const moves = (cell ?? []) as TeacherMove[];
+    if (moves.every((move) => move && (move.mate_distance || typeof move.score_cp === 'number'))) return moves;
+    throw new InputError(
+      `${path}, row ${firstRow + at}: a move has neither score_cp nor a non-zero mate_distance. Correct or drop the row.`,
+    );
+  });
 }
 
-/** The moves of a stored cell, each known to have a score. Other tools may give a mate a centipawn value too. */
-export function checkedMoves(cell: Cell | undefined, path: string, row: number): TeacherMove[] {
-  const moves = (cell ?? []) as TeacherMove[];
-  if (moves.every((move) => move && (move.mate_distance || typeof move.score_cp === 'number'))) return moves;
-  throw new InputError(
-    `${path}, row ${row}: a move has neither score_cp nor a non-zero mate_distance. Correct or drop the row.`,
-  );
+/** The move of rank 1, or the first where there are no ranks. */
+export function firstRanked(moves: readonly TeacherMove[]): TeacherMove | undefined {
+  return moves.find((move) => move.rank === 1) ?? moves[0];
 }
 
-async function* readScoredRows({ files }: ScoredFolder): AsyncGenerator<ScoredRow[]> {
-  let before = 0;
-  for (const { path, columns, rows, split } of files) {
-    const names = WANTED.filter((wanted) => columns.some(({ name }) => name === wanted));
-    let row = 0;
-    for await (const batch of readParquet(path, { columns: names })) {
-      const [fens, moves, indices, splits, games, phases, sources, best, weights, reasons, played, ratings] =
-        WANTED.map((name) => batch[names.indexOf(name)]);
-      yield must(fens).map((fen, at) => {
-        const checked = checkedMoves(moves?.[at], path, row++);
-        return {
-          index: Number(indices?.[at] ?? before + row - 1),
-          fen: String(fen),
-          split: String(splits?.[at] ?? split),
-          game: String(games?.[at] ?? gameIdOfPosition(String(fen))),
-          phase: phases?.[at] ?? null,
-          source: sources?.[at] ?? null,
-          moves: checked,
-          bestMove: best?.[at] ?? (checked.find((move) => move.rank === 1) ?? checked[0])?.move_uci ?? null,
-          zeroWeight: reasons?.[at] || (weights?.[at] === 0 ? 'unstated' : null),
-          playedMove: played?.[at] ?? null,
-          rating: ratings?.[at] ?? null,
-        };
-      });
-    }
-    before += rows;
+async function* readScored(shard: ScoredShard): AsyncGenerator<ScoredBatch> {
+  for await (const batch of readBatches(shard, { columns: COLUMNS })) {
+    const { length } = batch;
+    const firstRow = shard.rowsBefore + batch.firstRow;
+    const column = (name: (typeof COLUMNS)[number]): Cell[] => batch.columns.get(name) ?? new Array(length).fill(null);
+    const fen = column('fen').map(String);
+    const moves = checkedMoves(shard, batch);
+    const weights = column('sample_weight');
+    yield {
+      firstRow,
+      length,
+      index: column('plan_index').map((index, at) => Number(index ?? firstRow + at)),
+      fen,
+      split: column('split').map((split) => String(split ?? shard.split)),
+      game: column('source_game_id').map((game, at) => String(game ?? gameIdOfPosition(must(fen[at])))),
+      phase: column('phase'),
+      source: column('source_category'),
+      moves,
+      bestMove: column('best_move').map((best, at) => best ?? firstRanked(must(moves[at]))?.move_uci ?? null),
+      zeroWeight: column('zero_weight_reason').map((reason, at) => reason || (weights[at] === 0 ? 'unstated' : null)),
+      playedMove: column('played_move'),
+      rating: column('player_elo'),
+    };
   }
 }
 
-export function forEachScoredRow(
-  source: ScoredFolder,
-  { log, signal }: JobContext,
-  visit: (row: ScoredRow) => void,
+/** One pass over a folder, in flat memory. `measure` is a scan's work on each batch. */
+export function scanScored<Finding extends { length: number }>(
+  { shards }: ScoredFolder,
+  measure: (batch: ScoredBatch) => Finding,
+  merge: (finding: Finding) => void,
+  context: JobContext,
 ): Promise<void> {
-  return withProgress(log, { title: 'Reading', unit: 'rows', total: source.rows }, async (progress) => {
-    let done = 0;
-    for await (const batch of readScoredRows(source)) {
-      signal.throwIfAborted();
-      for (const row of batch) visit(row);
-      done += batch.length;
-      progress.update(done);
-    }
-  });
+  async function* work(shard: ScoredShard): AsyncGenerator<Finding> {
+    for await (const batch of readScored(shard)) yield measure(batch);
+  }
+  return scanShards(shards, { title: 'Reading', work, merge }, context);
 }

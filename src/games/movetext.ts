@@ -1,4 +1,4 @@
-import { decodeText } from '../io/lines.js';
+import { decodeText } from '../io/encoding.js';
 import { MAX_GAME_BYTES } from './pgn.js';
 
 const MAX_VARIATION_DEPTH = 200;

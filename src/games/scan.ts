@@ -39,7 +39,7 @@ export class GameScan<Settings, Product> {
   private sent = 0;
 
   constructor(
-    private readonly module: string,
+    private readonly module: URL,
     private readonly workers: number,
     public maxGames: number,
   ) {}

@@ -1,7 +1,10 @@
+// Reads a text file or standard input as a stream of bytes, unpacked.
+
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { ExpectedError, InputError, isSystemError, messageOf } from '../errors.js';
+import { utf16Decoder } from './encoding.js';
 import { decompressZstd } from './zstd.js';
 
 const CHUNK_BYTES = 1 << 18;
@@ -69,26 +72,16 @@ async function* decompressed(path: string, onRead?: (bytes: number) => void): As
   }
 }
 
-function utf16Order(head: Buffer): string | undefined {
-  const magic = head.toString('hex', 0, 4);
-  if (/^(fffe|(?!00)..00(?!00)..00)/.test(magic)) return 'utf-16le';
-  return /^(feff|00(?!00)..00(?!00)..)/.test(magic) ? 'utf-16be' : undefined;
-}
-
-/**
- * The text of a file or of standard input, told from its content: gzip and zstd are unpacked, and UTF-16 becomes
- * UTF-8. Other bytes pass unchanged. `onRead` counts bytes as stored.
- */
+/** gzip and zstd are unpacked, and UTF-16 becomes UTF-8, all told by content. `onRead` counts bytes as stored. */
 export async function* readTextBytes(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
   const [head, chunks] = await peek(decompressed(path, onRead), 512);
-  const order = utf16Order(head);
-  const isBinary = !order && head.subarray(0, 512).includes(0);
+  const utf16 = utf16Decoder(head);
+  const isBinary = !utf16 && head.subarray(0, 512).includes(0);
   const refusal =
     UNREADABLE.find(([magic]) => magic.test(head.toString('hex', 0, 8)))?.[1] ??
     (isBinary ? 'is not a text file. Give Parquet or text, plain or compressed with gzip or zstd' : undefined);
-  const decoder = order && new TextDecoder(order);
   for await (const chunk of chunks) {
     if (refusal) throw new InputError(`${displayName(path)} ${refusal}.`);
-    yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+    yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
   }
 }

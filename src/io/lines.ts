@@ -1,27 +1,18 @@
-import { isUtf8 } from 'node:buffer';
+// Cuts a stream of bytes into lines of text.
+
+import { isAscii } from 'node:buffer';
 import { InputError } from '../errors.js';
 import { displayName } from './bytes.js';
+import { decodeText } from './encoding.js';
 
 export const MAX_LINE_BYTES = 1 << 20;
-
-/** Windows-1252 from 0x80 to 0x9f. Node's own decoder treats these differently from version to version. */
-const WINDOWS_EXTRAS = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
-
-/** UTF-8 where that is valid, else Windows-1252, which includes Latin-1. */
-export function decodeText(bytes: Buffer): string {
-  if (isUtf8(bytes)) return bytes.toString('utf8');
-  return bytes.toString('latin1').replace(/[\x80-\x9f]/g, (char) => WINDOWS_EXTRAS.charAt(char.charCodeAt(0) - 0x80));
-}
 
 const LINE_BREAK = /\r*\n|\r/;
 
 function splitLines(bytes: Buffer): string[] {
-  const lines = isUtf8(bytes)
-    ? bytes.toString('utf8').split(LINE_BREAK)
-    : bytes
-        .toString('latin1')
-        .split(LINE_BREAK)
-        .map((line) => decodeText(Buffer.from(line, 'latin1')));
+  const raw = bytes.toString('latin1').split(LINE_BREAK);
+  // ASCII needs no decoding, and nearly every plan is ASCII.
+  const lines = isAscii(bytes) ? raw : raw.map((line) => decodeText(Buffer.from(line, 'latin1')));
   if (lines.at(-1) === '') lines.pop();
   // A byte order mark can open any line of files that were joined; DOS ends a file with Ctrl-Z.
   return lines.map((line) => (line.charCodeAt(0) === 0xfeff || line === '\x1a' ? line.slice(1) : line));

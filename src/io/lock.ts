@@ -7,6 +7,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { JobContext } from '../context.js';
 import { hasCode, isSystemError, RunError } from '../errors.js';
 import { printable } from '../text.js';
+import { makeFolder } from './durable.js';
 import { listIfPresent, readIfPresent, statIfPresent } from './files.js';
 import { seal, unseal } from './hash.js';
 
@@ -17,7 +18,7 @@ const LAPSE_MS = 30_000;
 interface Owner {
   token: string;
   host: string;
-  /** Where a process id means what it means here: this boot and this PID namespace. */
+  /** The boot and the PID namespace. A process id can be looked up only within the same ones. */
   realm: string;
   pid: number;
   started: string | undefined;
@@ -65,7 +66,7 @@ function isAlive({ pid, started }: Owner): boolean {
   }
 }
 
-/** Watches for a heartbeat, always for a few beats, since the other host's clock may be wrong. */
+/** Watches for a heartbeat. Even an old lock is watched for a few beats, since the other host's clock may be wrong. */
 async function isBeating(path: string, lapseMs: number, { log, signal }: JobContext): Promise<boolean> {
   const seen = statIfPresent(path)?.mtimeMs;
   if (seen === undefined) return false;
@@ -103,6 +104,8 @@ async function generations(folder: string): Promise<number[]> {
   return (await listIfPresent(folder)).flatMap((name) => Number(LOCK_FILE.exec(name)?.[1] ?? 0) || []);
 }
 
+const latestGeneration = async (folder: string): Promise<number> => Math.max(0, ...(await generations(folder)));
+
 /**
  * One writer per folder. Locks are numbered and the highest holds, so that taking over from a dead owner
  * is one exclusive create, which only one of several rivals can win.
@@ -116,20 +119,25 @@ export class Lock {
     private readonly descriptor: number,
   ) {}
 
+  /** Makes the folder if it is missing. */
   static async acquire(folder: string, context: JobContext): Promise<Lock> {
     const self = ourselves();
     for (;;) {
-      const latest = Math.max(0, ...(await generations(folder)));
+      const latest = await latestGeneration(folder);
       if (latest) await refuseIfLive(lockPath(folder, latest), self, context);
+      // While we waited, the owner may have finished and removed the folder, and another run may have come.
+      if ((await latestGeneration(folder)) !== latest) continue;
+      await makeFolder(folder);
       const claim = { folder, generation: latest + 1, text: seal(self) };
       let lock: Lock;
       try {
         lock = new Lock(claim, openSync(lockPath(folder, claim.generation), 'wx'));
       } catch (error) {
-        if (hasCode(error, 'EEXIST')) continue;
+        // A rival was quicker, or an owner that has just finished removed the folder.
+        if (hasCode(error, 'EEXIST', 'ENOENT')) continue;
         throw error;
       }
-      if (await lock.settle()) return lock;
+      if (await lock.confirm()) return lock;
     }
   }
 
@@ -146,8 +154,8 @@ export class Lock {
     if (text === this.claim.text) await rm(path, { force: true });
   }
 
-  /** Signs the new lock and clears older ones, unless a rival got further while we were looking. */
-  private async settle(): Promise<boolean> {
+  /** Writes our name into the new lock and removes older ones. False if a rival has made a higher one meanwhile. */
+  private async confirm(): Promise<boolean> {
     const { folder, generation, text } = this.claim;
     try {
       writeSync(this.descriptor, text, 0);

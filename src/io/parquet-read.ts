@@ -1,17 +1,17 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Field, tableFromIPC } from 'apache-arrow';
-import { ParquetFile, type RecordBatch } from 'parquet-wasm/node';
+import type { ParquetFile, RecordBatch } from 'parquet-wasm/node';
 import { ExpectedError, InputError, isSystemError, messageOf, must } from '../errors.js';
 import { printable } from '../text.js';
 import { readCells } from './arrow-read.js';
 import { fromArrowType } from './arrow-types.js';
 import type { Column, ColumnBatch } from './columns.js';
-import { rejectOnPanic } from './wasm-panic.js';
+import { guardedRead, parquet } from './parquet-wasm.js';
 
-/** Small enough that a batch of labelled rows dies young, which keeps the heap small. */
+/** Small enough that V8 frees a batch of labelled rows while it is still young, which keeps the heap small. */
 const BATCH_ROWS = 512;
 
-export interface ReadOptions {
+interface ReadOptions {
   /** Which columns to give, in this order; all that can be carried by default. */
   columns?: readonly string[];
   firstRow?: number;
@@ -22,7 +22,7 @@ function asBlob(file: FileHandle, size: number, onError: (error: unknown) => voi
   const slice = (start: number, end: number) => ({
     arrayBuffer: async (): Promise<ArrayBuffer> => {
       const bytes = new Uint8Array(Math.max(0, Math.min(end, size) - start));
-      // parquet-wasm panics on a rejected read, so the error takes another way and it decodes zeros.
+      // parquet-wasm panics on a rejected read. So it gets zeros, and we throw the error ourselves afterwards.
       await file.read(bytes, 0, bytes.length, start).catch(onError);
       return bytes.buffer;
     },
@@ -39,9 +39,10 @@ function unreadable(path: string, error: unknown): unknown {
 
 async function* guardedBatches(stream: ReadableStream<RecordBatch>): AsyncGenerator<RecordBatch> {
   const reader = stream.getReader();
+  const read = (): ReturnType<typeof reader.read> => guardedRead(() => reader.read());
   let isSuspended = false;
   try {
-    for (let next = await rejectOnPanic(reader.read()); !next.done; next = await rejectOnPanic(reader.read())) {
+    for (let next = await read(); !next.done; next = await read()) {
       isSuspended = true;
       yield next.value;
       isSuspended = false;
@@ -89,7 +90,9 @@ class ParquetReader {
       const { size } = await handle.stat();
       const { buffer: tail } = await handle.read(Buffer.alloc(8), 0, 8, Math.max(0, size - 8));
       if (tail.toString('latin1', 4) !== 'PAR1' || tail.readUInt32LE() + 12 > size) throw new Error('no footer');
-      const file = await rejectOnPanic(ParquetFile.fromFile(asBlob(handle, size, (error) => readErrors.push(error))));
+      const file = await guardedRead(() =>
+        parquet.ParquetFile.fromFile(asBlob(handle, size, (error) => readErrors.push(error))),
+      );
       return new ParquetReader(path, handle, file, readErrors);
     } catch (error) {
       await handle.close();
@@ -109,7 +112,7 @@ class ParquetReader {
           skip -= rows;
           continue;
         }
-        const stream = await rejectOnPanic(
+        const stream = await guardedRead(() =>
           this.file.stream({ rowGroups: [group], batchSize: BATCH_ROWS, columns: projection }),
         );
         for await (const batch of guardedBatches(stream)) {
@@ -140,7 +143,8 @@ export type ParquetInfo = Pick<ParquetReader, 'columns' | 'unsupported' | 'metad
 export async function inspectParquet(path: string): Promise<ParquetInfo> {
   const reader = await ParquetReader.open(path);
   await reader.close();
-  return reader;
+  const { columns, unsupported, metadata, rows } = reader;
+  return { columns, unsupported, metadata, rows };
 }
 
 export async function* readParquet(path: string, options?: ReadOptions): AsyncGenerator<ColumnBatch> {

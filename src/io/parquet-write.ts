@@ -1,10 +1,11 @@
 import { makeData, RecordBatch, Schema, Struct, Table, tableToIPC } from 'apache-arrow';
-import * as parquet from 'parquet-wasm/node';
+import type { RecordBatch as WasmBatch } from 'parquet-wasm/node';
 import { must } from '../errors.js';
 import { buildData } from './arrow-build.js';
 import { toArrowFields } from './arrow-types.js';
 import { regroup } from './batches.js';
 import type { Cell, Column } from './columns.js';
+import { parquet } from './parquet-wasm.js';
 
 /** Part of the file format: another size gives other bytes. */
 const ROW_GROUP_ROWS = 2048;
@@ -18,7 +19,10 @@ export interface ParquetLayout<Row> {
   cell(row: Row, column: number): Cell;
 }
 
-function toWasmBatch<Row>(schema: Schema, layout: ParquetLayout<Row>, rows: Row[]): parquet.RecordBatch {
+/** The `cell` of a layout whose rows are arrays. */
+export const cellAt = (row: Cell[], column: number): Cell => row[column] ?? null;
+
+function toWasmBatch<Row>(schema: Schema, layout: ParquetLayout<Row>, rows: Row[]): WasmBatch {
   const children = layout.columns.map(({ type }, column) =>
     buildData(
       type,
@@ -48,7 +52,7 @@ export async function* encodeParquet<Row>(
     .build();
   const groups = regroup(batches, rowGroupRows);
   const failures: unknown[] = [];
-  const source = new ReadableStream<parquet.RecordBatch>(
+  const source = new ReadableStream<WasmBatch>(
     {
       async pull(controller): Promise<void> {
         try {

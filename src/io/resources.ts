@@ -1,10 +1,8 @@
+// How many cores and how much memory this process may use.
+
 import { availableParallelism, freemem } from 'node:os';
 import { posix } from 'node:path';
-import type { Recipe } from '../recipe/recipe.js';
-import type { EngineCommand } from '../uci/locate.js';
 import { readIfPresent } from './files.js';
-
-const OWN_MEMORY_MB = 500;
 
 export interface Resources {
   cores: number;
@@ -42,9 +40,4 @@ export async function usableResources(env = process.env): Promise<Resources> {
   // macOS counts its file cache as used, so free memory says little there.
   const free = process.platform === 'darwin' ? Infinity : freemem();
   return { cores, memoryMb: Math.min(free, process.constrainedMemory() || Infinity) / 2 ** 20 };
-}
-
-export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCommand, recipe: Recipe): number {
-  const byMemory = (memoryMb - OWN_MEMORY_MB) / (command.memoryMb + recipe.hash_mb);
-  return Math.max(1, Math.floor(Math.min(cores / recipe.threads, byMemory)));
 }

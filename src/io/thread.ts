@@ -1,6 +1,7 @@
+// Typed calls into a module on a worker thread.
+
 import { parentPort, type ResourceLimits, Worker } from 'node:worker_threads';
 import { InputError, must, RunError } from '../errors.js';
-import { compiledUrl } from './package.js';
 
 type Methods = Record<string, (...args: never[]) => unknown>;
 type Call = { id: number; method: string; args: unknown[] };
@@ -41,16 +42,16 @@ export function emit(event: unknown): void {
   must(parentPort).postMessage({ event });
 }
 
-/** The owner's side: typed calls into a module that runs `serve` on a worker thread. */
+/** The owner's side of a module that calls `serve`. */
 export class Thread<Api extends Methods, Event = never> {
   private readonly worker: Worker;
   private readonly waiting = new Map<number, { resolve(value: never): void; reject(error: unknown): void }>();
   private nextId = 0;
   private failure: unknown;
 
-  constructor(module: string, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
+  constructor(module: URL, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
     // Flags such as --input-type apply to the owner's entry point only, and would stop the thread from starting.
-    this.worker = new Worker(compiledUrl(module), { resourceLimits: LIMITS, execArgv: [] });
+    this.worker = new Worker(module, { resourceLimits: LIMITS, execArgv: [] });
     this.worker.on('message', (message: Message) => {
       if ('event' in message) return listener?.onEvent(message.event as Event);
       const caller = this.waiting.get(message.id);
@@ -58,10 +59,15 @@ export class Thread<Api extends Methods, Event = never> {
       if (message.error) caller?.reject(unpackError(message.error));
       else caller?.resolve(message.value as never);
     });
-    this.worker.on('error', (error) => {
+    const crash = (error: unknown): void => {
+      if (this.failure) return;
       this.failAll(error);
       listener?.onCrash(error);
-    });
+    };
+    this.worker.on('error', crash);
+    this.worker.on('exit', (code) =>
+      crash(new RunError(`a thread ended unexpectedly, with exit code ${code}. Run the command again.`)),
+    );
   }
 
   call<Name extends keyof Api & string>(

@@ -1,18 +1,25 @@
-import { type Calibration, CalibrationTally, calibrationObstacle, SHALLOW_DEPTH } from '../analysis/calibration.js';
+import {
+  type Calibration,
+  CalibrationTally,
+  calibrationObstacle,
+  measurePlay,
+  SHALLOW_DEPTH,
+} from '../analysis/calibration.js';
 import type { JobContext } from '../context.js';
-import { forEachScoredRow, openScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder, scanScored } from '../dataset/scored.js';
 import { InputError } from '../errors.js';
-import { type Manifest, readManifest } from '../store/manifest.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
 import { formatPercent, printable, shellWord } from '../text.js';
 
 const DEEP_ENOUGH = '--multipv all --nodes-per-move 5000';
 const MOSTLY = 0.5;
 
-function relabelCommand({ input_plan, recipe }: Manifest, plan = printable(input_plan.file)): string {
+function relabelCommand({ input_plan, recipe }: DatasetManifest, plan = printable(input_plan.file)): string {
   return `gen-policy --input-plan ${shellWord(plan)} --output output/all-moves ${DEEP_ENOUGH}${recipe.chess960 ? ' --chess960' : ''}`;
 }
 
-const fromRatedGames = (manifest: Manifest): string =>
+const fromRatedGames = (manifest: DatasetManifest): string =>
   'Sample a plan from rated games, and label it:\n' +
   `  gen-policy plan GAMES --rows 20000 --rating-bands --output human.parquet\n  ${relabelCommand(manifest, 'human.parquet')}`;
 
@@ -26,7 +33,7 @@ export function shallowWarning({ shallow_share }: Calibration): string | undefin
 
 /** Measures, per rating band, what the played moves give away and which temperature does the same. */
 export async function calibrate(folder: string, context: JobContext): Promise<Calibration> {
-  const manifest = await readManifest(folder);
+  const manifest = await readDatasetManifest(folder);
   const source = await openScoredFolder(folder);
   const obstacle = calibrationObstacle(source);
   if (obstacle === 'multipv') {
@@ -36,9 +43,14 @@ export async function calibrate(folder: string, context: JobContext): Promise<Ca
     );
   }
   if (obstacle) throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
-  const tally = new CalibrationTally(manifest.recipe);
+  const tally = new CalibrationTally();
   try {
-    await forEachScoredRow(source, context, (row) => tally.add(row));
+    await scanScored(
+      source,
+      (batch) => measurePlay(batch, manifest.recipe),
+      (finding) => tally.merge(finding),
+      context,
+    );
     const calibration = await tally.result(context.signal);
     if (!calibration.positions)
       throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);

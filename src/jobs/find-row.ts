@@ -1,23 +1,22 @@
-import { readShard, soundShardPath } from '../dataset/reader.js';
+import { openShard, readBatches, rowsOf } from '../dataset/reader.js';
 import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
-import { readParquet } from '../io/parquet-read.js';
-import { rangeOf, readManifest } from '../store/manifest.js';
+import { rangeOf } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
 
 /** The stored row with this `plan_index`, with its extra columns by name. */
 export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {
-  const manifest = await readManifest(folder);
+  const manifest = await readDatasetManifest(folder);
   for (const shard of manifest.shards.filter(
     ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
   )) {
-    const path = await soundShardPath(folder, shard);
-    let before = 0;
-    for await (const [indices] of readParquet(path, { columns: ['plan_index'] })) {
-      const at = must(indices).indexOf(planIndex);
-      for await (const [row] of at < 0 ? [] : readShard(path, before + at)) {
-        return withNamedExtras(must(row), manifest.extra_columns);
+    const file = await openShard(folder, shard);
+    for await (const { firstRow, columns } of readBatches(file, { columns: ['plan_index'] })) {
+      const at = must(columns.get('plan_index')).indexOf(planIndex);
+      if (at < 0) continue;
+      for await (const batch of readBatches(file, { firstRow: firstRow + at })) {
+        return withNamedExtras(must(rowsOf(batch)[0]), manifest.extra_columns);
       }
-      before += must(indices).length;
     }
   }
   const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';

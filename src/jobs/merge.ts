@@ -1,13 +1,16 @@
+// `merge`: joins the parts of a job array into the dataset that one run would have made.
 import { compareSplits } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
-import { deriveDataset } from '../dataset/derive.js';
-import { extraColumnsOf, readBuiltRows, rejectionLines, soundShardPath } from '../dataset/reader.js';
-import type { RowWithBuild } from '../dataset/shard.js';
+import { extraColumnsOf, openShard, readRows } from '../dataset/reader.js';
+import { type Rejection, readCheckedRejections } from '../dataset/rejections.js';
+import type { RowWithBuild } from '../dataset/row.js';
+import { deriveDataset } from '../dataset/write.js';
 import { InputError, must } from '../errors.js';
-import { clearLeftovers } from '../run/finished.js';
-import { describeEngine, identityDifferences } from '../run/identity.js';
-import { partOf } from '../run/options.js';
-import { findManifest, type Manifest, readManifest } from '../store/manifest.js';
+import { describeEngine } from '../recipe/build.js';
+import { identityDifferences } from '../run/record.js';
+import { removeLeftoverWork } from '../store/folder.js';
+import { type DatasetManifest, type PartManifest, partOf } from '../store/manifest.js';
+import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
 
 const LISTED = 20;
 
@@ -20,8 +23,8 @@ export interface MergeOptions {
 
 interface PartFolder {
   folder: string;
-  manifest: Manifest;
-  part: NonNullable<Manifest['part']>;
+  manifest: PartManifest;
+  part: PartManifest['part'];
 }
 
 function* mismatches(parts: PartFolder[], allowEngineChange: boolean): Generator<string> {
@@ -59,21 +62,17 @@ function* gapsAndDoubles(parts: PartFolder[]): Generator<string> {
 }
 
 /** The parts in plan order. Every problem with them is named at once. */
-async function openParts(folders: string[], order: MergeOptions): Promise<PartFolder[]> {
+async function openParts(folders: string[], options: MergeOptions): Promise<PartFolder[]> {
   const parts: PartFolder[] = [];
   let problems: string[] = [];
   for (const folder of folders) {
-    try {
-      const manifest = await readManifest(folder);
-      if (manifest.part) parts.push({ folder, manifest, part: manifest.part });
-      else problems.push(`${folder} is a whole dataset, not a part`);
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      problems.push(error.message);
-    }
+    const dataset = asDataset(folder, await openFolder(folder));
+    if (!dataset.ok) problems.push(dataset.reason);
+    else if (dataset.value.kind === 'part') parts.push({ folder, manifest: dataset.value, part: dataset.value.part });
+    else problems.push(`${folder} is a whole dataset, not a part`);
   }
   parts.sort((a, b) => a.part.index - b.part.index);
-  problems = [...problems, ...mismatches(parts, order.allowEngineChange === true), ...gapsAndDoubles(parts)];
+  problems = [...problems, ...mismatches(parts, options.allowEngineChange === true), ...gapsAndDoubles(parts)];
   if (!problems.length) return parts;
   const lines = [
     ...problems.slice(0, LISTED),
@@ -84,54 +83,53 @@ async function openParts(folders: string[], order: MergeOptions): Promise<PartFo
   );
 }
 
-/** Streams parts into the dataset that a single machine would have made. The parts are only read. */
-export async function mergeParts(folders: string[], order: MergeOptions, context: JobContext): Promise<Manifest> {
-  const parts = await openParts(folders, order);
+/** The parts are only read. */
+export async function mergeParts(
+  folders: string[],
+  options: MergeOptions,
+  context: JobContext,
+): Promise<DatasetManifest> {
+  const parts = await openParts(folders, options);
   const { input_plan, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
   const total = (key: 'rows' | 'rejected_rows'): number => parts.reduce((sum, { manifest }) => sum + manifest[key], 0);
   const origin = {
     input_plan,
     recipe,
     splitting,
-    shard_rows: order.shardRows ?? shard_rows,
-    license: order.license ?? license,
-    rejected_rows: total('rejected_rows'),
+    shard_rows: options.shardRows ?? shard_rows,
+    license: options.license ?? license,
   };
   // A merge job can be requeued after it has finished.
-  const existing = await findManifest(order.output);
+  const existing = await findDatasetAt(options.output);
   const hasSameEngines = parts.every(({ manifest }) =>
     manifest.engine_builds.every(({ engine_id }) =>
       existing?.engine_builds.some((build) => build.engine_id === engine_id),
     ),
   );
   if (existing?.shard_rows === origin.shard_rows && hasSameEngines && !identityDifferences(existing, origin).length) {
-    context.log.note(`${order.output} is already complete.`);
-    return clearLeftovers(order.output, context).then(() => existing);
+    context.log.note(`${options.output} is already complete.`);
+    return removeLeftoverWork(options.output, context).then(() => existing);
   }
   const sample = parts.find(({ manifest }) => manifest.rows);
   if (!sample) throw new InputError('no part has a labelled row, so there is nothing to merge. Correct the plan.');
-  async function* rowsOf(split: string): AsyncGenerator<RowWithBuild[]> {
-    for (const { folder, manifest } of parts)
-      yield* readBuiltRows(
-        folder,
-        manifest,
-        manifest.shards.filter((shard) => shard.split === split),
-      );
+  async function* splitRows(split: string): AsyncGenerator<RowWithBuild[]> {
+    for (const { folder, manifest } of parts) yield* readRows(folder, manifest, (shard) => shard.split === split);
   }
-  async function* rejections(): AsyncGenerator<string> {
-    for (const { folder, manifest } of parts) yield* rejectionLines(folder, manifest);
+  async function* rejections(): AsyncGenerator<Rejection[]> {
+    for (const { folder, manifest } of parts) yield* readCheckedRejections(folder, manifest);
   }
   const splits = [...new Set(parts.flatMap(({ manifest }) => manifest.shards.map(({ split }) => split)))].sort(
     compareSplits,
   );
-  const extraColumns = await extraColumnsOf(await soundShardPath(sample.folder, must(sample.manifest.shards[0])));
+  const extraColumns = extraColumnsOf(await openShard(sample.folder, must(sample.manifest.shards[0])));
   const derivation = {
     title: 'Merging',
     origin,
     extraColumns,
     rows: total('rows'),
-    splits: splits.map(rowsOf),
+    splits: splits.map(splitRows),
+    rejectedRows: total('rejected_rows'),
     rejections: rejections(),
   };
-  return deriveDataset(order.output, derivation, context);
+  return deriveDataset(options.output, derivation, context);
 }

@@ -1,3 +1,5 @@
+// `plan`: samples positions from games and position lists into a plan.
+
 import { dirname, resolve } from 'node:path';
 import { compareSplits } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
@@ -8,9 +10,10 @@ import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../ga
 import type { Cell } from '../io/columns.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable, statIfPresent } from '../io/files.js';
+import { compiledUrl } from '../io/package.js';
 import { isParquet } from '../io/parquet-files.js';
 import { inspectParquet } from '../io/parquet-read.js';
-import { encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
+import { cellAt, encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { type Candidate, planColumns } from '../sampling/candidate.js';
 import type { Picking, PickSettings } from '../sampling/pick.js';
@@ -81,22 +84,17 @@ async function writePlan(
     counts: new Map<string, number>(),
   }));
   await makeFolder(dirname(output));
-  await withProgress(context.log, { title: 'Writing plan', unit: 'rows', total }, async (progress) => {
-    let done = 0;
-    function* rows(): Generator<Cell[][]> {
-      for (const batch of sampler.rows()) {
-        context.signal.throwIfAborted();
+  await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, async (progress) => {
+    async function* rows(): AsyncGenerator<Cell[][]> {
+      for await (const batch of progress.track(sampler.rows())) {
         for (const row of batch)
           for (const { place, counts } of counted)
             counts.set(String(row[place]), (counts.get(String(row[place])) ?? 0) + 1);
-        done += batch.length;
-        progress.update(done);
         yield batch;
       }
     }
     const metadata = { plan_version: 1, chess960: picking.filters.chess960 === true };
-    const cell = (row: Cell[], column: number): Cell => row[column] ?? null;
-    await writeDurably(output, encodeParquet({ columns, metadata, cell, rowGroupRows: 16_384 }, rows()));
+    await writeDurably(output, encodeParquet({ columns, metadata, cell: cellAt, rowGroupRows: 16_384 }, rows()));
   });
   const [splits = {}, phases = {}, sources = {}] = counted.map(({ counts }, index) =>
     Object.fromEntries([...counts].sort((a, b) => (index ? compareText : compareSplits)(a[0], b[0]))),
@@ -104,20 +102,24 @@ async function writePlan(
   return { splits, phases, sources };
 }
 
-/** Samples positions into a plan. It writes nothing if no position qualifies, or if a source is damaged. */
-export async function makePlan(order: PlanOptions, context: JobContext): Promise<PlanSummary> {
-  const { picking } = order;
-  const { log, signal } = context;
-  await refuseBadOutput(order);
+/** Writes nothing if no position qualifies, or if a source is damaged. */
+export async function makePlan(options: PlanOptions, context: JobContext): Promise<PlanSummary> {
+  const { picking } = options;
+  const { signal } = context;
+  await refuseBadOutput(options);
   const sources: Source[] = [];
-  for (const { path, category } of order.sources) {
-    for (const file of await findSourceFiles(path, (file) => resolve(file) === resolve(order.output)))
+  for (const { path, category } of options.sources) {
+    for (const file of await findSourceFiles(path, (file) => resolve(file) === resolve(options.output)))
       sources.push({ ...file, category });
   }
-  refuseBadShares(order, sources);
-  const workers = await scanWorkers(order.workers);
-  const scan = new GameScan<PickSettings, Candidate[]>('sampling/pick-thread.js', workers, order.maxGames ?? Infinity);
-  const sampler = new Sampler(order.quotas);
+  refuseBadShares(options, sources);
+  const workers = await scanWorkers(options.workers);
+  const scan = new GameScan<PickSettings, Candidate[]>(
+    compiledUrl('sampling/pick-thread.js'),
+    workers,
+    options.maxGames ?? Infinity,
+  );
+  const sampler = new Sampler(options.quotas);
   const lists: ListCounts = { positions_read: 0, positions_invalid: 0 };
   const sample = (
     batches: AsyncIterable<GameBatch> | GameBatch[],
@@ -131,12 +133,8 @@ export async function makePlan(order: PlanOptions, context: JobContext): Promise
       signal,
     );
   try {
-    await withProgress(log, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
-      let done = 0;
-      const onRead = (bytes: number): void => {
-        done += bytes;
-        progress.update(done, `${formatCount(scan.gamesRead)} games`);
-      };
+    await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
+      const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
       for (const source of sources) {
         if (source.kind === 'positions') {
           for await (const batch of listCandidates(source.path, source.category, picking, lists, context))
@@ -145,15 +143,15 @@ export async function makePlan(order: PlanOptions, context: JobContext): Promise
         } else if (!scan.isFull) await sample(gameBatches(source, onRead), categoryOf(source));
       }
     });
-    if (order.selfPlay) {
+    if (options.selfPlay) {
       // Engine games have no rating, clock or termination to be filtered by.
       const filters = { chess960: picking.filters.chess960 };
       scan.maxGames = Infinity;
-      await playGames(order.selfPlay, picking.seed, order, context, (batch) => sample([batch], SELF_PLAY, filters));
+      await playGames(options.selfPlay, picking.seed, options, context, (batch) => sample([batch], SELF_PLAY, filters));
     }
     const games = await scan.finish(signal);
     const { rows, shortfalls } = await sampler.choose(signal);
-    const tallies = rows ? await writePlan(order, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
+    const tallies = rows ? await writePlan(options, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
     return { ...games, ...lists, rows, ...tallies, shortfalls };
   } finally {
     sampler.close();

@@ -1,126 +1,131 @@
-import { rename } from 'node:fs/promises';
+// `repair`: remakes the lost files of a complete dataset, with the run's own steps.
+
 import { join } from 'node:path';
-import { type JobContext, withProgress } from '../context.js';
-import { makeCard } from '../dataset/card.js';
-import { cardFault, fileFault, readBuiltRows, readRejections } from '../dataset/reader.js';
-import { requestMaker } from '../dataset/request.js';
-import { makeRow } from '../dataset/row.js';
-import { type RowWithBuild, type ShardRecord, ShardTally, writeShard } from '../dataset/shard.js';
-import { describeShards, writeCardAndManifest } from '../dataset/write.js';
+import type { JobContext } from '../context.js';
+import { cardFault, makeCard } from '../dataset/card.js';
+import { readRows } from '../dataset/reader.js';
+import { type Rejection, readRejections, writeRejections } from '../dataset/rejections.js';
+import type { RowWithBuild } from '../dataset/row.js';
+import { describeShards, type ShardRecord, ShardTally } from '../dataset/tally.js';
+import { writeShard } from '../dataset/write.js';
 import { InputError, RunError } from '../errors.js';
-import { makeFolder, syncFolder, writeDurably } from '../io/durable.js';
-import { type Labeller, poolLabeller } from '../labeller/labeller.js';
-import { type OwnEngine, startEnginesFor } from '../labeller/manifest-engine.js';
-import { checkPlan, listRejections } from '../plan/check.js';
+import { makeFolder } from '../io/durable.js';
+import { gapsIn } from '../io/ranges.js';
+import { LabelCache } from '../labeller/cache.js';
+import { type OwnEngine, startEnginesFor } from '../labeller/start.js';
+import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
-import { Checkpoints, gapsIn } from '../run/checkpoint.js';
-import { type CheckedPlan, readEntries } from '../run/entries.js';
-import { refuseEngineChange, runKey } from '../run/identity.js';
-import { type Entry, labelUnits } from '../run/label-rows.js';
-import { auditCheckpoints } from '../run/work.js';
-import { clearWork, guarded, type LockedFolder, withLockedFolder } from '../store/folder.js';
-import { CARD_FILE, type Manifest, REJECTED_FILE, rangeOf, readManifest, type Shard } from '../store/manifest.js';
+import { refuseEngineChange } from '../recipe/build.js';
+import { Checkpoints, datasetRow } from '../run/checkpoint.js';
+import { type Labelling, labelRows } from '../run/label-rows.js';
+import { runKey } from '../run/record.js';
+import { damagedFiles } from '../store/check-files.js';
+import { clearWork, type LockedFolder, withLockedFolder } from '../store/folder.js';
+import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
+import { completeFolder, placeShards } from '../store/write.js';
 import { printable } from '../text.js';
+
+const UNIT_ROWS = 250;
 
 export interface RepairOptions extends OwnEngine {
   inputPlan: string;
   allowEngineChange?: boolean | undefined;
 }
 
-/** Remakes the lost files of one finished dataset. */
 class Repair {
+  private readonly remade = new Map<Shard, ShardRecord>();
+
   constructor(
-    private readonly manifest: Manifest,
+    private manifest: DatasetManifest,
     private readonly checked: CheckedPlan,
     private readonly locked: LockedFolder,
     private readonly context: JobContext,
   ) {}
 
   async remakeRejections(): Promise<void> {
-    const { manifest, checked, locked } = this;
-    if (checked.findings.invalidRows !== manifest.rejected_rows) {
+    const { manifest, checked } = this;
+    if (checked.check.invalidRows !== manifest.rejected_rows) {
       throw new RunError(
         `${REJECTED_FILE} listed rows that an engine failed on, so it cannot be remade. Restore it from a copy.`,
       );
     }
-    async function* lines(): AsyncGenerator<string> {
-      for await (const batch of readEntries(checked, [checked.findings.range])) {
-        yield batch.map((row) => ('reason' in row ? `${JSON.stringify(row)}\n` : '')).join('');
-      }
+    async function* rejections(): AsyncGenerator<Rejection[]> {
+      for await (const batch of readCheckedRows(checked, [checked.check.range]))
+        yield batch.filter((row) => 'reason' in row);
     }
-    manifest.rejected_sha256 = (
-      await writeDurably(join(locked.folder, REJECTED_FILE), lines(), guarded(locked))
-    ).sha256;
+    this.manifest = { ...manifest, rejected_sha256: await writeRejections(this.locked, rejections()) };
   }
 
-  async remakeShard(shard: Shard, labeller: Labeller): Promise<ShardRecord> {
-    const { manifest, checked, locked } = this;
-    const name = `repair-${labeller.build.engine_id}-${shard.split}-${shard.first_row}`;
-    const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
-    await makeFolder(checkpoints.folder);
-    await this.label(shard, checkpoints, labeller);
-    async function* rows(): AsyncGenerator<RowWithBuild[]> {
-      for (const range of await checkpoints.list()) {
-        yield checkpoints
-          .readLabelled(range, shard.split)
-          .map(({ row, label, build }) => ({ row: makeRow(row, label, build.engine_id, manifest.recipe), build }));
+  async remakeShards(lost: Shard[], options: RepairOptions): Promise<void> {
+    const { manifest, locked, context } = this;
+    const pool = await startEnginesFor(manifest, options, Math.max(...lost.map(({ rows }) => rows)), context);
+    const cache = new LabelCache(pool, this.checked.check.repeatingRows);
+    try {
+      if (!options.allowEngineChange) {
+        refuseEngineChange(locked.folder, manifest.engine_builds, pool.build, 'add --allow-engine-change');
       }
+      for (const shard of lost) this.remade.set(shard, await this.remakeShard(shard, cache));
+    } finally {
+      await pool.close();
+      cache.close();
     }
-    const path = `${checkpoints.folder}.shard`;
-    const layout = { recipe: manifest.recipe, extraColumns: checked.plan.extraColumns };
-    const record = await writeShard(path, layout, rows(), guarded(locked));
-    await makeFolder(join(locked.folder, 'data'));
-    await rename(path, join(locked.folder, shard.file));
-    await syncFolder(join(locked.folder, 'data'));
-    return record;
   }
 
-  /** A shard that came out different changes the manifest's counts, which only the other shards can complete. */
-  async describe(remade: Map<Shard, ShardRecord>): Promise<Manifest> {
-    const { manifest, locked, checked } = this;
+  /** If a remade shard differs from the lost one, every count is taken anew, which means reading the other shards. */
+  async updatedManifest(): Promise<DatasetManifest> {
+    const { manifest, locked, checked, remade } = this;
     if ([...remade].every(([shard, record]) => shard.sha256 === record.sha256)) return manifest;
     this.context.log.warn('the new labels differ from the lost ones, so the manifest and the card are updated.');
-    const records: ShardRecord[] = [];
-    for (const shard of manifest.shards) {
+    const recount = async (shard: Shard): Promise<ShardRecord> => {
       const tally = new ShardTally(checked.plan.extraColumns);
-      for await (const rows of readBuiltRows(locked.folder, manifest, remade.has(shard) ? [] : [shard]))
+      for await (const rows of readRows(locked.folder, manifest, (one) => one === shard))
         for (const row of rows) tally.add(row);
-      records.push(remade.get(shard) ?? tally.record(shard));
-    }
+      return tally.record(shard);
+    };
+    const records: ShardRecord[] = [];
+    for (const shard of manifest.shards) records.push(remade.get(shard) ?? (await recount(shard)));
     return { ...manifest, ...describeShards(records) };
   }
 
-  private async label(shard: Shard, checkpoints: Checkpoints, labeller: Labeller): Promise<void> {
-    const { manifest, checked, locked, context } = this;
-    const saved = await auditCheckpoints(locked, checkpoints, Infinity, context);
-    const gaps = gapsIn({ first: shard.first_row, end: shard.end_row }, saved);
-    const rejected = new Set<number>();
-    for await (const { plan_index } of manifest.rejected_rows ? readRejections(locked.folder) : []) {
-      if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
-    }
-    async function* entries(): AsyncGenerator<Entry[]> {
-      for await (const batch of readEntries(checked, gaps)) {
-        yield batch.map((row) => {
-          if (!('fen' in row)) return { skipped: row.plan_index };
-          return row.split === shard.split && !rejected.has(row.index) ? row : { skipped: row.index };
-        });
+  private async remakeShard(shard: Shard, cache: LabelCache): Promise<ShardRecord> {
+    const { manifest, checked, locked } = this;
+    const { recipe } = manifest;
+    const name = `repair-${cache.labeller.build.engine_id}-${shard.split}-${shard.first_row}`;
+    const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
+    await makeFolder(checkpoints.folder);
+    await this.label(shard, checkpoints, cache);
+    async function* rows(): AsyncGenerator<RowWithBuild[]> {
+      for (const range of await checkpoints.list()) {
+        yield checkpoints.readLabelled(range, shard.split).map((row) => datasetRow(row, recipe));
       }
     }
-    let done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
-    const failures = await withProgress(
-      context.log,
-      { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
-      (progress) =>
-        labelUnits({
-          entries: entries(),
-          unitRows: 250,
-          labeller,
-          requestOf: requestMaker(manifest.recipe, checked.plan.extraColumns),
-          save: (range, outcomes) => checkpoints.write(range, outcomes, guarded(locked)),
-          onRow: () => progress.update(++done),
-          signal: context.signal,
-        }),
-    );
+    const layout = { recipe, extraColumns: checked.plan.extraColumns };
+    const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
+    await placeShards(locked, [{ path: pending.path, file: shard.file }]);
+    return pending;
+  }
+
+  private async label(shard: Shard, checkpoints: Checkpoints, cache: LabelCache): Promise<void> {
+    const { manifest, checked, locked, context } = this;
+    const saved = await checkpoints.keepSound(locked, Infinity, context);
+    const rejected = new Set<number>();
+    for await (const batch of manifest.rejected_rows ? readRejections(locked.folder) : []) {
+      for (const { plan_index } of batch)
+        if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
+    }
+    const done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
+    const labelling: Labelling = {
+      task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
+      checked,
+      recipe: manifest.recipe,
+      gaps: gapsIn({ first: shard.first_row, end: shard.end_row }, saved),
+      isWanted: (row) => 'fen' in row && row.split === shard.split && !rejected.has(row.index),
+      unitRows: UNIT_ROWS,
+      cache,
+      save: (range, outcomes) => checkpoints.write(locked, range, outcomes),
+    };
+    const failures = await labelRows(labelling, context);
     if (!failures.length) return;
     throw new RunError(
       `the engine could not label these positions:\n${listRejections(checked.plan, failures, failures.length)}`,
@@ -128,7 +133,7 @@ class Repair {
   }
 }
 
-async function checkedPlanOf(manifest: Manifest, path: string, context: JobContext): Promise<CheckedPlan> {
+async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
   const plan = await Plan.open(path, manifest.recipe.chess960, context.signal);
   const { file, sha256 } = manifest.input_plan;
   if (plan.sha256 !== sha256) {
@@ -136,41 +141,27 @@ async function checkedPlanOf(manifest: Manifest, path: string, context: JobConte
       `${path} is not the plan of this dataset. Give ${printable(file)}, whose SHA-256 is ${sha256}.`,
     );
   }
-  return { plan, findings: await checkPlan(plan, rangeOf(manifest), context), splitting: manifest.splitting };
+  return { plan, check: await checkPlan(plan, rangeOf(manifest), context), splitting: manifest.splitting };
 }
 
 /** Labels again only the rows of missing or damaged shards. Returns the files that it remade. */
-export async function repairDataset(folder: string, order: RepairOptions, outer: JobContext): Promise<string[]> {
-  await readManifest(folder);
+export async function repairDataset(folder: string, options: RepairOptions, outer: JobContext): Promise<string[]> {
+  // Read once before locking too, so that no lock is put into a folder that is not a dataset.
+  await readDatasetManifest(folder);
   return withLockedFolder(folder, outer, async (locked, context) => {
-    const manifest = await readManifest(folder);
-    const lost: Shard[] = [];
-    for (const shard of manifest.shards) if (await fileFault(folder, shard, context.signal)) lost.push(shard);
-    const rejections = { file: REJECTED_FILE, sha256: manifest.rejected_sha256 };
-    const isListLost = manifest.rejected_rows > 0 && (await fileFault(folder, rejections)) !== undefined;
-    const files = [
-      ...lost.map(({ file }) => file),
-      ...(isListLost ? [REJECTED_FILE] : []),
-      ...((await cardFault(folder, manifest)) ? [CARD_FILE] : []),
-    ];
-    if (!files.length) return clearWork(locked).then(() => files);
-    const repair = new Repair(manifest, await checkedPlanOf(manifest, order.inputPlan, context), locked, context);
-    if (isListLost) await repair.remakeRejections();
-    const remade = new Map<Shard, ShardRecord>();
-    if (lost.length) {
-      const pool = await startEnginesFor(manifest, order, Math.max(...lost.map(({ rows }) => rows)), context);
-      try {
-        if (!order.allowEngineChange)
-          refuseEngineChange(folder, manifest.engine_builds, pool.build, 'add --allow-engine-change');
-        for (const shard of lost) remade.set(shard, await repair.remakeShard(shard, poolLabeller(pool)));
-      } finally {
-        await pool.close();
-      }
+    const manifest = await readDatasetManifest(folder);
+    const damaged = await damagedFiles(folder, manifest, context.signal);
+    const files = [...damaged.keys(), ...((await cardFault(folder, manifest)) ? [CARD_FILE] : [])];
+    if (files.length) {
+      const repair = new Repair(manifest, await checkedPlanOf(manifest, options.inputPlan, context), locked, context);
+      if (damaged.has(REJECTED_FILE)) await repair.remakeRejections();
+      const lost = manifest.shards.filter(({ file }) => damaged.has(file));
+      if (lost.length) await repair.remakeShards(lost, options);
+      const updated = await repair.updatedManifest();
+      // A card that is sound may have been edited by its owner, and stays.
+      const card = (await cardFault(folder, updated)) ? makeCard(updated) : undefined;
+      if (card || damaged.has(REJECTED_FILE)) await completeFolder(locked, updated, { card });
     }
-    const described = await repair.describe(remade);
-    // A card that is sound may have been edited by its owner, and stays.
-    if (isListLost || (await cardFault(folder, described)))
-      await writeCardAndManifest(folder, makeCard(described), described, guarded(locked));
     await clearWork(locked);
     return files;
   });

@@ -1,13 +1,21 @@
+// `report`: one self-contained web page. Its script and style are bundled from `web/report/` at build time.
+
 import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { basename, dirname, join, resolve } from 'node:path';
-import { type Band, CalibrationTally, calibrationObstacle } from '../analysis/calibration.js';
+import { basename, dirname, resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import {
+  type Band,
+  type Calibration,
+  CalibrationTally,
+  calibrationObstacle,
+  measurePlay,
+} from '../analysis/calibration.js';
 import { figuresOf } from '../analysis/figures.js';
 import { type MoveView, viewMoves } from '../analysis/move-view.js';
-import { collectStats, type Stats } from '../analysis/stats.js';
+import { measureLabels, type Stats, StatsTally } from '../analysis/stats.js';
 import type { JobContext } from '../context.js';
-import { openScoredFolder, type ScoredRow } from '../dataset/scored.js';
-import { InputError } from '../errors.js';
+import { openScoredFolder, type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
+import { InputError, must } from '../errors.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
@@ -16,9 +24,8 @@ import { type PolicySettings, policySettingsOf } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 import { plural } from '../text.js';
 import { shallowWarning } from './calibrate.js';
-import { BODY, STYLE } from './markup.js';
 
-/** All that the page shows. The page puts it in as text only. */
+/** All that the page shows. The page inserts it as text, never as markup. */
 export interface PageData {
   title: string;
   subtitle: string;
@@ -37,44 +44,86 @@ export interface ReportOptions {
   seed: number;
 }
 
-const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
-
-const packageFile = (name: string, file: string): Promise<string> =>
-  readFile(join(dirname(createRequire(import.meta.url).resolve(name)), file), 'utf8');
-
-const dataUrl = (script: string): string => `data:text/javascript;base64,${Buffer.from(script).toString('base64')}`;
+const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
 async function makePage(data: PageData): Promise<string> {
-  const board = '@lichess-org/chessground';
-  const boardStyles = await Promise.all(
-    ['base', 'brown', 'cburnett'].map((name) => packageFile(board, `../assets/chessground.${name}.css`)),
+  const [script, style, body] = await Promise.all(
+    ['main.js', 'style.css', 'body.html'].map((name) => readFile(compiledUrl(`web/report/${name}`), 'utf8')),
   );
-  const modules = {
-    [board]: await packageFile(board, 'chessground.min.js'),
-    '../recipe/policy.js': await readFile(compiledUrl('recipe/policy.js'), 'utf8'),
-  };
-  let script = await readFile(compiledUrl('web/report/main.js'), 'utf8');
-  for (const [name, source] of Object.entries(modules)) script = script.replace(`'${name}'`, `'${dataUrl(source)}'`);
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="${NO_NETWORK}">
 <title>gen-policy report</title>
-<style>${boardStyles.join('\n')}${STYLE}</style>
-${BODY}
+<style>${style}</style>
+${body}
 <script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
-<script src="${dataUrl(await packageFile('chart.js', 'chart.umd.min.js'))}"></script>
-<script type="module">${script}</script>
+<script>${script}</script>
 </html>
 `;
 }
 
-function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredRow): PageData['positions'][number] {
-  const caption = [`Row ${index}`, split, phase, `game ${game}`, zeroWeight && `weight 0: ${zeroWeight}`]
+/** The numbers of `wanted` rows, drawn evenly from all. */
+async function drawRows(rows: number, wanted: number, seed: number, signal: AbortSignal): Promise<Set<number>> {
+  const random = seededRandom(`${seed}:report`);
+  const drawn = new Set<number>();
+  for (let row = 0; row < rows && drawn.size < wanted; row++) {
+    if (random() * (rows - row) < wanted - drawn.size) drawn.add(row);
+    // Lets signals through.
+    if (row % 65_536 === 0) await setImmediate(undefined, { signal });
+  }
+  return drawn;
+}
+
+type SampledRow = { index: number; position: PageData['positions'][number] };
+
+function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBatch, at: number): SampledRow {
+  const caption = [
+    `Row ${index[at]}`,
+    split[at],
+    phase[at],
+    `game ${game[at]}`,
+    zeroWeight[at] && `weight 0: ${zeroWeight[at]}`,
+  ]
     .filter(Boolean)
     .join(' · ');
-  return { fen, caption, moves: viewMoves(fen, moves) };
+  const position = { fen: must(fen[at]), caption, moves: viewMoves(must(fen[at]), must(moves[at])) };
+  return { index: must(index[at]), position };
+}
+
+/** Statistics, the drawn rows and, where the dataset allows, human play, all in one pass. */
+async function survey(
+  source: ScoredFolder,
+  policy: PolicySettings,
+  drawn: ReadonlySet<number>,
+  context: JobContext,
+): Promise<{ stats: Stats; calibration: Calibration | undefined; sample: SampledRow[] }> {
+  const hasPlay = !calibrationObstacle(source);
+  const [stats, play] = [new StatsTally(), new CalibrationTally()];
+  const sample: SampledRow[] = [];
+  try {
+    await scanScored(
+      source,
+      (batch) => ({
+        length: batch.length,
+        labels: measureLabels(batch),
+        play: hasPlay ? measurePlay(batch, policy) : undefined,
+        sample: batch.index.flatMap((_, at) => (drawn.has(batch.firstRow + at) ? viewRow(batch, at) : [])),
+      }),
+      (finding) => {
+        stats.merge(finding.labels);
+        if (finding.play) play.merge(finding.play);
+        sample.push(...finding.sample);
+      },
+      context,
+    );
+    const calibration = hasPlay ? await play.result(context.signal) : undefined;
+    return { stats: await stats.result(context.signal), calibration, sample };
+  } finally {
+    stats.close();
+    play.close();
+  }
 }
 
 export async function writeReport(
@@ -86,18 +135,10 @@ export async function writeReport(
     throw new InputError(`a report is a web page, so --output ${output} must end in .html.`);
   assertWritable(dirname(output));
   const source = await openScoredFolder(folder);
-  const random = seededRandom(`${seed}:report`);
-  const sample: ScoredRow[] = [];
-  let unseen = source.rows;
   const { manifest } = source;
   const policy = policySettingsOf(manifest?.recipe ?? DEFAULT_RECIPE);
-  const humanPlay = calibrationObstacle(source) ? undefined : new CalibrationTally(policy);
-  const [stats, calibration] = await collectStats(source, context, (row) => {
-    if (random() * unseen-- < positions - sample.length) sample.push(row);
-    humanPlay?.add(row);
-  })
-    .then(async (stats) => [stats, await humanPlay?.result(context.signal)] as const)
-    .finally(() => humanPlay?.close());
+  const drawn = await drawRows(source.rows, positions, seed, context.signal);
+  const { stats, calibration, sample } = await survey(source, policy, drawn, context);
   const origin = manifest
     ? [
         ...new Set(manifest.engine_builds.map(({ name }) => name)),
@@ -113,7 +154,7 @@ export async function writeReport(
     policy,
     bands: calibration?.bands ?? [],
     bandsWarning: calibration && shallowWarning(calibration),
-    positions: sample.sort((a, b) => a.index - b.index).map(viewRow),
+    positions: sample.sort((a, b) => a.index - b.index).map(({ position }) => position),
   });
   await makeFolder(dirname(output));
   await writeDurably(output, page);

@@ -1,23 +1,23 @@
+// The UCI options that a recipe may carry: how they are read, recorded in a manifest, and taken from somebody else's.
+
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { basename, delimiter, join, resolve } from 'node:path';
-import { InputError } from '../errors.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import { type RecordedOption, UCI_TEXT } from '../recipe/recipe.js';
 import { compareText, quote } from '../text.js';
-import type { DeclaredOption, Greeting } from '../uci/parse.js';
+import { type EngineOption, refuseOption } from '../uci/commands.js';
+import type { Greeting } from '../uci/parse.js';
 
-/** An option as the engine is to get it. */
-export interface EngineOption {
-  name: string;
-  value: string;
+/** A recipe's option as the engine is to get it, with real paths. */
+export interface LiveOption extends EngineOption {
   /** From a manifest or a queue, not from this user. */
   untrusted?: boolean;
 }
 
 export interface EngineOptions {
-  live: EngineOption[];
+  live: LiveOption[];
   recorded: RecordedOption[];
 }
 
@@ -37,10 +37,6 @@ const REFUSED = new Map([
 
 const NAMES_FILES = /(file|path|dir|directory|folder)(small|big)?$/i;
 const SAMPLE_BYTES = 65_536;
-
-function refuse(name: string, cause: string): never {
-  throw new InputError(`the engine option ${quote(name)} is refused: ${cause}.`);
-}
 
 /** Tablebases run to terabytes, so each file counts by name, size and both ends; Syzygy files end in a checksum. */
 async function digestOfFolder(folder: string): Promise<string> {
@@ -63,7 +59,7 @@ async function digestOfFolder(folder: string): Promise<string> {
 async function recordFiles(name: string, paths: string[]): Promise<RecordedOption> {
   const digests: string[] = [];
   for (const path of paths) {
-    const stats = statIfPresent(path) ?? refuse(name, `${path} does not exist`);
+    const stats = statIfPresent(path) ?? refuseOption(name, `${path} does not exist`);
     digests.push(await (stats.isDirectory() ? digestOfFolder(path) : sha256OfFile(path)));
   }
   const value = paths.map((path) => basename(path)).join(':');
@@ -72,10 +68,11 @@ async function recordFiles(name: string, paths: string[]): Promise<RecordedOptio
 
 function splitPair(pair: string): EngineOption {
   const [, name, value] = /^\s*([^=]*[^=\s])\s*=(.*)$/s.exec(pair) ?? [];
-  if (name === undefined || value === undefined) refuse(pair, 'write it as NAME=VALUE');
-  if (!UCI_TEXT.safeParse(pair).success) refuse(name, 'it is too long, or holds a line break or control character');
+  if (name === undefined || value === undefined) refuseOption(pair, 'write it as NAME=VALUE');
+  if (!UCI_TEXT.safeParse(pair).success)
+    refuseOption(name, 'it is too long, or holds a line break or control character');
   const cause = REFUSED.get(name.toLowerCase());
-  return cause ? refuse(name, cause) : { name, value: value.trim() };
+  return cause ? refuseOption(name, cause) : { name, value: value.trim() };
 }
 
 /** Reads `NAME=VALUE` pairs. Their order makes no difference, and the record holds no path. */
@@ -83,7 +80,7 @@ export async function parseEngineOptions(pairs: readonly string[]): Promise<Engi
   const options: EngineOptions = { live: [], recorded: [] };
   const sorted = pairs.map(splitPair).sort((a, b) => compareText(a.name.toLowerCase(), b.name.toLowerCase()));
   for (const { name, value } of sorted) {
-    if (options.live.at(-1)?.name.toLowerCase() === name.toLowerCase()) refuse(name, 'it is given twice');
+    if (options.live.at(-1)?.name.toLowerCase() === name.toLowerCase()) refuseOption(name, 'it is given twice');
     const namesFiles = NAMES_FILES.test(name) && value !== '' && value !== '<empty>';
     const paths = namesFiles ? value.split(delimiter).map((path) => resolve(path)) : [];
     options.live.push({ name, value: namesFiles ? paths.join(delimiter) : value });
@@ -99,38 +96,27 @@ const askFor = (name: string): string =>
 export async function adoptEngineOptions(
   recorded: readonly RecordedOption[],
   ownPairs: readonly string[],
-): Promise<EngineOption[]> {
+): Promise<LiveOption[]> {
   const own = await parseEngineOptions(ownPairs);
   const isNamed = (name: string) => (option: { name: string }) => option.name.toLowerCase() === name.toLowerCase();
-  for (const { name } of own.live) if (!recorded.some(isNamed(name))) refuse(name, 'the recipe does not use it');
+  for (const { name } of own.live) if (!recorded.some(isNamed(name))) refuseOption(name, 'the recipe does not use it');
   return recorded.map(({ name, value, sha256: digest }) => {
     const given = own.recorded.find(isNamed(name));
     if (given && (digest ? given.sha256 !== digest : given.value !== value)) {
-      refuse(name, `it differs from the recipe's ${quote(value)}`);
+      refuseOption(name, `it differs from the recipe's ${quote(value)}`);
     }
-    if (!given && digest) refuse(name, askFor(name));
+    if (!given && digest) refuseOption(name, askFor(name));
     return own.live.find(isNamed(name)) ?? { name, value, untrusted: true };
   });
 }
 
-function valueFault({ type, min, max, choices }: DeclaredOption, value: string): string | undefined {
-  if (type === 'string') return undefined;
-  if (type === 'check') return value === 'true' || value === 'false' ? undefined : 'it takes true or false';
-  if (type === 'combo') return choices.includes(value) ? undefined : `it takes one of ${choices.join(', ')}`;
-  if (type !== 'spin') return 'it takes no value';
-  const fits = /^-?\d+$/.test(value) && Number(value) >= min && Number(value) <= max;
-  return fits ? undefined : `it takes a whole number from ${min} to ${max}`;
-}
-
-/** The `setoption` command, once the engine is known to accept it: Stockfish ignores a bad one in silence. */
-export function optionCommand(greeting: Greeting, { name, value, untrusted }: EngineOption): string {
-  const usable = [...greeting.options].filter(([key]) => !REFUSED.has(key));
-  const declared =
-    new Map(usable).get(name.toLowerCase()) ??
-    refuse(
-      name,
-      REFUSED.get(name.toLowerCase()) ?? `${greeting.name} offers only ${usable.map(([, one]) => one.name).join(', ')}`,
-    );
-  const fault = untrusted && declared.type === 'string' ? askFor(name) : valueFault(declared, value);
-  return fault ? refuse(name, fault) : `setoption name ${declared.name} value ${value}`;
+/** Refuses an option that this engine lacks or that no recipe may set, and untrusted text, which could name a file. */
+export function refuseUnusableOption(greeting: Greeting, { name, untrusted }: LiveOption): void {
+  const usable = new Map([...greeting.options].filter(([key]) => !REFUSED.has(key)));
+  const declared = usable.get(name.toLowerCase());
+  if (!declared) {
+    const offered = Array.from(usable.values(), (option) => option.name).join(', ');
+    refuseOption(name, REFUSED.get(name.toLowerCase()) ?? `${greeting.name} offers only ${offered}`);
+  }
+  if (untrusted && declared.type === 'string') refuseOption(name, askFor(name));
 }

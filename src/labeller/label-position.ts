@@ -1,11 +1,14 @@
+// The recipe's steps for one position: what the rules say, what the engine is asked, and the label that follows.
+
 import type { NormalMove } from 'chessops/types';
 import { after, isLegalLine, legalMoves } from '../chess/moves.js';
 import { type Position, trustedPosition } from '../chess/position.js';
 import { ruleScore, zeroWeightReason } from '../chess/rules.js';
-import { type Score, scoreOrder } from '../chess/score.js';
+import { type Score, scoreOrder, type Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
-import type { Label, LabelRequest, ScoredMove, Wdl } from '../recipe/label.js';
+import type { Label, ScoredMove } from '../recipe/label.js';
 import { nodeBudget, type Recipe } from '../recipe/recipe.js';
+import type { LabelRequest } from '../recipe/request.js';
 import { quote } from '../text.js';
 import type { Engine } from '../uci/engine.js';
 import { EngineFault, type Line } from '../uci/parse.js';
@@ -21,7 +24,7 @@ export interface Root {
 }
 
 /** What the engine said, not yet checked against the rules. */
-export interface Answers {
+export interface EngineScores {
   lines: Line[];
   rest: ScoredMove[];
 }
@@ -42,7 +45,7 @@ export function prepareRoot({ fen, played }: LabelRequest, recipe: Recipe): Root
 
 /** A root search at depth 1 gives each child a depth-0 search; `go depth 0` itself means no limit. */
 async function quiescenceScores(engine: Engine, moves: string[]): Promise<Map<string, Score>> {
-  const lines = await engine.search({ multipv: moves.length, limit: { depth: 1 }, moves });
+  const lines = await engine.analyse({ multipv: moves.length, limit: { depth: 1 }, searchMoves: moves });
   const scores = new Map(lines.map((line) => [line.uci, line.score]));
   const missing = moves.find((move) => !scores.has(move));
   if (missing) throw new EngineFault(`it gave no score for ${missing}`);
@@ -51,7 +54,8 @@ async function quiescenceScores(engine: Engine, moves: string[]): Promise<Map<st
 
 async function staticScores(engine: Engine, { position, moves }: Root, rest: string[]): Promise<Map<string, Score>> {
   const quiet = rest.filter((uci) => !after(position.chess, must(moves.get(uci))).isCheck());
-  // A child in check has no static evaluation. The pass covers all moves, so that its scores equal the other mode's.
+  // A child in check has no static evaluation and takes its quiescence score. That search covers all of `rest`,
+  // so that the score is the same as under --child-eval quiescence.
   const scores = quiet.length < rest.length ? await quiescenceScores(engine, rest) : new Map<string, Score>();
   const values = quiet.length ? await engine.evaluateChildren(position.fen, quiet) : [];
   const sign = position.chess.turn === 'white' ? 1 : -1;
@@ -60,17 +64,17 @@ async function staticScores(engine: Engine, { position, moves }: Root, rest: str
 }
 
 async function searchAlone(engine: Engine, move: string, nodes: number): Promise<Line> {
-  const [line] = await engine.search({ multipv: 1, limit: { nodes }, moves: [move] });
+  const [line] = await engine.analyse({ multipv: 1, limit: { nodes }, searchMoves: [move] });
   if (line?.uci !== move) throw new EngineFault(`it gave no line for ${move}`);
   return line;
 }
 
-export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Promise<Answers> {
+export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Promise<EngineScores> {
   const { position, moves, played } = root;
   if (!moves.size) return { lines: [], rest: [] };
   const multipv = recipe.multipv === 'all' ? moves.size : Math.min(recipe.multipv, moves.size);
   const nodes = nodeBudget(recipe, moves.size);
-  const lines = await engine.search({ freshFen: position.fen, multipv, limit: { nodes } });
+  const lines = await engine.analyse({ newGame: true, position: { fen: position.fen }, multipv, limit: { nodes } });
   const illegal = lines.find((line) => !moves.has(line.uci));
   if (illegal) throw new EngineFault(`it named the illegal move ${quote(illegal.uci)}`);
   const rest = [...moves.keys()].filter((uci) => !lines.some((line) => line.uci === uci));
@@ -83,7 +87,7 @@ export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Pro
   return { lines, rest: rest.filter((uci) => uci !== played).map((uci) => ({ uci, score: must(scores.get(uci)) })) };
 }
 
-/** Corrects the lines that end the game, and moves each to the place that its new score earns. */
+/** Corrects the lines that end the game, and sorts each in by its new score. */
 function applyRules(lines: Line[], ruled: Root['ruled']): Line[] {
   const kept: Line[] = [];
   const corrected: Line[] = [];
@@ -100,7 +104,7 @@ function applyRules(lines: Line[], ruled: Root['ruled']): Line[] {
   return kept;
 }
 
-export function makeLabel({ position, moves, ruled }: Root, { lines, rest }: Answers, recipe: Recipe): Label {
+export function makeLabel({ position, moves, ruled }: Root, { lines, rest }: EngineScores, recipe: Recipe): Label {
   const falseMate = [...lines, ...rest].find(
     ({ uci, score }) => 'mate' in score && score.mate === 1 && !ruled.has(uci),
   );

@@ -1,30 +1,20 @@
-import { ok, type Result } from '../errors.js';
+import type { Result } from '../errors.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/label.js';
-import type { EnginePool, LabelJson } from './pool.js';
+import type { Label } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/request.js';
 
-export type Answer = Result<{ label: LabelJson; build: Build }>;
+/** A label and the build that made it, or why the engine could not label the position. */
+export type Answer = Result<{ label: Label; build: Build }>;
 
-/** Where labels come from. */
+/** Where a run gets its labels: the pool on this machine, or workers behind a queue. */
 export interface Labeller {
   /** The engine that every label must agree with. */
   readonly build: Build;
-  /** How many units of work keep it busy. */
+  /** How many units keep it busy. */
   readonly width: number;
   /** For the progress line. */
   readonly status?: string | undefined;
   /** One promise per request. They reject once the labeller is closed or broken. */
-  label(requests: LabelRequest[]): Promise<Answer>[];
+  labelAll(requests: LabelRequest[]): Promise<Answer>[];
   close(reason?: unknown): Promise<void>;
-}
-
-export function poolLabeller(pool: EnginePool): Labeller {
-  const { build } = pool;
-  const answer = (result: Result<LabelJson>): Answer => (result.ok ? ok({ label: result.value, build }) : result);
-  return {
-    build,
-    width: pool.size,
-    label: (requests) => requests.map((request) => pool.label(request).then(answer)),
-    close: (reason) => pool.close(reason),
-  };
 }

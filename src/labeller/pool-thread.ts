@@ -1,141 +1,172 @@
-import { setTimeout } from 'node:timers/promises';
+// One thread of the pool: it runs a few engines, gives each one position at a time, and replaces any that fails.
+
+import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { fail, InputError, must, ok, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
-import { Engine, type EngineSetup } from '../uci/engine.js';
+import { emit, serve } from '../io/thread.js';
+import type { Label } from '../recipe/label.js';
+import type { Recipe } from '../recipe/recipe.js';
+import type { LabelRequest } from '../recipe/request.js';
+import { Engine } from '../uci/engine.js';
+import type { EngineCommand } from '../uci/locate.js';
 import { EngineFault } from '../uci/parse.js';
+import { type LiveOption, refuseUnusableOption } from './engine-options.js';
 import { askEngine, makeLabel, prepareRoot, type Root } from './label-position.js';
-import { type Identity, identify } from './probe.js';
+import { type ProbeResult, probeEngine } from './probe.js';
 
 /** The deadline multiplier of each attempt at a position. */
 const PATIENCE = [1, 2, 4];
 /** An ordinary position. An engine that fails on it too is broken, and the position before it was not to blame. */
 const CANARY = 'r2q1rk1/pp2bppp/2n1bn2/3p4/3N4/2N1B1P1/PP2PPBP/R2Q1RK1 w - - 5 12';
+/** Results are sent in batches, since each message wakes the main thread. */
+const SEND_MS = 200;
 
-interface Seat {
-  engine: Engine | undefined;
+export interface PoolSetup {
+  command: EngineCommand;
+  engineOptions: LiveOption[];
+  recipe: Recipe;
+  /** The deadline of a search's first attempt; by default it follows from the recipe. */
+  timeoutSeconds?: number | undefined;
 }
 
-/** The engines of one thread. Each has one owner at a time, and is replaced after any fault. */
-export class Crew {
-  private readonly queue: PQueue;
-  private readonly seats: Seat[];
-  private readonly freeSeats: Seat[];
-  private readonly binaryStamp: string | undefined;
-  private engineName: string | undefined;
-  private closed = false;
+export type PoolEvent = { results: [id: number, result: Result<Label>][] } | { retry: string };
 
-  constructor(
-    private readonly setup: EngineSetup,
-    size: number,
-    private readonly onRetry: (reason: string) => void,
-  ) {
-    this.queue = new PQueue({ concurrency: size });
-    this.seats = Array.from({ length: size }, () => ({ engine: undefined }));
-    this.freeSeats = [...this.seats];
-    this.binaryStamp = fileStamp(setup.command.binary);
-  }
+const announceRetry = (retry: string): void => emit({ retry } satisfies PoolEvent);
 
-  get waiting(): number {
-    return this.queue.size;
-  }
+/** What the first engine was. Every later one must be the same, or a dataset would name the wrong build. */
+const first: { name?: string; binaryStamp?: string | undefined } = {};
 
-  /** Starts every engine, and on request probes the first. */
-  async start(probe: boolean): Promise<Identity | undefined> {
-    const identities = await Promise.all(this.seats.map((seat, index) => this.startFirst(seat, probe && index === 0)));
-    return identities[0];
-  }
+/** An engine that is started again after any fault. */
+class RestartingEngine {
+  private engine: Engine | undefined;
+  private isStopped = false;
 
-  /** Fails softly for a position that no attempt could label, and throws if the engine is broken. */
-  label(request: LabelRequest): Promise<Result<Label>> {
-    const root = prepareRoot(request, this.setup.recipe);
-    return this.queue.add(async () => {
-      const seat = must(this.freeSeats.pop());
-      try {
-        return await this.labelWithRetries(seat, root);
-      } finally {
-        this.freeSeats.push(seat);
-      }
-    });
-  }
+  constructor(private readonly setup: PoolSetup) {}
 
-  async close(): Promise<void> {
-    this.closed = true;
-    this.queue.clear();
-    await Promise.all(this.seats.map((seat) => seat.engine?.stop()));
-  }
-
-  private async greet(seat: Seat, patience: number): Promise<Engine> {
-    if (this.closed) throw new RunError('the engines were stopped');
-    const engine = new Engine(this.setup);
-    seat.engine = engine;
-    engine.patience = patience;
-    await engine.greet();
-    this.engineName ??= engine.greeting.name;
-    const { binary, source } = this.setup.command;
-    if (engine.greeting.name !== this.engineName || fileStamp(binary) !== this.binaryStamp) {
-      throw new RunError(`the engine (${source}) was replaced during the run.`);
-    }
-    return engine;
-  }
-
-  /** Gives the fault's cause, with the seat left empty; any other error is not the engine's and is thrown. */
-  private async dismiss(seat: Seat, error: unknown): Promise<string> {
-    if (!(error instanceof EngineFault)) throw error;
-    await seat.engine?.stop();
-    seat.engine = undefined;
-    // Jitter, so that engines that died together do not start together.
-    await setTimeout(10 + 40 * Math.random());
-    return error.message;
-  }
-
-  private async startFirst(seat: Seat, probe: boolean): Promise<Identity | undefined> {
+  async start(probe: boolean): Promise<ProbeResult | undefined> {
     const { source } = this.setup.command;
+    const wayOut = 'Give a working Stockfish with --stockfish, or use `--stockfish bundled`.';
     for (let attempt = 1; ; attempt++) {
       try {
-        const engine = await this.greet(seat, 1);
-        const identity = probe ? await identify(engine, this.setup) : undefined;
-        await engine.configure(this.setup.recipe);
-        return identity;
+        return await this.launch(1, probe);
       } catch (error) {
-        const reason = await this.dismiss(seat, error);
-        const wayOut = 'Give a working Stockfish with --stockfish, or use `--stockfish bundled`.';
-        if (this.engineName === undefined && (attempt === PATIENCE.length || reason.includes('uciok'))) {
+        const reason = await this.discard(error);
+        const isLast = attempt === PATIENCE.length;
+        if (first.name === undefined && (isLast || reason.includes('uciok'))) {
           throw new InputError(`${source} is not a UCI engine: ${reason}. ${wayOut}`);
         }
-        if (attempt === PATIENCE.length)
-          throw new RunError(`the engine (${source}) does not work: ${reason}. ${wayOut}`);
-        this.onRetry(reason);
+        if (isLast) throw new RunError(`the engine (${source}) does not work: ${reason}. ${wayOut}`);
+        announceRetry(reason);
       }
     }
   }
 
-  private async attempt(seat: Seat, root: Root, patience: number): Promise<Result<Label>> {
-    const { recipe } = this.setup;
-    try {
-      if (!seat.engine) await (await this.greet(seat, patience)).configure(recipe);
-      const engine = must(seat.engine);
-      engine.patience = patience;
-      return ok(makeLabel(root, await askEngine(engine, root, recipe), recipe));
-    } catch (error) {
-      return fail(await this.dismiss(seat, error));
-    }
-  }
-
-  private async labelWithRetries(seat: Seat, root: Root): Promise<Result<Label>> {
+  /** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
+  async label(request: LabelRequest): Promise<Result<Label>> {
+    const root = prepareRoot(request, this.setup.recipe);
     let reason = '';
     for (const patience of PATIENCE) {
-      if (reason) this.onRetry(reason);
-      const result = await this.attempt(seat, root, patience);
+      if (reason) announceRetry(reason);
+      const result = await this.attempt(root, patience);
       if (result.ok) return result;
       reason = result.reason;
     }
-    const canary = await this.attempt(seat, prepareRoot({ fen: CANARY }, this.setup.recipe), 2);
+    const canary = await this.attempt(prepareRoot({ fen: CANARY }, this.setup.recipe), 2);
     if (canary.ok) return fail(`the engine failed ${PATIENCE.length} times; the last time ${reason}`);
     throw new RunError(
       `the engine (${this.setup.command.source}) fails on every position: ${canary.reason}. ` +
         'Check that it works and has enough memory; if it is only slow, raise --engine-timeout.',
     );
   }
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    await this.engine?.stop();
+  }
+
+  private async launch(patience: number, probe: boolean): Promise<ProbeResult | undefined> {
+    if (this.isStopped) throw new RunError('the engines were stopped');
+    const { command, engineOptions, recipe, timeoutSeconds } = this.setup;
+    const engine = new Engine(command, timeoutSeconds);
+    this.engine = engine;
+    engine.patience = patience;
+    await engine.greet();
+    for (const option of engineOptions) refuseUnusableOption(engine.greeting, option);
+    await engine.setOptions(engineOptions);
+    first.name ??= engine.greeting.name;
+    if (engine.greeting.name !== first.name || fileStamp(command.binary) !== first.binaryStamp) {
+      throw new RunError(`the engine (${command.source}) was replaced during the run.`);
+    }
+    const probed = probe ? await probeEngine(engine, command, engineOptions) : undefined;
+    await engine.configure({ threads: recipe.threads, hashMb: recipe.hash_mb, chess960: recipe.chess960 });
+    return probed;
+  }
+
+  private async attempt(root: Root, patience: number): Promise<Result<Label>> {
+    const { recipe } = this.setup;
+    try {
+      if (!this.engine) await this.launch(patience, false);
+      const engine = must(this.engine);
+      engine.patience = patience;
+      return ok(makeLabel(root, await askEngine(engine, root, recipe), recipe));
+    } catch (error) {
+      return fail(await this.discard(error));
+    }
+  }
+
+  /** Ends the process after a fault, and returns the fault's cause. Any other error is thrown on. */
+  private async discard(error: unknown): Promise<string> {
+    if (!(error instanceof EngineFault)) throw error;
+    await this.engine?.stop();
+    this.engine = undefined;
+    // Jitter, so that engines that died together do not start together.
+    await sleep(10 + 40 * Math.random());
+    return error.message;
+  }
 }
+
+const queue = new PQueue();
+let engines: RestartingEngine[] = [];
+let idle: RestartingEngine[] = [];
+let unsent: [number, Result<Label>][] = [];
+let timer: NodeJS.Timeout | undefined;
+
+function sendResults(): void {
+  clearTimeout(timer);
+  timer = undefined;
+  if (unsent.length) emit({ results: unsent } satisfies PoolEvent);
+  unsent = [];
+}
+
+async function labelOnIdleEngine(id: number, request: LabelRequest): Promise<void> {
+  const engine = must(idle.pop());
+  const result = await engine.label(request).finally(() => idle.push(engine));
+  unsent.push([id, result]);
+  // The pool sends more requests only when it gets results, so send them before the queue is empty.
+  if (unsent.length >= queue.size) sendResults();
+  else timer ??= setTimeout(sendResults, SEND_MS);
+}
+
+const api = {
+  /** Starts `size` engines, and on request probes the first. */
+  async start(setup: PoolSetup, size: number, probe: boolean): Promise<ProbeResult | undefined> {
+    first.binaryStamp = fileStamp(setup.command.binary);
+    engines = Array.from({ length: size }, () => new RestartingEngine(setup));
+    idle = [...engines];
+    queue.concurrency = size;
+    return (await Promise.all(engines.map((engine, index) => engine.start(probe && index === 0))))[0];
+  },
+  async label(requests: [id: number, request: LabelRequest][]): Promise<void> {
+    await queue.addAll(requests.map((numbered) => () => labelOnIdleEngine(...numbered)));
+  },
+  async close(): Promise<void> {
+    queue.clear();
+    await Promise.all(engines.map((engine) => engine.stop()));
+    sendResults();
+  },
+};
+
+export type PoolThreadApi = typeof api;
+
+serve(api);

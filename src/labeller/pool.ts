@@ -1,36 +1,37 @@
 import type { JobContext } from '../context.js';
-import { must, type Result, RunError } from '../errors.js';
+import { must, ok, type Result, RunError } from '../errors.js';
+import { compiledUrl } from '../io/package.js';
 import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/label.js';
-import type { EngineSetup } from '../uci/engine.js';
-import type { CrewApi, CrewEvent, Job, LabelJson } from './crew-thread.js';
-import type { Identity } from './probe.js';
-
-export type { LabelJson };
+import type { Label } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/request.js';
+import type { Answer, Labeller } from './labeller.js';
+import type { PoolEvent, PoolSetup, PoolThreadApi } from './pool-thread.js';
+import type { ProbeResult } from './probe.js';
 
 const ENGINES_PER_THREAD = 12;
-/** Jobs that a thread holds per engine, so that no engine waits for the main thread. */
-const JOBS_PER_ENGINE = 32;
+/** Requests that a thread holds per engine, so that no engine waits for the main thread. */
+const REQUESTS_PER_ENGINE = 32;
 const RETRY_WARNINGS = 5;
 
-interface Team {
-  thread: Thread<CrewApi, CrewEvent>;
-  size: number;
-  held: number;
+interface PoolThread {
+  thread: Thread<PoolThreadApi, PoolEvent>;
+  engines: number;
+  /** Requests sent to it that have no result yet. */
+  open: number;
 }
 
 interface Caller {
-  resolve(result: Result<LabelJson>): void;
+  resolve(result: Result<Label>): void;
   reject(error: unknown): void;
 }
 
 /** Engine processes, driven from worker threads. Positions start in the order asked; callers bound how many. */
-export class EnginePool {
-  private identified: Identity | undefined;
-  private readonly teams: Team[];
+export class EnginePool implements Labeller {
+  private probed: ProbeResult | undefined;
+  private readonly threads: PoolThread[];
   private readonly callers = new Map<number, Caller>();
-  private readonly backlog: Job[] = [];
+  private readonly backlog: [id: number, request: LabelRequest][] = [];
   private nextId = 0;
   private retries = 0;
   private closing: Promise<void> | undefined;
@@ -41,24 +42,26 @@ export class EnginePool {
     readonly size: number,
     private readonly context: JobContext,
   ) {
-    const threads = Math.ceil(size / ENGINES_PER_THREAD);
-    this.teams = Array.from({ length: threads }, (_, index) => {
-      const thread = new Thread<CrewApi, CrewEvent>('labeller/crew-thread.js', {
-        onEvent: (event) => this.receive(team, event),
+    const count = Math.ceil(size / ENGINES_PER_THREAD);
+    this.threads = Array.from({ length: count }, (_, index) => {
+      const thread = new Thread<PoolThreadApi, PoolEvent>(compiledUrl('labeller/pool-thread.js'), {
+        onEvent: (event) => this.receive(member, event),
         onCrash: (error) => void this.close(error),
       });
-      const team: Team = { thread, size: Math.floor((size + index) / threads), held: 0 };
-      return team;
+      const member: PoolThread = { thread, engines: Math.floor((size + index) / count), open: 0 };
+      return member;
     });
     context.signal.addEventListener('abort', this.onAbort);
   }
 
-  static async start(setup: EngineSetup, size: number, context: JobContext): Promise<EnginePool> {
+  static async start(setup: PoolSetup, size: number, context: JobContext): Promise<EnginePool> {
     context.signal.throwIfAborted();
     const pool = new EnginePool(size, context);
     try {
-      const starts = pool.teams.map((team, index) => team.thread.call('start', setup, team.size, index === 0));
-      [pool.identified] = await Promise.all(starts);
+      const starts = pool.threads.map((member, index) =>
+        member.thread.call('start', setup, member.engines, index === 0),
+      );
+      [pool.probed] = await Promise.all(starts);
       return pool;
     } catch (error) {
       await pool.close(error);
@@ -67,20 +70,31 @@ export class EnginePool {
   }
 
   get build(): Build {
-    return must(this.identified).build;
+    return must(this.probed).build;
+  }
+
+  get width(): number {
+    return this.size;
   }
 
   get advice(): string | undefined {
-    return this.identified?.advice;
+    return this.probed?.advice;
   }
 
-  /** Fails softly for a position that the engine cannot label, and rejects once the pool is closed or broken. */
-  label(request: LabelRequest): Promise<Result<LabelJson>> {
+  /** Gives a failed result for a position that the engine cannot label, and rejects once the pool is closed or broken. */
+  label(request: LabelRequest): Promise<Result<Label>> {
     if (this.closing !== undefined) return Promise.reject(this.closeReason);
     const id = this.nextId++;
-    if (this.backlog.push({ id, fen: request.fen, played: request.played }) === 1)
-      queueMicrotask(() => this.dispatch());
+    if (this.backlog.push([id, request]) === 1) queueMicrotask(() => this.dispatch());
     return new Promise((resolve, reject) => this.callers.set(id, { resolve, reject }));
+  }
+
+  labelAll(requests: LabelRequest[]): Promise<Answer>[] {
+    const { build } = this;
+    return requests.map(async (request) => {
+      const result = await this.label(request);
+      return result.ok ? ok({ label: result.value, build }) : result;
+    });
   }
 
   /** Delivers the labels that are finished, rejects the others with `reason`, and ends every engine. */
@@ -94,34 +108,34 @@ export class EnginePool {
 
   private async shutDown(): Promise<void> {
     this.context.signal.removeEventListener('abort', this.onAbort);
-    // A thread that crashed cannot answer. Its error is already the reason for closing, and guards end its engines.
-    await Promise.allSettled(this.teams.map(({ thread }) => thread.call('close')));
-    await Promise.all(this.teams.map(({ thread }) => thread.stop(this.closeReason)));
+    // The call fails on a thread that has crashed. We already have that error, and its engines die with their guards.
+    await Promise.allSettled(this.threads.map(({ thread }) => thread.call('close')));
+    await Promise.all(this.threads.map(({ thread }) => thread.stop(this.closeReason)));
     for (const caller of this.callers.values()) caller.reject(this.closeReason);
     this.callers.clear();
   }
 
   private dispatch(): void {
     if (this.closing !== undefined) return;
-    // Filling every thread to the same depth spreads the last jobs of a plan over all engines.
-    const open = this.teams.reduce((sum, team) => sum + team.held, this.backlog.length);
-    const depth = Math.min(JOBS_PER_ENGINE, Math.ceil(open / this.size));
-    for (const team of this.teams) {
-      const jobs = this.backlog.splice(0, depth * team.size - team.held);
-      if (!jobs.length) continue;
-      team.held += jobs.length;
-      team.thread.call('label', jobs).catch((error: unknown) => this.close(error));
+    // Filling every thread to the same depth spreads the last requests of a plan over all engines.
+    const open = this.threads.reduce((sum, member) => sum + member.open, this.backlog.length);
+    const depth = Math.min(REQUESTS_PER_ENGINE, Math.ceil(open / this.size));
+    for (const member of this.threads) {
+      const requests = this.backlog.splice(0, depth * member.engines - member.open);
+      if (!requests.length) continue;
+      member.open += requests.length;
+      member.thread.call('label', requests).catch((error: unknown) => this.close(error));
     }
   }
 
-  private receive(team: Team, event: CrewEvent): void {
+  private receive(member: PoolThread, event: PoolEvent): void {
     if ('retry' in event) {
       if (this.closing || ++this.retries > RETRY_WARNINGS) return;
       const last = this.retries === RETRY_WARNINGS ? ' Further retries are not shown.' : '';
       this.context.log.warn(`an engine failed: ${event.retry}. Retrying on a fresh process.${last}`);
       return;
     }
-    team.held -= event.results.length;
+    member.open -= event.results.length;
     for (const [id, result] of event.results) {
       this.callers.get(id)?.resolve(result);
       this.callers.delete(id);

@@ -1,15 +1,18 @@
+// Tells engines apart by how they answer a few fixed searches. A hash of the answers is the `engine_id`.
+
 import { basename } from 'node:path';
 import { readIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import type { Build } from '../recipe/build.js';
 import { printable } from '../text.js';
-import type { Engine, EngineSetup } from '../uci/engine.js';
+import type { EngineOption } from '../uci/commands.js';
+import type { Engine } from '../uci/engine.js';
 import { type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
 const PROBE = {
   version: 'p1',
-  settings: { threads: 1, hash_mb: 1, chess960: false },
+  settings: { threads: 1, hashMb: 1, chess960: false },
   search: { multipv: 3, limit: { nodes: 4000 } },
   fens: [
     'r1bqk2r/pp2bppp/2n1pn2/2pp4/3P1B2/2PBPN2/PP1N1PPP/R2QK2R b KQkq - 2 7',
@@ -19,7 +22,7 @@ const PROBE = {
   ],
 };
 
-export interface Identity {
+export interface ProbeResult {
   build: Build;
   /** What to install, if this is a slow build for this CPU. */
   advice: string | undefined;
@@ -34,15 +37,17 @@ async function speedAdvice(engine: Engine, command: EngineCommand): Promise<stri
   return "This build does not use the CPU's AVX2. For more speed, install an AVX2 build from stockfishchess.org/download.";
 }
 
-/** Probes a greeted engine, and leaves it to be configured again. */
-export async function identify(engine: Engine, { command, options }: EngineSetup): Promise<Identity> {
+/** The engine has been greeted. The probe changes its settings, so configure it afterwards. */
+export async function probeEngine(
+  engine: Engine,
+  command: EngineCommand,
+  options: readonly EngineOption[],
+): Promise<ProbeResult> {
   await engine.configure(PROBE.settings);
   const answers: unknown[] = [];
-  for (const freshFen of PROBE.fens) {
-    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of await engine.search({
-      freshFen,
-      ...PROBE.search,
-    })) {
+  for (const fen of PROBE.fens) {
+    const lines = await engine.analyse({ newGame: true, position: { fen }, ...PROBE.search });
+    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of lines) {
       answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
     }
   }

@@ -1,11 +1,16 @@
+// Chooses an engine and the number of its processes, and starts the pool.
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
-import { defaultWorkers, usableResources } from '../io/resources.js';
+import { type Resources, usableResources } from '../io/resources.js';
 import type { Recipe } from '../recipe/recipe.js';
+import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
 import { plural } from '../text.js';
-import { locateEngine } from '../uci/locate.js';
-import type { EngineOption } from './engine-options.js';
+import { type EngineCommand, locateEngine } from '../uci/locate.js';
+import { adoptEngineOptions, type LiveOption } from './engine-options.js';
 import { EnginePool } from './pool.js';
+
+/** What the command itself needs beside its engines. */
+const OWN_MEMORY_MB = 500;
 
 /** How to run engines. None of it changes what a given engine answers. */
 export interface EngineChoice {
@@ -16,25 +21,55 @@ export interface EngineChoice {
 
 export interface PoolOptions extends EngineChoice {
   recipe: Recipe;
-  options: EngineOption[];
+  engineOptions: LiveOption[];
   /** No more engines are started than there are positions. */
   positions: number;
 }
 
+export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCommand, recipe: Recipe): number {
+  const byMemory = (memoryMb - OWN_MEMORY_MB) / (command.memoryMb + recipe.hash_mb);
+  return Math.max(1, Math.floor(Math.min(cores / recipe.threads, byMemory)));
+}
+
 /** Starts a pool, and says in one line which engine it is. */
-export async function startEngines(order: PoolOptions, context: JobContext): Promise<EnginePool> {
-  const { recipe, options } = order;
-  const command = locateEngine(order.stockfish, recipe.threads);
+export async function startEngines(options: PoolOptions, context: JobContext): Promise<EnginePool> {
+  const { recipe, engineOptions } = options;
+  const command = locateEngine(options.stockfish, recipe.threads);
+  if (command.warning) context.log.warn(command.warning);
   const resources = await usableResources();
   if (recipe.hash_mb > resources.memoryMb) {
     throw new InputError(
       `a hash of ${recipe.hash_mb} MB does not fit the ${Math.floor(resources.memoryMb)} MB that are free here. Lower --hash-mb, or use a larger machine.`,
     );
   }
-  const workers = order.workers ?? defaultWorkers(resources, command, recipe);
-  const size = Math.max(1, Math.min(workers, order.positions));
-  const pool = await EnginePool.start({ command, options, recipe, timeoutSeconds: order.engineTimeout }, size, context);
+  const workers = options.workers ?? defaultWorkers(resources, command, recipe);
+  const size = Math.max(1, Math.min(workers, options.positions));
+  const pool = await EnginePool.start(
+    { command, engineOptions, recipe, timeoutSeconds: options.engineTimeout },
+    size,
+    context,
+  );
   context.log.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);
   if (pool.advice) context.log.note(pool.advice);
   return pool;
+}
+
+/** The user's own choices, where the recipe comes from a manifest or a queue. */
+export interface OwnEngine extends EngineChoice {
+  /** `NAME=VALUE`, for the recipe's options that name files. */
+  engineOption?: string[] | undefined;
+}
+
+/** Starts engines under a manifest's recipe. The manifest is untrusted: it chooses no program but our own, and no file. */
+export async function startEnginesFor(
+  manifest: DatasetManifest,
+  own: OwnEngine,
+  positions: number,
+  context: JobContext,
+): Promise<EnginePool> {
+  const { recipe } = manifest;
+  const engineOptions = await adoptEngineOptions(recipe.engine_options, own.engineOption ?? []);
+  const stockfish =
+    own.stockfish ?? (usesBundledEngine(manifest) && !process.env.STOCKFISH_PATH ? 'bundled' : undefined);
+  return startEngines({ ...own, stockfish, recipe, engineOptions, positions }, context);
 }

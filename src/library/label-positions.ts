@@ -35,7 +35,7 @@ async function labelOne(text: string, index: number, pool: EnginePool, recipe: R
   const { fen } = position.value;
   const result = await pool.label({ fen });
   if (!result.ok) throw new RunError(`${place}: ${result.reason}. Try another engine.`);
-  return { fen, ...labelFields(JSON.parse(result.value), recipe), engine_id: pool.build.engine_id };
+  return { fen, ...labelFields(result.value, recipe), engine_id: pool.build.engine_id };
 }
 
 /** Labels FENs in their order, reading a bounded number ahead. The engines stop when the iteration ends, however it does. */
@@ -51,7 +51,10 @@ export async function* labelPositions(
     throw new InputError('nodes and nodesPerMove are both given. Choose one.');
   const recipe = makeRecipe(options);
   const positions = Array.isArray(fens) ? fens.length : Infinity;
-  const pool = await startEngines({ stockfish, workers, recipe, options: [], positions }, { log: SILENT, signal });
+  const pool = await startEngines(
+    { stockfish, workers, recipe, engineOptions: [], positions },
+    { log: SILENT, signal },
+  );
   // Settled, so that a failure waits for its turn instead of going unhandled.
   const window: Promise<PromiseSettledResult<LabelledPosition>[]>[] = [];
   async function takeOldest(): Promise<LabelledPosition> {

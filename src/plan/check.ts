@@ -1,8 +1,11 @@
+// Checks a whole plan before any engine time is spent on it, and settles each row's split.
 import { type Splitting, splitOfGame } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
+import type { Rejection } from '../dataset/rejections.js';
+import type { PlanRow } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
+import type { RowRange } from '../io/ranges.js';
 import { KeySpill, Numbering } from '../io/spill.js';
-import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { Plan } from './plan.js';
 import type { ParsedRow } from './row.js';
@@ -12,7 +15,7 @@ const MAX_SPLITS = 100;
 const NO_SPLIT = 0;
 const REPEATS = 128;
 
-/** What only the whole plan can tell. A resumed run loads it instead of checking again. */
+/** What is known only after reading the whole plan. A resumed run loads it instead of checking again. */
 export interface PlanCheck {
   range: RowRange;
   invalidRows: number;
@@ -43,8 +46,8 @@ async function describeLeaks(plan: Plan, leaks: [number, number][], count: numbe
 }
 
 /** Refuses a game in two splits, and gives rows without a split that of their game. */
-async function settleSplits(plan: Plan, games: KeySpill, findings: PlanCheck, signal: AbortSignal): Promise<void> {
-  const { range, marks } = findings;
+async function settleSplits(plan: Plan, games: KeySpill, check: PlanCheck, signal: AbortSignal): Promise<void> {
+  const { range, marks } = check;
   const leaks: [number, number][] = [];
   let leakCount = 0;
   const isOwn = (row: number): boolean => row >= range.first && row < range.end;
@@ -59,11 +62,11 @@ async function settleSplits(plan: Plan, games: KeySpill, findings: PlanCheck, si
   if (leakCount) throw new InputError(await describeLeaks(plan, leaks, leakCount));
 }
 
-function markRepeats(fens: KeySpill, findings: PlanCheck, signal: AbortSignal): Promise<void> {
-  const { range, marks } = findings;
+function markRepeats(fens: KeySpill, check: PlanCheck, signal: AbortSignal): Promise<void> {
+  const { range, marks } = check;
   return fens.forEachGroup((_, rows) => {
     if (rows.length === 1) return;
-    findings.repeatingRows += rows.length;
+    check.repeatingRows += rows.length;
     for (const row of rows) marks[row - range.first] = must(marks[row - range.first]) | REPEATS;
   }, signal);
 }
@@ -72,12 +75,12 @@ export function repeats({ range, marks }: PlanCheck, index: number): boolean {
   return must(marks[index - range.first]) >= REPEATS;
 }
 
-/** Reads every row of the range, before any engine time is spent on it. */
-export async function checkPlan(plan: Plan, range: RowRange, { log, signal }: JobContext): Promise<PlanCheck> {
+export async function checkPlan(plan: Plan, range: RowRange, context: JobContext): Promise<PlanCheck> {
+  const { signal } = context;
   const splits = new Numbering();
   splits.numberOf('');
   const total = range.end - range.first;
-  const findings: PlanCheck = {
+  const check: PlanCheck = {
     range,
     invalidRows: 0,
     firstInvalid: [],
@@ -96,23 +99,19 @@ export async function checkPlan(plan: Plan, range: RowRange, { log, signal }: Jo
     );
   };
   try {
-    await withProgress(log, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
-      let done = 0;
+    await withProgress(context, { title: 'Checking plan', unit: 'rows', total }, async (progress) => {
       let lacksSplits = false;
-      for await (const batch of plan.read(total ? [range] : [])) {
-        signal.throwIfAborted();
+      for await (const batch of progress.track(plan.read(total ? [range] : []))) {
         for (const row of batch) {
           if ('reason' in row) {
-            if (++findings.invalidRows <= LISTED) findings.firstInvalid.push(row);
+            if (++check.invalidRows <= LISTED) check.firstInvalid.push(row);
             continue;
           }
-          if (row.droppedRights) findings.droppedRights++;
+          if (row.droppedRights) check.droppedRights++;
           if (plan.hasSplits) addGame(row);
           lacksSplits ||= plan.hasSplits && !row.givenSplit;
           fens.add(row.fen, 0, row.index);
         }
-        done += batch.length;
-        progress.update(done);
       }
       // A row without a split takes its game's, which another part of the plan may give.
       const elsewhere = [
@@ -123,14 +122,14 @@ export async function checkPlan(plan: Plan, range: RowRange, { log, signal }: Jo
         signal.throwIfAborted();
         for (const row of batch) if ('fen' in row && row.givenSplit) addGame(row);
       }
-      await settleSplits(plan, games, findings, signal);
-      await markRepeats(fens, findings, signal);
+      await settleSplits(plan, games, check, signal);
+      await markRepeats(fens, check, signal);
     });
   } finally {
     games.close();
     fens.close();
   }
-  return findings;
+  return check;
 }
 
 export function listRejections(plan: Plan, first: readonly Rejection[], count: number): string {
@@ -151,8 +150,24 @@ export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: Pla
   );
 }
 
-export function withSplit(row: ParsedRow, findings: PlanCheck, splitting: Splitting): PlanRow {
-  const { index, fen, game, extras } = row;
-  const inherited = findings.splitNames[must(findings.marks[index - findings.range.first]) % REPEATS];
-  return { index, fen, split: row.givenSplit ?? (inherited || splitOfGame(game, splitting)), game, extras };
+/** A plan that has passed its check. */
+export interface CheckedPlan {
+  plan: Plan;
+  check: PlanCheck;
+  splitting: Splitting;
+}
+
+/** The rows within sorted ranges, each with its split: the given one, else its game's, else one by hash. */
+export async function* readCheckedRows(
+  { plan, check, splitting }: CheckedPlan,
+  ranges: readonly RowRange[],
+): AsyncGenerator<(PlanRow | Rejection)[]> {
+  for await (const batch of plan.read(ranges)) {
+    yield batch.map((row) => {
+      if ('reason' in row) return row;
+      const { index, fen, game, extras } = row;
+      const inherited = check.splitNames[must(check.marks[index - check.range.first]) % REPEATS];
+      return { index, fen, split: row.givenSplit ?? (inherited || splitOfGame(game, splitting)), game, extras };
+    });
+  }
 }

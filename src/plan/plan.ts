@@ -1,11 +1,14 @@
-import { basename, resolve } from 'node:path';
-import { InputError } from '../errors.js';
+// Opens a plan in any format, reads its rows, and notices if its files change meanwhile.
+
+import { basename, relative, resolve, sep } from 'node:path';
+import type { Rejection } from '../dataset/rejections.js';
+import { InputError, RunError } from '../errors.js';
 import type { Column } from '../io/columns.js';
-import { statIfPresent } from '../io/files.js';
+import { fileStamp, statIfPresent } from '../io/files.js';
+import { sha256, sha256OfFile } from '../io/hash.js';
 import { isParquet, listShards } from '../io/parquet-files.js';
-import { LABEL_COLUMN_NAMES, type Rejection, type RowRange } from '../plan-row.js';
+import type { RowRange } from '../io/ranges.js';
 import { formatCount, quote } from '../text.js';
-import { Fingerprint } from './fingerprint.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
@@ -14,6 +17,20 @@ import type { PlanTable } from './table.js';
 /** Row numbers are held in 32 bits. */
 const MAX_ROWS = 4_000_000_000;
 const LOOKS_LIKE_GAME_ID = /^(source_?)?game[\s_-]?(id|url|number|no)?$/i;
+
+/** The columns that labelling writes. A plan's own are replaced, so that a dataset can serve as a plan. */
+const LABEL_COLUMN_NAMES = [
+  'plan_index',
+  'legal_moves',
+  'teacher_moves',
+  'best_move',
+  'principal_variation',
+  'root_value',
+  'root_wdl',
+  'sample_weight',
+  'zero_weight_reason',
+  'engine_id',
+] as const;
 
 const isLabelColumn = (name: string): boolean => (LABEL_COLUMN_NAMES as readonly string[]).includes(name);
 
@@ -27,6 +44,48 @@ async function filesOf(path: string): Promise<string[]> {
   const shards = await listShards(path);
   if (!shards.length) throw new InputError(`the folder ${path} holds no .parquet file. Name the plan's file itself.`);
   return shards;
+}
+
+interface Seen {
+  stamp: string | undefined;
+  sha256: string;
+}
+
+/** The hash of a plan's files, and a cheap test that they still have it. */
+class Fingerprint {
+  private constructor(
+    private readonly root: string,
+    private readonly files: Map<string, Seen>,
+  ) {}
+
+  static async take(root: string, paths: string[], signal: AbortSignal): Promise<Fingerprint> {
+    const files = new Map<string, Seen>();
+    for (const path of paths) files.set(path, { stamp: fileStamp(path), sha256: await sha256OfFile(path, signal) });
+    return new Fingerprint(root, files);
+  }
+
+  /** Of a file, its own hash. Of a folder, the hash of what `sha256sum` prints for its shards. */
+  get sha256(): string {
+    const lines = Array.from(this.files, ([path, seen]) => {
+      return `${seen.sha256}  ${relative(this.root, path).replaceAll(sep, '/')}\n`;
+    });
+    return this.files.get(this.root)?.sha256 ?? sha256(lines.join(''));
+  }
+
+  async assertUnchanged(paths: Iterable<string> = this.files.keys()): Promise<void> {
+    for (const path of paths) {
+      const seen = this.files.get(path);
+      const stamp = fileStamp(path);
+      if (!seen || stamp === seen.stamp) continue;
+      if (stamp === undefined || (await sha256OfFile(path)) !== seen.sha256) {
+        throw new RunError(
+          `the plan changed during the run: ${path} was ${stamp ? 'rewritten' : 'removed'}. ` +
+            'Put the original back to continue, or label the new plan into another --output.',
+        );
+      }
+      seen.stamp = stamp;
+    }
+  }
 }
 
 /** A plan in any format, as valid rows and rejections. */
@@ -45,7 +104,7 @@ export class Plan {
   private constructor(
     readonly path: string,
     private readonly table: PlanTable,
-    readonly fingerprint: Fingerprint,
+    private readonly fingerprint: Fingerprint,
     replaced: Set<string>,
     chess960: boolean,
   ) {
@@ -85,6 +144,10 @@ export class Plan {
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
     if (table.rows > MAX_ROWS) throw new InputError(`${path} has over ${formatCount(MAX_ROWS)} rows. Divide it.`);
     return new Plan(path, table, fingerprint, replaced, chess960);
+  }
+
+  assertUnchanged(): Promise<void> {
+    return this.fingerprint.assertUnchanged();
   }
 
   /** For messages: the file, the row as `plan_index` counts it, and the line of a text file. */

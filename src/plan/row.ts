@@ -1,13 +1,13 @@
 import { parseMove, spellMove } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { gameIdOfPosition, parseSplit } from '../chess/splits.js';
+import type { Rejection } from '../dataset/rejections.js';
 import { fail, InputError, ok, type Result } from '../errors.js';
 import { type Cell, type Column, INT32, STRING, typeName } from '../io/columns.js';
-import type { Rejection } from '../plan-row.js';
 import { quote } from '../text.js';
 import { isKnownColumn, MISSING, OPTIONAL_COLUMNS, type RawRow } from './table.js';
 
-/** A valid row, before the whole plan has had its say on the split. */
+/** A valid row. Its split is not settled yet, since another row of its game may give one. */
 export interface ParsedRow {
   index: number;
   line: number | undefined;

@@ -4,6 +4,9 @@ import { makeSquare, parseSquare } from 'chessops/util';
 import { trustedPosition } from '../chess/position.js';
 import { must } from '../errors.js';
 import { sha256 } from '../io/hash.js';
+import type { ExportManifest } from '../store/manifest.js';
+
+export const VOCABULARY_FILE = 'vocab.json';
 
 interface Rule {
   tokens(): string[];
@@ -97,8 +100,15 @@ export class Vocabulary {
     this.ids = new Map(this.tokens.map((token, id) => [token, id]));
   }
 
-  get sha256(): string {
-    return sha256(this.tokens.join('\n'));
+  /** As a manifest describes it. */
+  get record(): ExportManifest['vocabulary'] {
+    const { name, tokens, mirrors } = this;
+    return { name, size: tokens.length, mirrors_black: mirrors, sha256: sha256(tokens.join('\n')) };
+  }
+
+  /** The text of `vocab.json`. */
+  get json(): string {
+    return `${JSON.stringify(this.tokens)}\n`;
   }
 
   idOfToken(token: string): number {

@@ -32,7 +32,7 @@ export function planCommits(local: readonly LocalFile[], remote: ReadonlyMap<str
   const closing = local.filter(isClosing);
   const removedLast = stale.splice(0, MOST_OPERATIONS - closing.length);
   while (stale.length) commits.push({ add: [], remove: stale.splice(0, FILES_PER_COMMIT) });
-  // An earlier version's manifest would otherwise vouch for a mixture of old and new shards.
+  // Remove the old manifest first, so that a mixture of old and new shards never looks complete.
   if (remote.has(MANIFEST_FILE)) commits[0]?.remove.push(MANIFEST_FILE);
   return [...commits, { add: commits.length ? closing : missing, remove: removedLast }];
 }

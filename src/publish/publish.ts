@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type JobContext, withProgress } from '../context.js';
 import { withLicense } from '../dataset/card.js';
-import { fileFault } from '../dataset/reader.js';
 import { InputError, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
-import { CARD_FILE, MANIFEST_FILE, type Manifest, REJECTED_FILE } from '../store/manifest.js';
+import { fileFault } from '../store/check-files.js';
+import { CARD_FILE, type DatasetManifest, MANIFEST_FILE, REJECTED_FILE } from '../store/manifest.js';
 import { type Commit, type LocalFile, planCommits } from './commits.js';
 import { HubRepo } from './hub.js';
 import type { HubSettings } from './settings.js';
@@ -36,7 +36,11 @@ const gitHash = (bytes: Uint8Array): string =>
   createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 
 /** Just what the manifest names, and never whatever else lies in the folder. */
-async function localFiles(folder: string, manifest: Manifest, license: string | undefined): Promise<LocalFile[]> {
+async function localFiles(
+  folder: string,
+  manifest: DatasetManifest,
+  license: string | undefined,
+): Promise<LocalFile[]> {
   const files: LocalFile[] = [];
   for (const { file, bytes, sha256 } of manifest.shards) {
     const path = join(folder, file);
@@ -63,12 +67,10 @@ async function upload(
 ): Promise<void> {
   const sizes = new Map(local.map(({ path, bytes }) => [path, bytes]));
   const sent = new Map<string, number>();
-  await withProgress(context.log, { title: 'Uploading', unit: 'bytes', total }, async (progress) => {
-    let done = 0;
+  await withProgress(context, { title: 'Uploading', unit: 'bytes', total }, async (progress) => {
     const onProgress = (path: string, share: number): void => {
-      done += (share - (sent.get(path) ?? 0)) * (sizes.get(path) ?? 0);
+      progress.advance((share - (sent.get(path) ?? 0)) * (sizes.get(path) ?? 0));
       sent.set(path, share);
-      progress.update(done);
     };
     let commits = [...planned];
     for (let failures = 0, commit = commits.shift(); commit; commit = commits.shift()) {
@@ -89,26 +91,26 @@ async function upload(
 /** Uploads a dataset that has been verified. */
 export async function publishDataset(
   folder: string,
-  manifest: Manifest,
-  order: PublishOptions,
+  manifest: DatasetManifest,
+  options: PublishOptions,
   settings: HubSettings,
   context: JobContext,
 ): Promise<Published> {
-  const local = await localFiles(folder, manifest, order.license);
-  const repo = new HubRepo(order.repo, order.revision, settings, context);
+  const local = await localFiles(folder, manifest, options.license);
+  const repo = new HubRepo(options.repo, options.revision, settings, context);
   try {
-    if (!order.dryRun) {
-      const isNew = await repo.create(order.public === true);
+    if (!options.dryRun) {
+      const isNew = await repo.create(options.public === true);
       context.log.note(
         isNew
-          ? `Created ${order.repo}, ${order.public ? 'public' : 'private'}.`
-          : `${order.repo} exists; its visibility stays as it is.`,
+          ? `Created ${options.repo}, ${options.public ? 'public' : 'private'}.`
+          : `${options.repo} exists; its visibility stays as it is.`,
       );
     }
     const commits = planCommits(local, (settings.token ? await repo.files() : undefined) ?? new Map());
     const added = commits.flatMap(({ add }) => add);
     const bytes = added.reduce((sum, file) => sum + file.bytes, 0);
-    if (!order.dryRun) await upload(repo, local, commits, bytes, context);
+    if (!options.dryRun) await upload(repo, local, commits, bytes, context);
     const removed = commits.flatMap(({ remove }) => remove).filter((path) => path !== MANIFEST_FILE);
     return { url: repo.url, uploaded: added.map(({ path }) => path), removed, bytes, commits: commits.length };
   } catch (error) {

@@ -1,10 +1,5 @@
 import type { ZeroWeightReason } from '../chess/rules.js';
-import type { Score } from '../chess/score.js';
-
-export type Bound = 'lower' | 'upper';
-
-/** Per mille, for the side to move. */
-export type Wdl = { win: number; draw: number; loss: number };
+import type { Bound, Score, Wdl } from '../chess/score.js';
 
 export interface ScoredMove {
   uci: string;
@@ -26,13 +21,4 @@ export interface Label {
   pv: string[];
   wdl: Wdl | null;
   zeroWeight: ZeroWeightReason | null;
-}
-
-/** What a label depends on, apart from the recipe and the engine. */
-export interface LabelRequest {
-  fen: string;
-  /** A move that must get a real search. */
-  played?: string;
-  /** The plan asks for this position again, so its label is worth keeping. */
-  repeats?: boolean;
 }

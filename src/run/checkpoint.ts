@@ -1,29 +1,37 @@
+// Checkpoints: each holds the labels of one range of plan rows, and is written before any shard that needs it.
+
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
+import type { JobContext } from '../context.js';
+import type { Rejection } from '../dataset/rejections.js';
+import { makeRow, type PlanRow, type RowWithBuild } from '../dataset/row.js';
 import { hasCode, InputError, must } from '../errors.js';
-import { type WriteOptions, writeDurably } from '../io/durable.js';
 import { listIfPresent } from '../io/files.js';
 import { seal, sha256, unseal } from '../io/hash.js';
-import type { LabelJson } from '../labeller/pool.js';
-import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
+import { assertHeld } from '../io/lock.js';
+import type { RowRange } from '../io/ranges.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
+import type { Recipe } from '../recipe/recipe.js';
+import { type LockedFolder, writeLocked } from '../store/folder.js';
 
 /** The section of rejected rows; no split can have this name. */
 export const REJECTED = '(rejected)';
 const FILE_NAME = /^(\d{10})-(\d{10})\.checkpoint$/;
 
-export interface Labelled<L = LabelJson> {
+export interface LabelledRow {
   row: PlanRow;
-  label: L;
+  label: Label;
   build: Build;
 }
 
-export type Outcome = Labelled | Rejection;
+/** What became of a plan row. */
+export type Outcome = LabelledRow | Rejection;
 
-export interface Section {
+interface Section {
   split: string;
   rows: number;
   /** The `plan_index` of its last row. */
@@ -34,7 +42,7 @@ export interface Section {
 }
 
 /** A checkpoint is this header on one sealed line, then one gzipped JSON array per split. */
-export interface Header extends RowRange {
+interface Header extends RowRange {
   version: 1;
   run: string;
   builds: Build[];
@@ -43,9 +51,43 @@ export interface Header extends RowRange {
 
 export class DamagedCheckpoint extends Error {}
 
-export const indexOf = (outcome: Outcome): number => ('row' in outcome ? outcome.row.index : outcome.plan_index);
+const planIndexOf = (outcome: Outcome): number => ('row' in outcome ? outcome.row.index : outcome.plan_index);
 
-/** The finished units of work of one run: each a range of plan rows, in a file named after it. */
+export function datasetRow({ row, label, build }: LabelledRow, recipe: Recipe): RowWithBuild {
+  return { row: makeRow(row, label, build.engine_id, recipe), build };
+}
+
+/** A checkpoint's sections, and what its header says of them. A row names its build by its place in `builds`. */
+export async function encodeOutcomes(
+  outcomes: readonly Outcome[],
+): Promise<Pick<Header, 'builds' | 'sections'> & { body: Buffer }> {
+  const bySplit = new Map<string, Outcome[]>();
+  for (const outcome of outcomes) {
+    const split = 'row' in outcome ? outcome.row.split : REJECTED;
+    if (!bySplit.get(split)?.push(outcome)) bySplit.set(split, [outcome]);
+  }
+  const builds: Build[] = [];
+  const placeOf = (build: Build): number => {
+    const place = builds.findIndex((known) => known === build || buildKey(known) === buildKey(build));
+    return place < 0 ? builds.push(build) - 1 : place;
+  };
+  const sections: Section[] = [];
+  const bodies: Buffer[] = [];
+  let offset = 0;
+  for (const [split, members] of bySplit) {
+    const stored = members.map((outcome) =>
+      'row' in outcome ? { ...outcome, build: placeOf(outcome.build) } : outcome,
+    );
+    const body = await promisify(gzip)(JSON.stringify(stored), { level: 1, chunkSize: 1 << 17 });
+    const last = planIndexOf(must(members.at(-1)));
+    sections.push({ split, rows: members.length, last, offset, bytes: body.length, sha256: sha256(body) });
+    bodies.push(body);
+    offset += body.length;
+  }
+  return { builds, sections, body: Buffer.concat(bodies) };
+}
+
+/** The checkpoints of one run, each in a file named after its range. */
 export class Checkpoints {
   constructor(
     readonly folder: string,
@@ -53,7 +95,7 @@ export class Checkpoints {
     readonly run: string,
   ) {}
 
-  pathOf({ first, end }: RowRange): string {
+  private pathOf({ first, end }: RowRange): string {
     return join(this.folder, `${String(first).padStart(10, '0')}-${String(end).padStart(10, '0')}.checkpoint`);
   }
 
@@ -64,41 +106,42 @@ export class Checkpoints {
     });
   }
 
-  async write(range: RowRange, outcomes: readonly Outcome[], options: WriteOptions): Promise<void> {
-    const header: Header = { version: 1, run: this.run, first: range.first, end: range.end, builds: [], sections: [] };
-    const buildKeys: string[] = [];
-    const bySplit = new Map<string, Outcome[]>();
-    for (const outcome of outcomes) {
-      const split = 'row' in outcome ? outcome.row.split : REJECTED;
-      if (!bySplit.get(split)?.push(outcome)) bySplit.set(split, [outcome]);
+  async write(locked: LockedFolder, range: RowRange, outcomes: readonly Outcome[]): Promise<void> {
+    const { builds, sections, body } = await encodeOutcomes(outcomes);
+    const header: Header = { version: 1, run: this.run, first: range.first, end: range.end, builds, sections };
+    await writeLocked(locked, this.pathOf(range), Buffer.concat([Buffer.from(seal(header)), body]));
+  }
+
+  /** Lists the sound checkpoints, and reports and removes the others. Only those of the last `thoroughRows` are read in full. */
+  async keepSound(locked: LockedFolder, thoroughRows: number, { log, signal }: JobContext): Promise<RowRange[]> {
+    const ranges = await this.list();
+    const thoroughFrom = (ranges.at(-1)?.end ?? 0) - thoroughRows;
+    const sound: RowRange[] = [];
+    for (const [index, range] of ranges.entries()) {
+      // Lets signals and heartbeats through.
+      if (index % 256 === 255) await new Promise(setImmediate);
+      signal.throwIfAborted();
+      const overlaps = range.first < (sound.at(-1)?.end ?? 0);
+      if (this.isSound(range, range.end > thoroughFrom) && !overlaps) {
+        sound.push(range);
+        continue;
+      }
+      const path = this.pathOf(range);
+      log.warn(`the checkpoint ${path} is damaged; rows ${range.first} to ${range.end - 1} will be labelled again.`);
+      assertHeld(locked.claim);
+      await rm(path, { force: true });
     }
-    const encode = (outcome: Outcome): string => {
-      if (!('row' in outcome)) return JSON.stringify(outcome);
-      let build = header.builds.indexOf(outcome.build);
-      if (build < 0) build = buildKeys.indexOf(buildKey(outcome.build));
-      if (build < 0) build = Math.min(header.builds.push(outcome.build), buildKeys.push(buildKey(outcome.build))) - 1;
-      return `{"row":${JSON.stringify(outcome.row)},"label":${outcome.label},"build":${build}}`;
-    };
-    const bodies: Buffer[] = [];
-    let offset = 0;
-    for (const [split, members] of bySplit) {
-      const body = await promisify(gzip)(`[${members.map(encode).join(',')}]`, { level: 1, chunkSize: 1 << 17 });
-      const last = indexOf(must(members.at(-1)));
-      header.sections.push({ split, rows: members.length, last, offset, bytes: body.length, sha256: sha256(body) });
-      bodies.push(body);
-      offset += body.length;
-    }
-    await writeDurably(this.pathOf(range), Buffer.concat([Buffer.from(seal(header)), ...bodies]), options);
+    return sound;
   }
 
   readHeader(range: RowRange): Header {
     return this.read(range, (header) => header);
   }
 
-  readLabelled(range: RowRange, split: string): Labelled<Label>[] {
+  readLabelled(range: RowRange, split: string): LabelledRow[] {
     return this.read(range, (header, bodyOf) => {
-      const entries = this.decode<{ row: PlanRow; label: Label; build: number }>(header, split, bodyOf);
-      return entries.map(({ row, label, build }) => ({ row, label, build: must(header.builds[build]) }));
+      const stored = this.decode<{ row: PlanRow; label: Label; build: number }>(header, split, bodyOf);
+      return stored.map(({ row, label, build }) => ({ row, label, build: must(header.builds[build]) }));
     });
   }
 
@@ -107,7 +150,7 @@ export class Checkpoints {
   }
 
   /** Tests the header and the length, and on request every checksum. */
-  isSound(range: RowRange, thoroughly: boolean): boolean {
+  private isSound(range: RowRange, thoroughly: boolean): boolean {
     try {
       return this.read(range, (header, bodyOf) => !thoroughly || header.sections.every(bodyOf));
     } catch (error) {
@@ -116,7 +159,7 @@ export class Checkpoints {
     }
   }
 
-  private decode<Entry>(header: Header, split: string, bodyOf: (section: Section) => Buffer): Entry[] {
+  private decode<Stored>(header: Header, split: string, bodyOf: (section: Section) => Buffer): Stored[] {
     const section = header.sections.find((candidate) => candidate.split === split);
     return section ? JSON.parse(gunzipSync(bodyOf(section)).toString()) : [];
   }
@@ -155,17 +198,3 @@ export class Checkpoints {
     }
   }
 }
-
-/** The parts of `whole` that sorted ranges leave uncovered. */
-export function gapsIn(whole: RowRange, covered: readonly RowRange[]): RowRange[] {
-  const gaps: RowRange[] = [];
-  let first = whole.first;
-  for (const range of [...covered, { first: whole.end, end: whole.end }]) {
-    if (range.first > first) gaps.push({ first, end: range.first });
-    first = Math.max(first, range.end);
-  }
-  return gaps;
-}
-
-export const rowsIn = (ranges: readonly RowRange[]): number =>
-  ranges.reduce((sum, { first, end }) => sum + end - first, 0);

@@ -1,22 +1,17 @@
-import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+// `--dry-run`: takes a run's first steps, then times a sample of rows instead of labelling all.
 import type { JobContext } from '../context.js';
-import { type RequestMaker, requestMaker } from '../dataset/request.js';
-import { makeRow } from '../dataset/row.js';
-import { encodeRows, type ShardLayout } from '../dataset/shard.js';
+import type { PlanRow } from '../dataset/row.js';
+import { encodeRows, type ShardLayout } from '../dataset/write.js';
 import { RunError } from '../errors.js';
+import { gapsIn, rowsIn } from '../io/ranges.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { startEngines } from '../labeller/start.js';
-import { checkPlan, refuseInvalidRows } from '../plan/check.js';
-import type { PlanRow } from '../plan-row.js';
-import { refuseForeignFolder } from '../store/folder.js';
-import { rangeOf, WORK_FOLDER } from '../store/manifest.js';
-import { gapsIn, type Labelled, rowsIn } from './checkpoint.js';
-import { type CheckedPlan, describePlan, openPlan, readEntries } from './entries.js';
-import { findFinished } from './finished.js';
-import { identityOf } from './identity.js';
+import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
+import { type RequestMaker, requestMaker } from '../recipe/request.js';
+import { datasetRow, encodeOutcomes, type LabelledRow } from './checkpoint.js';
 import type { RunOptions } from './options.js';
-import { checkpointsOf, isResumable, RUN_FILE } from './work.js';
+import { checkpointsOf } from './record.js';
+import { checkRunPlan, openRun } from './start.js';
 
 const SAMPLE_ROWS = 400;
 const SAMPLE_MS = 3000;
@@ -35,14 +30,14 @@ export interface Estimate {
   estimated_peak_bytes: number;
 }
 
-/** Rows from all over the plan, in an order of which every beginning is spread over it too. */
+/** Rows from all over the plan. They are shuffled by the golden ratio, so a sample that is cut short is spread out too. */
 async function sampleRows(checked: CheckedPlan): Promise<PlanRow[]> {
-  const { first, end } = checked.findings.range;
+  const { first, end } = checked.check.range;
   const step = Math.max(1, Math.floor((end - first) / SAMPLE_ROWS));
   const starts = Array.from({ length: Math.ceil((end - first) / step) }, (_, index) => first + index * step);
   const rows: PlanRow[] = [];
   const ranges = starts.map((start) => ({ first: start, end: start + 1 }));
-  for await (const batch of readEntries(checked, ranges)) rows.push(...batch.filter((row) => 'fen' in row));
+  for await (const batch of readCheckedRows(checked, ranges)) rows.push(...batch.filter((row) => 'fen' in row));
   const scatter = (row: PlanRow): number => (((row.index - first) / step) * 0.618034) % 1;
   return rows.sort((a, b) => scatter(a) - scatter(b));
 }
@@ -51,8 +46,8 @@ async function timeRows(
   pool: EnginePool,
   rows: PlanRow[],
   requestOf: RequestMaker,
-): Promise<{ labelled: Labelled[]; rate: number }> {
-  const labelled: Labelled[] = [];
+): Promise<{ labelled: LabelledRow[]; rate: number }> {
+  const labelled: LabelledRow[] = [];
   const start = performance.now();
   const waiting = rows.values();
   let busyMs = 0;
@@ -68,9 +63,9 @@ async function timeRows(
   return { labelled, rate: (1000 * labelled.length * pool.size) / busyMs };
 }
 
-/** The size of a shard of `count` rows, from that of the sample and of its first half. */
-async function estimateBytes(layout: ShardLayout, labelled: Labelled[], count: number): Promise<number> {
-  const rows = labelled.map(({ row, label, build }) => makeRow(row, JSON.parse(label), build.engine_id, layout.recipe));
+/** The size of `count` rows. Encoding the sample and half of it tells the cost per row from a file's fixed cost. */
+async function estimateBytes(layout: ShardLayout, labelled: LabelledRow[], count: number): Promise<number> {
+  const rows = labelled.map((row) => datasetRow(row, layout.recipe).row);
   const half = Math.ceil(rows.length / 2);
   const sizes: number[] = [];
   for (const part of [rows, rows.slice(0, half)]) {
@@ -83,32 +78,25 @@ async function estimateBytes(layout: ShardLayout, labelled: Labelled[], count: n
 }
 
 /** Checks the plan and times a few rows. Undefined if the dataset is already complete. It writes nothing. */
-export async function estimateRun(order: RunOptions, context: JobContext): Promise<Estimate | undefined> {
-  const plan = await openPlan(order, context.signal);
-  const identity = identityOf(plan, order);
-  if (await findFinished(order, identity, context)) return undefined;
-  await refuseForeignFolder(order.output, RUN_FILE);
-  const work = join(order.output, WORK_FOLDER);
-  const saved = (await isResumable(order.output, work, identity)) ? await checkpointsOf(work, identity).list() : [];
-  const findings = await checkPlan(plan, rangeOf(identity), context);
-  refuseInvalidRows(plan, findings, order.skipInvalid);
-  const checked = { plan, findings, splitting: order.splitting };
-  describePlan(checked, context.log);
+export async function estimateRun(options: RunOptions, context: JobContext): Promise<Estimate | undefined> {
+  const opened = await openRun(options, context);
+  if (opened.complete) return undefined;
+  const checked = await checkRunPlan(opened, options, context);
+  const { plan, check } = checked;
+  const saved = await checkpointsOf(options.output, opened.identity).list();
   const sample = await sampleRows(checked);
-  const pool = await startEngines({ ...order, positions: sample.length }, context);
-  const { labelled, rate } = await timeRows(pool, sample, requestMaker(order.recipe, plan.extraColumns)).finally(() =>
+  const pool = await startEngines({ ...options, positions: sample.length }, context);
+  const { labelled, rate } = await timeRows(pool, sample, requestMaker(options.recipe, plan.extraColumns)).finally(() =>
     pool.close(),
   );
   if (!labelled.length) throw new RunError('none of the sampled rows could be labelled, so nothing can be estimated.');
-  const rows = rowsIn([findings.range]) - findings.invalidRows;
-  const remaining = Math.min(rows, rowsIn(gapsIn(findings.range, saved)));
-  const bytes = await estimateBytes({ recipe: order.recipe, extraColumns: plan.extraColumns }, labelled, rows);
-  const checkpointBytes = gzipSync(labelled.map(({ row, label }) => JSON.stringify(row) + label).join(), {
-    level: 1,
-  }).length;
+  const rows = rowsIn([check.range]) - check.invalidRows;
+  const remaining = Math.min(rows, rowsIn(gapsIn(check.range, saved)));
+  const bytes = await estimateBytes({ recipe: options.recipe, extraColumns: plan.extraColumns }, labelled, rows);
+  const checkpointBytes = (await encodeOutcomes(labelled)).body.length;
   return {
     rows,
-    rejected_rows: findings.invalidRows,
+    rejected_rows: check.invalidRows,
     remaining_rows: remaining,
     timed_rows: labelled.length,
     workers: pool.size,

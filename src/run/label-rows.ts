@@ -1,114 +1,112 @@
+// Cuts plan rows into units, has each labelled, and saves each as a checkpoint. A run and `repair` both label through here.
+
 import PQueue from 'p-queue';
+import { type JobContext, type Progress, type Task, withProgress } from '../context.js';
+import type { Rejection } from '../dataset/rejections.js';
+import type { PlanRow } from '../dataset/row.js';
 import { must, RunError } from '../errors.js';
-import type { Answer, Labeller } from '../labeller/labeller.js';
-import type { PlanRow, Rejection, RowRange } from '../plan-row.js';
-import type { LabelRequest } from '../recipe/label.js';
+import type { RowRange } from '../io/ranges.js';
+import type { LabelCache } from '../labeller/cache.js';
+import type { Answer } from '../labeller/labeller.js';
+import { type CheckedPlan, readCheckedRows, repeats } from '../plan/check.js';
+import type { Recipe } from '../recipe/recipe.js';
+import { requestMaker } from '../recipe/request.js';
 import { formatCount } from '../text.js';
-import { indexOf, type Outcome } from './checkpoint.js';
+import type { Outcome } from './checkpoint.js';
 
 const MAX_FAILURES = 10_000;
-/** Keeps memory bounded however large --checkpoint-rows is. */
+/** These keep memory bounded however large --checkpoint-rows is. */
 const MAX_UNIT_ROWS = 2000;
 const MAX_ROWS_IN_FLIGHT = 16_000;
 
-/** A plan row that this run has no use for. It still belongs to a unit, so that ranges stay whole. */
-export interface Skipped {
-  skipped: number;
-}
-
-export type Entry = PlanRow | Rejection | Skipped;
-
-export interface UnitWork {
-  entries: AsyncIterable<Entry[]>;
+export interface Labelling {
+  task: Task;
+  checked: CheckedPlan;
+  recipe: Recipe;
+  /** The plan rows that no checkpoint covers. */
+  gaps: RowRange[];
+  /** Default: every row. A checkpoint covers the others too, but holds nothing for them. */
+  isWanted?(row: PlanRow | Rejection): boolean;
   unitRows: number;
-  labeller: Labeller;
-  requestOf(row: PlanRow): LabelRequest;
+  cache: LabelCache;
   save(range: RowRange, outcomes: Outcome[]): Promise<void>;
-  onRow(): void;
-  onFailure?(failure: Rejection): void;
-  signal: AbortSignal;
 }
 
-const entryIndex = (entry: Entry): number =>
-  'fen' in entry ? entry.index : 'skipped' in entry ? entry.skipped : entry.plan_index;
+/** Consecutive plan rows that are labelled and saved together. */
+interface Unit {
+  range: RowRange;
+  /** The wanted ones. */
+  rows: (PlanRow | Rejection)[];
+}
 
-/** Cuts entries into units: runs of consecutive plan rows, with at most `size` that need saving. */
-async function* unitsOf(
-  batches: AsyncIterable<Entry[]>,
-  size: number,
-): AsyncGenerator<{ range: RowRange; entries: Entry[] }> {
-  let unit: { range: RowRange; entries: Entry[] } | undefined;
-  for await (const batch of batches) {
-    for (const entry of batch) {
-      const index = entryIndex(entry);
-      if (unit && (unit.range.end !== index || unit.entries.length === size)) {
+async function* unitsOf({ checked, gaps, isWanted }: Labelling, size: number): AsyncGenerator<Unit> {
+  let unit: Unit | undefined;
+  for await (const batch of readCheckedRows(checked, gaps)) {
+    for (const row of batch) {
+      const index = 'fen' in row ? row.index : row.plan_index;
+      if (unit && (unit.range.end !== index || unit.rows.length === size)) {
         yield unit;
         unit = undefined;
       }
-      unit ??= { range: { first: index, end: index }, entries: [] };
+      unit ??= { range: { first: index, end: index }, rows: [] };
       unit.range.end++;
-      if (!('skipped' in entry)) unit.entries.push(entry);
+      if (isWanted?.(row) ?? true) unit.rows.push(row);
     }
   }
   if (unit) yield unit;
 }
 
-/** Saves each stretch between the holes that failed or unfinished rows leave. */
-async function saveAround(work: UnitWork, range: RowRange, outcomes: Outcome[], holes: number[]): Promise<void> {
-  let { first } = range;
-  let next = 0;
-  for (const end of [...holes, range.end]) {
-    const from = next;
-    while (next < outcomes.length && indexOf(must(outcomes[next])) < end) next++;
-    if (end > first) await work.save({ first, end }, outcomes.slice(from, next));
-    first = end + 1;
-  }
-}
-
 /**
- * Labels plan rows and saves them, a unit at a time. Returns the rows that the engine kept failing on.
- * On any error or interruption it first saves all that is finished.
+ * Labels and saves the rows in the gaps. Returns those that the engine kept failing on.
+ * On any error or interruption it first saves every label that it has.
  */
-export async function labelUnits(work: UnitWork): Promise<Rejection[]> {
-  const { labeller, signal } = work;
+export function labelRows(job: Labelling, context: JobContext): Promise<Rejection[]> {
+  const { checked, cache } = job;
+  const { labeller } = cache;
+  const requestOf = requestMaker(job.recipe, checked.plan.extraColumns);
   const failures: Rejection[] = [];
   const errors: unknown[] = [];
-  const stop = async (error: unknown): Promise<void> => {
+
+  async function stop(error: unknown): Promise<void> {
     errors.push(error);
     await labeller.close(error);
-  };
+  }
 
-  const counted = (answer: Answer): Answer => {
-    work.onRow();
-    return answer;
-  };
-
-  async function labelUnit(range: RowRange, entries: Entry[]): Promise<void> {
-    const rows = entries.filter((entry) => 'fen' in entry);
-    const answers = labeller.label(rows.map(work.requestOf));
-    const settled = await Promise.allSettled(answers.map((answer) => answer.then(counted)));
-    const outcomes: Outcome[] = [];
-    const holes: number[] = [];
-    let next = 0;
-    for (const entry of entries) {
-      if ('reason' in entry) {
-        outcomes.push(entry);
-        work.onRow();
-      }
-      if (!('fen' in entry)) continue;
-      const answer = must(settled[next++]);
-      if (answer.status === 'fulfilled' && answer.value.ok) {
-        outcomes.push({ row: entry, ...answer.value.value });
-        continue;
-      }
-      holes.push(entry.index);
-      if (answer.status === 'rejected') errors[0] ??= answer.reason;
-      else if (!answer.value.ok) {
-        failures.push({ plan_index: entry.index, input: entry.fen, reason: answer.value.reason });
-        work.onFailure?.(must(failures.at(-1)));
-      }
+  /** Undefined for a row that got no label. */
+  async function outcomeOf(row: PlanRow, pending: Promise<Answer>, progress: Progress): Promise<Outcome | undefined> {
+    try {
+      const answer = await pending;
+      progress.advance(1, labeller.status);
+      if (answer.ok) return { row, ...answer.value };
+      failures.push({ plan_index: row.index, input: row.fen, reason: answer.reason });
+      context.log.warn(`row ${row.index} (${row.fen}): ${answer.reason}.`);
+    } catch (error) {
+      errors[0] ??= error;
     }
-    await saveAround(work, range, outcomes, holes);
+    return undefined;
+  }
+
+  async function labelUnit({ range, rows }: Unit, progress: Progress): Promise<void> {
+    const valid = rows.filter((row) => 'fen' in row);
+    const answers = cache.labelAll(
+      valid.map((row) => ({ request: requestOf(row), repeats: repeats(checked.check, row.index) })),
+    );
+    const labelled = await Promise.all(valid.map((row, at) => outcomeOf(row, must(answers[at]), progress)));
+    progress.advance(rows.length - valid.length);
+    // A checkpoint covers every row of its range, so a row without a label cuts the unit in two.
+    let { first } = range;
+    let outcomes: Outcome[] = [];
+    const saveUpTo = async (end: number): Promise<void> => {
+      if (end > first) await job.save({ first, end }, outcomes);
+      [first, outcomes] = [end + 1, []];
+    };
+    let next = 0;
+    for (const row of rows) {
+      const outcome = 'fen' in row ? labelled[next++] : row;
+      if (outcome) outcomes.push(outcome);
+      else if ('fen' in row) await saveUpTo(row.index);
+    }
+    await saveUpTo(range.end);
     if (failures.length > MAX_FAILURES) {
       throw new RunError(
         `the engine failed on over ${formatCount(MAX_FAILURES)} positions. Try another with --stockfish.`,
@@ -116,20 +114,22 @@ export async function labelUnits(work: UnitWork): Promise<Rejection[]> {
     }
   }
 
-  const unitRows = Math.min(work.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.width));
-  const queue = new PQueue({ concurrency: labeller.width });
-  try {
-    for await (const { range, entries } of unitsOf(work.entries, unitRows)) {
-      signal.throwIfAborted();
-      if (errors.length) break;
-      queue.concurrency = labeller.width;
-      void queue.add(() => labelUnit(range, entries).catch(stop));
-      await queue.onSizeLessThan(1);
+  return withProgress(context, job.task, async (progress) => {
+    const unitRows = Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.width));
+    const queue = new PQueue({ concurrency: labeller.width });
+    try {
+      for await (const unit of unitsOf(job, unitRows)) {
+        context.signal.throwIfAborted();
+        if (errors.length) break;
+        queue.concurrency = labeller.width;
+        void queue.add(() => labelUnit(unit, progress).catch(stop));
+        await queue.onSizeLessThan(1);
+      }
+    } catch (error) {
+      await stop(error);
     }
-  } catch (error) {
-    await stop(error);
-  }
-  await queue.onIdle();
-  if (errors.length) throw errors[0];
-  return failures.sort((a, b) => a.plan_index - b.plan_index);
+    await queue.onIdle();
+    if (errors.length) throw errors[0];
+    return failures.sort((a, b) => a.plan_index - b.plan_index);
+  });
 }

@@ -1,21 +1,10 @@
 import type { Splitting } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
-import type { EngineOption } from '../labeller/engine-options.js';
+import type { LiveOption } from '../labeller/engine-options.js';
 import type { Labeller } from '../labeller/labeller.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { Recipe } from '../recipe/recipe.js';
-import type { Manifest } from '../store/manifest.js';
-
-/** One of `count` contiguous slices of a plan, from 1. */
-export interface Part {
-  index: number;
-  count: number;
-}
-
-export function partOf({ index, count }: Part, planRows: number): NonNullable<Manifest['part']> {
-  const boundary = (parts: number): number => Math.floor((planRows * parts) / count);
-  return { index, count, first_row: boundary(index - 1), end_row: boundary(index) };
-}
+import type { Part } from '../store/manifest.js';
 
 /** What a user asks of a labelling run. */
 export interface RunOptions extends EngineChoice {
@@ -23,7 +12,7 @@ export interface RunOptions extends EngineChoice {
   output: string;
   recipe: Recipe;
   /** The recipe's engine options, with their real paths. */
-  options: EngineOption[];
+  engineOptions: LiveOption[];
   splitting: Splitting;
   checkpointRows: number;
   shardRows?: number | undefined;

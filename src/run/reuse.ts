@@ -1,24 +1,26 @@
+// `--reuse`: fills the cache with the labels of an earlier dataset.
 import { type JobContext, withProgress } from '../context.js';
 import { rowFaults } from '../dataset/check-row.js';
-import { requestMaker } from '../dataset/request.js';
 import { labelOf } from '../dataset/row.js';
 import { InputError } from '../errors.js';
-import type { RememberingLabeller } from '../labeller/cache.js';
+import type { LabelCache } from '../labeller/cache.js';
+import { refuseEngineChange } from '../recipe/build.js';
 import { type Recipe, recipeDifferences } from '../recipe/recipe.js';
-import { type Manifest, readManifest } from '../store/manifest.js';
-import { refuseEngineChange } from './identity.js';
+import { requestMaker } from '../recipe/request.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
 
 /** Settings that are applied to stored scores, and so may differ. */
 const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
 
-export interface EarlierDataset {
+export interface ReusableDataset {
   folder: string;
-  manifest: Manifest;
+  manifest: DatasetManifest;
 }
 
 /** Refuses a dataset whose labels could differ from fresh ones. */
-export async function openForReuse(folder: string, recipe: Recipe): Promise<EarlierDataset> {
-  const manifest = await readManifest(folder);
+export async function openForReuse(folder: string, recipe: Recipe): Promise<ReusableDataset> {
+  const manifest = await readDatasetManifest(folder);
   const canCutLines = manifest.recipe.pv_plies >= recipe.pv_plies;
   const reasons =
     manifest.recipe.threads > 1
@@ -30,30 +32,28 @@ export async function openForReuse(folder: string, recipe: Recipe): Promise<Earl
   );
 }
 
-export async function learnLabels(
-  { folder, manifest }: EarlierDataset,
+export async function reuseLabels(
+  { folder, manifest }: ReusableDataset,
   recipe: Recipe,
-  labeller: RememberingLabeller,
-  { log, signal }: JobContext,
+  cache: LabelCache,
+  context: JobContext,
 ): Promise<void> {
-  refuseEngineChange(folder, manifest.engine_builds, labeller.build, 'leave out --reuse');
-  // Arrow is slow to load, and other runs need it only on the assembler's thread.
-  const { readBuiltRows } = await import('../dataset/reader.js');
-  await withProgress(log, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
-    const requestOf = requestMaker(recipe, manifest.extra_columns);
-    let done = 0;
-    for await (const batch of readBuiltRows(folder, manifest)) {
-      signal.throwIfAborted();
-      for (const { row, build } of batch) {
-        const [fault] =
-          ++done > manifest.rows ? ['there are more rows than the manifest says'] : rowFaults(row, manifest.recipe);
+  const current = cache.labeller.build;
+  refuseEngineChange(folder, manifest.engine_builds, current, 'leave out --reuse');
+  // Arrow is slow to load, and other runs need it only on the shard writer's thread.
+  const { readRows } = await import('../dataset/reader.js');
+  const requestOf = requestMaker(recipe, manifest.extra_columns);
+  await withProgress(context, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
+    for await (const batch of progress.track(readRows(folder, manifest))) {
+      for (const [at, { row, build }] of batch.entries()) {
+        // The cache has room only for the rows that the manifest counts.
+        const isSurplus = progress.done + at >= manifest.rows;
+        const [fault] = isSurplus ? ['there are more rows than the manifest says'] : rowFaults(row, manifest.recipe);
         if (fault)
           throw new InputError(`${folder} cannot be reused: in row ${row.plan_index}, ${fault}. Leave out --reuse.`);
-        if (build.engine_id !== labeller.build.engine_id) continue;
-        const label = { ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) };
-        labeller.learn(requestOf(row), JSON.stringify(label), build);
+        if (build.engine_id !== current.engine_id) continue;
+        cache.reuse(requestOf(row), { ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) }, build);
       }
-      progress.update(done);
     }
   });
 }

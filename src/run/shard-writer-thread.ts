@@ -1,121 +1,162 @@
+// The shard writer's thread: turns checkpoints, given in plan order, into shards, and at the end into the dataset.
+// It holds one checkpoint and one row group in memory.
+
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { makeRow } from '../dataset/row.js';
-import { type RowWithBuild, type ShardLayout, writeShard } from '../dataset/shard.js';
-import { finishDataset, type Origin, type PendingShard } from '../dataset/write.js';
+import type { Rejection } from '../dataset/rejections.js';
+import type { RowWithBuild } from '../dataset/row.js';
+import type { ShardRecord } from '../dataset/tally.js';
+import { completeDataset, type DatasetOrigin, type PendingShard, writeShard } from '../dataset/write.js';
 import { must } from '../errors.js';
-import { makeFolder, writeDurably } from '../io/durable.js';
-import type { RowRange } from '../plan-row.js';
-import { guarded, type LockedFolder } from '../store/folder.js';
-import { type Manifest, REJECTED_FILE } from '../store/manifest.js';
-import { Checkpoints, REJECTED } from './checkpoint.js';
-import { Staging } from './staging.js';
+import type { Column } from '../io/columns.js';
+import { makeFolder } from '../io/durable.js';
+import { fileStamp, listIfPresent, readIfPresent } from '../io/files.js';
+import { seal, sha256OfFile, unseal } from '../io/hash.js';
+import { assertHeld } from '../io/lock.js';
+import type { RowRange } from '../io/ranges.js';
+import { serve } from '../io/thread.js';
+import { type LockedFolder, writeLocked } from '../store/folder.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import { Checkpoints, DamagedCheckpoint, datasetRow, type LabelledRow, REJECTED } from './checkpoint.js';
 
-export interface AssemblerSetup {
+export interface ShardWriterSetup {
   locked: LockedFolder;
   checkpoints: Pick<Checkpoints, 'folder' | 'run'>;
-  layout: ShardLayout;
-  shardRows: number;
+  origin: DatasetOrigin;
+  extraColumns: Column[];
 }
 
-/** The rows of one split that are in checkpoints but not yet in a shard. */
-interface Backlog {
+/** Written beside a full shard, so that a resumed run can keep that shard without reading its labels again. */
+interface Receipt {
+  run: string;
+  shardRows: number;
+  stamp: string | undefined;
+  record: ShardRecord;
+}
+
+interface SplitState {
   shards: PendingShard[];
+  /** The checkpoints with rows that are in no shard yet, and the number of those rows. */
   ranges: RowRange[];
   rows: number;
 }
 
-const stagedEnd = ({ shards }: Backlog): number => shards.at(-1)?.end_row ?? 0;
+const splits = new Map<string, SplitState>();
+let setup: ShardWriterSetup;
+let checkpoints: Checkpoints;
 
-/** Turns checkpoints, given in plan order, into shards. It holds one checkpoint and one row group in memory. */
-export class Assembler {
-  private readonly checkpoints: Checkpoints;
-  private readonly staging: Staging;
-  private readonly backlogs = new Map<string, Backlog>();
+const shardFolder = (): string => join(setup.locked.work, 'shards');
+const shardPath = (split: string, number: number): string => join(shardFolder(), `${split}-${number}.shard`);
+const firstUnwrittenRow = ({ shards }: SplitState): number => shards.at(-1)?.end_row ?? 0;
 
-  constructor(private readonly setup: AssemblerSetup) {
-    this.checkpoints = new Checkpoints(setup.checkpoints.folder, setup.checkpoints.run);
-    this.staging = new Staging(setup.locked, setup.checkpoints.run, setup.shardRows);
+async function writeReceipt({ path, ...record }: PendingShard): Promise<void> {
+  const receipt: Receipt = { run: checkpoints.run, shardRows: setup.origin.shard_rows, stamp: fileStamp(path), record };
+  await writeLocked(setup.locked, `${path}.receipt`, seal(receipt));
+}
+
+/** Undefined if there is any doubt, since the shard can be made again from checkpoints. */
+async function loadShard(path: string): Promise<PendingShard | undefined> {
+  const receipt = unseal<Receipt>((await readIfPresent(`${path}.receipt`)) ?? '');
+  const stamp = fileStamp(path);
+  if (!stamp || receipt?.run !== checkpoints.run || receipt.shardRows !== setup.origin.shard_rows) return undefined;
+  const isSound = stamp === receipt.stamp || (await sha256OfFile(path)) === receipt.record.sha256;
+  return isSound ? { ...receipt.record, path } : undefined;
+}
+
+/** Keeps each split's sound shards, from its first on, that end before `firstGap`, and deletes the others. */
+async function resume(firstGap: number): Promise<void> {
+  const names = await listIfPresent(shardFolder());
+  const kept = new Set<string>();
+  for (const split of names.flatMap((name) => /^(\w+)-0\.shard$/.exec(name)?.[1] ?? [])) {
+    const shards: PendingShard[] = [];
+    for (;;) {
+      const shard = await loadShard(shardPath(split, shards.length));
+      if (!shard || shard.end_row > firstGap) break;
+      shards.push(shard);
+      kept.add(shard.path).add(`${shard.path}.receipt`);
+    }
+    splits.set(split, { shards, ranges: [], rows: 0 });
   }
+  assertHeld(setup.locked.claim);
+  for (const path of names.map((name) => join(shardFolder(), name))) if (!kept.has(path)) await rm(path);
+}
 
-  /** Takes up the shards of an earlier attempt, whose checkpoints are whole up to `firstGap`. */
-  async resume(firstGap: number): Promise<void> {
-    for (const [split, shards] of await this.staging.load(firstGap))
-      this.backlogs.set(split, { shards, ranges: [], rows: 0 });
+function rowsFrom(first: number, range: RowRange, split: string): LabelledRow[] {
+  return checkpoints.readLabelled(range, split).filter(({ row }) => row.index >= first);
+}
+
+async function writeNextShard(split: string, state: SplitState): Promise<PendingShard> {
+  const { locked, origin, extraColumns } = setup;
+  const { recipe } = origin;
+  const first = firstUnwrittenRow(state);
+  function* batches(): Generator<RowWithBuild[]> {
+    for (let left = Math.min(origin.shard_rows, state.rows); left > 0; ) {
+      const labelled = rowsFrom(first, must(state.ranges[0]), split);
+      if (labelled.length <= left) state.ranges.shift();
+      yield labelled.slice(0, left).map((row) => datasetRow(row, recipe));
+      left -= labelled.length;
+    }
   }
+  // Made only now: a work folder with anything in it but no run record counts as somebody else's.
+  await makeFolder(shardFolder());
+  const shard = await writeShard(locked, shardPath(split, state.shards.length), { recipe, extraColumns }, batches());
+  state.shards.push(shard);
+  state.rows -= shard.rows;
+  return shard;
+}
 
-  /** Writes every shard that these checkpoints fill. */
-  async add(ranges: RowRange[]): Promise<void> {
-    for (const range of ranges) {
-      for (const { split, rows, last } of this.checkpoints.readHeader(range).sections) {
-        const backlog = this.backlogs.get(split) ?? { shards: [], ranges: [], rows: 0 };
-        this.backlogs.set(split, backlog);
-        const from = stagedEnd(backlog);
-        if (last < from) continue;
-        backlog.ranges.push(range);
-        backlog.rows +=
-          range.first < from
-            ? this.checkpoints.readLabelled(range, split).filter(({ row }) => row.index >= from).length
-            : rows;
-        while (split !== REJECTED && backlog.rows >= this.setup.shardRows) {
-          await this.staging.keep(await this.stage(split, backlog));
-        }
+/** Writes every shard that these checkpoints fill. */
+async function add(ranges: RowRange[]): Promise<void> {
+  for (const range of ranges) {
+    for (const { split, rows, last } of checkpoints.readHeader(range).sections) {
+      const state = splits.get(split) ?? { shards: [], ranges: [], rows: 0 };
+      splits.set(split, state);
+      const first = firstUnwrittenRow(state);
+      if (last < first) continue;
+      state.ranges.push(range);
+      state.rows += range.first < first ? rowsFrom(first, range, split).length : rows;
+      while (split !== REJECTED && state.rows >= setup.origin.shard_rows) {
+        await writeReceipt(await writeNextShard(split, state));
       }
     }
-  }
-
-  async finish(origin: Omit<Origin, 'rejected_rows' | 'rejected_sha256'>): Promise<Manifest> {
-    const { locked, layout } = this.setup;
-    for (const [split, backlog] of this.backlogs)
-      if (split !== REJECTED && backlog.rows) await this.stage(split, backlog);
-    const pending = [...this.backlogs.values()].flatMap(({ shards }) => shards);
-    const dataset = {
-      origin: { ...origin, ...(await this.writeRejections()) },
-      extraColumns: layout.extraColumns,
-      pending,
-    };
-    return finishDataset(locked.folder, dataset, guarded(locked));
-  }
-
-  private async stage(split: string, backlog: Backlog): Promise<PendingShard> {
-    const { layout, locked, shardRows } = this.setup;
-    const { checkpoints } = this;
-    const from = stagedEnd(backlog);
-    async function* rows(): AsyncGenerator<RowWithBuild[]> {
-      for (let left = Math.min(shardRows, backlog.rows); left > 0; ) {
-        const fresh = checkpoints.readLabelled(must(backlog.ranges[0]), split).filter(({ row }) => row.index >= from);
-        if (fresh.length <= left) backlog.ranges.shift();
-        yield fresh
-          .slice(0, left)
-          .map(({ row, label, build }) => ({ row: makeRow(row, label, build.engine_id, layout.recipe), build }));
-        left -= fresh.length;
-      }
-    }
-    // Not before there is a checkpoint: until the run's record is written, any other entry makes the folder foreign.
-    await makeFolder(this.staging.folder);
-    const path = this.staging.pathOf(split, backlog.shards.length);
-    const shard = { ...(await writeShard(path, layout, rows(), guarded(locked))), path };
-    backlog.shards.push(shard);
-    backlog.rows -= shard.rows;
-    return shard;
-  }
-
-  private async writeRejections(): Promise<Pick<Origin, 'rejected_rows' | 'rejected_sha256'>> {
-    const { checkpoints } = this;
-    const path = join(this.setup.locked.folder, REJECTED_FILE);
-    const backlog = this.backlogs.get(REJECTED);
-    if (!backlog) {
-      await rm(path, { force: true });
-      return { rejected_rows: 0 };
-    }
-    async function* lines(): AsyncGenerator<string> {
-      for (const range of must(backlog).ranges) {
-        yield checkpoints
-          .readRejections(range)
-          .reduce((text, rejection) => `${text}${JSON.stringify(rejection)}\n`, '');
-      }
-    }
-    const { sha256 } = await writeDurably(path, lines(), guarded(this.setup.locked));
-    return { rejected_rows: backlog.rows, rejected_sha256: sha256 };
   }
 }
+
+/** Writes each split's last, shorter shard, and then the dataset. */
+async function complete(): Promise<DatasetManifest> {
+  for (const [split, state] of splits) if (split !== REJECTED && state.rows) await writeNextShard(split, state);
+  const rejected = splits.get(REJECTED);
+  function* rejections(): Generator<Rejection[]> {
+    for (const range of rejected?.ranges ?? []) yield checkpoints.readRejections(range);
+  }
+  const { locked, origin, extraColumns } = setup;
+  const contents = { origin, extraColumns, rejectedRows: rejected?.rows ?? 0, rejections: rejections() };
+  return completeDataset(
+    locked,
+    contents,
+    [...splits.values()].flatMap(({ shards }) => shards),
+  );
+}
+
+async function unlessDamaged<T>(pending: Promise<T>): Promise<T | 'damaged'> {
+  try {
+    return await pending;
+  } catch (error) {
+    if (error instanceof DamagedCheckpoint) return 'damaged';
+    throw error;
+  }
+}
+
+const api = {
+  start(given: ShardWriterSetup, firstGap: number): Promise<void> {
+    setup = given;
+    checkpoints = new Checkpoints(given.checkpoints.folder, given.checkpoints.run);
+    return resume(firstGap);
+  },
+  add: (ranges: RowRange[]) => unlessDamaged(add(ranges)),
+  complete: () => unlessDamaged(complete()),
+};
+
+export type ShardWriterApi = typeof api;
+
+serve(api);

@@ -1,28 +1,27 @@
+import { compiledUrl } from '../io/package.js';
+import { gapsIn, type RowRange } from '../io/ranges.js';
 import { Thread } from '../io/thread.js';
-import type { RowRange } from '../plan-row.js';
-import type { Manifest } from '../store/manifest.js';
-import type { AssemblerApi } from './assembler-thread.js';
-import { gapsIn } from './checkpoint.js';
-import type { Assembler, AssemblerSetup } from './shard-writer-thread.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import type { ShardWriterApi, ShardWriterSetup } from './shard-writer-thread.js';
 
-/** Feeds checkpoints in plan order to an assembler on its own thread, so that no engine waits for a shard. */
-export class Assembly {
-  private readonly thread = new Thread<AssemblerApi>('run/assembler-thread.js');
+/** Puts checkpoints into plan order and passes them to a thread that writes shards, so that no engine waits for that. */
+export class ShardWriter {
+  private readonly thread = new Thread<ShardWriterApi>(compiledUrl('run/shard-writer-thread.js'));
   private readonly failed = new AbortController();
   /** Checkpoints not yet handed over: their ends, by their first rows. */
   private readonly waiting = new Map<number, number>();
   private next: number;
   private feeding: Promise<void>;
   private isDamaged = false;
-  private readonly onAbort = (): void => void this.thread.stop(this.owner.reason);
+  private readonly onAbort = (): void => void this.thread.stop(this.jobSignal.reason);
 
   constructor(
-    setup: AssemblerSetup,
+    setup: ShardWriterSetup,
     whole: RowRange,
     saved: readonly RowRange[],
-    private readonly owner: AbortSignal,
+    private readonly jobSignal: AbortSignal,
   ) {
-    owner.addEventListener('abort', this.onAbort);
+    jobSignal.addEventListener('abort', this.onAbort);
     this.next = whole.first;
     const { folder, run } = setup.checkpoints;
     this.feeding = this.thread
@@ -41,16 +40,16 @@ export class Assembly {
     this.feeding = this.feeding.then(() => this.feed()).catch((error: unknown) => this.failed.abort(error));
   }
 
-  /** Undefined if a checkpoint proved damaged. */
-  async finish(origin: Parameters<Assembler['finish']>[0]): Promise<Manifest | undefined> {
+  /** Writes the dataset. Undefined if a checkpoint proved damaged. */
+  async complete(): Promise<DatasetManifest | undefined> {
     await this.feeding;
     this.signal.throwIfAborted();
-    const manifest = this.isDamaged ? 'damaged' : await this.thread.call('finish', origin);
+    const manifest = this.isDamaged ? 'damaged' : await this.thread.call('complete');
     return manifest === 'damaged' ? undefined : manifest;
   }
 
   async stop(): Promise<void> {
-    this.owner.removeEventListener('abort', this.onAbort);
+    this.jobSignal.removeEventListener('abort', this.onAbort);
     await this.thread.stop();
   }
 

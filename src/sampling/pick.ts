@@ -7,7 +7,7 @@ import { must } from '../errors.js';
 import { type GameFilters, ratingOf } from '../games/filters.js';
 import type { Game } from '../games/game.js';
 import { replay } from '../games/replay.js';
-import { decodeText } from '../io/lines.js';
+import { decodeText } from '../io/encoding.js';
 import { fractionOf, seededRandom } from '../random.js';
 import { type Candidate, makeCandidate, planColumns, type Strata, stratumKey } from './candidate.js';
 

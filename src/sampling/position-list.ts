@@ -2,7 +2,7 @@ import { PHASES, phaseOf } from '../chess/phase.js';
 import { trustedPosition } from '../chess/position.js';
 import { type JobContext, SILENT } from '../context.js';
 import type { Cell } from '../io/columns.js';
-import { checkPlan, listRejections, withSplit } from '../plan/check.js';
+import { checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { fractionOf } from '../random.js';
 import { plural, printable } from '../text.js';
@@ -24,8 +24,8 @@ export async function* listCandidates(
 ): AsyncGenerator<Candidate[]> {
   const chess960 = picking.filters.chess960 === true;
   const plan = await Plan.open(path, chess960, signal);
-  const findings = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
-  const { invalidRows, firstInvalid } = findings;
+  const check = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
+  const { invalidRows, firstInvalid } = check;
   counts.positions_read += plan.rows;
   counts.positions_invalid += invalidRows;
   if (invalidRows)
@@ -40,11 +40,11 @@ export async function* listCandidates(
   );
   const dropped = plan.extraColumns.map(({ name }) => name).filter((name) => !places.has(name));
   if (dropped.length) log.note(`Columns of ${path} that the plan leaves out: ${printable(dropped.join(', '))}`);
-  for await (const batch of plan.read([findings.range])) {
+  for await (const batch of readCheckedRows({ plan, check, splitting: picking.splitting }, [check.range])) {
     signal.throwIfAborted();
-    yield batch.flatMap((parsed) => {
-      if (!('fen' in parsed)) return [];
-      const { fen, split, game, extras } = withSplit(parsed, findings, picking.splitting);
+    yield batch.flatMap((row) => {
+      if (!('fen' in row)) return [];
+      const { fen, split, game, extras } = row;
       const cell = (name: string): Cell => extras[places.get(name) ?? -1] ?? null;
       const [ply, rating] = [cell('source_ply') as number | null, cell('player_elo') as number | null];
       const phase = PHASES.find((name) => name === cell('phase')) ?? phaseOf(trustedPosition(fen, chess960).chess);

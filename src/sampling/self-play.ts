@@ -10,7 +10,6 @@ import type { RawGame } from '../games/pgn.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { drawIndex, seededRandom } from '../random.js';
-import type { Label } from '../recipe/label.js';
 import { qValue, softmax } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 
@@ -31,7 +30,7 @@ async function playGame(pool: EnginePool, seed: string): Promise<RawGame> {
     const fen = makePositionFen(chess);
     const result = await pool.label({ fen });
     if (!result.ok) throw new RunError(`self-play stopped at ${fen}: ${result.reason}. Try another --stockfish.`);
-    const { searched, unsearched }: Label = JSON.parse(result.value);
+    const { searched, unsearched } = result.value;
     const isOpening = sans.length < OPENING_PLIES;
     const moves = isOpening ? [...searched, ...unsearched] : searched;
     const q = moves.map(({ score }) => qValue(score, RECIPE.cp_scale));
@@ -55,13 +54,12 @@ export async function playGames(
   context: JobContext,
   take: (batch: GameBatch) => Promise<void>,
 ): Promise<void> {
-  const pool = await startEngines({ ...choice, recipe: RECIPE, options: [], positions: count }, context);
+  const pool = await startEngines({ ...choice, recipe: RECIPE, engineOptions: [], positions: count }, context);
   try {
-    await withProgress(context.log, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
-      let done = 0;
+    await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
       const queue = new PQueue({ concurrency: 2 * pool.size });
       const play = (index: number): Promise<RawGame> =>
-        queue.add(() => playGame(pool, `${seed}:self-play:${index}`)).finally(() => progress.update(++done));
+        queue.add(() => playGame(pool, `${seed}:self-play:${index}`)).finally(() => progress.advance());
       for (let first = 0; first < count; first += BATCH_GAMES) {
         await take(
           await Promise.all(

@@ -1,9 +1,11 @@
+// Locks an output folder, so that it has one writer, and cleans up after that writer.
+
 import { lstatSync } from 'node:fs';
 import { rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';
 import { hasCode, InputError } from '../errors.js';
-import { makeFolder, TEMPORARY_FILE, type WriteOptions } from '../io/durable.js';
+import { type Content, TEMPORARY_FILE, type Written, writeDurably } from '../io/durable.js';
 import { listIfPresent, statIfPresent } from '../io/files.js';
 import { assertHeld, type Claim, LOCK_FILE, Lock } from '../io/lock.js';
 import { quote } from '../text.js';
@@ -15,16 +17,17 @@ const CLUTTER = /^(\.DS_Store|\.gitkeep|\.gitignore|\.gitattributes|\.git|Thumbs
 /** An output folder under our lock. */
 export interface LockedFolder {
   folder: string;
+  /** Its `.work/`, for all that is not yet part of the output. */
   work: string;
   claim: Claim;
 }
 
-/** Unfinished files stay in `.work/`, and nothing is written once the lock is lost. */
-export function guarded({ work, claim }: LockedFolder): WriteOptions {
-  return { scratch: work, guard: () => assertHeld(claim) };
+/** Writes a file durably. It is in the work folder until it is whole, and nothing is written once the lock is lost. */
+export function writeLocked({ work, claim }: LockedFolder, path: string, content: Content): Promise<Written> {
+  return writeDurably(path, content, { scratch: work, guard: () => assertHeld(claim) });
 }
 
-/** Passes a folder that is missing, empty, or ours by the given file in its `.work/`. */
+/** Refuses a folder with other people's files. One with `marker` in its work folder was begun by us, and passes. */
 export async function refuseForeignFolder(folder: string, marker: string): Promise<void> {
   if (statIfPresent(folder)?.isDirectory() === false)
     throw new InputError(`${folder} is a file. Choose another --output.`);
@@ -72,7 +75,6 @@ export async function withLockedFolder<T>(
     if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink())
       throw new InputError(`${path} is a link. Replace it with a real folder.`);
   }
-  await makeFolder(work);
   const lock = await Lock.acquire(work, context);
   try {
     for (const name of await listIfPresent(work))
@@ -82,7 +84,7 @@ export async function withLockedFolder<T>(
       { ...context, signal: AbortSignal.any([context.signal, lock.signal]) },
     );
   } catch (error) {
-    // Whatever failed, a lost lock is the cause to report: the new owner removes our unfinished files.
+    // If we lost the lock, report that instead: the new owner deletes our temporary files, which causes other errors.
     assertHeld(lock.claim);
     throw error;
   } finally {
@@ -90,4 +92,9 @@ export async function withLockedFolder<T>(
     await removeIfEmpty(work);
     if (isNew) await removeIfEmpty(folder);
   }
+}
+
+/** Removes the work folder of a complete output, which a kill during the clean-up can leave. */
+export async function removeLeftoverWork(folder: string, context: JobContext): Promise<void> {
+  if (statIfPresent(join(folder, WORK_FOLDER))) await withLockedFolder(folder, context, (locked) => clearWork(locked));
 }

@@ -1,15 +1,16 @@
-import { join } from 'node:path';
+// The manifest of every kind of output folder, as one union.
+
 import { z } from 'zod';
 import { SPLIT_NAME } from '../chess/splits.js';
-import { SCHEMA_VERSION } from '../dataset/schema.js';
-import { InputError, messageOf } from '../errors.js';
-import { readIfPresent, statIfPresent } from '../io/files.js';
-import type { RowRange } from '../plan-row.js';
+import type { RowRange } from '../io/ranges.js';
 import { buildSchema } from '../recipe/build.js';
 import { recipeSchema, SHA256 } from '../recipe/recipe.js';
-import { printable } from '../text.js';
+
+export const SCHEMA_VERSION = 1;
 
 export const MANIFEST_FILE = 'manifest.json';
+/** Retargeted data of another tool has its manifest under this name, so that nothing takes it for a dataset of ours. */
+export const RETARGET_FILE = 'retarget.json';
 export const CARD_FILE = 'README.md';
 export const REJECTED_FILE = 'rejected.jsonl';
 export const WORK_FOLDER = '.work';
@@ -19,11 +20,13 @@ export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\
 
 export const LICENSE_ID = /^[a-z0-9][a-z0-9.+-]{0,63}$/;
 
-const MAX_MANIFEST_BYTES = 256 << 20;
-
 const count = z.int().min(0);
 const splitName = z.string().regex(SPLIT_NAME);
 const counts = z.record(z.string(), count);
+
+const generator = z.object({ name: z.literal('gen-policy'), version: z.string().max(100) });
+
+const fileSchema = z.object({ file: z.string().regex(/^(data\/)?\w[\w.-]{0,120}$/), bytes: count, sha256: SHA256 });
 
 const shardSchema = z.object({
   file: z.string().regex(SHARD_FILE).describe('Relative to the dataset folder'),
@@ -42,10 +45,10 @@ const summarySchema = z.object({
   sources: counts,
 });
 
-export const manifestSchema = z
+const datasetSchema = z
   .object({
     schema_version: z.literal(SCHEMA_VERSION),
-    generator: z.object({ name: z.literal('gen-policy'), version: z.string().max(100) }),
+    generator,
     recipe: recipeSchema,
     deterministic: z.boolean().describe('Whether the same plan, recipe and engine give the same bytes'),
     input_plan: z.object({ file: z.string().max(1000), sha256: SHA256, rows: count }),
@@ -82,81 +85,95 @@ export const manifestSchema = z
   })
   .meta({ title: 'gen-policy dataset manifest' });
 
-export type Manifest = z.infer<typeof manifestSchema>;
-export type Shard = Manifest['shards'][number];
-export type Summary = Manifest['summary'];
+const ofDataset = datasetSchema.shape;
+
+const vocabulary = z.object({ name: z.string(), size: count, mirrors_black: z.boolean(), sha256: SHA256 });
+
+const exportSchema = z.object({
+  schema_version: ofDataset.schema_version,
+  kind: z.literal('export'),
+  generator,
+  vocabulary,
+  parent: ofDataset.parent.unwrap(),
+  recipe: recipeSchema,
+  engines: z.array(z.object({ engine_id: z.string(), name: z.string(), rows: count })),
+  license: ofDataset.license,
+  rows: count,
+  splits: ofDataset.splits,
+  extra_columns: ofDataset.extra_columns,
+  shards: ofDataset.shards,
+  files: z.array(fileSchema),
+});
+
+const tokensSchema = z.object({
+  schema_version: ofDataset.schema_version,
+  kind: z.literal('tokens'),
+  generator,
+  vocabulary,
+  sources: z.array(z.object({ file: z.string(), bytes: count.optional() })),
+  filters: z.record(z.string(), z.unknown()),
+  splitting: ofDataset.splitting,
+  games_read: count,
+  games_kept: count,
+  games_rejected: counts,
+  tokens: count,
+  splits: z.record(splitName, z.object({ games: count, tokens: count })),
+  files: z.array(fileSchema),
+});
+
+const retargetedSchema = z.object({
+  generator,
+  policy: z.object({
+    temperature: z.number().positive(),
+    cp_scale: z.number().positive(),
+    cap_unsearched: z.boolean(),
+    prefer_mates: z.boolean(),
+  }),
+  parent: z.object({ shard_digest: SHA256 }),
+  rows: count,
+  shards: z.array(shardSchema.omit({ file: true }).extend({ file: shardSchema.shape.file })),
+});
+
+/** What a dataset and a part both say of themselves. */
+export type DatasetFields = z.infer<typeof datasetSchema>;
+export type Shard = DatasetFields['shards'][number];
+export type Summary = DatasetFields['summary'];
+export type FileRecord = z.infer<typeof fileSchema>;
+
+export type PartManifest = DatasetFields & { kind: 'part'; part: NonNullable<DatasetFields['part']> };
+/** A folder that labelling wrote: a whole dataset, or one part of it. */
+export type DatasetManifest = (DatasetFields & { kind: 'dataset'; part?: undefined }) | PartManifest;
+export type ExportManifest = z.infer<typeof exportSchema>;
+export type TokensManifest = z.infer<typeof tokensSchema>;
+export type RetargetedManifest = z.infer<typeof retargetedSchema> & { kind: 'retargeted' };
+export type Manifest = DatasetManifest | ExportManifest | TokensManifest | RetargetedManifest;
+
+/** Only exports and tokens store their `kind`. The others are told by their file's name and their `part`. */
+export const KINDS = {
+  dataset: { file: MANIFEST_FILE, schema: datasetSchema, contents: 'a dataset' },
+  part: { file: MANIFEST_FILE, schema: datasetSchema, contents: 'a part' },
+  export: { file: MANIFEST_FILE, schema: exportSchema, contents: 'an export' },
+  tokens: { file: MANIFEST_FILE, schema: tokensSchema, contents: 'tokens' },
+  retargeted: { file: RETARGET_FILE, schema: retargetedSchema, contents: "another tool's retargeted data" },
+} satisfies Record<Manifest['kind'], { file: string; schema: z.ZodType; contents: string }>;
+
+export function isDataset(manifest: Manifest): manifest is DatasetManifest {
+  return manifest.kind === 'dataset' || manifest.kind === 'part';
+}
+
+export function datasetManifest(fields: DatasetFields): DatasetManifest {
+  const { part, ...whole } = datasetSchema.parse(fields);
+  return part ? { ...whole, kind: 'part', part } : { ...whole, kind: 'dataset' };
+}
+
+/** The file's text. Its keys are in the schema's order. */
+export function manifestText(manifest: Manifest): string {
+  return `${JSON.stringify(KINDS[manifest.kind].schema.parse(manifest), null, 2)}\n`;
+}
 
 /** Later versions may add keys, so the published schema allows unknown ones. */
 export function manifestJsonSchema(): unknown {
-  return z.toJSONSchema(manifestSchema, { io: 'input' });
-}
-
-/** The manifest is there, but is not one that this version can use. */
-export class BadManifest extends InputError {}
-
-export function parseManifest<Shape>(path: string, text: string, schema: z.ZodType<Shape>): Shape {
-  let json: { schema_version?: unknown } | null;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    throw new BadManifest(`${path} is not valid JSON (${printable(messageOf(error))}). Restore it from a copy.`);
-  }
-  if (Number(json?.schema_version) > SCHEMA_VERSION) {
-    throw new BadManifest(`${path} has a newer format than this version reads. Upgrade gen-policy.`);
-  }
-  const parsed = schema.safeParse(json);
-  if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
-  throw new BadManifest(`${path} does not match the manifest schema (${printable(issues.join('; '))}).`);
-}
-
-export async function readManifestText(folder: string): Promise<string | undefined> {
-  const path = join(folder, MANIFEST_FILE);
-  const stats = statIfPresent(path);
-  if (stats && (!stats.isFile() || stats.size > MAX_MANIFEST_BYTES)) {
-    throw new BadManifest(`${path} is not a file of at most 256 MiB, so it is no manifest of ours.`);
-  }
-  return readIfPresent(path);
-}
-
-/** `export` and `tokenize` write manifests too, which begin by saying so. */
-export function trainingKindOf(text: string): string | undefined {
-  return /^\s*\{\s*"schema_version":\s*\d+,\s*"kind":\s*"(export|tokens)"/.exec(text)?.[1];
-}
-
-export async function findManifest(folder: string): Promise<Manifest | undefined> {
-  const text = await readManifestText(folder);
-  const kind = trainingKindOf(text ?? '');
-  if (kind) {
-    throw new BadManifest(
-      `${folder} holds ${kind === 'export' ? 'an export' : 'tokens'}, not scores. This command needs a folder that labelling wrote.`,
-    );
-  }
-  return text === undefined ? undefined : parseManifest(join(folder, MANIFEST_FILE), text, manifestSchema);
-}
-
-export function whyNoManifest(folder: string): string {
-  if (!statIfPresent(folder)?.isDirectory()) return `${folder} is not a folder. Give the folder of a dataset.`;
-  if (statIfPresent(join(folder, WORK_FOLDER))) return `${folder} is unfinished. Run the command that began it again.`;
-  return `${folder} has no ${MANIFEST_FILE}, so it is not a finished gen-policy dataset.`;
-}
-
-export async function readManifest(folder: string): Promise<Manifest> {
-  const manifest = await findManifest(folder);
-  if (!manifest) throw new InputError(whyNoManifest(folder));
-  return manifest;
-}
-
-export function refusePart(folder: string, { part }: Manifest, verb: string): void {
-  if (!part) return;
-  throw new InputError(
-    `${folder} is only part ${part.index} of ${part.count}. ${verb} what \`gen-policy merge\` makes of all parts.`,
-  );
-}
-
-export function shardFile(split: string, index: number, count: number): string {
-  const padded = (number: number): string => String(number).padStart(5, '0');
-  return `data/${split}-${padded(index)}-of-${padded(count)}.parquet`;
+  return z.toJSONSchema(datasetSchema, { io: 'input' });
 }
 
 /** The Hub allows 10,000 files in a folder. */
@@ -164,11 +181,22 @@ export function defaultShardRows(planRows: number): number {
   return 25_000 * (Math.floor(planRows / (25_000 * 5000)) + 1);
 }
 
-export function usesBundledEngine({ engine_builds }: Manifest): boolean {
+export function usesBundledEngine({ engine_builds }: DatasetManifest): boolean {
   return engine_builds.every(({ name }) => name.startsWith('Stockfish 19 WASM'));
 }
 
+/** One of `count` contiguous slices of a plan, from 1. */
+export interface Part {
+  index: number;
+  count: number;
+}
+
+export function partOf({ index, count }: Part, planRows: number): PartManifest['part'] {
+  const boundary = (parts: number): number => Math.floor((planRows * parts) / count);
+  return { index, count, first_row: boundary(index - 1), end_row: boundary(index) };
+}
+
 /** The plan rows that a dataset accounts for. */
-export function rangeOf({ input_plan, part }: Pick<Manifest, 'input_plan' | 'part'>): RowRange {
+export function rangeOf({ input_plan, part }: Pick<DatasetFields, 'input_plan' | 'part'>): RowRange {
   return { first: part?.first_row ?? 0, end: part?.end_row ?? input_plan.rows };
 }

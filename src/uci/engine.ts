@@ -1,77 +1,99 @@
 import { InputError } from '../errors.js';
-import { type EngineOption, optionCommand } from '../labeller/engine-options.js';
-import type { Recipe } from '../recipe/recipe.js';
+import {
+  type EngineOption,
+  type Limit,
+  optionCommand,
+  positionCommand,
+  type Search,
+  searchCommands,
+} from './commands.js';
 import type { EngineCommand } from './locate.js';
-import { EngineFault, type Greeting, type Line, parseEvaluations, parseGreeting, parseSearch } from './parse.js';
+import {
+  EngineFault,
+  type Greeting,
+  type Line,
+  parseBestMove,
+  parseEvaluations,
+  parseGreeting,
+  parseSearch,
+} from './parse.js';
 import { EngineProcess } from './process.js';
 
 const GREETING_SECONDS = 20;
 /** Tablebases on a network disk and a large hash are slow to set up. */
 const SETUP_SECONDS = 120;
+/** About 1/30 of the slowest build's speed. */
+const LEAST_NODES_PER_SECOND = 10_000;
 
-export interface EngineSetup {
-  command: EngineCommand;
-  options: EngineOption[];
-  recipe: Recipe;
-  /** The deadline of a search's first attempt; by default it follows from the recipe. */
-  timeoutSeconds?: number | undefined;
+export interface EngineSettings {
+  threads: number;
+  hashMb: number;
+  chess960: boolean;
 }
 
-export interface Search {
-  /** Resets the engine and sets this position first. Without it, position and hash stay as they are. */
-  freshFen?: string;
-  multipv: number;
-  limit: { nodes: number } | { depth: number };
-  moves?: readonly string[];
+/** The longest that an honest search takes. A depth says nothing of that, so a deep one needs a timeout of its own. */
+function secondsAllowed(limit: Limit): number {
+  if ('nodes' in limit) return limit.nodes / LEAST_NODES_PER_SECOND;
+  if ('moveTimeMs' in limit) return limit.moveTimeMs / 1000;
+  return 'clock' in limit ? Math.max(limit.clock.whiteMs, limit.clock.blackMs) / 1000 : 0;
 }
 
-/** The UCI conversation with one process. */
+/** The UCI conversation with one process. A call that the engine fails throws an `EngineFault`. */
 export class Engine {
   greeting: Greeting = { name: '', options: new Map() };
   /** Multiplies every deadline, so that a retry can be more patient. */
   patience = 1;
   private readonly process: EngineProcess;
+  private hashMb = 0;
 
-  constructor(private readonly setup: EngineSetup) {
-    this.process = new EngineProcess(setup.command);
+  /** `timeoutSeconds` is the deadline of every search. By default that follows from the search's limit. */
+  constructor(
+    command: EngineCommand,
+    private readonly timeoutSeconds?: number,
+  ) {
+    this.process = new EngineProcess(command);
   }
 
   async greet(): Promise<void> {
-    const seconds = this.setup.timeoutSeconds ?? GREETING_SECONDS;
-    this.greeting = parseGreeting(await this.process.exchange(['uci'], 'uciok', Math.max(5, seconds) * this.patience));
-    const commands = this.setup.options.map((option) => optionCommand(this.greeting, option));
+    const seconds = Math.max(5, this.timeoutSeconds ?? GREETING_SECONDS) * this.patience;
+    this.greeting = parseGreeting(await this.process.exchange(['uci'], 'uciok', seconds));
+  }
+
+  /** Sets any options that the engine declares, such as `UCI_Elo` or `SyzygyPath`, and refuses others. */
+  async setOptions(options: readonly EngineOption[]): Promise<void> {
+    const commands = options.map((option) => optionCommand(this.greeting, option));
     if (commands.length) await this.process.exchange([...commands, 'isready'], 'readyok', SETUP_SECONDS);
   }
 
-  async configure({ threads, hash_mb, chess960 }: Pick<Recipe, 'threads' | 'hash_mb' | 'chess960'>): Promise<void> {
+  /** Sets the options that nearly every engine has, and skips those that this one lacks and can do without. */
+  async configure({ threads, hashMb, chess960 }: EngineSettings): Promise<void> {
     const { name, options } = this.greeting;
     const most = (option: string, otherwise: number): number => options.get(option)?.max ?? otherwise;
     if (threads > most('threads', 1)) throw new InputError(`${name} allows at most --threads ${most('threads', 1)}.`);
-    if (hash_mb > most('hash', Infinity)) throw new InputError(`${name} allows at most --hash-mb ${most('hash', 0)}.`);
+    if (hashMb > most('hash', Infinity)) throw new InputError(`${name} allows at most --hash-mb ${most('hash', 0)}.`);
     if (chess960 && !options.has('uci_chess960')) throw new InputError(`${name} does not play Chess960.`);
-    const commands = Object.entries({ Threads: threads, Hash: hash_mb, UCI_Chess960: chess960, UCI_ShowWDL: true })
+    const commands = Object.entries({ Threads: threads, Hash: hashMb, UCI_Chess960: chess960, UCI_ShowWDL: true })
       .filter(([option]) => options.has(option.toLowerCase()))
       .map(([option, value]) => `setoption name ${option} value ${value}`);
     await this.process.exchange([...commands, 'isready'], 'readyok', SETUP_SECONDS);
+    this.hashMb = hashMb;
   }
 
-  async search({ freshFen, multipv, limit, moves }: Search): Promise<Line[]> {
-    const go = 'nodes' in limit ? `go nodes ${limit.nodes}` : `go depth ${limit.depth}`;
-    const commands = [
-      ...(freshFen ? ['ucinewgame', `position fen ${freshFen}`] : []),
-      `setoption name MultiPV value ${multipv}`,
-      // `searchmoves` takes the rest of the line.
-      moves ? `${go} searchmoves ${moves.join(' ')}` : go,
-    ];
-    const seconds = this.deadline('nodes' in limit ? limit.nodes : 0);
-    return parseSearch(await this.process.exchange(commands, 'bestmove', seconds));
+  /** The lines of a search, best first. */
+  async analyse(search: Search): Promise<Line[]> {
+    return parseSearch(await this.go(search));
+  }
+
+  /** The move that the engine chooses. The caller checks that it is legal. */
+  async play(search: Search): Promise<string> {
+    return parseBestMove(await this.go(search));
   }
 
   /** The static evaluation after each move, in centipawns from White's side. No move may give check. */
   async evaluateChildren(fen: string, moves: readonly string[]): Promise<number[]> {
-    const commands = moves.flatMap((move) => [`position fen ${fen} moves ${move}`, 'eval']);
+    const commands = moves.flatMap((move) => [positionCommand(fen, [move]), 'eval']);
     // Back to the root, for any search that follows.
-    commands.push(`position fen ${fen}`, 'isready');
+    commands.push(positionCommand(fen), 'isready');
     const values = parseEvaluations(await this.process.exchange(commands, 'readyok', this.deadline(0)));
     if (values.length !== moves.length) throw new EngineFault('it did not answer `eval` as Stockfish does');
     return values;
@@ -87,8 +109,12 @@ export class Engine {
     await this.process.exited;
   }
 
-  /** Allows 10,000 nodes a second, about 1/30 of the slowest build's speed. A late search is redone, never cut short. */
-  private deadline(nodes: number): number {
-    return this.patience * (this.setup.timeoutSeconds ?? 5 + nodes / 10_000 + this.setup.recipe.hash_mb / 100);
+  private go(search: Search): Promise<string> {
+    return this.process.exchange(searchCommands(search), 'bestmove', this.deadline(secondsAllowed(search.limit)));
+  }
+
+  /** A late engine is killed, never told to stop: a search that was cut short would give another answer. */
+  private deadline(searchSeconds: number): number {
+    return this.patience * (this.timeoutSeconds ?? 5 + searchSeconds + this.hashMb / 100);
   }
 }

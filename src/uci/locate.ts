@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { hasCode, InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
+import { isKnownWasmBuild } from './wasm-build.js';
 
 export interface EngineCommand {
   program: string;
@@ -16,6 +17,7 @@ export interface EngineCommand {
   source: string;
   /** What one process is expected to need, apart from its hash. */
   memoryMb: number;
+  warning?: string;
 }
 
 export const INSTALL_HINT =
@@ -49,34 +51,43 @@ function script(path: string): EngineCommand {
 }
 
 function native(path: string): EngineCommand {
-  // The network is embedded, and is held once in the image and once unpacked.
+  // The binary is mostly its network, which the process holds twice: as stored and unpacked.
   const memoryMb = Math.max(150, (3.4 * (statIfPresent(path)?.size ?? 0)) / 2 ** 20);
   return { program: path, args: [], binary: path, wasm: false, source: path, memoryMb };
 }
 
-function bundled(threads: number): EngineCommand {
-  let folder: string;
+function bundledFolder(): string {
   try {
-    folder = join(dirname(createRequire(import.meta.url).resolve('stockfish/package.json')), 'bin');
+    return join(dirname(createRequire(import.meta.url).resolve('stockfish/package.json')), 'bin');
   } catch (error) {
     if (!hasCode(error, 'MODULE_NOT_FOUND')) throw error;
     throw new InputError(
       `the bundled Stockfish is not installed. Install again with optional dependencies, or ${INSTALL_HINT}.`,
     );
   }
-  if (threads > 1) return { ...script(join(folder, 'stockfish-19.js')), source: 'bundled' };
-  const single = script(join(folder, 'stockfish-19-single.js'));
-  const host = fileURLToPath(compiledUrl('uci/wasm-host.js'));
-  return { ...single, args: [host, ...single.args], source: 'bundled', memoryMb: 320 };
+}
+
+/** The engine of the `stockfish` package: in our own host where that fits, else in the package's launcher. */
+export function bundledEngine(threads: number, folder = bundledFolder()): EngineCommand {
+  const launcher = join(folder, threads > 1 ? 'stockfish-19.js' : 'stockfish-19-single.js');
+  const packaged = { ...script(launcher), source: 'bundled' };
+  if (threads > 1) return packaged;
+  if (isKnownWasmBuild(launcher, packaged.binary)) {
+    return { ...packaged, args: [fileURLToPath(compiledUrl('uci/wasm-host.js')), launcher], memoryMb: 320 };
+  }
+  const warning =
+    `the Stockfish in ${folder} is not the build that gen-policy was made for, so it runs in its own launcher, ` +
+    'with about twice the memory. Install gen-policy again to restore it.';
+  return { ...packaged, warning };
 }
 
 /** `choice` is a path, a program on the PATH, or `bundled`. Without one, a native Stockfish is preferred. */
 export function locateEngine(choice: string | undefined, threads: number): EngineCommand {
   const wanted = choice ?? (process.env.STOCKFISH_PATH || undefined);
-  if (wanted === 'bundled') return bundled(threads);
+  if (wanted === 'bundled') return bundledEngine(threads);
   if (wanted === undefined) {
     const found = findOnPath('stockfish');
-    return found ? native(found) : bundled(threads);
+    return found ? native(found) : bundledEngine(threads);
   }
   const isFile = statIfPresent(wanted)?.isFile() === true;
   if (isFile && /\.[cm]?js$/.test(wanted)) return script(resolve(wanted));

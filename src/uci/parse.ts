@@ -1,12 +1,20 @@
+// Reads what an engine prints.
 import { UCI_MOVE } from '../chess/moves.js';
-import type { Score } from '../chess/score.js';
-import type { SearchedMove, Wdl } from '../recipe/label.js';
+import type { Bound, Score, Wdl } from '../chess/score.js';
 import { quote } from '../text.js';
 
 /** The engine misbehaved. The position may succeed on a fresh process. */
 export class EngineFault extends Error {}
 
-export interface Line extends SearchedMove {
+/** One line of play that a search reported, with its score for the side to move. */
+export interface Line {
+  /** Its first move. */
+  uci: string;
+  score: Score;
+  bound: Bound | null;
+  nodes: number;
+  depth: number;
+  seldepth: number;
   pv: string[];
   wdl: Wdl | null;
 }
@@ -86,13 +94,22 @@ function* linesBackwards(output: string): Generator<string> {
   }
 }
 
+const moveOf = (bestMoveLine: string): string => bestMoveLine.split(/ +/)[1] ?? '';
+
+/** The move that a search ended with. A weakened engine may choose one that none of its lines starts with. */
+export function parseBestMove(output: string): string {
+  const move = moveOf(String(linesBackwards(output).next().value));
+  if (!UCI_MOVE.test(move)) throw new EngineFault(`its best move ${quote(move)} is not a move`);
+  return move;
+}
+
 /**
  * The last set of lines of a search, best first. Earlier sets are not read: merging them by slot would
  * list a move twice whenever the ranking changed.
  */
 export function parseSearch(output: string): Line[] {
   const texts = linesBackwards(output);
-  const bestMove = String(texts.next().value).split(/ +/)[1] ?? '';
+  const bestMove = moveOf(String(texts.next().value));
   const lines: Line[] = [];
   let lastSlot: number | undefined;
   for (const text of texts) {

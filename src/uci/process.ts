@@ -49,7 +49,7 @@ export class EngineProcess {
     this.child.stderr?.on('data', (chunk: Buffer) => {
       this.errorOutput = (this.errorOutput + chunk.toString()).slice(-500);
     });
-    // A broken pipe means an exit, whose own report says more.
+    // A broken pipe means that the engine is exiting. The `close` event then reports why.
     this.child.stdin?.on('error', () => this.killGroup());
     this.child.on('error', (error) => this.fail(`it could not start: ${error.message}`));
     this.child.on('exit', () => {

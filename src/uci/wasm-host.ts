@@ -1,11 +1,14 @@
 // Runs the bundled single-threaded Stockfish as a UCI process: `node wasm-host.js path/to/stockfish-19-single.js`.
 // The package's own launcher keeps two spare copies of the 99 MB network, pauses searches for a timer,
 // and writes each line apart. This host does none of that, at the price of not hearing `stop`.
+// It fits one build only; see `wasm-build.ts`.
+
 import { openSync, readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
 import { must } from '../errors.js';
+import { NAMES, WEIGHTS } from './wasm-build.js';
 
 interface Stockfish {
   ccall(name: 'command', returns: null, types: ['string'], args: [string]): void;
@@ -13,13 +16,6 @@ interface Stockfish {
 
 type Imports = { a: Record<string, (...args: number[]) => unknown> };
 
-/** The build's minified names, which hold because its version is pinned. */
-const NAMES = { copy: 'i', sleep: 'k', write: 'p', memory: 'r' };
-/** Tables of the network, by address and length, that the engine only ever copies whole: they can stay in the file. */
-const WEIGHTS = new Map([
-  [37_788, 61_243_392],
-  [62_073_005, 4_669_440],
-]);
 const DATA_SECTION = 11;
 
 class ModuleFile {
@@ -61,7 +57,7 @@ interface Segment {
   position: number;
 }
 
-/** Parts the module into its code and the places of its data, so that the data is never held twice. */
+/** Splits the module into its code and the places of its data, so that the data is never held twice. */
 function parseModule(file: ModuleFile): { code: Uint8Array<ArrayBuffer>; segments: Segment[] } {
   let codeEnd = 8;
   for (;;) {

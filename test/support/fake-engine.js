@@ -4,6 +4,7 @@
 //   once   a file whose creation uses the fault up
 //   lines  how many sets of lines to print for a search; Stockfish prints about twelve
 //   salt   changes every score; slowMs delays each search; log and pids are files that list FENs and process ids
+
 import { appendFileSync, existsSync, writeFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { legalMoves } from '../../dist/chess/moves.js';

@@ -1,17 +1,18 @@
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Writable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Chess } from 'chessops/chess';
 import { makeSanAndPlay } from 'chessops/san';
-import { afterAll, expect } from 'vitest';
+import PQueue from 'p-queue';
+import { expect, inject, vi } from 'vitest';
 import { legalMoves } from '../../src/chess/moves.js';
 import { makePositionFen } from '../../src/chess/position.js';
 import { SILENT } from '../../src/context.js';
-import { readShard } from '../../src/dataset/reader.js';
+import { inspectShard, readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
 import { locateEngine } from '../../src/uci/locate.js';
@@ -26,8 +27,7 @@ export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
 export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300'];
 export const QUIET = { log: SILENT, signal: new AbortController().signal };
 
-const scratch = mkdtempSync(join(tmpdir(), 'gen policy test '));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+const scratch = inject('scratch');
 
 export const newPath = (name = 'out') => join(mkdtempSync(join(scratch, 'case-')), name);
 
@@ -37,14 +37,13 @@ export function newFile(name, content) {
   return path;
 }
 
-/** Starts the real command. `shell` runs before it, for limits. */
-export function start(args, { fake, env, input, cwd, shell } = {}) {
+const environment = ({ fake = {}, env }) => ({ npm_command: undefined, FAKE: JSON.stringify(fake), ...env });
+
+/** Starts the command as a real process, for signals, standard input and preloads. `shell` runs before it, for limits. */
+export function start(args, { input, cwd, shell, ...options } = {}) {
   const command = [process.execPath, BIN, ...args.map(String)];
   const [program, ...rest] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...command] : command;
-  const child = spawn(program, rest, {
-    cwd,
-    env: { ...process.env, npm_command: undefined, FAKE: JSON.stringify(fake ?? {}), ...env },
-  });
+  const child = spawn(program, rest, { cwd, env: { ...process.env, ...environment(options) } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].on('data', (chunk) => (output[name] += chunk));
   child.stdin.end(input);
@@ -52,9 +51,37 @@ export function start(args, { fake, env, input, cwd, shell } = {}) {
   return { child, output, done };
 }
 
-/** Runs it to the end, and expects this exit code and no stack trace. */
+async function runHere(args, options) {
+  const { runCommandLine } = await import('../../dist/cli/main.js');
+  const output = { stdout: '', stderr: '' };
+  const [stdout, stderr] = ['stdout', 'stderr'].map(
+    (name) =>
+      new Writable({
+        write(chunk, _, done) {
+          output[name] += chunk;
+          done();
+        },
+      }),
+  );
+  const cwd = process.cwd();
+  for (const [name, value] of Object.entries(environment(options))) vi.stubEnv(name, value);
+  process.chdir(options.cwd ?? cwd);
+  try {
+    const code = await runCommandLine({ args: args.map(String), stdout, stderr, onSignal: () => undefined });
+    return { ...output, code };
+  } finally {
+    process.chdir(cwd);
+    vi.unstubAllEnvs();
+  }
+}
+
+/** Commands in this process share its environment and its folder, so they take turns. */
+const turns = new PQueue({ concurrency: 1 });
+
+/** Runs the command to its end, in this process if it can, and expects the exit `code` and no stack trace. */
 export async function run(args, options = {}) {
-  const result = await start(args, options).done;
+  const needsProcess = options.input || options.shell || options.env?.NODE_OPTIONS;
+  const result = await (needsProcess ? start(args, options).done : turns.add(() => runHere(args, options)));
   expect(result.code, result.stderr + result.stdout).toBe(options.code ?? 0);
   expect(result.stderr).not.toMatch(/\n\s+at /);
   return result;
@@ -66,6 +93,23 @@ export async function label(plan, flags = QUICK, options = {}) {
   const folder = newPath();
   await run(['--input-plan', plan, '--output', folder, ...flags], options);
   return folder;
+}
+
+export function copyOf(folder) {
+  const copy = newPath();
+  cpSync(folder, copy, { recursive: true });
+  return copy;
+}
+
+/** Makes something once for all the test files of a worker. */
+export function shared(make) {
+  let made;
+  return () => (made ??= make());
+}
+
+export async function collect(stream, into = []) {
+  for await (const item of stream) into.push(item);
+  return into;
 }
 
 export async function until(condition) {
@@ -99,7 +143,7 @@ export const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').
 export async function rowsOf(folder) {
   const rows = [];
   for (const { file } of manifestOf(folder).shards)
-    for await (const batch of readShard(join(folder, file))) rows.push(...batch);
+    for await (const batch of readBatches(await inspectShard(join(folder, file)))) rows.push(...rowsOfBatch(batch));
   return rows.sort((a, b) => a.plan_index - b.plan_index);
 }
 

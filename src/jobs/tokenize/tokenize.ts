@@ -1,22 +1,18 @@
+// `tokenize`: writes whole games as move tokens.
+
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { type Splitting, STANDARD_SPLITS } from '../../chess/splits.js';
+import { STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
-import { writeNewFolder } from '../../dataset/derive.js';
 import { InputError, must } from '../../errors.js';
 import { type GameCounts, GameScan, scanWorkers } from '../../games/scan.js';
 import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../../games/sources.js';
-import { Vocabulary } from '../../players/vocabulary.js';
+import { compiledUrl, GENERATOR } from '../../io/package.js';
+import { VOCABULARY_FILE, Vocabulary } from '../../players/vocabulary.js';
 import type { LockedFolder } from '../../store/folder.js';
-import { MANIFEST_FILE } from '../../store/manifest.js';
+import { type FileRecord, SCHEMA_VERSION, type TokensManifest } from '../../store/manifest.js';
+import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { formatCount } from '../../text.js';
-import {
-  type FileRecord,
-  manifestHead,
-  type TrainingManifest,
-  writeListed,
-  writeVocabulary,
-} from '../vocabulary-file.js';
 import { type SpooledGame, TokenSpool } from './spool.js';
 import type { GamePlace, TokenSettings } from './thread.js';
 
@@ -30,13 +26,6 @@ export interface TokenizeOptions extends TokenSettings {
 export interface TokenSummary extends GameCounts {
   tokens: number;
   splits: Record<string, { games: number; tokens: number }>;
-}
-
-interface TokenManifest extends TrainingManifest, TokenSummary {
-  sources: { file: string; bytes: number | undefined }[];
-  filters: Record<string, unknown>;
-  splitting: Splitting;
-  files: FileRecord[];
 }
 
 type Spools = Map<string, TokenSpool>;
@@ -62,7 +51,7 @@ async function spoolGames(
   scan: GameScan<TokenSettings, GamePlace>,
   { filters, splitting }: TokenSettings,
   spools: Spools,
-  { log, signal }: JobContext,
+  context: JobContext,
 ): Promise<number> {
   let passed = 0;
   const take = (scanned: { id: string; product: GamePlace }[]): void => {
@@ -71,14 +60,10 @@ async function spoolGames(
     });
     for (const [split, spool] of spools) spool.add(games.filter((game) => game.split === split));
   };
-  await withProgress(log, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
-    let done = 0;
-    const onRead = (bytes: number): void => {
-      done += bytes;
-      progress.update(done, `${formatCount(scan.gamesRead)} games`);
-    };
+  await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
+    const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
     for (const file of files)
-      if (!scan.isFull) await scan.run(gameBatches(file, onRead), () => ({ filters, splitting }), take, signal);
+      if (!scan.isFull) await scan.run(gameBatches(file, onRead), () => ({ filters, splitting }), take, context.signal);
   });
   return passed;
 }
@@ -86,27 +71,18 @@ async function spoolGames(
 async function writeSplits(
   locked: LockedFolder,
   spools: Spools,
-  { log, signal }: JobContext,
-): Promise<Pick<TokenManifest, 'splits' | 'files'>> {
+  context: JobContext,
+): Promise<Pick<TokensManifest, 'splits' | 'files'>> {
   const splits: TokenSummary['splits'] = {};
   const files: FileRecord[] = [];
-  await withProgress(log, { title: 'Writing tokens', unit: 'bytes', total: undefined }, async (progress) => {
-    let done = 0;
-    async function* watched(chunks: Iterable<Buffer>): AsyncGenerator<Buffer> {
-      for (const chunk of chunks) {
-        signal.throwIfAborted();
-        yield chunk;
-        done += chunk.length;
-        progress.update(done);
-      }
-    }
+  await withProgress(context, { title: 'Writing tokens', unit: 'bytes', total: undefined }, async (progress) => {
     for (const [split, spool] of spools) {
       const contents = { bin: spool.tokenBytes(), 'offsets.bin': spool.offsetBytes(), 'ids.txt': spool.idLines() };
-      // `numpy.memmap` cannot open an empty file. An attempt that was cut short may have left one of this name.
+      // An empty split gets no files, since `numpy.memmap` cannot open those. An interrupted attempt may have left some.
       const { isEmpty } = spool;
       for (const [ending, chunks] of Object.entries(contents)) {
         if (isEmpty) await rm(join(locked.folder, `${split}.${ending}`), { force: true });
-        else files.push(await writeListed(locked, `${split}.${ending}`, watched(chunks)));
+        else files.push(await writeListedFile(locked, `${split}.${ending}`, progress.track(chunks)));
       }
       if (!isEmpty) splits[split] = { games: must(files.at(-2)).bytes / 8 - 1, tokens: must(files.at(-3)).bytes / 2 };
     }
@@ -114,17 +90,21 @@ async function writeSplits(
   return { splits, files };
 }
 
-/** Writes whole games as move tokens. It writes nothing if no game qualifies, or if a source is damaged. */
-export async function tokenizeGames(order: TokenizeOptions, outer: JobContext): Promise<TokenSummary> {
-  const sources = await gameFiles(order.sources, outer);
-  const workers = await scanWorkers(order.workers);
-  return writeNewFolder(order.output, MANIFEST_FILE, outer, async (locked, context) => {
-    const scan = new GameScan<TokenSettings, GamePlace>('jobs/tokenize/thread.js', workers, order.maxGames ?? Infinity);
+/** Writes nothing if no game qualifies, or if a source is damaged. */
+export async function tokenizeGames(options: TokenizeOptions, outer: JobContext): Promise<TokenSummary> {
+  const sources = await gameFiles(options.sources, outer);
+  const workers = await scanWorkers(options.workers);
+  return writeNewFolder(options.output, outer, async (locked, context) => {
+    const scan = new GameScan<TokenSettings, GamePlace>(
+      compiledUrl('jobs/tokenize/thread.js'),
+      workers,
+      options.maxGames ?? Infinity,
+    );
     let duplicateBits = new Uint8Array();
     const isKept = (game: number): boolean => !(must(duplicateBits[game >>> 3]) & (1 << (game % 8)));
     const spools: Spools = new Map(STANDARD_SPLITS.map((split) => [split, new TokenSpool(locked.work, isKept)]));
     try {
-      duplicateBits = new Uint8Array(Math.ceil((await spoolGames(sources, scan, order, spools, context)) / 8));
+      duplicateBits = new Uint8Array(Math.ceil((await spoolGames(sources, scan, options, spools, context)) / 8));
       const counts = await scan.finish(context.signal, (game) => {
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
@@ -136,16 +116,19 @@ export async function tokenizeGames(order: TokenizeOptions, outer: JobContext): 
         splits,
       };
       const vocabulary = new Vocabulary('philidor');
-      const filters = Object.entries({ ...order.filters, maxGames: order.maxGames });
-      const manifest: TokenManifest = {
-        ...manifestHead('tokens', vocabulary),
+      const filters = Object.entries({ ...options.filters, maxGames: options.maxGames });
+      const manifest: TokensManifest = {
+        schema_version: SCHEMA_VERSION,
+        kind: 'tokens',
+        generator: GENERATOR,
+        vocabulary: vocabulary.record,
         sources: sources.map(({ path, bytes }) => ({ file: basename(path), bytes })),
         filters: Object.fromEntries(filters.map(([name, value]) => [snakeCase(name), value])),
-        splitting: order.splitting,
+        splitting: options.splitting,
         ...summary,
-        files: [...files, await writeVocabulary(locked, vocabulary)],
+        files: [...files, await writeListedFile(locked, VOCABULARY_FILE, vocabulary.json)],
       };
-      await writeListed(locked, MANIFEST_FILE, `${JSON.stringify(manifest, null, 2)}\n`);
+      await completeFolder(locked, manifest);
       return summary;
     } finally {
       for (const spool of spools.values()) spool.close();

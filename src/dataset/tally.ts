@@ -1,0 +1,126 @@
+// What the manifest says of a dataset's rows. It is counted per shard, so that no label is read again at the end.
+
+import { must } from '../errors.js';
+import type { Cell, Column } from '../io/columns.js';
+import type { DatasetFields, Shard, Summary } from '../store/manifest.js';
+import { nameShards } from '../store/write.js';
+import { compareText } from '../text.js';
+import { type BuildRange, engineBuilds, extendRanges } from './build-ranges.js';
+import { type Row, type RowWithBuild, topMove } from './row.js';
+
+/** Any further values of a column are counted together, so that free text cannot fill the manifest. */
+const MAX_CATEGORIES = 100;
+const OTHER = '(other)';
+
+type Counts = Map<string, number>;
+
+export function categoryOf(known: ReadonlyMap<string, unknown>, value: Cell | undefined): string | undefined {
+  if (value === null || value === undefined) return undefined;
+  const name = String(value).slice(0, 100);
+  return known.has(name) || known.size < MAX_CATEGORIES ? name : OTHER;
+}
+
+function bump(counts: Counts, value: Cell | undefined, by = 1): void {
+  const name = categoryOf(counts, value);
+  if (name !== undefined) counts.set(name, (counts.get(name) ?? 0) + by);
+}
+
+export function sortedObject<T>(map: ReadonlyMap<string, T>): Record<string, T> {
+  return Object.fromEntries([...map].sort((a, b) => compareText(a[0], b[0])));
+}
+
+/** The counts behind the card. */
+class SummaryTally {
+  private readonly totals = { legal_moves: 0, searched_moves: 0, best_move_not_top: 0 };
+  private readonly counts: Record<'zero_weight' | 'phases' | 'sources', Counts> = {
+    zero_weight: new Map(),
+    phases: new Map(),
+    sources: new Map(),
+  };
+  private readonly phasePlace: number;
+  private readonly sourcePlace: number;
+
+  constructor(extraColumns: readonly Column[] = []) {
+    this.phasePlace = extraColumns.findIndex(({ name }) => name === 'phase');
+    this.sourcePlace = extraColumns.findIndex(({ name }) => name === 'source_category');
+  }
+
+  addRow({ teacher_moves: moves, zero_weight_reason, extras }: Row): void {
+    this.totals.legal_moves += moves.length;
+    for (const move of moves) if (move.searched) this.totals.searched_moves++;
+    if (topMove(moves) !== moves[0]) this.totals.best_move_not_top++;
+    bump(this.counts.zero_weight, zero_weight_reason);
+    bump(this.counts.phases, extras[this.phasePlace]);
+    bump(this.counts.sources, extras[this.sourcePlace]);
+  }
+
+  addSummary(summary: Summary): void {
+    for (const key of ['legal_moves', 'searched_moves', 'best_move_not_top'] as const) this.totals[key] += summary[key];
+    for (const key of ['zero_weight', 'phases', 'sources'] as const) {
+      for (const [name, rows] of Object.entries(summary[key])) bump(this.counts[key], name, rows);
+    }
+  }
+
+  summary(): Summary {
+    const { zero_weight, phases, sources } = this.counts;
+    return {
+      ...this.totals,
+      zero_weight: sortedObject(zero_weight),
+      phases: sortedObject(phases),
+      sources: sortedObject(sources),
+    };
+  }
+}
+
+/** All that the manifest needs to know of a shard, but for its final name. */
+export interface ShardRecord extends Omit<Shard, 'file'> {
+  /** Named as receipts store it. */
+  runs: BuildRange[];
+  summary: Summary;
+}
+
+/** Counts the rows of one shard. */
+export class ShardTally {
+  private readonly ranges: BuildRange[] = [];
+  private readonly summary: SummaryTally;
+
+  constructor(extraColumns: Column[]) {
+    this.summary = new SummaryTally(extraColumns);
+  }
+
+  add({ row, build }: RowWithBuild): Row {
+    this.summary.addRow(row);
+    extendRanges(this.ranges, {
+      build,
+      split: row.split,
+      first_row: row.plan_index,
+      end_row: row.plan_index + 1,
+      rows: 1,
+    });
+    return row;
+  }
+
+  record({ bytes, sha256 }: Pick<Shard, 'bytes' | 'sha256'>): ShardRecord {
+    const { ranges } = this;
+    const { split, first_row } = must(ranges[0]);
+    const rows = ranges.reduce((sum, range) => sum + range.rows, 0);
+    const { end_row } = must(ranges.at(-1));
+    return { split, rows, bytes, sha256, first_row, end_row, runs: ranges, summary: this.summary.summary() };
+  }
+}
+
+export type FromShards = Pick<DatasetFields, 'rows' | 'engine_builds' | 'summary' | 'shards'>;
+
+/** `records` are in the manifest's order: by split, then by plan row. */
+export function describeShards(records: readonly ShardRecord[]): FromShards {
+  const summary = new SummaryTally();
+  for (const record of records) summary.addSummary(record.summary);
+  return {
+    rows: records.reduce((sum, record) => sum + record.rows, 0),
+    engine_builds: engineBuilds(records.flatMap((record) => record.runs)),
+    summary: summary.summary(),
+    shards: nameShards(records).map(({ file, split, rows, bytes, sha256, first_row, end_row }) => {
+      return { file, split, rows, bytes, sha256, first_row, end_row };
+    }),
+  };
+}

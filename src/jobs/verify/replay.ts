@@ -1,0 +1,118 @@
+// `verify --replay`: labels a sample of a dataset again from its manifest alone, and compares.
+
+import { type JobContext, withProgress } from '../../context.js';
+import { type LabelFields, labelFields, labelOf, type Row, topMove } from '../../dataset/row.js';
+import { RunError } from '../../errors.js';
+import { sha256 } from '../../io/hash.js';
+import type { EnginePool } from '../../labeller/pool.js';
+import { type OwnEngine, startEnginesFor } from '../../labeller/start.js';
+import { seededRandom } from '../../random.js';
+import { refuseEngineChange } from '../../recipe/build.js';
+import { type LabelRequest, requestMaker } from '../../recipe/request.js';
+import type { DatasetManifest } from '../../store/manifest.js';
+import { type Verification, verifyDataset } from './verify.js';
+
+const BATCH_ROWS = 2000;
+
+export interface Replay {
+  rows: number;
+  /** Rows whose every score, line and probability came out the same. */
+  identical: number;
+  best_move_agreement: number;
+  top_move_agreement: number;
+  /** The `plan_index` of the first few rows that differ. */
+  different: number[];
+}
+
+interface RowDigest {
+  digest: string;
+  best: string | null;
+  top: string | undefined;
+}
+
+/** The policy is left out of the hash, since `verify` has checked that it follows from the label. */
+function digestOf(fields: LabelFields): RowDigest {
+  return {
+    digest: sha256(JSON.stringify(labelOf(fields))),
+    best: fields.best_move,
+    top: topMove(fields.teacher_moves)?.move_uci,
+  };
+}
+
+/** Draws rows of one engine evenly from a stream, then labels them again. */
+class ReplaySample {
+  private readonly drawn: (RowDigest & { index: number; request: LabelRequest })[] = [];
+  private readonly random: () => number;
+  private unseen: number;
+
+  constructor(
+    private readonly manifest: DatasetManifest,
+    private readonly pool: EnginePool,
+    private readonly size: number,
+    seed: number,
+  ) {
+    this.random = seededRandom(`${seed}:replay`);
+    const own = manifest.engine_builds.filter((build) => build.engine_id === pool.build.engine_id);
+    this.unseen = own.reduce((sum, build) => sum + build.rows, 0);
+  }
+
+  offer(rows: readonly Row[]): void {
+    const requestOf = requestMaker(this.manifest.recipe, this.manifest.extra_columns);
+    for (const row of rows) {
+      if (row.engine_id !== this.pool.build.engine_id) continue;
+      if (this.random() * this.unseen-- >= this.size - this.drawn.length) continue;
+      this.drawn.push({ ...digestOf(row), index: row.plan_index, request: requestOf(row) });
+    }
+  }
+
+  /** Only for a dataset without faults, since its positions go to the engine. */
+  async replay(context: JobContext): Promise<Replay> {
+    const { drawn, pool, manifest } = this;
+    const same = { digest: 0, best: 0, top: 0 };
+    const different: number[] = [];
+    await withProgress(context, { title: 'Replaying', unit: 'rows', total: drawn.length }, async (progress) => {
+      async function compare(stored: (typeof drawn)[number]): Promise<void> {
+        const result = await pool.label(stored.request);
+        if (!result.ok) throw new RunError(`row ${stored.index} could not be replayed: ${result.reason}.`);
+        const fresh = digestOf(labelFields(result.value, manifest.recipe));
+        for (const key of ['digest', 'best', 'top'] as const) if (fresh[key] === stored[key]) same[key]++;
+        if (fresh.digest !== stored.digest) different.push(stored.index);
+        progress.advance();
+      }
+      for (let at = 0; at < drawn.length; at += BATCH_ROWS)
+        await Promise.all(drawn.slice(at, at + BATCH_ROWS).map(compare));
+    });
+    return {
+      rows: drawn.length,
+      identical: same.digest,
+      best_move_agreement: same.best / drawn.length,
+      top_move_agreement: same.top / drawn.length,
+      different: different.sort((a, b) => a - b).slice(0, 20),
+    };
+  }
+}
+
+/** Verifies first. Any difference in the replay is a fault, unless the dataset was made with several threads. */
+export async function verifyWithReplay(
+  folder: string,
+  manifest: DatasetManifest,
+  options: OwnEngine & { rows: number; seed: number },
+  context: JobContext,
+): Promise<Verification & { replay?: Replay }> {
+  const pool = await startEnginesFor(manifest, options, options.rows, context);
+  try {
+    refuseEngineChange(folder, manifest.engine_builds, pool.build, 'leave out --replay');
+    if (manifest.engine_builds.some((build) => build.engine_id !== pool.build.engine_id)) {
+      context.log.warn('several engines labelled this dataset; only the rows of this one are replayed.');
+    }
+    const sample = new ReplaySample(manifest, pool, options.rows, options.seed);
+    const verification = await verifyDataset(folder, manifest, context, (rows) => sample.offer(rows));
+    if (verification.faults.length) return verification;
+    const replay = await sample.replay(context);
+    const count = replay.rows - replay.identical;
+    const fault = { fault: 'a replayed label differs', count, first: `plan_index ${replay.different[0]}` };
+    return { ...verification, faults: count && manifest.deterministic ? [fault] : [], replay };
+  } finally {
+    await pool.close();
+  }
+}

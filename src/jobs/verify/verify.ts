@@ -1,0 +1,159 @@
+// `verify` for a dataset or a part: every hash and every row, without an engine.
+
+import { join } from 'node:path';
+import { withoutClocks } from '../../chess/position.js';
+import type { JobContext } from '../../context.js';
+import { cardFault } from '../../dataset/card.js';
+import { scanShards } from '../../dataset/reader.js';
+import { readRejections } from '../../dataset/rejections.js';
+import type { Row } from '../../dataset/row.js';
+import { DistinctCounter, describeOverlap, type Overlap } from '../../io/distinct.js';
+import { listFiles, statIfPresent } from '../../io/files.js';
+import type { RowRange } from '../../io/ranges.js';
+import { KeySpill } from '../../io/spill.js';
+import { buildKey } from '../../recipe/build.js';
+import { fileFault, rejectedFileOf } from '../../store/check-files.js';
+import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../../store/manifest.js';
+import { printable } from '../../text.js';
+import { type CheckedRow, type ShardFinding, shardChecker } from './shard.js';
+
+export interface Fault {
+  fault: string;
+  count: number;
+  /** Where it first occurs. */
+  first: string;
+}
+
+export interface Verification {
+  /** Rows read and checked. */
+  rows: number;
+  faults: Fault[];
+  /** Shards that `repair` can remake. */
+  damagedShards: string[];
+  /** Positions in more than one split. A plan can mean to have them, so they are no fault. */
+  sharedPositions: Overlap;
+}
+
+/** Merges what the shards show, and makes the checks that span them. */
+class Verifier {
+  readonly faults = new Map<string, Fault>();
+  readonly damagedShards: string[] = [];
+  readonly games = new DistinctCounter();
+  readonly positions = new DistinctCounter();
+  readonly indices = new KeySpill();
+  rows = 0;
+  private readonly splitRows = new Map<string, number>();
+  private readonly buildRows = new Map<string, number>();
+  private readonly lastIndex = new Map<string, number>();
+  private readonly range: RowRange;
+
+  constructor(
+    private readonly manifest: DatasetManifest,
+    private readonly signal: AbortSignal,
+  ) {
+    this.range = rangeOf(manifest);
+  }
+
+  async checkFolder(folder: string): Promise<void> {
+    const { manifest } = this;
+    const named = new Set(manifest.shards.map((shard) => shard.file));
+    const data = join(folder, 'data');
+    for (const name of statIfPresent(data) ? await listFiles(data) : []) {
+      if (name.endsWith('.parquet') && !named.has(`data/${name}`)) {
+        this.report('a Parquet file is not in the manifest, yet may load as data', `data/${name}`);
+      }
+    }
+    const ofCard = await cardFault(folder, manifest);
+    if (ofCard) this.report(`${CARD_FILE} ${ofCard}`, CARD_FILE);
+    if (!manifest.rejected_rows) return;
+    const fault = await fileFault(folder, rejectedFileOf(manifest));
+    if (fault) return this.report(`the list of rejected rows ${fault}`, REJECTED_FILE);
+    let rejected = 0;
+    for await (const batch of readRejections(folder))
+      for (const { plan_index } of batch) this.indices.add(String(plan_index), ++rejected, plan_index);
+    if (rejected !== manifest.rejected_rows) this.report('rejected_rows differs from the list', REJECTED_FILE);
+  }
+
+  merge({ shard, isDamaged, fileFaults, checked }: ShardFinding): void {
+    if (isDamaged) this.damagedShards.push(shard.file);
+    for (const fault of fileFaults) this.report(fault, shard.file);
+    for (const row of checked) this.mergeRow(shard, row);
+  }
+
+  async checkTotals(): Promise<void> {
+    const { manifest, signal } = this;
+    const { distinct, overlap } = await this.games.count(signal);
+    if (overlap.count) this.report('a game is in two splits', describeOverlap(overlap), overlap.count);
+    await this.indices.forEachGroup((_, rows) => {
+      if (rows.length > 1) this.report('a plan row occurs twice', `plan_index ${rows[0]}`);
+    }, signal);
+    if (manifest.rows + manifest.rejected_rows !== this.range.end - this.range.first) {
+      this.report("rows and rejected_rows do not add up to the plan's rows", 'manifest.json');
+    }
+    if (manifest.deterministic !== (manifest.recipe.threads === 1)) {
+      this.report('deterministic disagrees with the recipe', 'manifest.json');
+    }
+    // A damaged shard was not read, so the counts below would only report it a second time.
+    if (this.damagedShards.length) return;
+    if (this.rows !== manifest.rows) this.report('the row count differs from the manifest', `${this.rows} rows found`);
+    const declared = new Map(Object.entries(manifest.splits));
+    for (const split of new Set([...declared.keys(), ...distinct.keys()])) {
+      const { rows, games } = declared.get(split) ?? {};
+      if (rows !== this.splitRows.get(split) || games !== distinct.get(split)) {
+        this.report("a split's rows or games differ from the manifest", split);
+      }
+    }
+    for (const build of manifest.engine_builds) {
+      if (build.rows !== this.buildRows.get(buildKey(build)))
+        this.report("an engine build's row count is wrong", build.name);
+    }
+  }
+
+  private mergeRow(shard: Shard, { index, fen, game, faults, build }: CheckedRow): void {
+    const { split } = shard;
+    const report = (fault: string): void => this.report(fault, `${shard.file}, plan_index ${index}, ${fen}`);
+    for (const fault of faults) report(fault);
+    const isInRange =
+      index >= Math.max(shard.first_row, this.range.first) && index < Math.min(shard.end_row, this.range.end);
+    if (!isInRange || index <= (this.lastIndex.get(split) ?? -1)) report('plan_index is out of order or out of range');
+    if (build) this.buildRows.set(build, (this.buildRows.get(build) ?? 0) + 1);
+    else report('engine_id disagrees with engine_builds');
+    this.rows++;
+    this.lastIndex.set(split, index);
+    this.splitRows.set(split, (this.splitRows.get(split) ?? 0) + 1);
+    this.indices.add(String(index), 0, index);
+    this.games.add(game, split, index);
+    this.positions.add(withoutClocks(fen), split, index);
+  }
+
+  private report(fault: string, where: string, count = 1): void {
+    const known = this.faults.get(fault);
+    if (known) known.count += count;
+    else this.faults.set(fault, { fault, count, first: printable(where) });
+  }
+}
+
+/** `onRows` gets every batch of rows, until the first fault. */
+export async function verifyDataset(
+  folder: string,
+  manifest: DatasetManifest,
+  context: JobContext,
+  onRows?: (rows: Row[]) => void,
+): Promise<Verification> {
+  const verifier = new Verifier(manifest, context.signal);
+  const work = shardChecker(folder, manifest, onRows !== undefined, context.signal);
+  const merge = (finding: ShardFinding): void => {
+    verifier.merge(finding);
+    if (finding.rows && !verifier.faults.size) onRows?.(finding.rows);
+  };
+  try {
+    await verifier.checkFolder(folder);
+    await scanShards(manifest.shards, { title: 'Verifying', work, merge }, context);
+    await verifier.checkTotals();
+    const { overlap } = await verifier.positions.count(context.signal);
+    const { rows, faults, damagedShards } = verifier;
+    return { rows, faults: [...faults.values()], damagedShards, sharedPositions: overlap };
+  } finally {
+    for (const spill of [verifier.games, verifier.positions, verifier.indices]) spill.close();
+  }
+}

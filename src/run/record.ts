@@ -1,0 +1,99 @@
+// The record of a run in its work folder: which plan and recipe it has, so that it is never continued with others.
+
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { InputError } from '../errors.js';
+import { makeFolder } from '../io/durable.js';
+import { readIfPresent } from '../io/files.js';
+import { seal, sha256, unseal } from '../io/hash.js';
+import type { PlanCheck } from '../plan/check.js';
+import type { Plan } from '../plan/plan.js';
+import { recipeDifferences, recipeSchema } from '../recipe/recipe.js';
+import { type LockedFolder, writeLocked } from '../store/folder.js';
+import { type DatasetFields, partOf, WORK_FOLDER } from '../store/manifest.js';
+import { plural, printable } from '../text.js';
+import { Checkpoints } from './checkpoint.js';
+import type { RunOptions } from './options.js';
+
+/** What must stay the same for a run to continue. */
+export type RunIdentity = Pick<DatasetFields, 'input_plan' | 'recipe' | 'splitting' | 'part'>;
+
+export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
+  return {
+    input_plan: { file, sha256, rows },
+    recipe: recipeSchema.parse(recipe),
+    splitting,
+    part: part && partOf(part, rows),
+  };
+}
+
+/** The plan's name is left out: a plan may be moved or renamed. */
+export function runKey({ input_plan, recipe, splitting, part }: RunIdentity): string {
+  return sha256(
+    JSON.stringify([input_plan.sha256, recipe, splitting.splits, splitting.split_seed, part?.first_row, part?.end_row]),
+  );
+}
+
+export function identityDifferences(before: RunIdentity, now: RunIdentity): string[] {
+  const planOf = ({ input_plan: plan }: RunIdentity): string =>
+    `${printable(plan.file)} (${plural(plan.rows, 'row')}, SHA-256 ${plan.sha256.slice(0, 12)})`;
+  const sliceOf = ({ part }: RunIdentity): string => (part ? `${part.index}/${part.count}` : 'not given');
+  const changed = (what: string, was: unknown, is: unknown): string[] =>
+    String(was) === String(is) ? [] : [`${what} was ${was}, now ${is}`];
+  return [
+    ...(before.input_plan.sha256 === now.input_plan.sha256
+      ? []
+      : [`the plan was ${planOf(before)}, now ${planOf(now)}`]),
+    ...recipeDifferences(before.recipe, now.recipe),
+    ...changed('--part', sliceOf(before), sliceOf(now)),
+    ...changed('--splits', before.splitting.splits, now.splitting.splits),
+    ...changed('--split-seed', before.splitting.split_seed, now.splitting.split_seed),
+  ];
+}
+
+export function refuseDifferences(folder: string, differences: string[]): void {
+  if (!differences.length) return;
+  throw new InputError(
+    `${folder} holds labels from another plan or recipe:\n${differences.map((line) => `  ${line}`).join('\n')}\n` +
+      'Use the earlier settings, or choose another --output.',
+  );
+}
+
+/** Its presence marks a folder as an unfinished run of ours. */
+export const RUN_FILE = 'run.json';
+const CHECK_FILE = 'plan-check.json';
+const WORK_VERSION = 1;
+
+type RunRecord = RunIdentity & { version: number };
+type SavedCheck = Omit<PlanCheck, 'marks'> & { run: string; marks: string };
+
+async function isResumable(folder: string, identity: RunIdentity): Promise<boolean> {
+  const record = unseal<RunRecord>((await readIfPresent(join(folder, WORK_FOLDER, RUN_FILE))) ?? '');
+  if (!record) return false;
+  if (record.version > WORK_VERSION)
+    throw new InputError(`${folder} was begun by a newer gen-policy. Upgrade to continue.`);
+  refuseDifferences(folder, identityDifferences(record, identity));
+  return true;
+}
+
+export function checkpointsOf(folder: string, identity: RunIdentity): Checkpoints {
+  return new Checkpoints(join(folder, WORK_FOLDER, 'checkpoints'), runKey(identity));
+}
+
+/** The plan check of the run that is being continued, if any. Refuses a folder begun with another plan or recipe. */
+export async function loadPlanCheck(folder: string, identity: RunIdentity): Promise<PlanCheck | undefined> {
+  if (!(await isResumable(folder, identity))) return undefined;
+  const saved = unseal<SavedCheck>((await readIfPresent(join(folder, WORK_FOLDER, CHECK_FILE))) ?? '');
+  if (saved?.run !== runKey(identity)) return undefined;
+  return { ...saved, marks: gunzipSync(Buffer.from(saved.marks, 'base64')) };
+}
+
+/** Call this before any label is saved. */
+export async function recordRun(locked: LockedFolder, identity: RunIdentity, check: PlanCheck): Promise<void> {
+  const record: RunRecord = { version: WORK_VERSION, ...identity };
+  const marks = gzipSync(check.marks, { level: 1 }).toString('base64');
+  const saved: SavedCheck = { ...check, run: runKey(identity), marks };
+  await writeLocked(locked, join(locked.work, RUN_FILE), seal(record));
+  await writeLocked(locked, join(locked.work, CHECK_FILE), seal(saved));
+  await makeFolder(checkpointsOf(locked.folder, identity).folder);
+}

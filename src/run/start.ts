@@ -1,0 +1,111 @@
+// The first steps of a run, which write nothing: open the plan, look at the output, check the plan.
+
+import { join } from 'node:path';
+import type { JobContext, Log } from '../context.js';
+import { InputError, RunError } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
+import { sha256OfFile } from '../io/hash.js';
+import { startEngines } from '../labeller/start.js';
+import { type CheckedPlan, checkPlan, refuseInvalidRows } from '../plan/check.js';
+import { Plan } from '../plan/plan.js';
+import { refuseEngineChange } from '../recipe/build.js';
+import { refuseForeignFolder } from '../store/folder.js';
+import { type DatasetManifest, rangeOf } from '../store/manifest.js';
+import { findDatasetAt } from '../store/open.js';
+import { formatCount, plural, shellWord } from '../text.js';
+import { locateEngine } from '../uci/locate.js';
+import type { RunOptions } from './options.js';
+import {
+  identityDifferences,
+  identityOf,
+  loadPlanCheck,
+  RUN_FILE,
+  type RunIdentity,
+  refuseDifferences,
+} from './record.js';
+
+export interface OpenedRun {
+  plan: Plan;
+  identity: RunIdentity;
+  /** The manifest, if the output already is the dataset that was asked for. */
+  complete: DatasetManifest | undefined;
+}
+
+async function refuseOtherEngine(options: RunOptions, manifest: DatasetManifest, context: JobContext): Promise<void> {
+  if (options.stockfish === undefined || options.allowEngineChange) return;
+  const binary = await sha256OfFile(locateEngine(options.stockfish, options.recipe.threads).binary);
+  if (manifest.engine_builds.some((build) => build.binary_sha256 === binary)) return;
+  const pool = await startEngines({ ...options, positions: 1 }, context);
+  await pool.close();
+  refuseEngineChange(options.output, manifest.engine_builds, pool.build, 'choose another --output');
+}
+
+/** The manifest, if the output already is the dataset that was asked for. Any other dataset is refused. */
+export async function findCompleteDataset(
+  options: RunOptions,
+  identity: RunIdentity,
+  context: JobContext,
+): Promise<DatasetManifest | undefined> {
+  const { output, shardRows } = options;
+  const manifest = await findDatasetAt(output);
+  if (!manifest) return undefined;
+  const isResharded = shardRows !== undefined && shardRows !== manifest.shard_rows;
+  refuseDifferences(output, [
+    ...identityDifferences(manifest, identity),
+    ...(isResharded ? [`--shard-rows was ${manifest.shard_rows}, now ${shardRows}`] : []),
+  ]);
+  await refuseOtherEngine(options, manifest, context);
+  const lost = manifest.shards.find(({ file, bytes }) => statIfPresent(join(output, file))?.size !== bytes);
+  if (lost) {
+    const repair = `gen-policy repair ${shellWord(output)} --input-plan ${shellWord(options.inputPlan)}`;
+    throw new RunError(`${output} was finished, but ${lost.file} is now missing or damaged. Remake it with: ${repair}`);
+  }
+  if (options.license && options.license !== manifest.license) {
+    context.log.warn('the finished card keeps its licence; `gen-policy publish --license` sets another.');
+  }
+  return manifest;
+}
+
+/** Refuses an output that is neither empty nor this run's. */
+export async function openRun(options: RunOptions, context: JobContext): Promise<OpenedRun> {
+  const { inputPlan, recipe } = options;
+  const plan = await Plan.open(inputPlan, recipe.chess960, context.signal);
+  if (recipe.search_played && !plan.extraColumns.some(({ name }) => name === 'played_move')) {
+    throw new InputError(
+      `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
+    );
+  }
+  const identity = identityOf(plan, options);
+  const complete = await findCompleteDataset(options, identity, context);
+  if (!complete) await refuseForeignFolder(options.output, RUN_FILE);
+  return { plan, identity, complete };
+}
+
+function describePlan({ plan, check }: CheckedPlan, log: Log): void {
+  const { invalidRows, droppedRights } = check;
+  const { first, end } = check.range;
+  log.note(
+    `Plan: ${plan.path}, ${plural(plan.rows, 'row')}${end - first < plan.rows ? `; this part has ${formatCount(end - first)}, from row ${first}` : ''}`,
+  );
+  for (const note of plan.notes) log.note(note);
+  for (const warning of plan.warnings) log.warn(warning);
+  if (invalidRows) log.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
+  if (!droppedRights) return;
+  log.warn(
+    `castling rights without their king or rook at home were dropped in ${plural(droppedRights, 'row')}. ` +
+      'If the plan is Chess960, add --chess960.',
+  );
+}
+
+/** Checks the plan, unless the run that is being continued has done so, and says what was found. */
+export async function checkRunPlan(
+  { plan, identity }: OpenedRun,
+  options: RunOptions,
+  context: JobContext,
+): Promise<CheckedPlan> {
+  const check = (await loadPlanCheck(options.output, identity)) ?? (await checkPlan(plan, rangeOf(identity), context));
+  refuseInvalidRows(plan, check, options.skipInvalid);
+  const checked = { plan, check, splitting: options.splitting };
+  describePlan(checked, context.log);
+  return checked;
+}

@@ -1,0 +1,112 @@
+// Opens an output folder of any kind. It may be a stranger's, so nothing in it is trusted.
+
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fail, InputError, messageOf, ok, type Result } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
+import { GENERATOR } from '../io/package.js';
+import { printable } from '../text.js';
+import {
+  type DatasetManifest,
+  isDataset,
+  KINDS,
+  MANIFEST_FILE,
+  type Manifest,
+  RETARGET_FILE,
+  SCHEMA_VERSION,
+  WORK_FOLDER,
+} from './manifest.js';
+
+const MAX_MANIFEST_BYTES = 256 << 20;
+
+export type OpenedFolder =
+  | { state: 'complete'; manifest: Manifest }
+  /** It has no manifest, or another tool's, or one of ours that this version cannot use. */
+  | { state: 'no-manifest' | 'foreign' | 'damaged'; manifest?: undefined; problem: string };
+
+/** What can be asked of JSON before it is known to be a manifest. */
+type Unchecked = { schema_version?: unknown; kind?: unknown; part?: unknown; generator?: { name?: unknown } } | null;
+
+function kindOf(file: string, json: Unchecked): Manifest['kind'] {
+  if (file === RETARGET_FILE) return 'retargeted';
+  if (json?.kind === 'export' || json?.kind === 'tokens') return json.kind;
+  return json?.part ? 'part' : 'dataset';
+}
+
+function parseManifest(folder: string, file: string, text: string): OpenedFolder {
+  const unusable = (isOurs: boolean, cause: string): OpenedFolder => ({
+    state: isOurs ? 'damaged' : 'foreign',
+    problem: `${join(folder, file)} ${cause}`,
+  });
+  let json: Unchecked;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    const cause = `is not valid JSON (${printable(messageOf(error))}). Restore it from a copy.`;
+    return unusable(text.includes(`"${GENERATOR.name}"`), cause);
+  }
+  const isOurs = json?.generator?.name === GENERATOR.name;
+  if (Number(json?.schema_version) > SCHEMA_VERSION) {
+    return unusable(isOurs, 'has a newer format than this version reads. Upgrade gen-policy.');
+  }
+  const kind = kindOf(file, json);
+  const parsed = KINDS[kind].schema.safeParse(json);
+  if (parsed.success) return { state: 'complete', manifest: { ...parsed.data, kind } as Manifest };
+  const issues = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
+  return unusable(isOurs, `does not match the manifest schema (${printable(issues.join('; '))}).`);
+}
+
+export function manifestFileIn(folder: string): string | undefined {
+  return [MANIFEST_FILE, RETARGET_FILE].find((file) => statIfPresent(join(folder, file)));
+}
+
+export function whyNoManifest(folder: string): string {
+  if (!statIfPresent(folder)?.isDirectory()) return `${folder} is not a folder. Give the folder of a dataset.`;
+  if (statIfPresent(join(folder, WORK_FOLDER))) return `${folder} is unfinished. Run the command that began it again.`;
+  return `${folder} has no ${MANIFEST_FILE}, so it is not a finished gen-policy dataset.`;
+}
+
+export async function openFolder(folder: string): Promise<OpenedFolder> {
+  const file = manifestFileIn(folder);
+  if (!file) return { state: 'no-manifest', problem: whyNoManifest(folder) };
+  const path = join(folder, file);
+  const stats = statIfPresent(path);
+  if (!stats?.isFile() || stats.size > MAX_MANIFEST_BYTES) {
+    return { state: 'damaged', problem: `${path} is not a file of at most 256 MiB, so it is no manifest of ours.` };
+  }
+  return parseManifest(folder, file, await readFile(path, 'utf8'));
+}
+
+/** The manifest of a dataset or a part, or why the folder is neither. */
+export function asDataset(folder: string, opened: OpenedFolder): Result<DatasetManifest> {
+  if (opened.state !== 'complete') return fail(opened.problem);
+  if (isDataset(opened.manifest)) return ok(opened.manifest);
+  const { kind } = opened.manifest;
+  const lacking = kind === 'retargeted' ? 'a dataset' : 'scores';
+  return fail(
+    `${folder} holds ${KINDS[kind].contents}, not ${lacking}. This command needs a folder that labelling wrote.`,
+  );
+}
+
+export async function readDatasetManifest(folder: string): Promise<DatasetManifest> {
+  const dataset = asDataset(folder, await openFolder(folder));
+  if (!dataset.ok) throw new InputError(dataset.reason);
+  return dataset.value;
+}
+
+/** The dataset that an `--output` already holds, if any. A folder with any other manifest is refused. */
+export async function findDatasetAt(output: string): Promise<DatasetManifest | undefined> {
+  const opened = await openFolder(output);
+  if (opened.state === 'no-manifest') return undefined;
+  const dataset = asDataset(output, opened);
+  if (dataset.ok) return dataset.value;
+  throw new InputError(`${dataset.reason}\n${output} will not be overwritten. Choose a new or empty --output.`);
+}
+
+export function refusePart(folder: string, manifest: DatasetManifest, verb: string): void {
+  if (manifest.kind !== 'part') return;
+  const { index, count } = manifest.part;
+  throw new InputError(
+    `${folder} is only part ${index} of ${count}. ${verb} what \`gen-policy merge\` makes of all parts.`,
+  );
+}

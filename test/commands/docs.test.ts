@@ -1,0 +1,55 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+import { generatedFiles } from '../../scripts/generate.js';
+import { STRING } from '../../src/io/columns.js';
+import { writeDurably } from '../../src/io/durable.js';
+import { encodeParquet } from '../../src/io/parquet-write.js';
+import { shellWord } from '../../src/text.js';
+import { BIN, newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
+
+const read = (name) => readFileSync(join(ROOT, name), 'utf8');
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+
+it('has a schema, field tables and an option reference that match the source (npm run generate)', () => {
+  for (const [name, text] of Object.entries(generatedFiles())) expect(read(name), name).toBe(text);
+});
+
+it('links only to files that exist', () => {
+  const links = pages.flatMap((page) =>
+    Array.from(read(page).matchAll(/\]\((?!http|#)([^)#]+)/g), ([, link]) => join(dirname(page), link)),
+  );
+  expect(links.length).toBeGreaterThan(10);
+  for (const link of links) expect(() => read(link), link).not.toThrow();
+});
+
+it('ships a varied sample plan with all three splits', async () => {
+  const rows = await tableOf(join(ROOT, 'plans/sample.parquet'));
+  const distinct = (column) => new Set(rows.map((row) => row[column])).size;
+  expect(['fen', 'split', 'phase'].map(distinct)).toEqual([1000, 3, 3]);
+});
+
+it('runs every example that is marked `sh` or `js`, on small inputs', async () => {
+  const cwd = newPath();
+  mkdirSync(join(cwd, 'plans'), { recursive: true });
+  writeFileSync(join(cwd, 'games.pgn'), [1, 2, 3, 4].map((seed) => pgnOf(randomGame(seed, 40).sans)).join(''));
+  const layout = { columns: [{ name: 'fen', type: STRING }], metadata: {}, cell: (fen) => fen };
+  await writeDurably(join(cwd, 'plans/sample.parquet'), encodeParquet(layout, [positions(10)]));
+  await run(['--input-plan', 'plans/sample.parquet'], { cwd });
+  const examples = pages.flatMap((page) =>
+    Array.from(read(page).matchAll(/```sh\n([^`]*)```/g), ([, example]) => example),
+  );
+  const script = examples.join('').replace(/^gen-policy/gm, `${shellWord(process.execPath)} ${shellWord(BIN)}`);
+  expect(execFileSync('sh', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' })).toContain('all identical');
+
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(ROOT, join(cwd, 'node_modules/gen-policy'));
+  writeFileSync(join(cwd, 'example.mjs'), /```js\n([^`]*)```/.exec(read('docs/library.md'))[1]);
+  expect(execFileSync(process.execPath, ['example.mjs'], { cwd, encoding: 'utf8' })).toMatch(/^a1a8\n/);
+});

@@ -1,0 +1,115 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+import { FAKE, label, linesOf, newFile, newPath, positions, QUICK, rowsOf, run, runJson } from '../support/index.js';
+
+const plan = newFile('plan.fen', positions(12));
+
+it('does nothing on a finished dataset, and refuses another plan or recipe by name', async () => {
+  const folder = await label(plan);
+  const written = statSync(join(folder, 'manifest.json')).mtimeMs;
+  const again = ['--input-plan', plan, '--output', folder, ...QUICK];
+  expect((await run(again)).stdout).toMatch(/already complete[\s\S]*load_dataset\(.*\)\n$/);
+  expect((await run([...again, '--temperature', 0.2], { code: 2 })).stderr).toContain(
+    '--temperature was 0.12, now 0.2',
+  );
+  expect((await run([...again, '--input-plan', newFile('b.fen', positions(3))], { code: 2 })).stderr).toMatch(
+    /the plan was plan.fen.*now b.fen/,
+  );
+  expect(statSync(join(folder, 'manifest.json')).mtimeMs).toBe(written);
+});
+
+it.each(['notes.txt', 'manifest.json', '.work/mine'])('leaves a folder with a foreign %s alone', async (name) => {
+  const folder = newPath();
+  mkdirSync(dirname(join(folder, name)), { recursive: true });
+  writeFileSync(join(folder, name), '{}');
+  await run(['--input-plan', plan, '--output', folder, ...FAKE], { code: 2 });
+  expect(readdirSync(folder, { recursive: true }).filter((found) => found !== '.work')).toEqual([name]);
+});
+
+it('lists bad rows before any engine starts, or sets them aside', async () => {
+  const [good, other] = positions(2);
+  const [folder, pids] = [newPath(), newPath('pids')];
+  const args = [
+    '--input-plan',
+    newFile('p.fen', [good, '', '4k3/8/8/8/8/8/8/8 w - - 0 1', other]),
+    '--output',
+    folder,
+    ...FAKE,
+  ];
+  expect((await run(args, { code: 2, fake: { pids } })).stderr).toMatch(
+    /p.fen, line 3 \(row 1\): there is no white king[\s\S]*--skip-invalid/,
+  );
+  expect([existsSync(folder), existsSync(pids)]).toEqual([false, false]);
+  await run([...args, '--skip-invalid']);
+  expect(linesOf(join(folder, 'rejected.jsonl')).map((line) => JSON.parse(line))).toMatchObject([
+    { plan_index: 1, reason: 'there is no white king' },
+  ]);
+  expect((await rowsOf(folder)).map((row) => row.plan_index)).toEqual([0, 2]);
+  await run(['verify', folder]);
+});
+
+it("keeps given splits, fills empty ones from the row's game, and refuses a leak", async () => {
+  const [a, b, c] = positions(3);
+  const table = (last) => newFile('p.csv', ['fen,split,source_game_id', `${a},,g`, `${b},holdout,g`, `${c},${last},g`]);
+  expect((await rowsOf(await label(table(''), FAKE))).map((row) => row.split)).toEqual([
+    'holdout',
+    'holdout',
+    'holdout',
+  ]);
+  const { stderr } = await run(['--input-plan', table('train'), '--output', newPath(), '--skip-invalid'], {
+    code: 2,
+  });
+  expect(stderr).toMatch(/game "g": holdout at .*line 3.*train at .*line 4/);
+});
+
+it('passes columns through, also when a dataset serves as the plan, and keeps their text out of the card', async () => {
+  const first = await label(
+    newFile(
+      'p.jsonl',
+      positions(4).map((fen, n) => JSON.stringify({ fen, phase: '<b>|x', tags: [{ n }] })),
+    ),
+    FAKE,
+  );
+  const second = await label(first, FAKE);
+  const extras = Object.fromEntries((await rowsOf(second)).map((row) => [row.fen, row.extras]));
+  expect(positions(4).map((fen) => extras[fen])).toEqual([0, 1, 2, 3].map((n) => ['<b>|x', [{ n }]]));
+  expect(readFileSync(join(second, 'README.md'), 'utf8')).not.toMatch(/<b>|\|x/);
+});
+
+it("changes the card's configs when the rows change, so that `datasets` does not load stale ones", async () => {
+  const configsOf = async (salt) =>
+    readFileSync(join(await label(plan, FAKE, { fake: { salt } }), 'README.md'), 'utf8').split('---')[1];
+  expect(await configsOf(1)).not.toBe(await configsOf(2));
+});
+
+it('estimates a run without writing, and names the output after the plan', async () => {
+  const cwd = dirname(newPath());
+  cpSync(plan, join(cwd, 'my.fen'));
+  const estimate = await runJson(['--input-plan', 'my.fen', '--dry-run', ...QUICK], { cwd });
+  expect(estimate).toMatchObject({ rows: 12, output: 'output/my' });
+  expect(estimate.estimated_bytes).toBeGreaterThan(1000);
+  expect(readdirSync(cwd)).toEqual(['my.fen']);
+});
+
+it.each([
+  [[]],
+  [['--nodes', 0]],
+  [['--input-plan', 'missing']],
+  [['verfy']],
+  [['--input-plan', plan, '--stockfish', 'no/engine']],
+])('exits with 2 for %j', async (args) => {
+  expect((await run(args, { code: 2 })).stderr).toMatch(/error|usage/i);
+});
+
+it('says what to install instead of a slow build', async () => {
+  const { stderr } = await run([
+    '--input-plan',
+    newFile('p.fen', positions(1)),
+    '--output',
+    newPath(),
+    '--stockfish',
+    'bundled',
+  ]);
+  expect(stderr).toMatch(/Engine: Stockfish 19 WASM \(bundled\), 1 worker\n.*install a native Stockfish/);
+});

@@ -1,0 +1,46 @@
+import { existsSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { seal, unseal } from '../../src/io/hash.js';
+import { cleanHashes, job } from '../support/disturbed-run.js';
+import { checkpointsIn, run, shardHashes, start, until } from '../support/index.js';
+
+function moveLockToAnotherHost(folder) {
+  const path = join(folder, '.work/lock-1');
+  writeFileSync(path, seal({ ...unseal(readFileSync(path, 'utf8')), host: 'elsewhere' }));
+  return path;
+}
+
+it('refuses a second run', async () => {
+  const work = job();
+  const first = await work.stuck();
+  expect((await run(work.args, { code: 1 })).stderr).toContain(`another run (process ${first.child.pid}`);
+  first.child.kill('SIGKILL');
+  await first.done;
+  expect((await work.finish()).stderr).not.toMatch(/waiting/);
+});
+
+it('is respected while another host beats, and taken over once it stops', async () => {
+  const work = job();
+  const first = await work.stuck();
+  first.child.kill('SIGKILL');
+  await first.done;
+  const path = moveLockToAnotherHost(work.folder);
+  const beat = setInterval(() => utimesSync(path, new Date(), new Date()), 200);
+  expect((await run(work.args, { code: 1 }).finally(() => clearInterval(beat))).stderr).toContain('on elsewhere');
+  utimesSync(path, 0, 0);
+  await work.finish();
+});
+
+it('once lost, stops the old run from writing', async () => {
+  const work = job();
+  const first = start(work.args, { fake: { slowMs: 60 } });
+  await until(() => checkpointsIn(work.folder).length);
+  first.child.kill('SIGSTOP');
+  utimesSync(moveLockToAnotherHost(work.folder), 0, 0);
+  await work.finish();
+  first.child.kill('SIGCONT');
+  expect(await first.done).toMatchObject({ code: 1, stderr: expect.stringContaining('lost its lock') });
+  expect(existsSync(join(work.folder, '.work'))).toBe(false);
+  expect(shardHashes(work.folder)).toEqual(await cleanHashes());
+});

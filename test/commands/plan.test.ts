@@ -1,0 +1,144 @@
+import { existsSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { expect, it } from 'vitest';
+import { withoutClocks } from '../../src/chess/position.js';
+import { INT16, STRING, structOf } from '../../src/io/columns.js';
+import { writeDurably } from '../../src/io/durable.js';
+import { encodeParquet } from '../../src/io/parquet-write.js';
+import {
+  ENGINES,
+  FAKE,
+  hashOf,
+  label,
+  newFile,
+  newPath,
+  pgnOf,
+  positions,
+  randomGame,
+  rowsOf,
+  run,
+  runJson,
+  tableOf,
+} from '../support/index.js';
+import { zstdOf } from '../support/zstd.js';
+
+const games = Array.from({ length: 300 }, (_, seed) => randomGame(seed, 200));
+const tagsOf = (n) => ({
+  Site: `s${n}`,
+  WhiteElo: 1000 + 200 * (n % 3),
+  BlackElo: 1001 + 200 * (n % 3),
+  Result: '1-0',
+});
+// Padded, so that the file spans several batches.
+const text = games
+  .map(({ sans }, n) => pgnOf(sans, tagsOf(n), (ply) => ` { ${'.'.repeat(30)} [%clk 0:00:${Math.max(0, 59 - ply)}] }`))
+  .join('');
+const source = newFile('games.pgn', text);
+const countBy = (rows, key) =>
+  Object.fromEntries(
+    [...new Set(rows.map(key))].map((value) => [value, rows.filter((row) => key(row) === value).length]),
+  );
+
+async function plan(args, options) {
+  const path = newPath('plan.parquet');
+  const summary = await runJson(['plan', ...args, '--output', path], options);
+  return { path, summary, rows: existsSync(path) ? await tableOf(path) : undefined };
+}
+
+it('samples true rows from the whole input, the same for any workers or compression', async () => {
+  const flags = ['--rows', 150, '--history'];
+  const { path, rows, summary } = await plan([source, ...flags, '--workers', 1]);
+  expect(summary).toMatchObject({ games_read: 300, games_kept: 300, rows: 150, games_rejected: {} });
+  for (const row of rows) {
+    const n = Number(row.site.slice(1));
+    const [ply, { fens, ucis }] = [row.source_ply, games[n]];
+    expect(row).toMatchObject({
+      fen: fens[ply],
+      played_move: ucis[ply],
+      history: ucis.slice(0, ply),
+      player_elo: tagsOf(n).WhiteElo + (ply % 2),
+      result: '1-0',
+    });
+  }
+  expect(Math.max(...Object.values(countBy(rows, (row) => row.site)))).toBe(3);
+  expect(Number(rows.at(-1).site.slice(1))).toBeGreaterThan(250);
+  expect(hashOf((await plan([newFile('g.pgn.zst', zstdOf(text)), ...flags, '--workers', 3])).path)).toBe(hashOf(path));
+  expect(hashOf((await plan(['-', ...flags], { input: gzipSync(text) })).path)).toBe(hashOf(path));
+  const labelled = await rowsOf(await label(path, FAKE));
+  expect(labelled.map((row) => row.split)).toEqual(rows.map((row) => row.split));
+});
+
+it("keeps each game's split under another seed", async () => {
+  const [first, second] = await Promise.all([1, 2].map((seed) => plan([source, '--seed', seed, '--splits', '1,1,1'])));
+  expect(second.rows).not.toEqual(first.rows);
+  const splits = ({ rows }) => Object.fromEntries(rows.map((row) => [row.source_game_id, row.split]));
+  expect(splits(second)).toEqual(splits(first));
+});
+
+it('fills quotas by phase and band within the limit per game, or says that it cannot', async () => {
+  const { rows } = await plan([source, '--rows', 300, '--phases', '20,60,20', '--rating-bands']);
+  expect(countBy(rows, (row) => row.phase)).toEqual({ opening: 60, middlegame: 180, endgame: 60 });
+  expect(countBy(rows, (row) => Math.floor(row.player_elo / 200))).toEqual({ 5: 100, 6: 100, 7: 100 });
+  expect(Math.max(...Object.values(countBy(rows, (row) => row.site)))).toBeLessThanOrEqual(3);
+  const { stderr } = await run(['plan', source, '--rows', 50, '--max-games', 10, '--output', newPath('p.parquet')]);
+  expect(stderr).toMatch(/cannot fill[\s\S]*only 30 of 50/);
+});
+
+it('filters positions by ply and clock', async () => {
+  const { rows } = await plan([source, '--max-games', 2, '--per-game', 'all', '--min-ply', 10, '--min-clock', 49]);
+  expect(rows.map((row) => row.source_ply)).toEqual([10, 11, 12, 10, 11, 12]);
+});
+
+it('keeps no position twice, counts a repeated game once, and goes on after a bad one', async () => {
+  const file = newFile(
+    't.pgn',
+    ['d4 d5 Nf3 e6', 'Nf3 d5 d4 c6', 'd4 d5 Nf3! e6', 'e4 Ke7'].map((moves) => pgnOf(moves.split(' '))),
+  );
+  for (const flags of [[], ['--rows', 99]]) {
+    const { rows, summary } = await plan([file, '--per-game', 9, ...flags]);
+    expect(summary).toMatchObject({
+      games_read: 4,
+      games_kept: 2,
+      games_rejected: { duplicate: 1, illegal_move: 1 },
+    });
+    expect([rows.length, new Set(rows.map((row) => withoutClocks(row.fen))).size]).toEqual([6, 6]);
+  }
+});
+
+it('mixes Lichess Parquet, a position list and self-play by shares', async () => {
+  const table = newPath('games.parquet');
+  const { fields: columns } = structOf({ movetext: STRING, WhiteElo: INT16, BlackElo: INT16 });
+  await writeDurably(
+    table,
+    encodeParquet({ columns, metadata: {}, cell: ({ sans }, column) => (column ? 1500 : sans.join(' ')) }, [
+      games.slice(0, 20),
+    ]),
+  );
+  const list = newFile('suite.epd', positions(40));
+  const args = [
+    list,
+    '--source',
+    `human=${table}`,
+    '--self-play',
+    2,
+    '--stockfish',
+    ENGINES[0],
+    '--rows',
+    20,
+    '--shares',
+    'human=5,positions=3,self-play=2',
+  ];
+  const [first, second] = [await plan(args), await plan([...args, '--workers', 1])];
+  expect(first.summary.sources).toEqual({ human: 10, positions: 6, 'self-play': 4 });
+  expect(first.rows.find((row) => row.source_category === 'human').player_elo).toBe(1500);
+  expect(second.rows).toEqual(first.rows);
+});
+
+it('writes nothing from a truncated archive, or over a file of the user', async () => {
+  const cut = await plan([newFile('cut.pgn.zst', zstdOf(text).subarray(0, -9))], { code: 2 });
+  expect(cut).toMatchObject({
+    rows: undefined,
+    summary: { error: expect.stringContaining('cut.pgn.zst is truncated') },
+  });
+  await run(['plan', source, '--output', newFile('mine.parquet', 'mine')], { code: 2 });
+});

@@ -1,0 +1,54 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+import { shellWord } from '../../src/text.js';
+import {
+  BIN,
+  ENGINES,
+  hashOf,
+  label,
+  manifestOf,
+  newPath,
+  rowsOf,
+  run,
+  shardHashes,
+  tableOf,
+} from '../support/index.js';
+import { FLAGS, foreignFolder, ownFolder, plan } from '../support/scored-folders.js';
+
+const [folder, foreign] = [await ownFolder(), await foreignFolder()];
+
+async function retarget(source, ...flags) {
+  const output = newPath();
+  await run(['retarget', source, '--output', output, ...flags]);
+  return output;
+}
+
+it('gives the bytes of labelling with the new settings, and names its parent', async () => {
+  const settings = ['--temperature', 0.3, '--cp-scale', 400];
+  const output = await retarget(folder, ...settings);
+  expect(shardHashes(output)).toEqual(shardHashes(await label(plan, [...FLAGS, ...settings])));
+  expect(manifestOf(output)).toMatchObject({
+    rejected_rows: 1,
+    parent: { manifest_sha256: hashOf(join(folder, 'manifest.json')) },
+  });
+  await run(['retarget', folder, '--output', output], { code: 2 });
+});
+
+it("records its repairs, so that verify, replay and the card's command all follow them", async () => {
+  const output = await retarget(folder, '--cap-unsearched', '--prefer-mates');
+  expect((await rowsOf(output))[0].teacher_moves[0].policy_probability).toBeGreaterThan(0.99);
+  await run(['verify', output, '--replay', 3, '--stockfish', ENGINES[0]]);
+  const command = /```sh\n([^`]*)```/.exec(readFileSync(join(output, 'README.md'), 'utf8'))[1];
+  const script = command
+    .replaceAll('gen-policy ', `${shellWord(process.execPath)} ${shellWord(BIN)} `)
+    .replace('--stockfish stockfish', `--stockfish ${shellWord(ENGINES[0])}`);
+  execFileSync('sh', ['-ec', script], { cwd: dirname(plan), stdio: 'pipe' });
+  expect(shardHashes(join(dirname(plan), 'dataset'))).toEqual(shardHashes(output));
+});
+
+it("repairs another tool's folder, and keeps its other columns", async () => {
+  const [row] = await tableOf(join(await retarget(foreign, '--cap-unsearched'), 'data/test-00000-of-00001.parquet'));
+  expect([row.own, row.teacher_moves.map((move) => move.policy_probability)]).toEqual(['too', [0.5, 0.5]]);
+});

@@ -1,0 +1,64 @@
+import { appendFileSync, truncateSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { BOOL, FLOAT64, floatCell, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/columns.js';
+import { encodeParquet } from '../../src/io/parquet-write.js';
+import { collect, newFile, tableOf } from '../support/index.js';
+
+const encode = async (columns, batches) =>
+  Buffer.concat(
+    await collect(encodeParquet({ columns, metadata: {}, cell: (row, column) => row[columns[column].name] }, batches)),
+  );
+
+const columns = structOf({
+  id: INT64,
+  x: FLOAT64,
+  nested: listOf(structOf({ text: STRING, flag: BOOL })),
+  at: { kind: 'timestamp', bits: 64, unit: 3, zone: 'UTC' },
+}).fields;
+const int64 = fc.option(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n).map(integerCell));
+const item = fc.record(
+  { text: fc.option(fc.string({ unit: 'grapheme' })), flag: fc.option(fc.boolean()) },
+  { noNullPrototype: true },
+);
+const row = fc.record({
+  id: int64,
+  x: fc.option(fc.double().map(floatCell)),
+  nested: fc.option(fc.array(fc.option(item))),
+  at: int64,
+});
+
+it('gives back every value', () =>
+  fc.assert(
+    fc.asyncProperty(fc.array(row, { minLength: 1 }), async (rows) => {
+      expect(await tableOf(newFile('t.parquet', await encode(columns, [rows])))).toEqual(rows);
+    }),
+    { numRuns: 30 },
+  ));
+
+it('gives the same bytes however rows are batched', async () => {
+  const rows = fc.sample(row, 5000);
+  expect(
+    (
+      await encode(
+        columns,
+        rows.map((one) => [one]),
+      )
+    ).equals(await encode(columns, [rows])),
+  ).toBe(true);
+});
+
+it('reads a file over 4 GiB', async () => {
+  const rows = fc.sample(row, 3);
+  const bytes = await encode(columns, [rows]);
+  const path = newFile('sparse.parquet', bytes);
+  truncateSync(path, 2 ** 32 + 1000);
+  appendFileSync(path, bytes.subarray(-8 - bytes.readUInt32LE(bytes.length - 8)));
+  expect(await tableOf(path)).toEqual(rows);
+});
+
+it('names a damaged file', async () => {
+  const bytes = await encode(columns, [fc.sample(row, 500)]);
+  await expect(tableOf(newFile('cut.parquet', bytes.subarray(0, 900)))).rejects.toThrow(/cut.parquet is damaged/);
+  await expect(tableOf(newFile('hole.parquet', bytes.fill(7, 4, 3000)))).rejects.toThrow(/hole.parquet is damaged/);
+});

@@ -1,0 +1,50 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { scoreOrder } from '../../src/chess/score.js';
+import { policyOf, qValue, softmax } from '../../src/recipe/policy.js';
+import { DEFAULT_RECIPE } from '../../src/recipe/recipe.js';
+
+it('matches values worked out with 40-digit decimals', () => {
+  const q = [{ cp: 50 }, { cp: 0 }, { cp: -300 }, { mate: 3 }, { mate: -1 }].map((score) => qValue(score, 600));
+  const expected = [0.00048024325, 0.000240195064, 5.10629988e-6, 0.999274398, 5.77355617e-8];
+  for (const [index, p] of softmax(q, 0.12).entries()) expect(p / expected[index]).toBeCloseTo(1, 6);
+});
+
+it('is a distribution in the order of the scores, above the floor at any temperature', () => {
+  const scores = fc.array(fc.integer({ min: -20_000, max: 20_000 }), { minLength: 1, maxLength: 218 });
+  fc.assert(
+    fc.property(scores, fc.constantFrom(1e-300, 1e-4, 0.12, 50), (cps, temperature) => {
+      const policy = softmax(
+        cps.toSorted((a, b) => b - a).map((cp) => qValue({ cp }, 600)),
+        temperature,
+      );
+      expect(policy.reduce((a, b) => a + b)).toBeCloseTo(1, 5);
+      expect(policy).toEqual(policy.toSorted((a, b) => b - a));
+      expect(Math.fround(policy.at(-1))).toBeGreaterThanOrEqual(2 ** -126);
+    }),
+  );
+});
+
+it('orders mates by speed and above any score, and holds unsearched moves down', () => {
+  const score = fc.oneof(
+    fc.record({ cp: fc.integer({ min: -30_000, max: 30_000 }) }),
+    fc.record({ mate: fc.integer({ min: -60, max: 60 }).filter(Boolean) }),
+  );
+  fc.assert(
+    fc.property(score, score, (a, b) => {
+      const [p, q] = policyOf(
+        [a, b].map((score) => ({ score, searched: true })),
+        { ...DEFAULT_RECIPE, prefer_mates: true },
+      );
+      if ('mate' in a || 'mate' in b) expect(Math.sign(p - q)).toBe(Math.sign(scoreOrder(a) - scoreOrder(b)));
+      const [searched, unsearched] = policyOf(
+        [
+          { score: a, searched: true },
+          { score: b, searched: false },
+        ],
+        { ...DEFAULT_RECIPE, cap_unsearched: true },
+      );
+      expect(unsearched).toBeLessThanOrEqual(searched);
+    }),
+  );
+});

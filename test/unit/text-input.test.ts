@@ -1,0 +1,39 @@
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { readTextBytes } from '../../src/io/bytes.js';
+import { readLines } from '../../src/io/lines.js';
+import { collect, newFile } from '../support/index.js';
+import { zstdOf } from '../support/zstd.js';
+
+const text = 'one line of text\n'.repeat(20_000);
+const read = async (bytes) => Buffer.concat(await collect(readTextBytes(newFile('a.bin', bytes)))).toString();
+
+it.each([
+  ['zstd', zstdOf],
+  ['gzip', gzipSync],
+])('reads every %s frame, and names a cut or damage', async (_, pack) => {
+  const bytes = Buffer.concat([pack(text), pack(text)]);
+  expect((await read(bytes)) === text + text).toBe(true);
+  for (const cut of [1, 5, 700])
+    await expect(read(bytes.subarray(0, -cut))).rejects.toThrow(/a.bin is truncated or corrupt/);
+  await expect(read(Buffer.from(bytes).fill(255, bytes.length / 2, bytes.length / 2 + 20))).rejects.toThrow(
+    /truncated or corrupt/,
+  );
+});
+
+it('finds the same lines wherever chunks end', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.stringMatching(/^[a-zé€]{1,5}$/), { minLength: 1 }),
+      fc.constantFrom('\n', '\r\n', '\r'),
+      fc.integer({ min: 1, max: 7 }),
+      async (lines, ending, size) => {
+        const bytes = Buffer.from(lines.join(ending));
+        const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+          bytes.subarray(at * size, (at + 1) * size),
+        );
+        expect((await collect(readLines('f', chunks))).flat()).toEqual(lines);
+      },
+    ),
+  ));

@@ -1,0 +1,23 @@
+import { expect, it } from 'vitest';
+import { TokenSpool } from '../../src/jobs/tokenize/spool.js';
+
+it('keeps tokens and offsets in step across the blocks of a long input', () => {
+  const isKept = (number) => number % 3 > 0;
+  const all = Array.from({ length: 9000 }, (_, number) => ({
+    number,
+    id: number.toString(16).padStart(16, '0'),
+    tokens: String.fromCharCode(number % 1971).repeat(1 + (number % 5)),
+  }));
+  const spool = new TokenSpool(undefined, isKept);
+  for (let at = 0; at < all.length; at += 700) spool.add(all.slice(at, at + 700));
+  const [tokens, offsets, ids] = [spool.tokenBytes(), spool.offsetBytes(), spool.idLines()].map((chunks) =>
+    Buffer.concat([...chunks]),
+  );
+  spool.close();
+  const byteOf = (game) => 2 * Number(offsets.readBigUInt64LE(8 * game));
+  const read = String(ids)
+    .trim()
+    .split('\n')
+    .map((id, game) => id + tokens.toString('utf16le', byteOf(game), byteOf(game + 1)));
+  expect(read).toEqual(all.filter(({ number }) => isKept(number)).map(({ id, tokens }) => id + tokens));
+});
