@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { seal, unseal } from '../../src/io/hash.js';
@@ -43,4 +43,21 @@ it('once lost, stops the old run from writing', async () => {
   expect(await first.done).toMatchObject({ code: 1, stderr: expect.stringContaining('lost its lock') });
   expect(existsSync(join(work.folder, '.work'))).toBe(false);
   expect(shardHashes(work.folder)).toEqual(await cleanHashes());
+});
+
+it.each([
+  ['completes the dataset', /already complete/, (folder, complete) => cpSync(complete, folder, { recursive: true })],
+  ['gives up and removes its folder', /Labelled 60 rows/, (folder) => rmSync(folder, { recursive: true })],
+])('is waited for while its holder on another host %s', async (_, outcome, leave) => {
+  const [work, other] = [job(), job()];
+  await other.finish();
+  mkdirSync(join(work.folder, '.work'), { recursive: true });
+  writeFileSync(join(work.folder, '.work/lock-1'), seal({ host: 'elsewhere', pid: 1 }));
+  const waiting = start(work.args);
+  await until(() => waiting.output.stderr.includes('The folder is locked'));
+  leave(work.folder, other.folder);
+  rmSync(join(work.folder, '.work'), { recursive: true, force: true });
+  expect(await waiting.done).toMatchObject({ code: 0, stdout: expect.stringMatching(outcome) });
+  expect(shardHashes(work.folder)).toEqual(await cleanHashes());
+  expect(existsSync(join(work.folder, '.work'))).toBe(false);
 });

@@ -2,9 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { copyOf, hashOf, label, newPath, ROOT, run, runJson, shardHashes } from '../support/index.js';
+import { copyOf, fixture, hashOf, label, newPath, run, runJson, shardHashes } from '../support/index.js';
 
-const fixture = (name) => join(ROOT, 'test/fixtures/v1', name);
 const [plan, halfFinished, dataset] = ['plan.parquet', 'half-finished', 'dataset'].map(fixture);
 const FLAGS = ['--stockfish', 'bundled', '--splits', '2,1,1', '--shard-rows', 4, '--workers', 1];
 

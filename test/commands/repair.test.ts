@@ -1,7 +1,18 @@
-import { existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import { copyOf, FAKE, label, linesOf, manifestOf, newFile, newPath, run, shardHashes } from '../support/index.js';
+import {
+  copyOf,
+  FAKE,
+  label,
+  linesOf,
+  manifestOf,
+  newFile,
+  newPath,
+  run,
+  runJson,
+  shardHashes,
+} from '../support/index.js';
 import { FLAGS, faultsOf, fens, plan } from '../support/split-plan.js';
 
 let scripted;
@@ -25,6 +36,15 @@ it('labels only the rows of the lost shards, and gives the same bytes', async ()
   await run(['repair', folder, '--input-plan', plan, ...FAKE], { fake: { log } });
   expect([linesOf(log).length, statSync(kept).mtimeMs]).toEqual([20, keptAt]);
   expect([shardHashes(folder), manifestOf(folder)]).toEqual([shardHashes(scripted), manifestOf(scripted)]);
+});
+
+it('keeps an edited card when it remakes the list of rejected rows', async () => {
+  const folder = copyOf(scripted);
+  appendFileSync(join(folder, 'README.md'), 'My own words.');
+  rmSync(join(folder, 'rejected.jsonl'));
+  expect(await runJson(['repair', folder, '--input-plan', plan])).toMatchObject({ remade: ['rejected.jsonl'] });
+  expect(readFileSync(join(folder, 'README.md'), 'utf8')).toContain('My own words.');
+  expect(await faultsOf(folder)).toBe('');
 });
 
 it('deletes nothing through a linked .work', async () => {

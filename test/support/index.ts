@@ -19,6 +19,7 @@ import { locateEngine } from '../../src/uci/locate.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'bin/gen-policy.js');
+export const fixture = (name) => join(ROOT, 'test/fixtures/v1', name);
 export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
 const found = locateEngine(undefined, 1);
 const NATIVE = found.wasm ? undefined : found.program;
@@ -37,11 +38,14 @@ export function newFile(name, content) {
   return path;
 }
 
+/** Spares V8 from optimising parquet-wasm for a few rows, which is a quarter of such a run's time. */
+const SHORT_LIVED = '--wasm-tiering-budget=100000000';
+
 const environment = ({ fake = {}, env }) => ({ npm_command: undefined, FAKE: JSON.stringify(fake), ...env });
 
 /** Starts the command as a real process, for signals, standard input and preloads. `shell` runs before it, for limits. */
 export function start(args, { input, cwd, shell, ...options } = {}) {
-  const command = [process.execPath, BIN, ...args.map(String)];
+  const command = [process.execPath, SHORT_LIVED, BIN, ...args.map(String)];
   const [program, ...rest] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...command] : command;
   const child = spawn(program, rest, { cwd, env: { ...process.env, ...environment(options) } });
   const output = { stdout: '', stderr: '' };

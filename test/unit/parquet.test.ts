@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { appendFileSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { BOOL, FLOAT64, floatCell, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/columns.js';
+import { compiledUrl } from '../../src/io/package.js';
 import { encodeParquet } from '../../src/io/parquet-write.js';
 import { collect, newFile, tableOf } from '../support/index.js';
 
@@ -61,4 +63,32 @@ it('names a damaged file', async () => {
   const bytes = await encode(columns, [fc.sample(row, 500)]);
   await expect(tableOf(newFile('cut.parquet', bytes.subarray(0, 900)))).rejects.toThrow(/cut.parquet is damaged/);
   await expect(tableOf(newFile('hole.parquet', bytes.fill(7, 4, 3000)))).rejects.toThrow(/hole.parquet is damaged/);
+});
+
+/** A broken header of the first page makes parquet-wasm panic, where other damage makes it return an error. */
+async function panickingFile() {
+  return newFile('panics.parquet', (await encode(columns, [fc.sample(row, 500)])).fill(255, 4, 5));
+}
+
+it('blames a panic on its own file, and not on those read beside it', async () => {
+  const rows = fc.sample(row, 3000);
+  const [sound, damaged] = [newFile('sound.parquet', await encode(columns, [rows])), await panickingFile()];
+  const [before, panicked, after] = await Promise.allSettled([sound, damaged, sound].map(tableOf));
+  expect(panicked.reason.message).toMatch(/panics.parquet is damaged.*its data cannot be decoded/);
+  expect([before.value, after.value]).toEqual([rows, rows]);
+});
+
+it("leaves another WebAssembly module's errors to the program, and still catches its own afterwards", async () => {
+  const script = `import { readParquet } from ${JSON.stringify(compiledUrl('io/parquet-read.js'))};
+    const caught = [];
+    process.on('uncaughtException', (error) => caught.push(error.message));
+    const timer = setInterval(() => { throw new WebAssembly.RuntimeError('not Parquet'); });
+    for (const path of process.argv.slice(1)) {
+      try { for await (const _ of readParquet(path)); console.log('read'); } catch (error) { console.log(error.name); }
+    }
+    clearInterval(timer);
+    console.log([...new Set(caught)].join());`;
+  const paths = [newFile('sound.parquet', await encode(columns, [fc.sample(row, 3000)])), await panickingFile()];
+  const output = execFileSync(process.execPath, ['--input-type=module', '-e', script, ...paths], { encoding: 'utf8' });
+  expect(output).toBe('read\nInputError\nnot Parquet\n');
 });

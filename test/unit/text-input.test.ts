@@ -37,3 +37,10 @@ it('finds the same lines wherever chunks end', () =>
       },
     ),
   ));
+
+it('decodes each line by itself, as files of two encodings that were joined need', async () => {
+  const ascii = 'plain\n'.repeat(100_000);
+  const bytes = Buffer.concat([Buffer.from(`${ascii}\ufeffcafé €\n`), Buffer.from('caf\xe9 \x80\x81\n', 'latin1')]);
+  const path = newFile('joined.txt', bytes);
+  expect((await collect(readLines(path, readTextBytes(path)))).flat().slice(-2)).toEqual(['café €', 'café €\x81']);
+});

@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-/** One folder for the files of all tests. Its name has spaces, as users' paths do. */
 export default function setup(project) {
+  // Where this is set, every start of Node takes three times as long, and no test needs an outside certificate.
+  delete process.env.NODE_EXTRA_CA_CERTS;
+  // One folder for the files of all tests. Its name has spaces, as users' paths do.
   const scratch = mkdtempSync(join(tmpdir(), 'gen policy test '));
   project.provide('scratch', scratch);
   return () => rmSync(scratch, { recursive: true, force: true });
