@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { QUICK_START } from './test/support/global-setup.ts';
 
 // Timeouts only catch hangs; speed is the benchmarks' business.
 export default defineConfig({
@@ -10,6 +11,7 @@ export default defineConfig({
     maxWorkers: 3,
     // Files share their worker's modules, since loading Arrow anew for each would take longer than most tests.
     isolate: false,
+    execArgv: QUICK_START,
     server: { deps: { external: [/\/dist\//] } },
     globalSetup: ['test/support/global-setup.ts'],
     setupFiles: ['test/support/seed.ts'],

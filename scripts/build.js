@@ -1,4 +1,4 @@
-// Compiles src/ into dist/. It also runs as `prepare`, where a global install from git has no build tools yet.
+// Compiles src/ into dist/, and bundles the entry points. It also runs as `prepare`, where a global install from git has no build tools yet.
 import { execFileSync, execSync } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -11,13 +11,5 @@ if (!existsSync(compiler)) {
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [compiler], { stdio: 'inherit' });
 
-// A page is one script, one style sheet and its markup. They take the place of what the compiler wrote for it.
-const { build } = await import('esbuild');
-rmSync('dist/web', { recursive: true });
-await build({
-  entryPoints: ['main.ts', 'style.css', 'body.html'].map((name) => `src/web/report/${name}`),
-  outdir: 'dist/web/report',
-  loader: { '.html': 'copy' },
-  bundle: true,
-  minify: true,
-});
+const { bundle } = await import('./bundle.js');
+await bundle();

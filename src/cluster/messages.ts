@@ -1,6 +1,6 @@
 // What goes through Redis. Each side validates what it reads; no message has a place for a program or a path.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { parsePosition } from '../chess/position.js';
 import { ZERO_WEIGHT_REASONS } from '../chess/rules.js';
 import { rowFaults } from '../dataset/check-row.js';

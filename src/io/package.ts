@@ -1,12 +1,15 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
 
-const ROOT = new URL('../../', import.meta.url);
+/** Found by the package's own name, since bundling moves this code to other depths. */
+const PACKAGE_JSON = pathToFileURL(createRequire(import.meta.url).resolve('gen-policy/package.json'));
 
-/** A compiled module, for threads and child processes, which cannot load TypeScript. */
+/** A built file: a page, or the module of a thread or a process, which cannot load TypeScript. */
 export function compiledUrl(path: string): URL {
-  return new URL(`dist/${path}`, ROOT);
+  return new URL(`dist/${path}`, PACKAGE_JSON);
 }
 
-const { version } = JSON.parse(readFileSync(new URL('package.json', ROOT), 'utf8')) as { version: string };
+const { version } = JSON.parse(readFileSync(PACKAGE_JSON, 'utf8')) as { version: string };
 
 export const GENERATOR = { name: 'gen-policy', version } as const;

@@ -18,7 +18,7 @@ function packError(error: unknown): Record<string, unknown> {
 }
 
 function unpackError(fields: Record<string, unknown>): Error {
-  const Kind = [InputError, RunError].find((kind) => kind.name === fields.name) ?? Error;
+  const Kind = fields.name === 'InputError' ? InputError : fields.name === 'RunError' ? RunError : Error;
   return Object.assign(new Kind(), fields);
 }
 

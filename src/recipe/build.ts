@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../errors.js';
 import { printable } from '../text.js';
 import { SHA256 } from './recipe.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../errors.js';
 
 export const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { UCI_MOVE } from '../chess/moves.js';
 import type { Recipe } from './recipe.js';
 

@@ -1,6 +1,6 @@
 // The manifest of every kind of output folder, as one union.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { SPLIT_NAME } from '../chess/splits.js';
 import type { RowRange } from '../io/ranges.js';
 import { buildSchema } from '../recipe/build.js';

@@ -64,7 +64,7 @@ describe.each(ENGINES)('labelling with %s', (stockfish) => {
   it('writes a dataset that verifies, replays and matches the published schema', async () => {
     expect(readdirSync(folder).sort()).toEqual(['README.md', 'data', 'manifest.json']);
     expect(rows.map((row) => row.fen)).toEqual(fens);
-    expect(await runJson(['verify', folder, '--replay', 6, '--stockfish', stockfish])).toMatchObject({
+    expect(await runJson(['verify', folder, '--replay', 6, '--stockfish', stockfish, '--workers', 1])).toMatchObject({
       ok: true,
       replay: { rows: 6, identical: 6 },
     });
@@ -123,7 +123,7 @@ describe.each(ENGINES)('labelling with %s', (stockfish) => {
       '4k3/1p6/p7/8/8/8/PP6/Q3K2R w - - 0 1',
       'q3k2r/pp6/8/8/8/P7/1P6/4K3 b - - 0 1',
     ]);
-    const flags = ['--stockfish', stockfish, '--multipv', 1, '--nodes', 500];
+    const flags = ['--stockfish', stockfish, '--multipv', 1, '--nodes', 500, '--workers', 1];
     const [statics, quiet] = await Promise.all([
       label(hanging, [...flags, '--child-eval', 'static']).then(rowsOf),
       label(hanging, flags).then(rowsOf),

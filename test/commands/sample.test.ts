@@ -17,6 +17,6 @@ const RELEASED = {
 };
 
 it.each(Object.keys(RELEASED))('labels the sample plan into the released bytes, with --child-eval %s', async (mode) => {
-  const flags = ['--stockfish', 'bundled', '--child-eval', mode, '--workers', 1];
+  const flags = ['--stockfish', 'bundled', '--child-eval', mode];
   expect(shardHashes(await label(join(ROOT, 'plans/sample.parquet'), flags))).toEqual(RELEASED[mode]);
 });

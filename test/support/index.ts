@@ -16,6 +16,7 @@ import { inspectShard, readBatches, rowsOf as rowsOfBatch } from '../../src/data
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
 import { locateEngine } from '../../src/uci/locate.js';
+import { QUICK_START } from './global-setup.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'bin/gen-policy.js');
@@ -24,8 +25,8 @@ export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
 const found = locateEngine(undefined, 1);
 const NATIVE = found.wasm ? undefined : found.program;
 export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
-/** A real engine, and a budget that keeps tests short. */
-export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300'];
+/** A real engine, and settings that keep tests short. */
+export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300', '--workers', '1'];
 export const QUIET = { log: SILENT, signal: new AbortController().signal };
 
 const scratch = inject('scratch');
@@ -38,14 +39,11 @@ export function newFile(name, content) {
   return path;
 }
 
-/** Spares V8 from optimising parquet-wasm for a few rows, which is a quarter of such a run's time. */
-const SHORT_LIVED = '--wasm-tiering-budget=100000000';
-
 const environment = ({ fake = {}, env }) => ({ npm_command: undefined, FAKE: JSON.stringify(fake), ...env });
 
 /** Starts the command as a real process, for signals, standard input and preloads. `shell` runs before it, for limits. */
 export function start(args, { input, cwd, shell, ...options } = {}) {
-  const command = [process.execPath, SHORT_LIVED, BIN, ...args.map(String)];
+  const command = [process.execPath, ...QUICK_START, BIN, ...args.map(String)];
   const [program, ...rest] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...command] : command;
   const child = spawn(program, rest, { cwd, env: { ...process.env, ...environment(options) } });
   const output = { stdout: '', stderr: '' };
