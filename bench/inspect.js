@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { withoutClocks } from '../dist/chess/position.js';
 import { SILENT } from '../dist/context.js';
-import { extraColumnsOf, readRows } from '../dist/dataset/reader.js';
+import { extraColumnsOf, openShard, readRows } from '../dist/dataset/reader.js';
 import { deriveDataset } from '../dist/dataset/write.js';
 import { readDatasetManifest } from '../dist/store/open.js';
 import { hardware, run, withScratch } from './support.js';
@@ -18,9 +18,8 @@ const { values: flags, positionals } = parseArgs({
 async function multiply(folder, times, output) {
   const manifest = await readDatasetManifest(folder);
   async function* rowsOf(split) {
-    const shards = manifest.shards.filter((shard) => shard.split === split);
     for (let copy = 0; copy < times; copy++) {
-      for await (const batch of readRows(folder, manifest, shards)) {
+      for await (const batch of readRows(folder, manifest, (shard) => shard.split === split)) {
         for (const { row } of batch) {
           row.plan_index += copy * manifest.input_plan.rows;
           row.source_game_id += `-${copy}`;
@@ -33,8 +32,9 @@ async function multiply(folder, times, output) {
   const origin = { ...manifest, input_plan: { ...manifest.input_plan, rows: times * manifest.input_plan.rows } };
   const derivation = {
     title: 'Copying',
-    origin: { ...origin, rejected_rows: 0 },
-    extraColumns: await extraColumnsOf(join(folder, manifest.shards[0].file)),
+    origin,
+    rejectedRows: 0,
+    extraColumns: extraColumnsOf(await openShard(folder, manifest.shards[0])),
     rows: times * manifest.rows,
     splits: Object.keys(manifest.splits).map(rowsOf),
   };

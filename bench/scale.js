@@ -38,18 +38,18 @@ async function interruptNearEnd(args, output, rows) {
   const { child, done } = start(args, env);
   const checkpoints = join(output, '.work/checkpoints');
   while (!existsSync(checkpoints) || readdirSync(checkpoints).length < rows / 250 - 8) await setTimeout(200);
-  // The two busiest threads after the main one are, in order of birth, the assembler's and the engines'.
+  // The two busiest threads after the main one are, in order of birth, the shard writer's and the pool's.
   const tasks = `/proc/${child.pid}/task`;
   const threads = readdirSync(tasks)
     .map(Number)
     .filter((id) => id !== child.pid)
     .map((id) => ({ id, seconds: cpuSeconds(`${tasks}/${id}`) }));
-  const [assembler, crew] = threads
+  const [writer, pool] = threads
     .sort((a, b) => b.seconds - a.seconds)
     .slice(0, 2)
     .sort((a, b) => a.id - b.id);
   child.kill('SIGINT');
-  return { ...(await done), assemblerSeconds: assembler.seconds, crewSeconds: crew.seconds };
+  return { ...(await done), writerSeconds: writer.seconds, poolSeconds: pool.seconds };
 }
 
 const isCheck = process.argv[2] === 'check';
@@ -70,8 +70,8 @@ for (const rows of sizes.length ? sizes : [100_000, 1_000_000]) {
       'main thread ms/row': perRow('mainSeconds'),
       'peak MB': Math.max(first.peakMb, second?.peakMb ?? 0),
       ...(second && {
-        'assembler ms/row': perRow('assemblerSeconds'),
-        'engine I/O ms/row': perRow('crewSeconds'),
+        'shard writer ms/row': perRow('writerSeconds'),
+        'engine I/O ms/row': perRow('poolSeconds'),
         'resume seconds': Number(second.seconds.toFixed(1)),
         'resumed rows': second.json.new_rows,
       }),

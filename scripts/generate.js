@@ -5,9 +5,11 @@ import { fileURLToPath } from 'node:url';
 import { makeProgram } from '../dist/cli/main.js';
 import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
+import { markdownTable } from '../dist/dataset/markdown.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
 import { EXPORT_FIELDS } from '../dist/jobs/export/row.js';
 import { manifestJsonSchema } from '../dist/store/manifest.js';
+import { LAYERS } from './layers.js';
 
 const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 
@@ -22,6 +24,13 @@ function withBlocks(name, blocks) {
   return readFileSync(pathOf(name), 'utf8').replace(/(<!-- generated: (\w+) -->).*?(<!-- end -->)/gs, fill);
 }
 
+function layerTable() {
+  const rows = LAYERS.flatMap((layer, depth) =>
+    Object.entries(layer).map(([name, job]) => [depth + 1, `\`${name}\``, job]),
+  );
+  return markdownTable(['Layer', 'In `src/`', 'Holds'], rows);
+}
+
 export function generatedFiles() {
   const program = makeProgram(new Session({ args: [] }));
   return {
@@ -30,6 +39,7 @@ export function generatedFiles() {
       help: [program, ...program.commands].map(helpOf).join('\n\n'),
     }),
     'docs/dataset.md': withBlocks('docs/dataset.md', { row: fieldTable(ROW_FIELDS), move: fieldTable(MOVE_FIELDS) }),
+    'docs/architecture.md': withBlocks('docs/architecture.md', { layers: layerTable() }),
     'docs/training.md': withBlocks('docs/training.md', { row: fieldTable(EXPORT_FIELDS) }),
   };
 }

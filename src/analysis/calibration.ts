@@ -8,7 +8,7 @@ import { type PolicySettings, policyValues } from '../recipe/policy.js';
 import { expectedLosses, LossCurve } from './loss-curve.js';
 
 const BAND_WIDTH = 200;
-/** With fewer of either, a band is thin: its standard error is itself unsure. */
+/** A band with fewer of either is marked thin, since even its standard error is unreliable. */
 export const LEAST = { positions: 200, games: 30 };
 export const SHALLOW_DEPTH = 5;
 /** A spill holds whole numbers, so losses go into it in these units per point. */

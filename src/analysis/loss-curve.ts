@@ -6,7 +6,7 @@ const GRID = { first: 0.001, stepsPerDecade: 32, size: 4 * 32 + 1 };
 const temperatureAt = (step: number): number => GRID.first * 10 ** (step / GRID.stepsPerDecade);
 const TEMPERATURES = Array.from({ length: GRID.size }, (_, step) => temperatureAt(step));
 
-/** One position's expected loss at every temperature, from what the softmax sees of each move and what each gives away. */
+/** One position's expected loss at every temperature, from each move's `policyValues` and its loss. */
 export function expectedLosses(values: readonly number[], losses: readonly number[]): number[] {
   const best = Math.max(...values);
   return TEMPERATURES.map((temperature) => {

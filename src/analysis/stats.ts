@@ -7,7 +7,7 @@ import { type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scor
 import { categoryOf, sortedObject } from '../dataset/tally.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { DistinctCounter } from '../io/distinct.js';
+import { DistinctCounter } from '../io/spill.js';
 
 export interface Distribution {
   min: number | null;

@@ -1,8 +1,11 @@
+// Legal moves, how they are spelled, and what the rules alone say about them.
+
 import { type Chess, castlingSide, normalizeMove } from 'chessops/chess';
 import { parseSan } from 'chessops/san';
 import type { NormalMove } from 'chessops/types';
 import { kingCastlesTo, makeUci, parseUci } from 'chessops/util';
 import type { Position } from './position.js';
+import type { Score } from './score.js';
 
 export const UCI_MOVE = /^[a-h][1-8][a-h][1-8][qrbn]?$/;
 
@@ -61,4 +64,29 @@ export function isLegalLine({ chess, chess960 }: Position, line: readonly string
     current.play(move);
   }
   return true;
+}
+
+export const ZERO_WEIGHT_REASONS = [
+  'no_legal_moves',
+  'forced_move',
+  'insufficient_material',
+  'fifty_move_rule',
+] as const;
+
+export type ZeroWeightReason = (typeof ZERO_WEIGHT_REASONS)[number];
+
+/** Why a position carries no policy signal, if it carries none. */
+export function zeroWeightReason(chess: Chess, legalMoveCount: number): ZeroWeightReason | null {
+  if (legalMoveCount === 0) return 'no_legal_moves';
+  if (legalMoveCount === 1) return 'forced_move';
+  if (chess.isInsufficientMaterial()) return 'insufficient_material';
+  return chess.halfmoves >= 100 ? 'fifty_move_rule' : null;
+}
+
+/** The score of a move that ends the game at once. It outranks the engine, which can miss stalemate. */
+export function ruleScore(chess: Chess, move: NormalMove): Score | undefined {
+  const child = after(chess, move);
+  const context = child.ctx();
+  if (!child.hasDests(context)) return context.checkers.nonEmpty() ? { mate: 1 } : { cp: 0 };
+  return child.isInsufficientMaterial() ? { cp: 0 } : undefined;
 }

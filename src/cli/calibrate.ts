@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { HumanPlay } from '../analysis/calibration.js';
 import type { JobContext } from '../context.js';
-import { formatCount, formatPercent, plural } from '../text.js';
+import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { alignColumns } from './table.js';
 
 function withError({ human_loss: loss, human_loss_se: error }: HumanPlay): string {
   return loss === null ? '-' : `${loss.toFixed(2)} ± ${error?.toFixed(2) ?? '   ?'}`;

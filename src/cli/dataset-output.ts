@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import type { DatasetManifest } from '../store/manifest.js';
-import { formatBytes, formatCount, plural } from '../text.js';
+import { alignColumns, formatBytes, formatCount, plural } from '../text.js';
 import type { Output } from './session.js';
-import { alignColumns } from './table.js';
 
 /** `load_dataset` fails on the current folder, and takes these names for its own loaders. */
 const MISREAD_BY_DATASETS = /^([./]+|arrow|csv|json|parquet|text)$/;

@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { type GameFilters, PRESETS, SPEEDS, type Speed } from '../games/filters.js';
 import type { GameCounts } from '../games/scan.js';
 import { formatCount } from '../text.js';
-import { wholeNumber } from './values.js';
+import { wholeNumber } from './options.js';
 
 export interface GameFlags extends GameFilters {
   preset?: keyof typeof PRESETS;

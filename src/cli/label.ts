@@ -4,7 +4,7 @@ import { parsePart } from '../cluster/part.js';
 import type { JobContext } from '../context.js';
 import { must } from '../errors.js';
 import type { Labeller } from '../labeller/labeller.js';
-import type { RunOptions } from '../run/options.js';
+import type { RunOptions } from '../run/start.js';
 import type { Part } from '../store/manifest.js';
 import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
@@ -15,11 +15,12 @@ import {
   licenseOption,
   type RecipeFlags,
   recipeOf,
+  repeated,
   type SplitFlags,
   splittingOf,
+  wholeNumber,
 } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { repeated, wholeNumber } from './values.js';
 import { type QueueFlags, queueUrl } from './worker.js';
 
 interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {

@@ -2,9 +2,8 @@ import type { Command } from 'commander';
 import type { MergeOptions } from '../jobs/merge.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
-import { licenseOption } from './options.js';
+import { licenseOption, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
-import { wholeNumber } from './values.js';
 
 export function addMerge(program: Command, session: Session): void {
   const command = program

@@ -6,9 +6,8 @@ import type { EngineChoice } from '../labeller/start.js';
 import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
-import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
+import { addSplitOptions, positiveNumber, type SplitFlags, splittingOf, threeShares, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { positiveNumber, threeShares, wholeNumber } from './values.js';
 
 interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
   output: string;

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { ReportOptions } from '../jobs/report.js';
 import { plural } from '../text.js';
+import { wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
-import { wholeNumber } from './values.js';
 
 export function addReport(program: Command, session: Session): void {
   const command = program

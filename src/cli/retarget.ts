@@ -2,9 +2,8 @@ import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
-import { licenseOption } from './options.js';
+import { licenseOption, positiveNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { positiveNumber } from './values.js';
 
 interface RetargetFlags extends CommonFlags {
   output: string;

@@ -1,15 +1,13 @@
 import type { Command } from 'commander';
-import { viewMoves } from '../analysis/move-view.js';
+import { viewMoves } from '../analysis/views.js';
 import { parsePosition } from '../chess/position.js';
 import type { JobContext } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
-import { formatPercent, printable, quote } from '../text.js';
-import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf } from './options.js';
+import { alignColumns, formatPercent, printable, quote } from '../text.js';
+import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { alignColumns } from './table.js';
-import { wholeNumber } from './values.js';
 
 interface ShowFlags extends CommonFlags, RecipeFlags {
   row?: number;
@@ -81,7 +79,7 @@ async function show(target: string, flags: ShowFlags, context: JobContext): Prom
   if (flags.row === undefined && !statIfPresent(target.slice(0, 200))?.isDirectory())
     return showFen(target, flags, context);
   if (flags.row === undefined) throw new InputError(`say which row of ${target} to show, with --row N.`);
-  const { findRow } = await import('../jobs/find-row.js');
+  const { findRow } = await import('../dataset/reader.js');
   const row = await findRow(target, flags.row);
   return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };
 }

@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
-import { figuresOf } from '../analysis/figures.js';
 import type { Groups } from '../analysis/stats.js';
+import { figuresOf } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
-import { formatCount, formatPercent, plural } from '../text.js';
+import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { alignColumns } from './table.js';
 
 async function stats(folder: string, context: JobContext): Promise<Output> {
   const { openScoredFolder } = await import('../dataset/scored.js');

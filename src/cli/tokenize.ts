@@ -1,12 +1,10 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
-import { plural } from '../text.js';
+import { alignColumns, plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags } from './game-options.js';
-import { addSplitOptions, type SplitFlags, splittingOf } from './options.js';
+import { addSplitOptions, type SplitFlags, splittingOf, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { alignColumns } from './table.js';
-import { wholeNumber } from './values.js';
 
 interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
   output: string;

@@ -1,17 +1,16 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
-import { describeOverlap } from '../io/distinct.js';
 import { statIfPresent } from '../io/files.js';
+import { describeOverlap } from '../io/spill.js';
 import type { Replay } from '../jobs/verify/replay.js';
 import type { Fault, Verification } from '../jobs/verify/verify.js';
 import { damagedFiles, listedFiles } from '../store/check-files.js';
 import { type DatasetManifest, isDataset, MANIFEST_FILE, type Manifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
-import { addEngineOptions, type EngineFlags } from './options.js';
+import { addEngineOptions, type EngineFlags, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { wholeNumber } from './values.js';
 
 interface VerifyFlags extends CommonFlags, EngineFlags {
   replay?: number;

@@ -9,8 +9,8 @@ import { sha256 } from '../io/hash.js';
 import type { Answer, Labeller } from '../labeller/labeller.js';
 import { startEngines } from '../labeller/start.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/request.js';
-import type { RunOptions } from '../run/options.js';
+import type { LabelRequest } from '../recipe/label.js';
+import type { RunOptions } from '../run/start.js';
 import { plural, printable } from '../text.js';
 import {
   type Announcement,
@@ -173,7 +173,7 @@ class QueueLabeller implements Labeller {
   }
 }
 
-/** The coordinator's own engine only says which `engine_id` workers must have. */
+/** The coordinator starts an engine only to learn the `engine_id` that its workers must have. */
 export async function openQueue(url: string, options: RunOptions, context: JobContext): Promise<Labeller> {
   const redis = await RedisConnection.open(url, context.log);
   let labeller: QueueLabeller | undefined;

@@ -1,14 +1,13 @@
 // What goes through Redis. Each side validates what it reads; no message has a place for a program or a path.
 
 import * as z from 'zod';
+import { ZERO_WEIGHT_REASONS } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
-import { ZERO_WEIGHT_REASONS } from '../chess/rules.js';
 import { rowFaults } from '../dataset/check-row.js';
 import { makeRow } from '../dataset/row.js';
 import { buildSchema } from '../recipe/build.js';
-import type { Label } from '../recipe/label.js';
+import { type Label, type LabelRequest, requestSchema } from '../recipe/label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
-import { type LabelRequest, requestSchema } from '../recipe/request.js';
 
 export const PREFIX = 'gen-policy';
 export const RUNS_KEY = `${PREFIX}:runs`;

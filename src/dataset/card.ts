@@ -1,13 +1,14 @@
+// The dataset card, `README.md`. It follows from the manifest alone.
+
 import { join } from 'node:path';
-import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/rules.js';
+import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/moves.js';
 import { type ColumnType, typeName } from '../io/columns.js';
 import { readIfPresent } from '../io/files.js';
 import type { PolicySettings } from '../recipe/policy.js';
-import { nodeBudget, type Recipe } from '../recipe/recipe.js';
+import { DEFAULT_RECIPE, flagOf, nodeBudget, type Recipe } from '../recipe/recipe.js';
 import { fileFault } from '../store/check-files.js';
-import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
-import { formatCount, formatPercent, plural } from '../text.js';
-import { regenerationCommand } from './command.js';
+import { CARD_FILE, type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
+import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
 
@@ -175,7 +176,6 @@ export function licenceNote(license: string | undefined): string[] {
   ];
 }
 
-/** The dataset card. It follows from the manifest alone. */
 export function makeCard(manifest: DatasetManifest): string {
   const engines = [...new Set(manifest.engine_builds.map((build) => escapeMarkdown(build.name)))].join(' and ');
   const sections = [
@@ -219,4 +219,57 @@ export async function cardFault(folder: string, manifest: DatasetManifest): Prom
   const fault = await fileFault(folder, { file: CARD_FILE });
   if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
   return 'lacks the `configs` block of these shards';
+}
+
+const ALWAYS_SHOWN = [
+  'nodes',
+  'nodes_per_move',
+  'multipv',
+  'temperature',
+  'pv_plies',
+  'child_eval',
+  'search_played',
+  'threads',
+  'hash_mb',
+] as const;
+
+function flagsOf(recipe: Recipe, keys: readonly (keyof Recipe)[]): string[] {
+  return keys.flatMap((key) => {
+    const value = recipe[key];
+    return value === true ? [flagOf(key)] : value === false || value === null ? [] : [`${flagOf(key)} ${value}`];
+  });
+}
+
+function wrap(words: string[]): string {
+  const lines = [''];
+  for (const word of words) {
+    const line = lines.pop() ?? '';
+    lines.push(...(line.length + word.length > 96 ? [line, `  ${word}`] : [line ? `${line} ${word}` : word]));
+  }
+  return lines.join(' \\\n');
+}
+
+/** The shell command that makes this dataset again. */
+function regenerationCommand(manifest: DatasetManifest): string {
+  const { recipe, splitting, input_plan } = manifest;
+
+  const repairs = flagsOf(recipe, ['cap_unsearched', 'prefer_mates']);
+  const labelling = wrap([
+    'gen-policy',
+    `--input-plan ${shellWord(printable(input_plan.file))}`,
+    `--output ${repairs.length ? 'labelled' : 'dataset'}`,
+    `--stockfish ${usesBundledEngine(manifest) ? 'bundled' : 'stockfish'}`,
+    ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
+    ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
+    ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),
+    `--splits ${splitting.splits.join(',')}`,
+    `--split-seed ${splitting.split_seed}`,
+    `--shard-rows ${manifest.shard_rows}`,
+    ...(manifest.part ? [`--part ${manifest.part.index}/${manifest.part.count}`] : []),
+    ...(manifest.rejected_rows ? ['--skip-invalid'] : []),
+    ...(manifest.license ? [`--license ${manifest.license}`] : []),
+  ]);
+  return repairs.length
+    ? `${labelling}\ngen-policy retarget labelled --output dataset ${repairs.join(' ')}`
+    : labelling;
 }

@@ -1,7 +1,6 @@
 // Checks one row against the rules of chess and the recipe.
-import { isLegalLine, legalMoves } from '../chess/moves.js';
+import { isLegalLine, legalMoves, ruleScore, zeroWeightReason } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
-import { ruleScore, zeroWeightReason } from '../chess/rules.js';
 import { scoreOrder } from '../chess/score.js';
 import { must } from '../errors.js';
 import { MIN_PROBABILITY } from '../recipe/policy.js';

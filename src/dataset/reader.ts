@@ -5,10 +5,11 @@ import { InputError, must } from '../errors.js';
 import type { Cell, Column } from '../io/columns.js';
 import { inspectParquet, type ParquetInfo, readParquet } from '../io/parquet-read.js';
 import { checkedPath } from '../store/check-files.js';
-import type { DatasetManifest, Shard } from '../store/manifest.js';
-import { buildFinder } from './build-ranges.js';
-import type { Row, RowWithBuild } from './row.js';
+import { type DatasetManifest, rangeOf, type Shard } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
+import { type DatasetRow, type Row, type RowWithBuild, withNamedExtras } from './row.js';
 import { ROW_COLUMNS } from './schema.js';
+import { buildFinder } from './tally.js';
 
 export interface ShardFile extends ParquetInfo {
   path: string;
@@ -107,4 +108,25 @@ export function scanShards<Input extends { rows: number }, Finding extends { len
   return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
     for (const shard of shards) for await (const finding of progress.track(work(shard))) merge(finding);
   });
+}
+
+/** The stored row with this `plan_index`, with its extra columns by name. */
+export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {
+  const manifest = await readDatasetManifest(folder);
+  for (const shard of manifest.shards.filter(
+    ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
+  )) {
+    const file = await openShard(folder, shard);
+    for await (const { firstRow, columns } of readBatches(file, { columns: ['plan_index'] })) {
+      const at = must(columns.get('plan_index')).indexOf(planIndex);
+      if (at < 0) continue;
+      for await (const batch of readBatches(file, { firstRow: firstRow + at })) {
+        return withNamedExtras(must(rowsOf(batch)[0]), manifest.extra_columns);
+      }
+    }
+  }
+  const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';
+  throw new InputError(
+    `${folder} has no row ${planIndex}. --row takes a plan_index, from ${rangeOf(manifest).first} to ${rangeOf(manifest).end - 1}${note}.`,
+  );
 }

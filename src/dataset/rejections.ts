@@ -2,8 +2,7 @@
 
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
-import { readTextBytes } from '../io/bytes.js';
-import { readLines } from '../io/lines.js';
+import { readLines, readTextBytes } from '../io/text-file.js';
 import { checkedPath, rejectedFileOf } from '../store/check-files.js';
 import type { LockedFolder } from '../store/folder.js';
 import { type DatasetManifest, REJECTED_FILE } from '../store/manifest.js';

@@ -1,5 +1,5 @@
 // A row of a dataset, and the way from a label to a row and back.
-import type { ZeroWeightReason } from '../chess/rules.js';
+import type { ZeroWeightReason } from '../chess/moves.js';
 import type { Bound, Score, Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';

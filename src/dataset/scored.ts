@@ -5,8 +5,7 @@ import { gameIdOfPosition, parseSplit, STANDARD_SPLITS } from '../chess/splits.j
 import type { JobContext } from '../context.js';
 import { InputError, must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { statIfPresent } from '../io/files.js';
-import { listShards } from '../io/parquet-files.js';
+import { listShards, statIfPresent } from '../io/files.js';
 import { checkedPath } from '../store/check-files.js';
 import { type DatasetManifest, WORK_FOLDER } from '../store/manifest.js';
 import { asDataset, openFolder, whyNoManifest } from '../store/open.js';

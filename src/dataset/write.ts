@@ -7,9 +7,9 @@ import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
 import { cutInto } from '../io/batches.js';
 import { type Cell, type Column, typeName } from '../io/columns.js';
-import { DistinctCounter, describeOverlap } from '../io/distinct.js';
 import { GENERATOR } from '../io/package.js';
 import { encodeParquet } from '../io/parquet-write.js';
+import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
 import {

@@ -1,6 +1,12 @@
+// A game that has passed the filters: its id, and its moves played out on a board.
+
 import { isAscii as isAsciiBytes } from 'node:buffer';
 import { hash } from 'node:crypto';
+import { attacks } from 'chessops/attacks';
 import { Chess } from 'chessops/chess';
+import type { NormalMove, Role } from 'chessops/types';
+import { opposite } from 'chessops/util';
+import { parseMove } from '../chess/moves.js';
 import { parsePosition, START_FEN, withoutClocks } from '../chess/position.js';
 import { type GameFilters, tagRejection } from './filters.js';
 import { type MainLine, readMainLine, toAscii } from './movetext.js';
@@ -62,4 +68,46 @@ export function* readGames(batch: GameBatch, filters: GameFilters, wantsClocks: 
       at = line.end;
     }
   }
+}
+
+const ROLES: Record<string, Role> = { N: 'knight', B: 'bishop', R: 'rook', Q: 'queen', K: 'king' };
+
+/**
+ * The common moves, such as `e4` and `Nf3`, when only one piece can reach the square. Whether the move leaves
+ * the king in check is cheaper to test after it is played, so that is left to the caller.
+ */
+function obviousMove({ board, turn }: Chess, token: string): NormalMove | undefined {
+  const file = token.charCodeAt(token.length - 2) - 97;
+  const rank = token.charCodeAt(token.length - 1) - 49;
+  const to = 8 * rank + file;
+  if (!(file >= 0 && file < 8 && rank >= 0 && rank < 8) || board[turn].has(to)) return undefined;
+  if (token.length === 2) {
+    const from = to + (turn === 'white' ? -8 : 8);
+    const isStep = rank > 0 && rank < 7 && !board.occupied.has(to) && board.pawn.has(from) && board[turn].has(from);
+    return isStep ? { from, to } : undefined;
+  }
+  const role = token.length === 3 ? ROLES[token.charAt(0)] : undefined;
+  if (!role) return undefined;
+  const from = attacks({ color: turn, role }, to, board.occupied).intersect(board.pieces(turn, role)).singleSquare();
+  return from === undefined ? undefined : { from, to };
+}
+
+/** The game's moves, or undefined if one is illegal. `visit` sees the position before each. */
+export function playMainLine(
+  { start, line }: Game,
+  visit?: (chess: Chess, move: NormalMove) => void,
+): NormalMove[] | undefined {
+  const chess = start.clone();
+  const moves: NormalMove[] = [];
+  for (const token of line.moves.split(' ', line.plies)) {
+    const move =
+      obviousMove(chess, token) ?? parseMove(chess, token === 'OO' ? 'O-O' : token === 'OOO' ? 'O-O-O' : token);
+    if (!move) return undefined;
+    visit?.(chess, move);
+    moves.push(move);
+    chess.play(move);
+    const king = chess.board.kingOf(opposite(chess.turn));
+    if (king === undefined || chess.kingAttackers(king, chess.turn, chess.board.occupied).nonEmpty()) return undefined;
+  }
+  return moves;
 }

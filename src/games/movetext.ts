@@ -4,7 +4,7 @@ import { MAX_GAME_BYTES } from './pgn.js';
 const MAX_VARIATION_DEPTH = 200;
 
 export interface MainLine {
-  /** Moves with a space after each, bare of all that copies of a game differ in: `Nxe5+!` is `Ne5`, `0-0` is `OO`. */
+  /** Moves with a space after each, without the marks in which copies of a game differ: `Nxe5+!` is `Ne5`, `0-0` is `OO`. */
   moves: string;
   plies: number;
   /** Seconds left after each move that has a `%clk`, if asked for. */
@@ -43,7 +43,7 @@ export function toAscii(movetext: string): string {
 
 function endOfComment(text: string, start: number): number {
   let end = text.indexOf('}', start);
-  // Some writers escape a brace; others end a comment with a backslash. Only the first has a further, unopened, brace.
+  // Some writers escape a brace; others end a comment with a backslash. It was an escape if a `}` follows before any `{`.
   while (end > 0 && text.charCodeAt(end - 1) === 92 && /^[^{]*\}/.test(text.slice(end + 1, end + 1000))) {
     end = text.indexOf('}', end + 1);
   }

@@ -5,11 +5,11 @@ import { Thread } from '../io/thread.js';
 import type { GameBatch } from './game.js';
 
 /**
- * Batches in flight. It is fixed, not a multiple of the workers, because a batch is judged by what is known
- * when it is sent, and counts must not depend on the number of workers.
+ * Batches in flight. Each is sent with the sampler's thresholds of that moment, which decide what it counts,
+ * so this must not vary with the number of workers.
  */
 const WINDOW = 12;
-/** One thread decompresses for all, and cannot feed more than this. */
+/** The main thread does all the decompressing, and cannot keep more workers busy. */
 const USEFUL_WORKERS = 4;
 
 export async function scanWorkers(asked: number | undefined): Promise<number> {
@@ -75,8 +75,8 @@ export class GameScan<Settings, Product> {
     while (window.length) await takeOldest();
   }
 
-  /** `onDuplicate` gets the number, among those that passed, of each game that came before under the same id. */
-  async finish(signal: AbortSignal, onDuplicate?: (game: number) => void): Promise<GameCounts> {
+  /** `onDuplicate` gets each game whose id was seen before, as its number among the games that passed. */
+  async result(signal: AbortSignal, onDuplicate?: (game: number) => void): Promise<GameCounts> {
     await this.stopThreads();
     let kept = 0;
     await this.ids.forEachGroup((_, games) => {

@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { InputError, must } from '../errors.js';
-import { displayName, peek, readTextBytes, STDIN } from '../io/bytes.js';
-import { listFiles, statIfPresent } from '../io/files.js';
-import { isParquet } from '../io/parquet-files.js';
+import { isParquet, listFiles, statIfPresent } from '../io/files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
+import { displayName, peek, readTextBytes, STDIN } from '../io/text-file.js';
 import { looksLikePgn } from '../plan/formats/text.js';
 import type { GameBatch } from './game.js';
 import { findGameStart } from './pgn.js';

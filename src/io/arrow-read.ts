@@ -3,7 +3,7 @@ import { type Data, DataType, Type, Vector } from 'apache-arrow';
 import { must } from '../errors.js';
 import { type Cell, floatCell, integerCell } from './columns.js';
 
-/** Slices shorter than this are copies; a longer one would keep the whole batch's text alive. */
+/** V8 copies a substring shorter than this. A longer one points into its source, and would keep the batch in memory. */
 const V8_SLICE_LENGTH = 13;
 
 const bytesOf = (view: ArrayBufferView): Buffer => Buffer.from(view.buffer, view.byteOffset, view.byteLength);

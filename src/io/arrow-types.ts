@@ -11,7 +11,7 @@ function fromArrowFields(fields: arrow.Field[]): Column[] | undefined {
 }
 
 /**
- * Undefined for a type that we cannot carry. Types that `datasets` cannot load become their nearest kin:
+ * Undefined for a type that we cannot carry. Types that `datasets` cannot load become the closest that it can:
  * dictionaries are decoded, a map is a list of key and value, views and fixed-size binary are plain.
  */
 export function fromArrowType(type: arrow.DataType): ColumnType | undefined {

@@ -1,5 +1,7 @@
+// Looks at files and folders without changing them.
+
 import { accessSync, constants, type Stats, statSync } from 'node:fs';
-import { readdir, readFile } from 'node:fs/promises';
+import { open, readdir, readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { hasCode } from '../errors.js';
 import { compareText } from '../text.js';
@@ -59,4 +61,22 @@ export function assertWritable(folder: string): void {
   let existing = resolve(folder);
   while (!statIfPresent(existing)) existing = dirname(existing);
   accessSync(existing, constants.W_OK);
+}
+
+/** By content, whatever the name. A pipe is not looked at, since that would use up its bytes. */
+export async function isParquet(path: string): Promise<boolean> {
+  if (!statIfPresent(path)?.isFile()) return false;
+  const file = await open(path, 'r');
+  try {
+    return (await file.read(Buffer.alloc(4), 0, 4, 0)).buffer.toString('latin1') === 'PAR1';
+  } finally {
+    await file.close();
+  }
+}
+
+/** The Parquet files of a folder, in order. Those under `data/` stand for the whole, as in a dataset. */
+export async function listShards(folder: string): Promise<string[]> {
+  const names = (await listFiles(folder)).filter((name) => /\.(parquet|pq)$/i.test(name) && !/(^|\/)_/.test(name));
+  const data = names.filter((name) => name.startsWith('data/'));
+  return (data.length ? data : names).map((name) => join(folder, name));
 }

@@ -37,7 +37,7 @@ export function serve(methods: Methods): void {
   });
 }
 
-/** The thread's side: tells the owner something unasked. */
+/** The thread's side: sends the owner an event that answers no call. */
 export function emit(event: unknown): void {
   must(parentPort).postMessage({ event });
 }

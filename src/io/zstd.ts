@@ -1,6 +1,6 @@
 /** zstddec ignores error codes and spins on corrupt input, so this many empty outputs in a row mean damage. */
 const MOST_EMPTY_OUTPUTS = 256;
-/** Bounds what is decoded in vain when a reader stops early. */
+/** Input is fed in small slices, so that little is left to decode when a reader stops early. */
 const SLICE_BYTES = 1 << 16;
 
 async function* slices(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

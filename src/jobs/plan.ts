@@ -9,14 +9,13 @@ import { type GameCounts, GameScan, scanWorkers } from '../games/scan.js';
 import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../games/sources.js';
 import type { Cell } from '../io/columns.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
-import { assertWritable, statIfPresent } from '../io/files.js';
+import { assertWritable, isParquet, statIfPresent } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
-import { isParquet } from '../io/parquet-files.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { cellAt, encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { type Candidate, planColumns } from '../sampling/candidate.js';
-import type { Picking, PickSettings } from '../sampling/pick.js';
+import type { Picking, PickSettings } from '../sampling/pick-thread.js';
 import { type ListCounts, listCandidates } from '../sampling/position-list.js';
 import { type Quotas, Sampler, type Shortfall } from '../sampling/sampler.js';
 import { playGames } from '../sampling/self-play.js';
@@ -149,7 +148,7 @@ export async function makePlan(options: PlanOptions, context: JobContext): Promi
       scan.maxGames = Infinity;
       await playGames(options.selfPlay, picking.seed, options, context, (batch) => sample([batch], SELF_PLAY, filters));
     }
-    const games = await scan.finish(signal);
+    const games = await scan.result(signal);
     const { rows, shortfalls } = await sampler.choose(signal);
     const tallies = rows ? await writePlan(options, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
     return { ...games, ...lists, rows, ...tallies, shortfalls };

@@ -10,9 +10,8 @@ import {
   calibrationObstacle,
   measurePlay,
 } from '../analysis/calibration.js';
-import { figuresOf } from '../analysis/figures.js';
-import { type MoveView, viewMoves } from '../analysis/move-view.js';
 import { measureLabels, type Stats, StatsTally } from '../analysis/stats.js';
+import { figuresOf, type MoveView, viewMoves } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
 import { openScoredFolder, type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
 import { InputError, must } from '../errors.js';

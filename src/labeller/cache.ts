@@ -2,8 +2,7 @@ import { must, ok } from '../errors.js';
 import { DiskMap } from '../io/disk-map.js';
 import { Numbering } from '../io/spill.js';
 import { type Build, buildKey } from '../recipe/build.js';
-import type { Label } from '../recipe/label.js';
-import type { LabelRequest } from '../recipe/request.js';
+import type { Label, LabelRequest } from '../recipe/label.js';
 import type { Answer, Labeller } from './labeller.js';
 
 /** Stands before a labeller so that nothing is searched twice: neither a position that repeats, nor a reused one. */

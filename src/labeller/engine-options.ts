@@ -7,7 +7,7 @@ import { listFiles, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import { type RecordedOption, UCI_TEXT } from '../recipe/recipe.js';
 import { compareText, quote } from '../text.js';
-import { type EngineOption, refuseOption } from '../uci/commands.js';
+import { type EngineOption, refuseOption } from '../uci/engine.js';
 import type { Greeting } from '../uci/parse.js';
 
 /** A recipe's option as the engine is to get it, with real paths. */

@@ -1,14 +1,12 @@
 // The recipe's steps for one position: what the rules say, what the engine is asked, and the label that follows.
 
 import type { NormalMove } from 'chessops/types';
-import { after, isLegalLine, legalMoves } from '../chess/moves.js';
+import { after, isLegalLine, legalMoves, ruleScore, zeroWeightReason } from '../chess/moves.js';
 import { type Position, trustedPosition } from '../chess/position.js';
-import { ruleScore, zeroWeightReason } from '../chess/rules.js';
 import { type Score, scoreOrder, type Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
-import type { Label, ScoredMove } from '../recipe/label.js';
+import type { Label, LabelRequest, ScoredMove } from '../recipe/label.js';
 import { nodeBudget, type Recipe } from '../recipe/recipe.js';
-import type { LabelRequest } from '../recipe/request.js';
 import { quote } from '../text.js';
 import type { Engine } from '../uci/engine.js';
 import { EngineFault, type Line } from '../uci/parse.js';

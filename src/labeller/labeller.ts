@@ -1,7 +1,6 @@
 import type { Result } from '../errors.js';
 import type { Build } from '../recipe/build.js';
-import type { Label } from '../recipe/label.js';
-import type { LabelRequest } from '../recipe/request.js';
+import type { Label, LabelRequest } from '../recipe/label.js';
 
 /** A label and the build that made it, or why the engine could not label the position. */
 export type Answer = Result<{ label: Label; build: Build }>;

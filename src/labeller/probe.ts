@@ -5,8 +5,7 @@ import { readIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import type { Build } from '../recipe/build.js';
 import { printable } from '../text.js';
-import type { EngineOption } from '../uci/commands.js';
-import type { Engine } from '../uci/engine.js';
+import type { Engine, EngineOption } from '../uci/engine.js';
 import { type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */

@@ -8,7 +8,7 @@ export interface ReadOptions {
   split?: string | undefined;
 }
 
-/** Streams the rows of a finished dataset. Each shard's hash is checked before its first row. */
+/** Streams the rows of a complete dataset. Each shard's hash is checked before its first row. */
 export async function* readDataset(folder: string, { split }: ReadOptions = {}): AsyncGenerator<DatasetRow> {
   const manifest = await readDatasetManifest(folder);
   if (split !== undefined && !Object.hasOwn(manifest.splits, split)) {

@@ -23,7 +23,7 @@ export interface PlanCheck {
   droppedRights: number;
   /** Rows whose FEN another row has too. */
   repeatingRows: number;
-  /** The given splits, after an empty name that stands for none. */
+  /** The splits that the plan gives. The first name is empty and means that none is given. */
   splitNames: string[];
   /** One byte per row of the range: the number of the split that it takes from its game, and the `REPEATS` bit. */
   marks: Uint8Array;
@@ -45,7 +45,7 @@ async function describeLeaks(plan: Plan, leaks: [number, number][], count: numbe
   ].join('\n');
 }
 
-/** Refuses a game in two splits, and gives rows without a split that of their game. */
+/** Refuses a game in two splits, and gives each row without a split the split of its game. */
 async function settleSplits(plan: Plan, games: KeySpill, check: PlanCheck, signal: AbortSignal): Promise<void> {
   const { range, marks } = check;
   const leaks: [number, number][] = [];

@@ -5,7 +5,7 @@ export interface RawRow {
   cells: Cell[];
   /** Where a person would look for it, in a text file. */
   line?: number;
-  /** Why it cannot be read. `text` is then all that there is. */
+  /** Why the row cannot be read. It then has `text`, but no usable cells. */
   fault?: string;
   text?: string;
 }

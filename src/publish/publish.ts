@@ -13,7 +13,7 @@ import { HubRepo } from './hub.js';
 import type { HubSettings } from './settings.js';
 import { backOff, MAX_ATTEMPTS, UncertainCommit } from './transport.js';
 
-/** The Hub keeps every larger file by its SHA-256. */
+/** The Hub may keep a file up to this size in git, where it is known by git's hash and not by its SHA-256. */
 const LARGEST_GIT_FILE = 10 << 20;
 
 export interface PublishOptions {

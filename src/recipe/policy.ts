@@ -34,7 +34,7 @@ export function softmax(q: readonly number[], temperature: number): number[] {
 
 type Moves = readonly { score: Score; searched: boolean }[];
 
-/** What the softmax sees of each move: its q, after the repairs. */
+/** The softmax's input for each move: its q, after `prefer_mates` and `cap_unsearched`. */
 export function policyValues(moves: Moves, { cp_scale, prefer_mates, cap_unsearched }: PolicySettings): number[] {
   const qOf = (score: Score): number =>
     qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0);

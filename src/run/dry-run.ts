@@ -7,11 +7,10 @@ import { gapsIn, rowsIn } from '../io/ranges.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { startEngines } from '../labeller/start.js';
 import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
-import { type RequestMaker, requestMaker } from '../recipe/request.js';
+import { type RequestMaker, requestMaker } from '../recipe/label.js';
 import { datasetRow, encodeOutcomes, type LabelledRow } from './checkpoint.js';
-import type { RunOptions } from './options.js';
 import { checkpointsOf } from './record.js';
-import { checkRunPlan, openRun } from './start.js';
+import { checkRunPlan, openRun, type RunOptions } from './start.js';
 
 const SAMPLE_ROWS = 400;
 const SAMPLE_MS = 3000;

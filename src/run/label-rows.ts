@@ -9,8 +9,8 @@ import type { RowRange } from '../io/ranges.js';
 import type { LabelCache } from '../labeller/cache.js';
 import type { Answer } from '../labeller/labeller.js';
 import { type CheckedPlan, readCheckedRows, repeats } from '../plan/check.js';
+import { requestMaker } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { requestMaker } from '../recipe/request.js';
 import { formatCount } from '../text.js';
 import type { Outcome } from './checkpoint.js';
 

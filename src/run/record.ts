@@ -7,25 +7,14 @@ import { makeFolder } from '../io/durable.js';
 import { readIfPresent } from '../io/files.js';
 import { seal, sha256, unseal } from '../io/hash.js';
 import type { PlanCheck } from '../plan/check.js';
-import type { Plan } from '../plan/plan.js';
-import { recipeDifferences, recipeSchema } from '../recipe/recipe.js';
+import { recipeDifferences } from '../recipe/recipe.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
-import { type DatasetFields, partOf, WORK_FOLDER } from '../store/manifest.js';
+import { type DatasetFields, WORK_FOLDER } from '../store/manifest.js';
 import { plural, printable } from '../text.js';
 import { Checkpoints } from './checkpoint.js';
-import type { RunOptions } from './options.js';
 
 /** What must stay the same for a run to continue. */
 export type RunIdentity = Pick<DatasetFields, 'input_plan' | 'recipe' | 'splitting' | 'part'>;
-
-export function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
-  return {
-    input_plan: { file, sha256, rows },
-    recipe: recipeSchema.parse(recipe),
-    splitting,
-    part: part && partOf(part, rows),
-  };
-}
 
 /** The plan's name is left out: a plan may be moved or renamed. */
 export function runKey({ input_plan, recipe, splitting, part }: RunIdentity): string {

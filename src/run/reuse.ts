@@ -5,8 +5,8 @@ import { labelOf } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import type { LabelCache } from '../labeller/cache.js';
 import { refuseEngineChange } from '../recipe/build.js';
+import { requestMaker } from '../recipe/label.js';
 import { type Recipe, recipeDifferences } from '../recipe/recipe.js';
-import { requestMaker } from '../recipe/request.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 

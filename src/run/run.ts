@@ -14,11 +14,10 @@ import { formatCount, plural } from '../text.js';
 import { locateEngine } from '../uci/locate.js';
 import type { Checkpoints, Outcome } from './checkpoint.js';
 import { labelRows } from './label-rows.js';
-import type { RunOptions } from './options.js';
 import { checkpointsOf, type RunIdentity, recordRun } from './record.js';
 import { openForReuse, type ReusableDataset, reuseLabels } from './reuse.js';
 import { ShardWriter } from './shard-writer.js';
-import { checkRunPlan, findCompleteDataset, openRun } from './start.js';
+import { checkRunPlan, findCompleteDataset, openRun, type RunOptions } from './start.js';
 
 const MAX_PASSES = 4;
 

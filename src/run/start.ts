@@ -1,34 +1,59 @@
 // The first steps of a run, which write nothing: open the plan, look at the output, check the plan.
 
 import { join } from 'node:path';
+import type { Splitting } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
-import { startEngines } from '../labeller/start.js';
+import type { LiveOption } from '../labeller/engine-options.js';
+import type { Labeller } from '../labeller/labeller.js';
+import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { type CheckedPlan, checkPlan, refuseInvalidRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
+import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import { refuseForeignFolder } from '../store/folder.js';
-import { type DatasetManifest, rangeOf } from '../store/manifest.js';
+import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
 import { formatCount, plural, shellWord } from '../text.js';
 import { locateEngine } from '../uci/locate.js';
-import type { RunOptions } from './options.js';
-import {
-  identityDifferences,
-  identityOf,
-  loadPlanCheck,
-  RUN_FILE,
-  type RunIdentity,
-  refuseDifferences,
-} from './record.js';
+import { identityDifferences, loadPlanCheck, RUN_FILE, type RunIdentity, refuseDifferences } from './record.js';
+
+/** What a user asks of a labelling run. */
+export interface RunOptions extends EngineChoice {
+  inputPlan: string;
+  output: string;
+  recipe: Recipe;
+  /** The recipe's engine options, with their real paths. */
+  engineOptions: LiveOption[];
+  splitting: Splitting;
+  checkpointRows: number;
+  shardRows?: number | undefined;
+  skipInvalid: boolean;
+  part?: Part | undefined;
+  /** Where labels come from, if not from engines on this machine. */
+  openLabeller?: ((context: JobContext) => Promise<Labeller>) | undefined;
+  license?: string | undefined;
+  /** Folders of earlier datasets to take labels from. */
+  reuse?: string[] | undefined;
+  allowEngineChange: boolean;
+}
 
 export interface OpenedRun {
   plan: Plan;
   identity: RunIdentity;
   /** The manifest, if the output already is the dataset that was asked for. */
   complete: DatasetManifest | undefined;
+}
+
+function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
+  return {
+    input_plan: { file, sha256, rows },
+    recipe: recipeSchema.parse(recipe),
+    splitting,
+    part: part && partOf(part, rows),
+  };
 }
 
 async function refuseOtherEngine(options: RunOptions, manifest: DatasetManifest, context: JobContext): Promise<void> {

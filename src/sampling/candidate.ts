@@ -48,7 +48,7 @@ export function stratumKey(strata: Strata, category: string, phase: string, rati
   return JSON.stringify([strata.byCategory ? category : null, strata.byPhase ? phase : null, band] satisfies Stratum);
 }
 
-/** A row that may get into the plan. The lowest priorities do. */
+/** A row that may get into the plan. Those with the lowest `priority` numbers are chosen. */
 export interface Candidate {
   stratum: string;
   priority: number;

@@ -1,8 +1,129 @@
-import { readGames } from '../games/game.js';
+// The thread that draws candidate rows from games.
+
+import type { NormalMove } from 'chessops/types';
+import { spellMove } from '../chess/moves.js';
+import { makePositionFen, PHASES, type Phase, phaseOf } from '../chess/position.js';
+import { type Splitting, splitOfGame } from '../chess/splits.js';
+import { must } from '../errors.js';
+import { type GameFilters, ratingOf } from '../games/filters.js';
+import { type Game, playMainLine, readGames } from '../games/game.js';
 import type { ScanApi } from '../games/scan.js';
+import { decodeText } from '../io/encoding.js';
 import { serve } from '../io/thread.js';
-import type { Candidate } from './candidate.js';
-import { type PickSettings, pickPositions } from './pick.js';
+import { fractionOf, seededRandom } from '../random.js';
+import { type Candidate, makeCandidate, planColumns, type Strata, stratumKey } from './candidate.js';
+
+export interface Picking {
+  filters: GameFilters;
+  minPly: number;
+  maxPly: number;
+  minClock: number | undefined;
+  perGame: number;
+  seed: number;
+  history: boolean;
+  splitting: Splitting;
+  strata: Strata;
+}
+
+export interface PickSettings extends Picking {
+  category: string;
+  /** For each stratum that is full, the priority above which nothing can get in. */
+  thresholds: Map<string, number>;
+}
+
+function eligiblePlies({ line }: Game, { minPly, maxPly, minClock }: Picking): number[] {
+  const plies: number[] = [];
+  for (let ply = minPly; ply < line.plies && ply <= maxPly; ply++) {
+    // The mover's clock on reaching the position is the one after their previous move.
+    if (minClock === undefined || (line.clocks[ply < 2 ? ply : ply - 2] ?? -1) >= minClock) plies.push(ply);
+  }
+  return plies;
+}
+
+function drawSome(plies: number[], count: number, random: () => number): number[] {
+  if (plies.length <= count) return plies;
+  const left = [...plies];
+  return Array.from({ length: count }, () => must(left.splice(Math.floor(random() * left.length), 1)[0]));
+}
+
+function tagText({ tags }: Game, name: string): string | null {
+  const value = tags.get(name)?.replace(/\\(["\\])/g, '$1');
+  return value && value !== '?' ? decodeText(Buffer.from(value, 'latin1')) : null;
+}
+
+function makeCandidates(
+  game: Game,
+  moves: NormalMove[],
+  picks: Map<number, number>,
+  settings: PickSettings,
+): Candidate[] {
+  const { category, strata, thresholds, history: wantsHistory } = settings;
+  const columns = planColumns(wantsHistory);
+  const ratings = { white: ratingOf(game.tags, 'White'), black: ratingOf(game.tags, 'Black') };
+  const shared = {
+    split: splitOfGame(game.id, settings.splitting),
+    source_game_id: game.id,
+    source_category: category,
+    result: /^(1-0|0-1|1\/2-1\/2)/.exec(game.tags.get('Result') ?? game.line.result ?? '')?.[0] ?? '*',
+    site: tagText(game, 'Site'),
+    start_fen: game.startFen,
+  };
+  const candidates: Candidate[] = [];
+  const history: string[] = [];
+  const chess = game.start.clone();
+  for (let ply = 0, left = picks.size; left > 0; ply++) {
+    const move = must(moves[ply]);
+    const priority = picks.get(ply);
+    const played =
+      priority !== undefined || wantsHistory ? spellMove(chess, move, settings.filters.chess960 === true) : '';
+    if (priority !== undefined) {
+      left--;
+      const phase = phaseOf(chess);
+      const stratum = stratumKey(strata, category, phase, ratings[chess.turn]);
+      if (stratum && priority <= (thresholds.get(stratum) ?? 1)) {
+        const opponent_elo = ratings[chess.turn === 'white' ? 'black' : 'white'];
+        const own = { fen: makePositionFen(chess), source_ply: ply, phase, played_move: played, history };
+        const fields = { ...shared, ...own, player_elo: ratings[chess.turn], opponent_elo };
+        candidates.push(
+          makeCandidate(fields, columns, { stratum, priority, game: Number.parseInt(game.id.slice(0, 12), 16) }),
+        );
+      }
+    }
+    history.push(played);
+    chess.play(move);
+  }
+  return candidates;
+}
+
+/** A game's candidates, or why it has none. Its moves are played only if a candidate could still get into the plan. */
+function pickPositions(game: Game, settings: PickSettings): Candidate[] | string {
+  const { strata, category, thresholds, seed } = settings;
+  const ratings = strata.bandWidth ? [ratingOf(game.tags, 'White'), ratingOf(game.tags, 'Black')] : [null];
+  if (strata.bandWidth && ratings.every((rating) => rating === null)) return 'rating';
+  if (game.line.plies <= settings.minPly) return 'no_positions';
+  if (settings.minClock !== undefined && !eligiblePlies(game, settings).length) return 'clock';
+  // Under phase quotas a game enters one draw per phase, so that a scarce phase is not starved by the others.
+  const draws = (strata.byPhase ? PHASES : [''])
+    .map((phase) => ({ phase, priority: fractionOf(`${seed}:${game.id}:${phase}`) }))
+    .filter(({ phase, priority }) =>
+      ratings.some((rating) => {
+        const stratum = stratumKey(strata, category, phase, rating);
+        return stratum !== undefined && priority <= (thresholds.get(stratum) ?? 1);
+      }),
+    );
+  if (!draws.length) return [];
+  const phases: Phase[] = [];
+  const moves = playMainLine(game, strata.byPhase ? (chess) => phases.push(phaseOf(chess)) : undefined);
+  if (!moves) return 'illegal_move';
+  const plies = eligiblePlies(game, settings);
+  const picks = new Map<number, number>();
+  for (const { phase, priority } of draws) {
+    const pool = phase ? plies.filter((ply) => phases[ply] === phase) : plies;
+    for (const ply of drawSome(pool, settings.perGame, seededRandom(`${seed}:${game.id}:${phase}`)))
+      picks.set(ply, priority);
+  }
+  return makeCandidates(game, moves, picks, settings);
+}
 
 serve({
   scan: (batch, settings) =>

@@ -1,5 +1,4 @@
-import { PHASES, phaseOf } from '../chess/phase.js';
-import { trustedPosition } from '../chess/position.js';
+import { PHASES, phaseOf, trustedPosition } from '../chess/position.js';
 import { type JobContext, SILENT } from '../context.js';
 import type { Cell } from '../io/columns.js';
 import { checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
@@ -7,14 +6,14 @@ import { Plan } from '../plan/plan.js';
 import { fractionOf } from '../random.js';
 import { plural, printable } from '../text.js';
 import { type Candidate, makeCandidate, planColumns, stratumKey } from './candidate.js';
-import type { Picking } from './pick.js';
+import type { Picking } from './pick-thread.js';
 
 export interface ListCounts {
   positions_read: number;
   positions_invalid: number;
 }
 
-/** Offers every valid row of a plan. Game filters and the limit per game do not apply. */
+/** Makes a candidate of every valid row of a plan. Game filters and the limit per game do not apply. */
 export async function* listCandidates(
   path: string,
   givenCategory: string | undefined,

@@ -1,4 +1,4 @@
-/** A set of whole numbers below 2^53, in a typed array: a `Set` ends near 16.7 million entries. */
+/** A set of whole numbers below 2^53, in a typed array: a `Set` ends near 16.7 million values. */
 export class NumberSet {
   private readonly slots: Float64Array;
 
@@ -25,7 +25,7 @@ export class NumberSet {
   }
 }
 
-export interface Entry {
+export interface Sample {
   priority: number;
   position: number;
   game: number;
@@ -40,25 +40,25 @@ export class Reservoir {
   /** Nothing with a higher priority can get in any more. */
   threshold = 1;
   size = 0;
-  private entries = new Float64Array(1024 * FIELDS);
+  private samples = new Float64Array(1024 * FIELDS);
 
   constructor(public capacity: number) {}
 
-  add({ priority, position, game, serial }: Entry): void {
-    if (this.size * FIELDS === this.entries.length) {
+  add({ priority, position, game, serial }: Sample): void {
+    if (this.size * FIELDS === this.samples.length) {
       const larger = new Float64Array(Math.ceil(1.5 * this.size) * FIELDS);
-      larger.set(this.entries);
-      this.entries = larger;
+      larger.set(this.samples);
+      this.samples = larger;
     }
-    this.entries.set([priority, position, game, serial], this.size++ * FIELDS);
+    this.samples.set([priority, position, game, serial], this.size++ * FIELDS);
     if (this.size > 1.3 * this.capacity + 100) this.trim();
   }
 
   /** Best first. */
-  *best(): Generator<Entry> {
+  *best(): Generator<Sample> {
     this.trim();
     for (let index = 0; index < this.size; index++) {
-      const [priority = 0, position = 0, game = 0, serial = 0] = this.entries.subarray(
+      const [priority = 0, position = 0, game = 0, serial = 0] = this.samples.subarray(
         index * FIELDS,
         (index + 1) * FIELDS,
       );
@@ -67,17 +67,17 @@ export class Reservoir {
   }
 
   private trim(): void {
-    const old = this.entries;
+    const old = this.samples;
     const field = (index: number, offset: number): number => old[index * FIELDS + offset] as number;
     const order = Uint32Array.from({ length: this.size }, (_, index) => index);
     order.sort((a, b) => field(a, 0) - field(b, 0) || field(a, 3) - field(b, 3));
     const seen = new NumberSet(Math.min(this.size, this.capacity));
-    this.entries = new Float64Array(old.length);
+    this.samples = new Float64Array(old.length);
     this.size = 0;
     for (const index of order) {
       if (this.size >= this.capacity) break;
       if (!seen.add(field(index, 1))) continue;
-      this.entries.set(old.subarray(index * FIELDS, (index + 1) * FIELDS), this.size++ * FIELDS);
+      this.samples.set(old.subarray(index * FIELDS, (index + 1) * FIELDS), this.size++ * FIELDS);
       if (this.size === this.capacity) this.threshold = field(index, 0);
     }
   }

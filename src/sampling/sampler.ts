@@ -1,4 +1,4 @@
-import { PHASES } from '../chess/phase.js';
+import { PHASES } from '../chess/position.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { ScratchFile } from '../io/scratch.js';
@@ -7,7 +7,7 @@ import { compareText } from '../text.js';
 import type { Candidate, Stratum } from './candidate.js';
 import { NumberSet, Reservoir } from './reservoir.js';
 
-/** Spare entries per stratum, for rows that lose their position or their game to another stratum. */
+/** Spare samples per stratum, for rows that lose their position or their game to another stratum. */
 const MOST_SPARE = 50_000;
 
 export interface Quotas {

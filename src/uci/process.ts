@@ -19,7 +19,7 @@ interface Wait {
   reject(fault: EngineFault): void;
 }
 
-/** A shell that kills the engine's process group once our end of its pipe closes, which even SIGKILL causes. */
+/** A shell that kills the engine when its pipe from us closes. That happens however we end, even by SIGKILL. */
 function spawnGuard(pid: number): ChildProcess {
   return spawn('/bin/sh', ['-c', `read line; kill -9 -${pid}`], {
     detached: true,

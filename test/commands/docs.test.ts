@@ -29,6 +29,15 @@ it('links only to files that exist', () => {
   for (const link of links) expect(() => read(link), link).not.toThrow();
 });
 
+it('names only source files that exist on the architecture page', () => {
+  const files = Array.from(
+    read('docs/architecture.md').matchAll(/`((?!src\/|test\/)[\w/-]+\.ts)`/g),
+    ([, file]) => file,
+  );
+  expect(files.length).toBeGreaterThan(20);
+  for (const file of files) expect(() => read(`src/${file}`), file).not.toThrow();
+});
+
 it('ships a varied sample plan with all three splits', async () => {
   const rows = await tableOf(join(ROOT, 'plans/sample.parquet'));
   const distinct = (column) => new Set(rows.map((row) => row[column])).size;

@@ -12,7 +12,7 @@ it('allows imports within a folder, at any depth, and down the layers', () => {
 it.each([
   ['io/a.ts', "import { a } from '../cli/main.js';"],
   ['io/deep/er/a.ts', "import type { A } from '../../../cli/main.js';"],
-  ['io/a.ts', "import {\n  a,\n} from './../../src/cli/main.js';"],
+  ['io/a.ts', "import {\n  a,\n} from '../../src/cli/main.js';"],
   ['io/a.ts', "export * from '../../dist/cli/main.js';"],
   ['io/a.ts', 'const { a } = await import(\n  "../cli/main.js");'],
   ['io/a.ts', "import '../cli/main.js';"],

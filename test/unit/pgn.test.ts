@@ -2,9 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { spellMove } from '../../src/chess/moves.js';
 import { PRESETS, speedOf } from '../../src/games/filters.js';
-import { readGames } from '../../src/games/game.js';
+import { playMainLine, readGames } from '../../src/games/game.js';
 import { findGameStart } from '../../src/games/pgn.js';
-import { replay } from '../../src/games/replay.js';
 import { pgnOf, randomGame } from '../support/index.js';
 
 const gamesOf = (text, filters = {}) => [...readGames(Buffer.from(text), filters, false)];
@@ -13,7 +12,7 @@ function mainLines(text) {
   return gamesOf(text).map((game) => {
     const moves = [];
     return game.id
-      ? replay(game, (chess, move) => moves.push(spellMove(chess, move, false)))
+      ? playMainLine(game, (chess, move) => moves.push(spellMove(chess, move, false)))
         ? moves.join(' ')
         : 'illegal_move'
       : game;

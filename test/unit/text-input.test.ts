@@ -1,8 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readTextBytes } from '../../src/io/bytes.js';
-import { readLines } from '../../src/io/lines.js';
+import { readLines, readTextBytes } from '../../src/io/text-file.js';
 import { collect, newFile } from '../support/index.js';
 import { zstdOf } from '../support/zstd.js';
 

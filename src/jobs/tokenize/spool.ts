@@ -1,7 +1,7 @@
 import { ScratchFile } from '../../io/scratch.js';
 
 /** A game's number, its length in tokens, and its id. */
-const ENTRY_BYTES = 16;
+const RECORD_BYTES = 16;
 const BLOCK_GAMES = 4096;
 
 export interface SpooledGame {
@@ -12,7 +12,7 @@ export interface SpooledGame {
   tokens: string;
 }
 
-interface Entry {
+interface GameSpan {
   id: string;
   /** Where its tokens lie among those of its block, in bytes. */
   start: number;
@@ -20,14 +20,14 @@ interface Entry {
 }
 
 interface Block {
-  kept: Entry[];
+  kept: GameSpan[];
   position: number;
   bytes: number;
 }
 
 /** One split's games on disk, where they wait until the whole input has shown which of them are duplicates. */
 export class TokenSpool {
-  private readonly entries: ScratchFile;
+  private readonly index: ScratchFile;
   private readonly tokens: ScratchFile;
   private count = 0;
 
@@ -35,18 +35,18 @@ export class TokenSpool {
     folder: string,
     private readonly isKept: (number: number) => boolean,
   ) {
-    this.entries = new ScratchFile(folder);
+    this.index = new ScratchFile(folder);
     this.tokens = new ScratchFile(folder);
   }
 
   add(games: readonly SpooledGame[]): void {
-    const entries = Buffer.alloc(ENTRY_BYTES * games.length);
+    const records = Buffer.alloc(RECORD_BYTES * games.length);
     for (const [index, { number, id, tokens }] of games.entries()) {
-      entries.writeUInt32LE(number, ENTRY_BYTES * index);
-      entries.writeUInt32LE(tokens.length, ENTRY_BYTES * index + 4);
-      entries.write(id, ENTRY_BYTES * index + 8, 'hex');
+      records.writeUInt32LE(number, RECORD_BYTES * index);
+      records.writeUInt32LE(tokens.length, RECORD_BYTES * index + 4);
+      records.write(id, RECORD_BYTES * index + 8, 'hex');
     }
-    this.entries.append(entries);
+    this.index.append(records);
     this.tokens.append(Buffer.from(games.map(({ tokens }) => tokens).join(''), 'utf16le'));
     this.count += games.length;
   }
@@ -84,21 +84,21 @@ export class TokenSpool {
   }
 
   close(): void {
-    this.entries.close();
+    this.index.close();
     this.tokens.close();
   }
 
   private *blocks(): Generator<Block> {
     for (let first = 0, position = 0; first < this.count; first += BLOCK_GAMES) {
-      const entries = Buffer.alloc(ENTRY_BYTES * Math.min(BLOCK_GAMES, this.count - first));
-      this.entries.read(entries, ENTRY_BYTES * first);
-      const kept: Entry[] = [];
+      const records = Buffer.alloc(RECORD_BYTES * Math.min(BLOCK_GAMES, this.count - first));
+      this.index.read(records, RECORD_BYTES * first);
+      const kept: GameSpan[] = [];
       let bytes = 0;
-      for (let at = 0; at < entries.length; at += ENTRY_BYTES) {
+      for (let at = 0; at < records.length; at += RECORD_BYTES) {
         const start = bytes;
-        bytes += 2 * entries.readUInt32LE(at + 4);
-        if (this.isKept(entries.readUInt32LE(at)))
-          kept.push({ id: entries.toString('hex', at + 8, at + ENTRY_BYTES), start, end: bytes });
+        bytes += 2 * records.readUInt32LE(at + 4);
+        if (this.isKept(records.readUInt32LE(at)))
+          kept.push({ id: records.toString('hex', at + 8, at + RECORD_BYTES), start, end: bytes });
       }
       yield { kept, position, bytes };
       position += bytes;

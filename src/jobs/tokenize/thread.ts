@@ -2,8 +2,7 @@ import { spellMove } from '../../chess/moves.js';
 import { START_FEN, withoutClocks } from '../../chess/position.js';
 import { type Splitting, splitOfGame } from '../../chess/splits.js';
 import type { GameFilters } from '../../games/filters.js';
-import { type Game, readGames } from '../../games/game.js';
-import { replay } from '../../games/replay.js';
+import { type Game, playMainLine, readGames } from '../../games/game.js';
 import type { ScanApi, Scanned } from '../../games/scan.js';
 import { serve } from '../../io/thread.js';
 import { Vocabulary } from '../../players/vocabulary.js';
@@ -23,14 +22,14 @@ const [BOS, EOS] = ['<bos>', '<eos>'].map((token) => String.fromCharCode(vocabul
 const START = withoutClocks(START_FEN);
 
 /**
- * The scan's id is the tokens themselves, one UTF-16 unit each. A game id follows the spelling of moves,
- * so it would let `Nf3` and `Ngf3` pass as two games.
+ * Duplicates are found by the tokens themselves, one UTF-16 unit each, and not by the game id.
+ * That id depends on how moves are spelled, so `Nf3` and `Ngf3` would count as two games.
  */
 function tokenize(game: Game, splitting: Splitting): Scanned<GamePlace> {
   // Moves alone cannot say where such a game began.
   if (withoutClocks(game.startFen) !== START) return 'setup';
   const moves: string[] = [];
-  if (!replay(game, (chess, move) => moves.push(spellMove(chess, move, false)))) return 'illegal_move';
+  if (!playMainLine(game, (chess, move) => moves.push(spellMove(chess, move, false)))) return 'illegal_move';
   const tokens = moves.map((move) => String.fromCharCode(vocabulary.idOfToken(move))).join('');
   return { id: `${BOS}${tokens}${EOS}`, product: { game: game.id, split: splitOfGame(game.id, splitting) } };
 }

@@ -105,7 +105,7 @@ export async function tokenizeGames(options: TokenizeOptions, outer: JobContext)
     const spools: Spools = new Map(STANDARD_SPLITS.map((split) => [split, new TokenSpool(locked.work, isKept)]));
     try {
       duplicateBits = new Uint8Array(Math.ceil((await spoolGames(sources, scan, options, spools, context)) / 8));
-      const counts = await scan.finish(context.signal, (game) => {
+      const counts = await scan.result(context.signal, (game) => {
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
       if (!counts.games_kept) return { ...counts, tokens: 0, splits: {} };

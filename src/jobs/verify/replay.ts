@@ -8,7 +8,7 @@ import type { EnginePool } from '../../labeller/pool.js';
 import { type OwnEngine, startEnginesFor } from '../../labeller/start.js';
 import { seededRandom } from '../../random.js';
 import { refuseEngineChange } from '../../recipe/build.js';
-import { type LabelRequest, requestMaker } from '../../recipe/request.js';
+import { type LabelRequest, requestMaker } from '../../recipe/label.js';
 import type { DatasetManifest } from '../../store/manifest.js';
 import { type Verification, verifyDataset } from './verify.js';
 

@@ -1,15 +1,15 @@
 // The checks of `verify` that need only one shard.
 
 import { join } from 'node:path';
-import { buildFinder } from '../../dataset/build-ranges.js';
 import { rowFaults } from '../../dataset/check-row.js';
 import { inspectShard, readBatches, refuseOtherColumns, rowsOf } from '../../dataset/reader.js';
 import type { Row } from '../../dataset/row.js';
+import { buildFinder } from '../../dataset/tally.js';
 import { shardMetadata } from '../../dataset/write.js';
 import { InputError } from '../../errors.js';
 import { METADATA_KEY } from '../../io/parquet-write.js';
 import { buildKey } from '../../recipe/build.js';
-import { requestMaker } from '../../recipe/request.js';
+import { requestMaker } from '../../recipe/label.js';
 import { fileFault } from '../../store/check-files.js';
 import type { DatasetManifest, Shard } from '../../store/manifest.js';
 

@@ -1,10 +1,9 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { InputError } from '../../errors.js';
-import { MAX_LINE_BYTES } from '../../io/lines.js';
+import { MAX_LINE_BYTES } from '../../io/text-file.js';
 import { canonicalName } from '../table.js';
-import { textTyping } from './column-types.js';
 import type { Lines } from './fen-list.js';
-import { MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
+import { MAX_COLUMNS, type RecordSource, type TextRecord, textTyping } from './records.js';
 
 export interface Header {
   names: string[];

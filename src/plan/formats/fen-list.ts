@@ -8,7 +8,7 @@ export const NOT_A_POSITION = /^(#|\/\/|%|(id|perft)\s|[\s,;"]*$)/;
 
 const POSITION = /^((?:[^\s;]+\s+){3}[^\s;,]+)((?:\s+\d+(?![^\s;,])){0,2})(.*)$/s;
 
-/** The value of an EPD operation, in operations whose strings were blanked. */
+/** The value of one EPD operation. Quoted strings must be emptied first, since they can look like operations. */
 function operand(operations: string, opcode: string): string | undefined {
   return new RegExp(`(?:^|;)\\s*${opcode}\\s+([^;]*)`).exec(operations)?.[1]?.trim();
 }

@@ -1,9 +1,8 @@
 import { InputError } from '../../errors.js';
 import type { Cell } from '../../io/columns.js';
 import { canonicalName } from '../table.js';
-import { JSON_TYPING } from './column-types.js';
 import type { Lines } from './fen-list.js';
-import { MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
+import { JSON_TYPING, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
 const MAX_NESTING = 100;
 const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
@@ -11,7 +10,7 @@ const AWKWARD = /\d{16}|NaN|Infinity/;
 const STRING_OR_AWKWARD = new RegExp(`${STRINGS.source}|(?<![\\d.eE+-])-?\\d{16,}(?![\\d.eE])|NaN|-?Infinity`, 'g');
 
 /** Keeps the digits of integers that a double would round, as text, and takes Python's NaN for null. */
-function tame(json: string): string {
+function withSafeNumbers(json: string): string {
   return json.replace(STRING_OR_AWKWARD, (token) => {
     if (token.startsWith('"') || Number.isSafeInteger(Number(token))) return token;
     return /\d$/.test(token) ? `"${token}"` : 'null';
@@ -30,7 +29,7 @@ function isTooDeep(json: string): boolean {
 function parseObject(json: string): Record<string, Cell> | string {
   if (json.length > 2 * MAX_NESTING && isTooDeep(json)) return `the JSON is nested more than ${MAX_NESTING} deep`;
   try {
-    const value = JSON.parse(AWKWARD.test(json) ? tame(json) : json);
+    const value = JSON.parse(AWKWARD.test(json) ? withSafeNumbers(json) : json);
     return value && typeof value === 'object' && !Array.isArray(value) ? value : 'the line is not a JSON object';
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;

@@ -1,6 +1,5 @@
 import { InputError } from '../../errors.js';
-import { readTextBytes } from '../../io/bytes.js';
-import { readLines } from '../../io/lines.js';
+import { readLines, readTextBytes } from '../../io/text-file.js';
 import { quote, shellWord } from '../../text.js';
 import type { PlanTable } from '../table.js';
 import { delimitedSource, findHeader } from './csv.js';
