@@ -29,7 +29,10 @@ export interface PoolSetup {
   timeoutSeconds?: number | undefined;
 }
 
-export type PoolEvent = { results: [id: number, result: Result<Label>][] } | { retry: string };
+export type Results = [id: number, result: Result<Label>][];
+
+/** `Results` cross as JSON, which the main thread parses faster than it can clone so many small objects. */
+export type PoolEvent = { resultsJson: string } | { retry: string };
 
 const announceRetry = (retry: string): void => emit({ retry } satisfies PoolEvent);
 
@@ -128,13 +131,13 @@ class RestartingEngine {
 const queue = new PQueue();
 let engines: RestartingEngine[] = [];
 let idle: RestartingEngine[] = [];
-let unsent: [number, Result<Label>][] = [];
+let unsent: Results = [];
 let timer: NodeJS.Timeout | undefined;
 
 function sendResults(): void {
   clearTimeout(timer);
   timer = undefined;
-  if (unsent.length) emit({ results: unsent } satisfies PoolEvent);
+  if (unsent.length) emit({ resultsJson: JSON.stringify(unsent) } satisfies PoolEvent);
   unsent = [];
 }
 

@@ -5,7 +5,7 @@ import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
 import type { Label, LabelRequest } from '../recipe/label.js';
 import type { Answer, Labeller } from './labeller.js';
-import type { PoolEvent, PoolSetup, PoolThreadApi } from './pool-thread.js';
+import type { PoolEvent, PoolSetup, PoolThreadApi, Results } from './pool-thread.js';
 import type { ProbeResult } from './probe.js';
 
 const ENGINES_PER_THREAD = 12;
@@ -134,8 +134,9 @@ export class EnginePool implements Labeller {
       this.context.log.warn(`an engine failed: ${event.retry}. Retrying on a fresh process.${last}`);
       return;
     }
-    member.open -= event.results.length;
-    for (const [id, result] of event.results) {
+    const results: Results = JSON.parse(event.resultsJson);
+    member.open -= results.length;
+    for (const [id, result] of results) {
       this.callers.get(id)?.resolve(result);
       this.callers.delete(id);
     }
