@@ -1,11 +1,14 @@
-// Kills runs with SIGKILL at random moments, and demands the bytes of a clean run: `node bench/soak.js [KILLS]`.
+// Ends runs with a signal at random moments, and demands the bytes of a clean run: `node bench/soak.js [KILLS]`.
 
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { sha256 } from '../dist/io/hash.js';
 import { seededRandom } from '../dist/random.js';
 import { distinctPositions, run, SAMPLE, start, withScratch } from './support.js';
+
+const SIGNALS = ['SIGKILL', 'SIGHUP', 'SIGKILL', 'SIGTERM', 'SIGKILL', 'SIGINT'];
 
 function shardsOf(folder) {
   const { shards } = JSON.parse(readFileSync(join(folder, 'manifest.json'), 'utf8'));
@@ -21,18 +24,21 @@ export function soak({ kills: wanted, rows }) {
     const args = ['--input-plan', plan, '--output', folder, '--nodes', 300, '--shard-rows', 40, '--splits', '6,2,2'];
     const { seconds } = await run(args);
     const clean = shardsOf(folder);
-    const result = { kills: 0, datasets: 0, identical: true };
+    const result = { kills: 0, signals: {}, datasets: 0, identical: true };
     // Short datasets, made over and over, so that kills also land in the last writes and the clean-up.
     while (result.kills < wanted) {
       rmSync(folder, { recursive: true });
-      for (let code = null; code !== 0; ) {
-        const { child, done } = start([...args, '--workers', upTo(3), '--checkpoint-rows', upTo(30)]);
-        const timer = result.kills < wanted ? setTimeout(() => child.kill('SIGKILL'), upTo(800 * seconds)) : undefined;
-        const ended = await done;
+      for (;;) {
+        const signal = SIGNALS[result.kills % SIGNALS.length];
+        // Without `_`, so that the runs hear SIGHUP even if the soak itself is under nohup.
+        const { child, done } = start([...args, '--workers', upTo(3), '--checkpoint-rows', upTo(30)], { _: undefined });
+        const timer = result.kills < wanted ? setTimeout(() => child.kill(signal), upTo(800 * seconds)) : undefined;
+        const { code, stderr } = await done;
         clearTimeout(timer);
-        ({ code } = ended);
-        if (code) throw new Error(ended.stderr);
-        if (code === null) result.kills++;
+        if (code === 0) break;
+        if (code !== null && code !== 128 + constants.signals[signal]) throw new Error(stderr);
+        result.kills++;
+        result.signals[signal] = (result.signals[signal] ?? 0) + 1;
       }
       result.datasets++;
       result.identical &&= shardsOf(folder) === clean;

@@ -26,7 +26,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: label
-          # Your own image, with Node, Stockfish and gen-policy installed.
+          # Your own image; see Dockerfile beside this file.
           image: registry.example/gen-policy:0.1.0
           workingDir: /data
           # The number after auto/ must equal `completions`.

@@ -42,6 +42,8 @@ export class Progress {
 export interface Log {
   note(message: string): void;
   warn(message: string): void;
+  /** Warns of those of these flags that the user gave. `where` ends the sentence "--flag has no effect ...". */
+  noEffect(flags: readonly string[], where: string): void;
   /** Shows the progress until the function that it returns is called. */
   show(progress: Progress): () => void;
 }
@@ -53,7 +55,7 @@ export interface JobContext {
 
 const ignore = (): undefined => undefined;
 
-export const SILENT: Log = { note: ignore, warn: ignore, show: () => ignore };
+export const SILENT: Log = { note: ignore, warn: ignore, noEffect: ignore, show: () => ignore };
 
 export async function withProgress<T>(
   { log, signal }: JobContext,

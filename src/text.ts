@@ -8,6 +8,16 @@ export function quote(text: string, limit = 100): string {
   return `"${printable(text.length > limit ? `${text.slice(0, limit)}...` : text)}"`;
 }
 
+/** Undefined for outside text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
 /** One word of a POSIX shell command. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

@@ -45,7 +45,7 @@ export function parseUciMove(chess: Chess, uci: string): NormalMove | undefined 
 /** A legal move from UCI or SAN, as people write them. */
 export function parseMove(chess: Chess, text: string): NormalMove | undefined {
   if (UCI_MOVE.test(text)) return parseUciMove(chess, text);
-  const bare = text.replace(/[+#!?]+$/, '');
+  const bare = text.replace(/(?<![+#!?])[+#!?]+$/, '');
   const move = parseSan(chess, /^[0o]-[0o](-[0o])?$/.test(bare) ? bare.replace(/[0o]/g, 'O') : bare);
   return move && 'from' in move ? move : parseUciMove(chess, bare.toLowerCase());
 }

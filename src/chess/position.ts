@@ -8,6 +8,9 @@ import { fail, ok, type Result } from '../errors.js';
 
 export const START_FEN = 'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1';
 
+/** Finds a FEN within other text. It tries each word once, so a long one costs no more than its length. */
+export const FEN_IN_TEXT = /\b(\w+\/){7}\w+ [wb] /;
+
 /** A legal position. Engines are sent nothing else: Stockfish crashes on many illegal ones. */
 export interface Position {
   readonly chess: Chess;

@@ -11,6 +11,8 @@ export interface Splitting {
   split_seed: number;
 }
 
+export const SPLIT_FLAGS = ['--splits', '--split-seed'];
+
 export const DEFAULT_SPLITTING: Splitting = { splits: [96, 2, 2], split_seed: 0 };
 
 /** Pinned by test vectors: a change would move games between the splits of released datasets. */

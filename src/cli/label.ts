@@ -46,6 +46,7 @@ function defaultOutput(plan: string, part: Part | undefined): string {
 }
 
 async function dryRun(options: RunOptions, context: JobContext): Promise<Output> {
+  context.log.noEffect(['--reuse', '--queue'], 'on the estimate, which is for searching every row on this machine');
   const { estimateRun } = await import('../run/dry-run.js');
   const estimate = await estimateRun(options, context);
   const json = { output: options.output, dry_run: true, already_complete: !estimate, ...estimate };
@@ -82,6 +83,7 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
     );
   }
   if (flags.dryRun) return dryRun(options, context);
+  if (url) context.log.noEffect(['--workers', '--engine-timeout'], 'on the workers of a queue; give them their own');
   const { labelPlan } = await import('../run/run.js');
   const { manifest, wasComplete, newRows, reusedRows } = await labelPlan(options, context);
   const seconds = process.uptime();

@@ -12,6 +12,7 @@ import { addReport } from './report.js';
 import { addRetarget } from './retarget.js';
 import { type Host, Session } from './session.js';
 import { addShow } from './show.js';
+import { isUnderNohup } from './signals.js';
 import { addStats } from './stats.js';
 import { addTokenize } from './tokenize.js';
 import { addVerify } from './verify.js';
@@ -50,6 +51,7 @@ export function makeProgram(session: Session): Command {
     addCommand(program, session);
   addLabelling(program, session);
   program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');
+  for (const command of [program, ...program.commands]) session.given.watch(command);
   program.hook('preSubcommand', (_, command) => {
     const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === 'cli');
     if (early) program.error(`error: ${early.long} must come after '${command.name()}'`);
@@ -79,6 +81,7 @@ export async function main(): Promise<void> {
       if (stream === stdout && hasCode(error, 'ENOSPC')) process.exitCode = 1;
     });
   }
-  const exitCode = await runCommandLine({ args: argv.slice(2), stdout, stderr, onSignal: process.on.bind(process) });
+  const signals = { onSignal: process.on.bind(process), isUnderNohup: isUnderNohup() };
+  const exitCode = await runCommandLine({ args: argv.slice(2), stdout, stderr, ...signals });
   if (exitCode) process.exitCode = exitCode;
 }

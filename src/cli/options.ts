@@ -1,6 +1,6 @@
 // The options that several commands share, and the parsers of their values.
 
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
 import { type LiveOption, parseEngineOptions } from '../labeller/engine-options.js';
 import type { EngineChoice } from '../labeller/start.js';
@@ -90,6 +90,11 @@ export function addSplitOptions(command: Command): Command {
       wholeNumber(0),
       DEFAULT_SPLITTING.split_seed,
     );
+}
+
+/** The flags that functions such as `addEngineOptions` add. */
+export function flagsAddedBy(...adders: ((command: Command) => Command)[]): string[] {
+  return adders.flatMap((add) => add(new Command()).options.flatMap(({ long }) => long ?? []));
 }
 
 export function splittingOf(flags: SplitFlags): Splitting {

@@ -1,12 +1,20 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { JobContext } from '../context.js';
+import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
-import type { PlanOptions, PlanSummary } from '../jobs/plan.js';
+import type { PlanOptions, PlanSummary, Source } from '../jobs/plan.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
-import { addSplitOptions, positiveNumber, type SplitFlags, splittingOf, threeShares, wholeNumber } from './options.js';
+import {
+  addSplitOptions,
+  flagsAddedBy,
+  positiveNumber,
+  type SplitFlags,
+  splittingOf,
+  threeShares,
+  wholeNumber,
+} from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
@@ -97,10 +105,30 @@ function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): st
   ];
 }
 
+/** Warns of flags that miss all the sources, or some of them. */
+function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], log: Log): void {
+  const lists = sources.filter(({ kind }) => kind === 'positions').map(({ path }) => path);
+  const games = sources.length - lists.length;
+  const { selfPlay } = flags;
+  const filters = flagsAddedBy(addGameOptions);
+  if (lists.length) {
+    const where = `on ${lists.length > 1 ? 'position lists such as' : 'the position list'} ${lists[0]}, only on games`;
+    log.noEffect([...filters, '--per-game', '--min-clock'], where);
+  }
+  if (selfPlay) log.noEffect(filters, 'on self-play games');
+  else log.noEffect(['--stockfish'], 'without --self-play');
+  if (!paths.length) log.noEffect(['--category'], 'on --source or --self-play, which have their own categories');
+  if (!games && !selfPlay) log.noEffect(['--workers'], 'without games');
+  if (!selfPlay && flags.rows === undefined && (!games || flags.perGame === Infinity))
+    log.noEffect(['--seed'], 'when every position is taken; add --rows to draw a sample');
+}
+
 async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
   const options = optionsOf(paths, flags);
-  const { makePlan } = await import('../jobs/plan.js');
-  const summary = await makePlan(options, context);
+  const { findSources, makePlan } = await import('../jobs/plan.js');
+  const sources = await findSources(options, context);
+  warnOfIdleFlags(paths, flags, sources, context.log);
+  const summary = await makePlan(sources, options, context);
   const { rows, shortfalls, positions_read, positions_invalid } = summary;
   if (rows && shortfalls.length) {
     const lines = shortfalls.map(describeShortfall).join('\n');

@@ -1,13 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { JobContext } from '../context.js';
 import { InputError, RunError } from '../errors.js';
-import type { PublishOptions } from '../publish/publish.js';
+import type { Publishable, PublishOptions } from '../publish/publish.js';
 import { hubSettings } from '../publish/settings.js';
-import { readDatasetManifest, refusePart } from '../store/open.js';
+import { isDataset } from '../store/manifest.js';
+import { openFolder, readDatasetManifest, refusePart } from '../store/open.js';
 import { formatBytes, plural } from '../text.js';
 import { licenseOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { describeFaults } from './verify.js';
+import { describeFaults, describeHashFaults, hashFaults } from './verify.js';
 
 function repoName(text: string): string {
   if (/^\w[\w.-]{0,95}\/\w[\w.-]{0,95}$/.test(text) && !/\.\.|--|[.-](\/|$)|\.git$/.test(text)) return text;
@@ -19,22 +20,38 @@ function branchName(text: string): string {
   throw new InvalidArgumentError('Give a branch name of letters, digits and . _ - /');
 }
 
+async function openPublishable(folder: string): Promise<Publishable> {
+  const { manifest } = await openFolder(folder);
+  if (manifest?.kind === 'export' || manifest?.kind === 'tokens') return manifest;
+  const dataset = await readDatasetManifest(folder);
+  refusePart(folder, dataset, 'Publish');
+  return dataset;
+}
+
+/** What is wrong with the folder, as `verify` would say it. Nothing, if it is sound. */
+async function describeDamage(folder: string, manifest: Publishable, context: JobContext): Promise<string[]> {
+  if (!isDataset(manifest)) {
+    const faults = await hashFaults(folder, manifest, context);
+    return faults.length ? describeHashFaults(folder, faults) : [];
+  }
+  const { verifyDataset } = await import('../jobs/verify/verify.js');
+  const verification = await verifyDataset(folder, manifest, context);
+  return verification.faults.length ? describeFaults(folder, manifest, verification) : [];
+}
+
 async function publish(folder: string, options: PublishOptions, context: JobContext): Promise<Output> {
-  const manifest = await readDatasetManifest(folder);
-  refusePart(folder, manifest, 'Publish');
+  const manifest = await openPublishable(folder);
   const settings = await hubSettings();
   if (!settings.token && !options.dryRun) {
     throw new InputError(
       'no Hugging Face token was found. Set HF_TOKEN to a token with write access, or run `hf auth login`.',
     );
   }
-  const { verifyDataset } = await import('../jobs/verify/verify.js');
-  const verification = await verifyDataset(folder, manifest, context);
-  if (verification.faults.length)
-    throw new RunError(`nothing was published, because ${describeFaults(folder, manifest, verification).join('\n')}`);
+  const damage = await describeDamage(folder, manifest, context);
+  if (damage.length) throw new RunError(`nothing was published, because ${damage.join('\n')}`);
   if (!settings.token) context.log.warn('without a token the Hub was not asked what it already has.');
-  const { publishDataset } = await import('../publish/publish.js');
-  const result = await publishDataset(folder, manifest, options, settings, context);
+  const { publishFolder } = await import('../publish/publish.js');
+  const result = await publishFolder(folder, manifest, options, settings, context);
   const { uploaded, removed, bytes, commits, url } = result;
   const work = `${plural(uploaded.length, 'file')} (${formatBytes(bytes)}) in ${plural(commits, 'commit')}`;
   const planned = [...uploaded.map((path) => `  upload ${path}`), ...removed.map((path) => `  remove ${path}`)];
@@ -49,7 +66,7 @@ export function addPublish(program: Command, session: Session): void {
   const command = program
     .command('publish')
     .description('verify a dataset and upload it to the Hugging Face Hub')
-    .argument('<dir>', 'dataset folder')
+    .argument('<dir>', 'a dataset, an export or a token folder')
     .requiredOption('--repo <owner/name>', 'the dataset repository; made if it is missing', repoName)
     .option('--revision <branch>', 'the branch; made if it is missing', branchName, 'main')
     .option('--public', 'make a new repository public instead of private')

@@ -15,6 +15,7 @@ export function addReport(program: Command, session: Session): void {
   addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
     (folder: string, flags: CommonFlags & ReportOptions) =>
       session.run(flags, async (context) => {
+        if (!flags.positions) context.log.noEffect(['--seed'], 'with --positions 0');
         const { writeReport } = await import('../jobs/report.js');
         const { rows } = await writeReport(folder, flags, context);
         return {

@@ -29,7 +29,7 @@ async function retarget(folder: string, flags: RetargetFlags, context: JobContex
     license,
     changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
-  const source = await openScoredFolder(folder);
+  const source = await openScoredFolder(folder, context);
   if (source.manifest) {
     return datasetOutput(
       output,

@@ -1,10 +1,11 @@
 // One invocation of the command: runs its job, prints the result or the error, and settles the exit code.
 
-import { constants } from 'node:os';
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../context.js';
 import { ExpectedError, hasCode, InputError, isSystemError } from '../errors.js';
 import { shellWord } from '../text.js';
+import { GivenFlags, withoutPassword } from './given-flags.js';
+import { Interrupted, type Signals, watchSignals } from './signals.js';
 import { type MessageStream, Terminal } from './terminal.js';
 
 export interface CommonFlags {
@@ -19,29 +20,16 @@ export interface Output {
   exitCode?: number;
 }
 
-type StopSignal = 'SIGINT' | 'SIGTERM';
-
 /** What the command takes from the process around it. */
-export interface Host {
+export interface Host extends Signals {
   args: string[];
   stdout: NodeJS.WritableStream;
   stderr: MessageStream;
-  onSignal(name: StopSignal, listener: () => void): void;
 }
 
 interface Failure {
   message: string;
   exitCode: number;
-}
-
-class Interrupted extends Error {
-  constructor(readonly signal: StopSignal) {
-    super(`interrupted by ${signal}`);
-  }
-
-  get exitCode(): number {
-    return 128 + constants.signals[this.signal];
-  }
 }
 
 const SYSTEM_CAUSES: Record<string, string> = {
@@ -72,28 +60,9 @@ function explain(error: unknown): Failure {
   return { message: `Unexpected error, which is a bug in gen-policy:\n${detail}`, exitCode: 1 };
 }
 
-/** The first signal asks the job to stop; the second ends the process at once. */
-function watchSignals(host: Host, terminal: Terminal): AbortSignal {
-  const controller = new AbortController();
-  let firstAt = 0;
-  for (const name of ['SIGINT', 'SIGTERM'] as const) {
-    host.onSignal(name, () => {
-      const interruption = new Interrupted(name);
-      // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm.
-      const isEcho = process.env.npm_command !== undefined && performance.now() - firstAt < 50;
-      if (controller.signal.aborted && !isEcho) process.exit(interruption.exitCode);
-      if (controller.signal.aborted) return;
-      firstAt = performance.now();
-      terminal.say('Stopping. Interrupt again to quit at once.');
-      controller.abort(interruption);
-    });
-  }
-  return controller.signal;
-}
-
 /** This very command, as it can be typed again. */
 function sameCommand(args: string[]): string {
-  const words = args.map((word) => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@'));
+  const words = args.map(withoutPassword);
   const isNpmStart = process.env.npm_lifecycle_event === 'start' && words[1] === 'plans/sample.parquet';
   const command = isNpmStart
     ? ['npm', 'start', ...(words.length > 2 ? ['--', ...words.slice(2)] : [])]
@@ -103,6 +72,7 @@ function sameCommand(args: string[]): string {
 
 export class Session {
   exitCode = 0;
+  readonly given = new GivenFlags();
 
   constructor(readonly host: Host) {}
 
@@ -116,8 +86,9 @@ export class Session {
 
   /** Runs a command's job, and prints its result or its failure. `afterStop` says what an interruption leaves. */
   async run(flags: CommonFlags, job: (context: JobContext) => Promise<Output>, afterStop?: string): Promise<void> {
-    const terminal = new Terminal(this.host.stderr, flags.quiet === true);
+    const terminal = new Terminal(this.host.stderr, flags.quiet === true, this.given);
     const signal = watchSignals(this.host, terminal);
+    for (const warning of this.given.overridden()) terminal.warn(warning);
     try {
       const output = await job({ log: terminal, signal });
       if (flags.json) this.printJson(output.json);

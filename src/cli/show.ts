@@ -5,8 +5,16 @@ import type { JobContext } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
+import { checkTablebases } from '../labeller/engine-options.js';
 import { alignColumns, formatPercent, printable, quote } from '../text.js';
-import { addEngineOptions, addRecipeOptions, type RecipeFlags, recipeOf, wholeNumber } from './options.js';
+import {
+  addEngineOptions,
+  addRecipeOptions,
+  flagsAddedBy,
+  type RecipeFlags,
+  recipeOf,
+  wholeNumber,
+} from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface ShowFlags extends CommonFlags, RecipeFlags {
@@ -67,6 +75,8 @@ async function showFen(text: string, flags: ShowFlags, context: JobContext): Pro
     throw new InputError(`${quote(text)} is neither a folder nor a legal position: ${position.reason}.`);
   const { fen, droppedRights } = position.value;
   if (droppedRights) context.log.warn('castling rights without their king or rook at home were dropped.');
+  context.log.noEffect(['--workers'], 'on a single position');
+  await checkTablebases(engineOptions, context.log);
   const { startEngines } = await import('../labeller/start.js');
   const pool = await startEngines({ ...flags, recipe, engineOptions, positions: 1 }, context);
   const result = await pool.label({ fen }).finally(() => pool.close());
@@ -79,6 +89,10 @@ async function show(target: string, flags: ShowFlags, context: JobContext): Prom
   if (flags.row === undefined && !statIfPresent(target.slice(0, 200))?.isDirectory())
     return showFen(target, flags, context);
   if (flags.row === undefined) throw new InputError(`say which row of ${target} to show, with --row N.`);
+  context.log.noEffect(
+    flagsAddedBy(addRecipeOptions, addEngineOptions),
+    'on a stored row; give its FEN to label it anew',
+  );
   const { findRow } = await import('../dataset/reader.js');
   const row = await findRow(target, flags.row);
   return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };

@@ -8,7 +8,7 @@ import { addCommonOptions, type CommonFlags, type Output, type Session } from '.
 async function stats(folder: string, context: JobContext): Promise<Output> {
   const { openScoredFolder } = await import('../dataset/scored.js');
   const { collectStats } = await import('../analysis/stats.js');
-  const found = await collectStats(await openScoredFolder(folder), context);
+  const found = await collectStats(await openScoredFolder(folder, context), context);
   const section = (title: string, groups: Groups): string[][] => {
     const rows = Object.entries(groups).map(([name, { rows, games }]) => [
       `  ${name}`,

@@ -1,6 +1,7 @@
 import cliProgress from 'cli-progress';
 import type { Log, Progress } from '../context.js';
 import { formatBytes, formatCount, formatDuration } from '../text.js';
+import type { GivenFlags } from './given-flags.js';
 
 const REDRAW_MS = 250;
 /** Steps that end sooner than this are never shown. */
@@ -33,6 +34,7 @@ export class Terminal implements Log {
   constructor(
     private readonly stderr: MessageStream,
     private readonly quiet: boolean,
+    private readonly given: GivenFlags,
   ) {}
 
   note(message: string): void {
@@ -41,6 +43,11 @@ export class Terminal implements Log {
 
   warn(message: string): void {
     this.say(`Warning: ${message}`);
+  }
+
+  noEffect(flags: readonly string[], where: string): void {
+    const given = this.given.among(flags);
+    if (given.length) this.warn(`${given.join(', ')} ${given.length > 1 ? 'have' : 'has'} no effect ${where}.`);
   }
 
   say(line: string): void {

@@ -9,7 +9,7 @@ import { damagedFiles, listedFiles } from '../store/check-files.js';
 import { type DatasetManifest, isDataset, MANIFEST_FILE, type Manifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
-import { addEngineOptions, type EngineFlags, wholeNumber } from './options.js';
+import { addEngineOptions, type EngineFlags, flagsAddedBy, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface VerifyFlags extends CommonFlags, EngineFlags {
@@ -55,28 +55,37 @@ async function check(
 }
 
 /** For the kinds of folder whose rows we cannot check. */
+export async function hashFaults(folder: string, manifest: Manifest, { signal }: JobContext): Promise<Fault[]> {
+  const damaged = await damagedFiles(folder, manifest, signal);
+  return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
+}
+
+export function describeHashFaults(folder: string, faults: Fault[]): string[] {
+  return [
+    `${folder} has ${plural(faults.length, 'fault')}:`,
+    ...faults.map(({ fault }) => `  ${fault}`),
+    'Make the folder again.',
+  ];
+}
+
 async function verifyHashes(
   folder: string,
   manifest: Manifest,
   flags: VerifyFlags,
-  { signal }: JobContext,
+  context: JobContext,
 ): Promise<Output> {
   if (flags.replay)
     throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
   const files = listedFiles(manifest).length;
-  const damaged = await damagedFiles(folder, manifest, signal);
-  const faults = Array.from(damaged, ([file, fault]): Fault => ({ fault: `${file} ${fault}`, count: 1, first: file }));
+  const faults = await hashFaults(folder, manifest, context);
   const lines = faults.length
-    ? [
-        `${folder} has ${plural(faults.length, 'fault')}:`,
-        ...faults.map(({ fault }) => `  ${fault}`),
-        'Make the folder again.',
-      ]
+    ? describeHashFaults(folder, faults)
     : [`${folder} is sound: the hashes of all ${plural(files, 'file')} match.`];
   return { json: { ok: !faults.length, files, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
 async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
+  if (!flags.replay) context.log.noEffect(['--seed', ...flagsAddedBy(addEngineOptions)], 'without --replay');
   const opened = await openFolder(folder);
   if (opened.state !== 'complete') {
     // In a folder that exists, a missing or broken manifest is a fault of the folder, and not bad usage.

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import type { JobContext } from '../context.js';
-import { fail, messageOf, must, ok, RunError } from '../errors.js';
+import { fail, must, ok, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { Answer, Labeller } from '../labeller/labeller.js';
 import { startEngines } from '../labeller/start.js';
@@ -81,7 +81,7 @@ class QueueLabeller implements Labeller {
     await unlessAborted(this.jobs.drain(true), signal);
     this.reader.run().catch(this.redis.warn);
     this.sweepUntilStopped(signal).catch((error: unknown) =>
-      this.close(signal.aborted ? signal.reason : this.refusal(error)),
+      this.close(signal.aborted ? signal.reason : this.redis.explain(error)),
     );
   }
 
@@ -117,12 +117,6 @@ class QueueLabeller implements Labeller {
       results.obliterate({ force: true }),
     );
     redis.close();
-  }
-
-  private refusal(error: unknown): RunError {
-    return new RunError(
-      `Redis at ${this.redis.host} refused a command (${printable(messageOf(error))}). Mend that, then run the same command again.`,
-    );
   }
 
   private async send(jobId: string, requests: LabelRequest[]): Promise<void> {
@@ -188,6 +182,6 @@ export async function openQueue(url: string, options: RunOptions, context: JobCo
   } catch (error) {
     await labeller?.close(error);
     redis.close();
-    throw error;
+    throw redis.explain(error);
   }
 }

@@ -1,9 +1,11 @@
+import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import type { z } from 'zod';
 import type { Log } from '../context.js';
 import { InputError, messageOf, RunError } from '../errors.js';
-import { printable } from '../text.js';
+import { parseJson, printable } from '../text.js';
+import { PREFIX } from './messages.js';
 
 const CONNECT_MS = 8000;
 const OUTAGE_MS = 60_000;
@@ -27,14 +29,7 @@ function parseUrl(text: string): URL {
   );
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
-}
+const isReply = (error: unknown): boolean => error instanceof Error && error.name === 'ReplyError';
 
 /** A connection that rides out a restart of Redis, and gives up clearly on a long outage. */
 export class RedisConnection {
@@ -53,13 +48,15 @@ export class RedisConnection {
     this.host = `${url.hostname}:${url.port || 6379}`;
     this.password =
       new URLSearchParams(`p=${url.password.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('p') ?? '';
+    const host = url.hostname.replace(/^\[|\]$/g, '');
     this.client = new Redis({
-      host: url.hostname.replace(/^\[|\]$/g, ''),
+      host,
       port: Number(url.port) || 6379,
       db: Number(url.pathname.slice(1)),
       username: url.username || undefined,
       password: this.password || undefined,
-      tls: url.protocol === 'rediss:' ? {} : undefined,
+      // Hosted services tell their customers apart by the server name, which Node sends only when asked.
+      tls: url.protocol === 'rediss:' ? { servername: isIP(host) ? undefined : host } : undefined,
       lazyConnect: true,
       maxRetriesPerRequest: null,
       retryStrategy: () => 500,
@@ -71,10 +68,12 @@ export class RedisConnection {
 
   static async open(text: string, log: Log): Promise<RedisConnection> {
     const connection = new RedisConnection(parseUrl(text), log);
-    const greeting = connection.client.connect().then(() => connection.client.ping());
+    // Keys of two slots, so that a cluster shows itself, even behind a proxy.
+    const greeting = connection.client.connect().then(() => connection.client.exists(`${PREFIX}:a`, `${PREFIX}:b`));
     const [outcome] = await Promise.race([Promise.allSettled([greeting]), sleep(CONNECT_MS, [], { ref: false })]);
     if (outcome?.status !== 'fulfilled') {
       connection.client.disconnect();
+      if (isReply(outcome?.reason)) throw connection.explain(outcome?.reason);
       throw new RunError(
         `cannot use Redis at ${connection.host}: ${connection.describe(connection.lastError)}. Check that it runs, and the URL's address and password.`,
       );
@@ -104,6 +103,19 @@ export class RedisConnection {
     this.seenErrors.add(message);
     this.log.warn(`Redis at ${this.host}: ${message}.`);
   };
+
+  /** A plain message for a command that Redis refused. Any other error stays as it is. */
+  explain(error: unknown): unknown {
+    if (!isReply(error)) return error;
+    if (/^(CROSSSLOT|CLUSTERDOWN|MOVED)/.test(messageOf(error))) {
+      return new InputError(
+        `Redis at ${this.host} is in cluster mode, which the queue cannot use. Give a single Redis or Valkey server; it needs only a few MB.`,
+      );
+    }
+    return new RunError(
+      `Redis at ${this.host} refused a command (${this.describe(error)}). Mend that, then run the same command again.`,
+    );
+  }
 
   /** Lists a member for the next few seconds, by Redis's clock, as machines' clocks differ. */
   async announce(key: string, member: object): Promise<void> {

@@ -147,6 +147,8 @@ export async function runWorker(
         served.runs++;
       }
     }
+  } catch (error) {
+    throw redis.explain(error);
   } finally {
     redis.close();
   }

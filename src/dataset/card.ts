@@ -85,7 +85,7 @@ function method({ recipe, summary, rows }: DatasetManifest): string[] {
   ];
 }
 
-function composition({ splits, shards, summary, rows, rejected_rows }: DatasetManifest): string[] {
+function composition({ splits, shards, summary, rows, rejected_rows, splits_from_plan }: DatasetManifest): string[] {
   const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
   const breakdown = (title: string, counts: Record<string, number>): string[] => {
     const lines = Object.entries(counts).map(([name, count]) => [escapeMarkdown(name), ...share(count)]);
@@ -93,7 +93,7 @@ function composition({ splits, shards, summary, rows, rejected_rows }: DatasetMa
   };
   return [
     '## Splits and composition',
-    'All positions of a game are in one split.',
+    `All positions of a game are in one split${splits_from_plan ? ', which the plan gave' : ''}.`,
     markdownTable(
       ['Split', 'Rows', 'Share', 'Games', 'Shards'],
       Object.entries(splits).map(([name, split]) => [
@@ -203,13 +203,14 @@ export function makeCard(manifest: DatasetManifest): string {
 
 /** A card with its licence set, and any edits of its owner kept. */
 export function withLicense(card: string, license: string): string {
-  return card
+  const text = card.replace(/^\ufeff/, '');
+  return (/^---\r?\n/.test(text) ? text : `---\n---\n\n${text}`)
     .replace(
-      /^---(\r?\n[\s\S]*?\n)---/,
+      /^---([\s\S]*?\n)---/,
       (_, yaml: string) => `---\nlicense: "${license}"${yaml.replace(/\nlicense:.*(\r?\n *- .*)*/, '')}---`,
     )
     .replace(
-      /No licence has been stated for this dataset\. |This dataset is offered under `.*?`\. /,
+      /No licence has been stated for this dataset\. |This dataset is offered under `[^`]*`\. /,
       licenceSentence(license),
     );
 }
@@ -262,8 +263,9 @@ function regenerationCommand(manifest: DatasetManifest): string {
     ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
     ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
     ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),
-    `--splits ${splitting.splits.join(',')}`,
-    `--split-seed ${splitting.split_seed}`,
+    ...(manifest.splits_from_plan
+      ? []
+      : [`--splits ${splitting.splits.join(',')}`, `--split-seed ${splitting.split_seed}`]),
     `--shard-rows ${manifest.shard_rows}`,
     ...(manifest.part ? [`--part ${manifest.part.index}/${manifest.part.count}`] : []),
     ...(manifest.rejected_rows ? ['--skip-invalid'] : []),

@@ -2,11 +2,14 @@
 
 import { basename, join } from 'node:path';
 import { gameIdOfPosition, parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
-import type { JobContext } from '../context.js';
+import type { JobContext, Log } from '../context.js';
 import { InputError, must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { listShards, statIfPresent } from '../io/files.js';
+import { statIfPresent } from '../io/files.js';
+import { type PolicySettings, policySettingsOf } from '../recipe/policy.js';
+import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 import { checkedPath } from '../store/check-files.js';
+import { listShards } from '../store/inputs.js';
 import { type DatasetManifest, WORK_FOLDER } from '../store/manifest.js';
 import { asDataset, openFolder, whyNoManifest } from '../store/open.js';
 import { type Batch, inspectShard, readBatches, type ShardFile, scanShards } from './reader.js';
@@ -39,6 +42,9 @@ export interface ScoredFolder {
   folder: string;
   /** Undefined for another tool's data. */
   manifest: DatasetManifest | undefined;
+  /** What its probabilities follow. Another tool's are taken to follow the published formula. */
+  policy: PolicySettings;
+  license: string | undefined;
   shards: ScoredShard[];
   rows: number;
 }
@@ -83,21 +89,23 @@ function refuseUnscored({ path, columns, unsupported }: ShardFile): void {
     throw new InputError(`${path} has a column of the type ${unsupported[0].type}. Cast it or drop it.`);
 }
 
-async function foreignShardPaths(folder: string): Promise<string[]> {
-  const isReadable = statIfPresent(folder)?.isDirectory() && !statIfPresent(join(folder, WORK_FOLDER));
-  const paths = isReadable ? await listShards(folder) : [];
-  if (!paths.length) throw new InputError(whyNoManifest(folder));
-  return paths;
+async function foreignShardPaths(folder: string, isComplete: boolean, log: Log): Promise<string[]> {
+  const isReadable = isComplete || (statIfPresent(folder)?.isDirectory() && !statIfPresent(join(folder, WORK_FOLDER)));
+  const shards = isReadable ? await listShards(folder) : undefined;
+  if (!shards?.paths.length) throw new InputError(whyNoManifest(folder));
+  for (const warning of shards.warnings) log.warn(warning);
+  return shards.paths;
 }
 
 /** A dataset of ours has all its hashes checked here, before any row is read. */
-export async function openScoredFolder(folder: string): Promise<ScoredFolder> {
+export async function openScoredFolder(folder: string, { log }: JobContext): Promise<ScoredFolder> {
   const opened = await openFolder(folder);
   const dataset = asDataset(folder, opened);
-  const isForeign = opened.manifest ? opened.manifest.kind === 'retargeted' : opened.state !== 'damaged';
+  const retargeted = opened.manifest?.kind === 'retargeted' ? opened.manifest : undefined;
+  const isForeign = opened.manifest ? retargeted !== undefined : opened.state !== 'damaged';
   if (!dataset.ok && !isForeign) throw new InputError(dataset.reason);
   const manifest = dataset.ok ? dataset.value : undefined;
-  const paths = manifest ? [] : await foreignShardPaths(folder);
+  const paths = manifest ? [] : await foreignShardPaths(folder, retargeted !== undefined, log);
   for (const shard of manifest?.shards ?? []) paths.push(await checkedPath(folder, shard));
   const shards: ScoredShard[] = [];
   let rows = 0;
@@ -107,7 +115,8 @@ export async function openScoredFolder(folder: string): Promise<ScoredFolder> {
     shards.push({ ...file, split: splitOfName(path), rowsBefore: rows });
     rows += file.rows;
   }
-  return { folder, manifest, shards, rows };
+  const policy = policySettingsOf(manifest?.recipe ?? retargeted?.policy ?? DEFAULT_RECIPE);
+  return { folder, manifest, policy, license: (manifest ?? retargeted)?.license, shards, rows };
 }
 
 /** A batch's `teacher_moves`, each move known to have a score. Other tools may give a mate a centipawn value too. */

@@ -6,7 +6,7 @@ import { compareSplits } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
 import { cutInto } from '../io/batches.js';
-import { type Cell, type Column, typeName } from '../io/columns.js';
+import { type Cell, type Column, rowBytes, textBytes, typeName } from '../io/columns.js';
 import { GENERATOR } from '../io/package.js';
 import { encodeParquet } from '../io/parquet-write.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
@@ -41,7 +41,7 @@ export interface PendingShard extends ShardRecord {
 /** What a manifest says that the shards cannot tell. */
 export type DatasetOrigin = Pick<
   DatasetFields,
-  'input_plan' | 'recipe' | 'splitting' | 'part' | 'shard_rows' | 'license' | 'parent'
+  'input_plan' | 'recipe' | 'splitting' | 'splits_from_plan' | 'part' | 'shard_rows' | 'license' | 'parent'
 >;
 
 export interface DatasetContents {
@@ -68,7 +68,11 @@ export function encodeRows(
     const name = STANDARD_NAMES[column];
     return name ? row[name] : (row.extras[column - STANDARD_NAMES.length] ?? null);
   };
-  return encodeParquet({ columns: [...ROW_COLUMNS, ...extraColumns], metadata: shardMetadata(recipe), cell }, batches);
+  const bytesOf = (row: Row): number => textBytes(row.source_game_id) + rowBytes(extraColumns, row.extras);
+  return encodeParquet(
+    { columns: [...ROW_COLUMNS, ...extraColumns], metadata: shardMetadata(recipe), cell, bytesOf },
+    batches,
+  );
 }
 
 /** Writes one or more rows of one split, in plan order. */

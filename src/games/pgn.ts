@@ -13,19 +13,28 @@ export interface RawGame {
 const BOM = '(?:\\xef\\xbb\\xbf)?';
 const TAG_START = `${BOM}[ \\t]*\\[[ \\t]*[A-Za-z]\\w*[ \\t]*"`;
 /** A value ends at the quote that ends the tag, so that unescaped quotes and backslashes within it do no harm. */
-const TAG =
-  /(?:\s|\xef\xbb\xbf|[%;][^\r\n]*[\r\n])*\[[ \t]*(\w+)[ \t]*"([^\r\n]*?)"[ \t]*\](?=[ \t]*(?:[\r\n[\d*{;]|$))/y;
-const BROKEN_TAG = new RegExp(`\\s*${TAG_START}[^\\r\\n]*`, 'y');
+const TAG = /\s*\[[ \t]*(\w+)[ \t]*"([^\r\n]*?)"[ \t]*\](?=[ \t]*(?:[\r\n[\d*{;]|$))/y;
+/** What may stand before a tag. It is skipped piece by piece: repeating a group would overflow the stack. */
+const FILLER = /\s*(?:\xef\xbb\xbf|[%;][^\r\n]*[\r\n])/y;
+const BROKEN_TAG = /\s*(?:\xef\xbb\xbf[ \t]*)?\[[ \t]*[A-Za-z]\w*[ \t]*"[^\r\n]*/y;
 /** A tag line starts a game even inside a comment, so that a lost brace costs one game only. */
 const NEXT_TAGS = new RegExp(`(?:[\\r\\n]|(?<=1-0|0-1|1/2|\\*)(?=${BOM} ?\\[Event "))(?=${TAG_START})`, 'g');
+
+function tagAt(text: string, start: number): RegExpExecArray | null {
+  for (let at = start; ; at = FILLER.lastIndex) {
+    TAG.lastIndex = FILLER.lastIndex = at;
+    const tag = TAG.exec(text);
+    if (tag || !FILLER.test(text)) return tag;
+  }
+}
 
 export function* splitGames(text: string): Generator<RawGame> {
   for (let at = 0; at < text.length; ) {
     const tags = new Map<string, string>();
     let isNextGame = false;
     for (;;) {
-      TAG.lastIndex = BROKEN_TAG.lastIndex = at;
-      const tag = TAG.exec(text);
+      BROKEN_TAG.lastIndex = at;
+      const tag = tagAt(text, at);
       if (tag) {
         // Tags that start over belong to the next game, after one without moves.
         isNextGame = tag[1] === 'Event' && tags.has('Event');

@@ -1,9 +1,13 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { FEN_IN_TEXT } from '../chess/position.js';
+import type { Log } from '../context.js';
 import { InputError, must } from '../errors.js';
-import { isParquet, listFiles, statIfPresent } from '../io/files.js';
+import { isParquet, statIfPresent } from '../io/files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
 import { displayName, peek, readTextBytes, STDIN } from '../io/text-file.js';
 import { looksLikePgn } from '../plan/formats/text.js';
+import { listInputs } from '../store/inputs.js';
+import { REJECTED_FILE } from '../store/manifest.js';
 import type { GameBatch } from './game.js';
 import { findGameStart } from './pgn.js';
 
@@ -37,17 +41,22 @@ async function kindOf(path: string): Promise<SourceFile['kind']> {
 }
 
 /** The files that a source names: itself, or all that a folder holds of games and positions. */
-export async function findSourceFiles(path: string, ignored: (file: string) => boolean): Promise<SourceFile[]> {
+export async function findSourceFiles(
+  path: string,
+  log: Log,
+  ignored?: (file: string) => boolean,
+): Promise<SourceFile[]> {
   const stats = path === STDIN ? undefined : statIfPresent(path);
   if (!stats && path !== STDIN) throw new InputError(`the source ${path} does not exist. Check the path.`);
   if (stats?.isFile()) return [{ path, kind: await kindOf(path), bytes: stats.size }];
   if (!stats?.isDirectory()) return [{ path, kind: 'pgn', bytes: undefined }];
+  const { names, warnings } = await listInputs(
+    path,
+    (name) => SOURCE_FILE.test(name) && basename(name) !== REJECTED_FILE && !ignored?.(join(path, name)),
+  );
+  for (const warning of warnings) log.warn(warning);
   const files: SourceFile[] = [];
-  for (const name of await listFiles(path)) {
-    const file = join(path, name);
-    if (SOURCE_FILE.test(name) && name !== 'rejected.jsonl' && !ignored(file))
-      files.push(...(await findSourceFiles(file, ignored)));
-  }
+  for (const name of names) files.push(...(await findSourceFiles(join(path, name), log)));
   if (!files.length) throw new InputError(`the folder ${path} holds no PGN, Parquet or position list. Check the path.`);
   return files;
 }
@@ -61,10 +70,14 @@ function findCut(bytes: Buffer): number | undefined {
 }
 
 /** Cuts at the first game after each MiB, so batches do not depend on how the bytes arrive. */
-async function* pgnBatches(path: string, onRead: (bytes: number) => void): AsyncGenerator<GameBatch> {
-  const [head, chunks] = await peek(readTextBytes(path, onRead), 1 << 14);
+async function* pgnBatches(
+  path: string,
+  onRead: (bytes: number) => void,
+  signal: AbortSignal,
+): AsyncGenerator<GameBatch> {
+  const [head, chunks] = await peek(readTextBytes(path, { onRead, signal }), 1 << 14);
   const opening = head.toString('latin1', 0, 1 << 14);
-  if (!looksLikePgn(opening) && /(\w+\/){7}\w+ [wb] /.test(opening)) {
+  if (!looksLikePgn(opening) && FEN_IN_TEXT.test(opening)) {
     throw new InputError(
       `${displayName(path)} holds positions, not PGN. Save it to a file whose name does not end in .pgn.`,
     );
@@ -114,8 +127,12 @@ async function* tableBatches(
   }
 }
 
-export function gameBatches(file: SourceFile, onRead: (bytes: number) => void): AsyncGenerator<GameBatch> {
-  return file.kind === 'pgn' ? pgnBatches(file.path, onRead) : tableBatches(file, onRead);
+export function gameBatches(
+  file: SourceFile,
+  onRead: (bytes: number) => void,
+  signal: AbortSignal,
+): AsyncGenerator<GameBatch> {
+  return file.kind === 'pgn' ? pgnBatches(file.path, onRead, signal) : tableBatches(file, onRead);
 }
 
 export function totalBytes(files: readonly SourceFile[]): number | undefined {

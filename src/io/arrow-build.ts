@@ -14,6 +14,9 @@ const SIGNED = { 8: Int8Array, 16: Int16Array, 32: Int32Array };
 const UNSIGNED = { 8: Uint8Array, 16: Uint16Array, 32: Uint32Array };
 const FLOATS = { 16: Uint16Array, 32: Float32Array, 64: Float64Array };
 
+/** Joining is the quick way to encode many short texts, but it doubles their memory. */
+const MAX_JOINED_CHARS = 16 << 20;
+
 function bitmap(cells: readonly Cell[], clear: Cell): Uint8Array {
   const bits = new Uint8Array(8 * Math.ceil(cells.length / 64));
   for (let row = 0; row < cells.length; row++) {
@@ -28,8 +31,9 @@ function widen(offsets: Int32Array, large: boolean | undefined): Offsets {
 
 function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64', large: boolean | undefined): Parts {
   const texts = cells.map((cell) => (cell ?? '') as string);
-  const joined = texts.join('');
-  const isAscii = encoding === 'utf8' && Buffer.byteLength(joined) === joined.length;
+  const isShort = encoding === 'utf8' && texts.reduce((sum, text) => sum + text.length, 0) <= MAX_JOINED_CHARS;
+  const joined = isShort ? texts.join('') : '';
+  const isAscii = isShort && Buffer.byteLength(joined) === joined.length;
   const pieces = isAscii ? texts : texts.map((text) => Buffer.from(text, encoding));
   const offsets = new Int32Array(cells.length + 1);
   let end = 0;

@@ -1,21 +1,64 @@
+import { deserialize, serialize } from 'node:v8';
+import { ScratchFile } from './scratch.js';
+
 type Batches<T> = AsyncIterable<T[]> | Iterable<T[]>;
 
-/** The same items in batches of exactly `size`, but for the last. */
-export async function* regroup<T>(batches: Batches<T>, size: number): AsyncGenerator<T[]> {
-  let group: T[] = [];
-  for await (const batch of batches) {
-    for (const item of batch) {
-      if (group.push(item) < size) continue;
-      yield group;
-      group = [];
+export interface Grouping<T> {
+  items: number;
+  /** A group of `items` that is larger than this comes in pieces instead. */
+  mostBytes: number;
+  pieceBytes: number;
+  bytesOf(item: T): number;
+}
+
+/** The same items in groups, which depend on the items alone. While a large group grows, its pieces wait on disk. */
+export async function* regroup<T>(batches: Batches<T>, grouping: Grouping<T>): AsyncGenerator<T[]> {
+  const { items, mostBytes, pieceBytes, bytesOf } = grouping;
+  const file = new ScratchFile();
+  let stored: number[] = [];
+  function* takeStored(): Generator<T[]> {
+    let position = 0;
+    for (const length of stored) {
+      const bytes = Buffer.allocUnsafe(length);
+      file.read(bytes, position);
+      position += length;
+      yield deserialize(bytes);
     }
+    stored = [];
+    file.close();
   }
-  if (group.length) yield group;
+  try {
+    for await (const group of cutInto(batches, items)) {
+      let piece: T[] = [];
+      let [total, pieceEnd] = [0, pieceBytes];
+      for await (const batch of group) {
+        for (const item of batch) {
+          piece.push(item);
+          total += bytesOf(item);
+          if (total < pieceEnd) continue;
+          if (total > mostBytes) {
+            yield* takeStored();
+            yield piece;
+          } else {
+            const bytes = serialize(piece);
+            file.append(bytes);
+            stored.push(bytes.length);
+          }
+          [piece, pieceEnd] = [[], total + pieceBytes];
+        }
+      }
+      if (total > mostBytes) yield* takeStored();
+      const rest = [...takeStored(), piece].flat();
+      if (rest.length) yield rest;
+    }
+  } finally {
+    file.close();
+  }
 }
 
 /** Cuts a stream into consecutive streams of `size` items. Each must be read to its end before the next is taken. */
-export async function* cutInto<T>(batches: AsyncIterable<T[]>, size: number): AsyncGenerator<AsyncGenerator<T[]>> {
-  const source = batches[Symbol.asyncIterator]();
+export async function* cutInto<T>(batches: Batches<T>, size: number): AsyncGenerator<AsyncGenerator<T[]>> {
+  const source = Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
   let held: T[] = [];
   async function hasMore(): Promise<boolean> {
     while (!held.length) {

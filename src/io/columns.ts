@@ -51,6 +51,13 @@ export function typeName(type: ColumnType): string {
   }
 }
 
+export function holdsText(type: ColumnType): boolean {
+  if (type.kind === 'list') return holdsText(type.item);
+  return type.kind === 'struct'
+    ? type.fields.some((field) => holdsText(field.type))
+    : type.kind === 'string' || type.kind === 'binary';
+}
+
 export function floatCell(value: number): Cell {
   return Object.is(value, -0) ? '-0' : Number.isFinite(value) ? value : String(value);
 }
@@ -58,4 +65,29 @@ export function floatCell(value: number): Cell {
 export function integerCell(value: bigint): Cell {
   const number = Number(value);
   return Number.isSafeInteger(number) ? number : String(value);
+}
+
+/** No row may be larger than this, by `rowBytes`. */
+export const MAX_ROW_BYTES = 64 << 20;
+
+/** About what a text takes in memory. One wide character doubles that. */
+export function textBytes(text: string): number {
+  return text.length > 256 && Buffer.byteLength(text) > text.length ? 2 * text.length : text.length;
+}
+
+/** It goes by the type, so that a value counts the same from a plan, a checkpoint or a shard. */
+function cellBytes(type: ColumnType, cell: Cell | undefined): number {
+  if (cell === null || cell === undefined) return 8;
+  if (type.kind === 'string' || type.kind === 'binary') return 8 + textBytes(cell as string);
+  let bytes = 8;
+  // Building a column copies the items of all its lists into one growing array.
+  if (type.kind === 'list') for (const item of cell as Cell[]) bytes += 16 + cellBytes(type.item, item);
+  if (type.kind !== 'struct') return bytes;
+  for (const field of type.fields) bytes += cellBytes(field.type, (cell as Record<string, Cell>)[field.name]);
+  return bytes;
+}
+
+/** About what these cells take in memory. Part of the file format, since very large rows are grouped by it. */
+export function rowBytes(columns: readonly Column[], cells: readonly Cell[]): number {
+  return columns.reduce((sum, { type }, column) => sum + cellBytes(type, cells[column]), 0);
 }

@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { hasCode, isSystemError } from '../errors.js';
+import { fileStamp, listIfPresent } from './files.js';
 
 export type Content = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 
@@ -57,15 +58,26 @@ async function writeAndSync(path: string, content: Content): Promise<Written> {
   return { bytes, sha256: digest.digest('hex') };
 }
 
+/** The temporary files of other writers of `path`, each with its stamp. */
+async function otherTemporaries(path: string): Promise<[path: string, stamp: string | undefined][]> {
+  const isOfPath = (name: string): boolean => TEMPORARY_FILE.test(name) && name.slice(1, -17) === basename(path);
+  const others = (await listIfPresent(dirname(path))).filter(isOfPath).map((name) => join(dirname(path), name));
+  return others.map((other) => [other, fileStamp(other)]);
+}
+
 /** The one way in which a file is written: after any crash, `path` is as it was before or else complete. */
 export async function writeDurably(path: string, content: Content, options: WriteOptions = {}): Promise<Written> {
   const temporary = join(options.scratch ?? dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
   options.guard?.();
+  // A scratch folder is cleared by whoever locks it.
+  const others = options.scratch ? [] : await otherTemporaries(path);
   try {
     const written = await writeAndSync(temporary, content);
     options.guard?.();
     await rename(temporary, path);
     await syncFolder(dirname(path));
+    // One that has not grown meanwhile was left by a killed writer.
+    for (const [other, stamp] of others) if (fileStamp(other) === stamp) await rm(other, { force: true });
     return written;
   } catch (error) {
     await rm(temporary, { force: true });

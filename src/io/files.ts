@@ -15,6 +15,16 @@ async function unlessMissing<T>(pending: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** For files that other processes own, which may vanish or be closed to us at any moment. */
+export function unlessAbsent(read: () => string): string | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'ESTALE')) return undefined;
+    throw error;
+  }
+}
+
 export function readIfPresent(path: string): Promise<string | undefined> {
   return unlessMissing(readFile(path, 'utf8'));
 }
@@ -72,11 +82,4 @@ export async function isParquet(path: string): Promise<boolean> {
   } finally {
     await file.close();
   }
-}
-
-/** The Parquet files of a folder, in order. Those under `data/` stand for the whole, as in a dataset. */
-export async function listShards(folder: string): Promise<string[]> {
-  const names = (await listFiles(folder)).filter((name) => /\.(parquet|pq)$/i.test(name) && !/(^|\/)_/.test(name));
-  const data = names.filter((name) => name.startsWith('data/'));
-  return (data.length ? data : names).map((name) => join(folder, name));
 }

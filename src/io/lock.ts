@@ -8,7 +8,7 @@ import type { JobContext } from '../context.js';
 import { hasCode, isSystemError, RunError } from '../errors.js';
 import { printable } from '../text.js';
 import { makeFolder } from './durable.js';
-import { listIfPresent, readIfPresent, statIfPresent } from './files.js';
+import { listIfPresent, readIfPresent, statIfPresent, unlessAbsent } from './files.js';
 import { seal, unseal } from './hash.js';
 
 export const LOCK_FILE = /^lock-(\d+)$/;
@@ -32,15 +32,6 @@ export interface Claim {
 }
 
 const lockPath = (folder: string, generation: number): string => join(folder, `lock-${generation}`);
-
-function unlessAbsent(read: () => string): string | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'ESTALE')) return undefined;
-    throw error;
-  }
-}
 
 /** The state and start time of a Linux process. The start time tells it from a later one with the same id. */
 function processStatus(pid: number): { state?: string; started?: string } {

@@ -1,15 +1,78 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Field, tableFromIPC } from 'apache-arrow';
-import type { ParquetFile, RecordBatch } from 'parquet-wasm/node';
+import type { ParquetFile, ReaderOptions, RecordBatch, RowGroupMetaData } from 'parquet-wasm/node';
 import { ExpectedError, InputError, isSystemError, messageOf, must } from '../errors.js';
-import { printable } from '../text.js';
+import { formatBytes, printable } from '../text.js';
 import { readCells } from './arrow-read.js';
 import { fromArrowType } from './arrow-types.js';
-import type { Column, ColumnBatch } from './columns.js';
+import { type Column, type ColumnBatch, holdsText } from './columns.js';
 import { guardedRead, parquet } from './parquet-wasm.js';
 
 /** Small enough that V8 frees a batch of labelled rows while it is still young, which keeps the heap small. */
 const BATCH_ROWS = 512;
+/** A batch has fewer rows where they are large. */
+const BATCH_BYTES = 16 << 20;
+const PROBE_ROWS = 8;
+/** parquet-wasm holds a compressed row group whole, in 32-bit memory. */
+const MAX_GROUP_BYTES = 2e9;
+
+/** One leaf of one column, in one row group. */
+interface Chunk {
+  column: string;
+  compressed: number;
+  /** At least what it takes once it is decoded. */
+  decoded: number;
+  /** It is large enough to hold a long text that a dictionary repeats in every row. */
+  mayHideSize: boolean;
+}
+
+interface RowGroup {
+  rows: number;
+  chunks: Chunk[];
+}
+
+function describeGroup(group: RowGroupMetaData): RowGroup {
+  const chunks = group.columns().map((chunk): Chunk => {
+    const encoded = chunk.uncompressedSize();
+    const described = {
+      column: chunk.columnPath()[0] ?? '',
+      compressed: chunk.compressedSize(),
+      decoded: Math.max(encoded, 8 * chunk.numValues()),
+      mayHideSize: encoded * BATCH_ROWS > 4 * BATCH_BYTES,
+    };
+    chunk.free();
+    return described;
+  });
+  const rows = group.numRows();
+  group.free();
+  return { rows, chunks };
+}
+
+const sumOf = (chunks: Chunk[], key: 'compressed' | 'decoded'): number =>
+  chunks.reduce((sum, chunk) => sum + chunk[key], 0);
+
+/** parquet-wasm reads a dot in a name as a path into a struct, so such a column is had only by reading all. */
+const projectionOf = (names: readonly string[]): string[] | undefined =>
+  names.some((name) => name.includes('.')) ? undefined : [...names];
+
+const chunksOf = ({ chunks }: RowGroup, projection: string[] | undefined): Chunk[] =>
+  chunks.filter(({ column }) => projection?.includes(column) ?? true);
+
+/** Refuses a file in which these columns cannot be read. */
+export function refuseLargeGroups(
+  path: string,
+  { groups }: Pick<ParquetInfo, 'groups'>,
+  names: readonly string[],
+): void {
+  for (const [number, group] of groups.entries()) {
+    const bytes = sumOf(chunksOf(group, projectionOf(names)), 'compressed');
+    if (bytes <= MAX_GROUP_BYTES) continue;
+    throw new InputError(
+      `${path}: row group ${number} holds ${formatBytes(bytes)}, over the limit of ${formatBytes(MAX_GROUP_BYTES)}. ` +
+        `Write the file with smaller ones, as pyarrow's write_table(..., row_group_size=${Math.ceil((group.rows * 1e8) / bytes)}) does, or drop its large columns.`,
+    );
+  }
+}
 
 interface ReadOptions {
   /** Which columns to give, in this order; all that can be carried by default. */
@@ -59,7 +122,7 @@ class ParquetReader {
   readonly unsupported: { name: string; type: string }[] = [];
   readonly metadata: Map<string, string>;
   readonly rows: number;
-  private readonly groupRows: number[] = [];
+  readonly groups: RowGroup[];
 
   private constructor(
     private readonly path: string,
@@ -75,12 +138,9 @@ class ParquetReader {
     }
     this.metadata = schema.metadata;
     const footer = file.metadata();
-    for (const group of footer.rowGroups()) {
-      this.groupRows.push(group.numRows());
-      group.free();
-    }
+    this.groups = footer.rowGroups().map(describeGroup);
     footer.free();
-    this.rows = this.groupRows.reduce((sum, rows) => sum + rows, 0);
+    this.rows = this.groups.reduce((sum, { rows }) => sum + rows, 0);
   }
 
   static async open(path: string): Promise<ParquetReader> {
@@ -103,19 +163,17 @@ class ParquetReader {
   /** Holds one compressed row group in memory at a time. */
   async *batches({ columns, firstRow = 0 }: ReadOptions = {}): AsyncGenerator<ColumnBatch> {
     const names = columns ?? this.columns.map((column) => column.name);
-    // parquet-wasm reads a dot in a name as a path into a struct.
-    const projection = names.some((name) => name.includes('.')) ? undefined : [...names];
+    const projection = projectionOf(names);
+    refuseLargeGroups(this.path, this, names);
     let skip = firstRow;
     try {
-      for (const [group, rows] of this.groupRows.entries()) {
+      for (const [group, { rows }] of this.groups.entries()) {
         if (skip >= rows) {
           skip -= rows;
           continue;
         }
-        const stream = await guardedRead(() =>
-          this.file.stream({ rowGroups: [group], batchSize: BATCH_ROWS, columns: projection }),
-        );
-        for await (const batch of guardedBatches(stream)) {
+        const batchSize = await this.batchRows(group, projection);
+        for await (const batch of this.stream({ rowGroups: [group], batchSize, columns: projection })) {
           if (this.readErrors.length) throw this.readErrors[0];
           const { numRows } = batch;
           if (skip >= numRows) batch.free();
@@ -136,15 +194,37 @@ class ParquetReader {
     this.file.free();
     await this.handle.close();
   }
+
+  private async *stream(options: ReaderOptions): AsyncGenerator<RecordBatch> {
+    yield* guardedBatches(await guardedRead(() => this.file.stream(options)));
+  }
+
+  /** Judges a group's rows by the footer, and by the first few where that may understate them. */
+  private async batchRows(number: number, projection: string[] | undefined): Promise<number> {
+    const group = must(this.groups[number]);
+    const chunks = chunksOf(group, projection);
+    let rowBytes = sumOf(chunks, 'decoded') / (group.rows || 1);
+    const doubtful = this.columns
+      .filter(
+        ({ name, type }) => holdsText(type) && chunks.some(({ column, mayHideSize }) => column === name && mayHideSize),
+      )
+      .map(({ name }) => name);
+    const probe = { rowGroups: [number], limit: PROBE_ROWS, columns: projectionOf(doubtful) };
+    for await (const batch of doubtful.length ? this.stream(probe) : []) {
+      const { numRows } = batch;
+      rowBytes = Math.max(rowBytes, batch.intoIPCStream().length / numRows);
+    }
+    return Math.max(1, Math.min(BATCH_ROWS, Math.floor(BATCH_BYTES / rowBytes)));
+  }
 }
 
-export type ParquetInfo = Pick<ParquetReader, 'columns' | 'unsupported' | 'metadata' | 'rows'>;
+export type ParquetInfo = Pick<ParquetReader, 'columns' | 'unsupported' | 'metadata' | 'rows' | 'groups'>;
 
 export async function inspectParquet(path: string): Promise<ParquetInfo> {
   const reader = await ParquetReader.open(path);
   await reader.close();
-  const { columns, unsupported, metadata, rows } = reader;
-  return { columns, unsupported, metadata, rows };
+  const { columns, unsupported, metadata, rows, groups } = reader;
+  return { columns, unsupported, metadata, rows, groups };
 }
 
 export async function* readParquet(path: string, options?: ReadOptions): AsyncGenerator<ColumnBatch> {

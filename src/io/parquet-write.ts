@@ -4,11 +4,15 @@ import { must } from '../errors.js';
 import { buildData } from './arrow-build.js';
 import { toArrowFields } from './arrow-types.js';
 import { regroup } from './batches.js';
-import type { Cell, Column } from './columns.js';
+import { type Cell, type Column, rowBytes } from './columns.js';
 import { parquet } from './parquet-wasm.js';
 
-/** Part of the file format: another size gives other bytes. */
+/** Part of the file format: other sizes give other bytes. */
 const ROW_GROUP_ROWS = 2048;
+/** 0.1.0 wrote whole row groups up to about this size, and crashed beyond it. */
+const LARGE_GROUPS = { mostBytes: 512 << 20, pieceBytes: 16 << 20 };
+/** The writer joins pieces into row groups of this encoded size. It never cuts a group that it is given whole. */
+const JOINED_PIECES_BYTES = 64 << 20;
 /** One key only: parquet-wasm writes several in random order. */
 export const METADATA_KEY = 'gen_policy';
 
@@ -17,6 +21,8 @@ export interface ParquetLayout<Row> {
   metadata: unknown;
   rowGroupRows?: number;
   cell(row: Row, column: number): Cell;
+  /** For rows of which only some cells can be large. By default all are measured. */
+  bytesOf?(row: Row): number;
 }
 
 /** The `cell` of a layout whose rows are arrays. */
@@ -47,10 +53,19 @@ export async function* encodeParquet<Row>(
   const properties = new parquet.WriterPropertiesBuilder()
     .setCompression(parquet.Compression.ZSTD)
     .setMaxRowGroupSize(rowGroupRows)
+    .setMaxRowGroupBytes(JOINED_PIECES_BYTES)
     .setStatisticsEnabled(parquet.EnabledStatistics.Chunk)
     .setKeyValueMetadata(metadata)
     .build();
-  const groups = regroup(batches, rowGroupRows);
+  const {
+    columns,
+    bytesOf = (row) =>
+      rowBytes(
+        columns,
+        columns.map((_, column) => layout.cell(row, column)),
+      ),
+  } = layout;
+  const groups = regroup(batches, { items: rowGroupRows, ...LARGE_GROUPS, bytesOf });
   const failures: unknown[] = [];
   const source = new ReadableStream<WasmBatch>(
     {

@@ -19,25 +19,46 @@ async function quotaOf(folder: string): Promise<number> {
   return cores > 0 ? cores : Infinity;
 }
 
-/** The tightest CPU quota on this process's control group or any above it, which Node 20 does not look at. */
-export async function cgroupCores(root = ''): Promise<number> {
-  let cores = Infinity;
+async function memoryLimitOf(folder: string): Promise<number> {
+  const limits = ['memory.max', 'memory.high', 'memory.limit_in_bytes'].map((name) =>
+    readIfPresent(`${folder}/${name}`),
+  );
+  return Math.min(...(await Promise.all(limits)).map((limit) => Number(limit) || Infinity));
+}
+
+/** The tightest limit on this process's control group or any above it. Node looks at neither CPU quotas nor those above. */
+async function tightest(
+  controller: string,
+  limitOf: (folder: string) => Promise<number>,
+  root: string,
+): Promise<number> {
+  let limit = Infinity;
   for (const line of ((await readIfPresent(`${root}/proc/self/cgroup`)) ?? '').split('\n')) {
     const [, controllers = '', path] = line.split(':');
-    if (!path?.startsWith('/') || (controllers && !controllers.split(',').includes('cpu'))) continue;
-    const mount = `${root}/sys/fs/cgroup${controllers ? '/cpu' : ''}`;
+    if (!path?.startsWith('/') || (controllers && !controllers.split(',').includes(controller))) continue;
+    const mount = `${root}/sys/fs/cgroup${controllers ? `/${controller}` : ''}`;
     for (let group = path; ; group = posix.dirname(group)) {
-      cores = Math.min(cores, await quotaOf(mount + group));
+      limit = Math.min(limit, await limitOf(mount + group));
       if (group === '/') break;
     }
   }
-  return cores;
+  return limit;
+}
+
+export async function cgroupLimits(root = ''): Promise<Resources> {
+  return {
+    cores: await tightest('cpu', quotaOf, root),
+    memoryMb: (await tightest('memory', memoryLimitOf, root)) / 2 ** 20,
+  };
 }
 
 export async function usableResources(env = process.env): Promise<Resources> {
+  const limits = await cgroupLimits();
   const allotted = Number(env.SLURM_CPUS_PER_TASK ?? env.SLURM_CPUS_ON_NODE) || Infinity;
-  const cores = Math.ceil(Math.min(availableParallelism(), await cgroupCores(), allotted));
   // macOS counts its file cache as used, so free memory says little there.
   const free = process.platform === 'darwin' ? Infinity : freemem();
-  return { cores, memoryMb: Math.min(free, process.constrainedMemory() || Infinity) / 2 ** 20 };
+  return {
+    cores: Math.ceil(Math.min(availableParallelism(), limits.cores, allotted)),
+    memoryMb: Math.min(free / 2 ** 20, limits.memoryMb),
+  };
 }

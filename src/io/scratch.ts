@@ -42,8 +42,10 @@ export class ScratchFile {
     into.fill(0, found);
   }
 
+  /** Drops the bytes. The next write begins a new file. */
   close(): void {
     if (this.descriptor !== undefined) closeSync(this.descriptor);
     this.descriptor = undefined;
+    this.end = 0;
   }
 }

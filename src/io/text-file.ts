@@ -1,11 +1,13 @@
 // Reads a text file or standard input, unpacked, as a stream of bytes or of lines.
 
 import { isAscii } from 'node:buffer';
-import { createReadStream } from 'node:fs';
-import { pipeline, Readable } from 'node:stream';
+import { constants, createReadStream, openSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { ExpectedError, InputError, isSystemError, messageOf } from '../errors.js';
 import { decodeText, utf16Decoder } from './encoding.js';
+import { statIfPresent } from './files.js';
 import { decompressZstd } from './zstd.js';
 
 const CHUNK_BYTES = 1 << 18;
@@ -47,8 +49,23 @@ export async function peek(chunks: AsyncIterable<Buffer>, length: number): Promi
   return [head, { [Symbol.asyncIterator]: () => iterator }];
 }
 
-async function* readRaw(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
-  for await (const chunk of path === STDIN ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES })) {
+export interface Reading {
+  /** Counts bytes as stored. */
+  onRead?: (bytes: number) => void;
+  /** Ends even a wait on an idle pipe. */
+  signal?: AbortSignal;
+}
+
+function openStream(path: string): Readable {
+  if (path === STDIN) return process.stdin;
+  if (!statIfPresent(path)?.isFIFO()) return createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  // A file stream's wait on a pipe cannot be ended, not even by exiting. A socket's can.
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+}
+
+async function* readRaw(path: string, { onRead, signal }: Reading): AsyncGenerator<Buffer> {
+  const stream = openStream(path);
+  for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
     onRead?.(chunk.length);
     yield chunk;
   }
@@ -59,13 +76,14 @@ function decompressGzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   return pipeline(Readable.from(chunks, { objectMode: false }), gunzip, (error) => error && gunzip.destroy(error));
 }
 
-async function* decompressed(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
-  const [head, chunks] = await peek(readRaw(path, onRead), 4);
+async function* decompressed(path: string, reading: Reading): AsyncGenerator<Buffer> {
+  const [head, chunks] = await peek(readRaw(path, reading), 4);
   const magic = head.toString('hex', 0, 4);
   try {
     if (head.length < 4 && /\.(gz|zst)$/i.test(path)) throw new Error('it is empty');
     yield* GZIP.test(magic) ? decompressGzip(chunks) : ZSTD.test(magic) ? decompressZstd(chunks) : chunks;
   } catch (error) {
+    reading.signal?.throwIfAborted();
     if (error instanceof ExpectedError || isSystemError(error)) throw error;
     throw new InputError(
       `${displayName(path)} is truncated or corrupt (${messageOf(error).replace(/\.$/, '')}). Download or compress it again.`,
@@ -73,9 +91,9 @@ async function* decompressed(path: string, onRead?: (bytes: number) => void): As
   }
 }
 
-/** gzip and zstd are unpacked, and UTF-16 becomes UTF-8, all told by content. `onRead` counts bytes as stored. */
-export async function* readTextBytes(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
-  const [head, chunks] = await peek(decompressed(path, onRead), 512);
+/** gzip and zstd are unpacked, and UTF-16 becomes UTF-8, all told by content. */
+export async function* readTextBytes(path: string, reading: Reading = {}): AsyncGenerator<Buffer> {
+  const [head, chunks] = await peek(decompressed(path, reading), 512);
   const utf16 = utf16Decoder(head);
   const isBinary = !utf16 && head.subarray(0, 512).includes(0);
   const refusal =
@@ -89,7 +107,8 @@ export async function* readTextBytes(path: string, onRead?: (bytes: number) => v
 
 export const MAX_LINE_BYTES = 1 << 20;
 
-const LINE_BREAK = /\r*\n|\r/;
+/** The look-behind lets only the first CR of a run search for its LF, which keeps the time linear. */
+const LINE_BREAK = /(?<!\r)\r*\n|\r/;
 
 function splitLines(bytes: Buffer): string[] {
   const raw = bytes.toString('latin1').split(LINE_BREAK);

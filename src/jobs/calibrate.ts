@@ -34,7 +34,7 @@ export function shallowWarning({ shallow_share }: Calibration): string | undefin
 /** Measures, per rating band, what the played moves give away and which temperature does the same. */
 export async function calibrate(folder: string, context: JobContext): Promise<Calibration> {
   const manifest = await readDatasetManifest(folder);
-  const source = await openScoredFolder(folder);
+  const source = await openScoredFolder(folder, context);
   const obstacle = calibrationObstacle(source);
   if (obstacle === 'multipv') {
     throw new InputError(

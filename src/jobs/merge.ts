@@ -1,6 +1,8 @@
 // `merge`: joins the parts of a job array into the dataset that one run would have made.
+
 import { compareSplits } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
+import { confirmComplete } from '../dataset/confirm.js';
 import { extraColumnsOf, openShard, readRows } from '../dataset/reader.js';
 import { type Rejection, readCheckedRejections } from '../dataset/rejections.js';
 import type { RowWithBuild } from '../dataset/row.js';
@@ -96,6 +98,7 @@ export async function mergeParts(
     input_plan,
     recipe,
     splitting,
+    splits_from_plan: parts.every(({ manifest }) => manifest.splits_from_plan) || undefined,
     shard_rows: options.shardRows ?? shard_rows,
     license: options.license ?? license,
   };
@@ -107,6 +110,8 @@ export async function mergeParts(
     ),
   );
   if (existing?.shard_rows === origin.shard_rows && hasSameEngines && !identityDifferences(existing, origin).length) {
+    const wayOut = 'Remove the folder, or choose another --output, and merge again.';
+    await confirmComplete(options.output, existing, { license: options.license, wayOut }, context);
     context.log.note(`${options.output} is already complete.`);
     return removeLeftoverWork(options.output, context).then(() => existing);
   }

@@ -10,11 +10,14 @@ import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../ga
 import type { Cell } from '../io/columns.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable, isParquet, statIfPresent } from '../io/files.js';
+import { sha256OfFile } from '../io/hash.js';
 import { compiledUrl } from '../io/package.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { cellAt, encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
+import { displayName } from '../io/text-file.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { type Candidate, planColumns } from '../sampling/candidate.js';
+import { refuseLeaks } from '../sampling/leaks.js';
 import type { Picking, PickSettings } from '../sampling/pick-thread.js';
 import { type ListCounts, listCandidates } from '../sampling/position-list.js';
 import { type Quotas, Sampler, type Shortfall } from '../sampling/sampler.js';
@@ -40,7 +43,7 @@ export interface PlanSummary extends GameCounts, ListCounts, Tallies {
   shortfalls: Shortfall[];
 }
 
-type Source = SourceFile & { category: string | undefined };
+export type Source = SourceFile & { category: string | undefined };
 
 const categoryOf = ({ category, kind }: Source): string => category ?? (kind === 'positions' ? 'positions' : 'games');
 
@@ -82,8 +85,9 @@ async function writePlan(
     place: columns.findIndex((column) => column.name === name),
     counts: new Map<string, number>(),
   }));
+  const replaced = statIfPresent(output) && (await sha256OfFile(output, context.signal));
   await makeFolder(dirname(output));
-  await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, async (progress) => {
+  const { sha256 } = await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, async (progress) => {
     async function* rows(): AsyncGenerator<Cell[][]> {
       for await (const batch of progress.track(sampler.rows())) {
         for (const row of batch)
@@ -93,25 +97,35 @@ async function writePlan(
       }
     }
     const metadata = { plan_version: 1, chess960: picking.filters.chess960 === true };
-    await writeDurably(output, encodeParquet({ columns, metadata, cell: cellAt, rowGroupRows: 16_384 }, rows()));
+    return writeDurably(output, encodeParquet({ columns, metadata, cell: cellAt, rowGroupRows: 16_384 }, rows()));
   });
+  if (replaced && replaced !== sha256) {
+    context.log.warn(
+      `${output} held a different plan, which is now replaced. To resume or repair a dataset of that one, sample it again.`,
+    );
+  }
   const [splits = {}, phases = {}, sources = {}] = counted.map(({ counts }, index) =>
     Object.fromEntries([...counts].sort((a, b) => (index ? compareText : compareSplits)(a[0], b[0]))),
   );
   return { splits, phases, sources };
 }
 
-/** Writes nothing if no position qualifies, or if a source is damaged. */
-export async function makePlan(options: PlanOptions, context: JobContext): Promise<PlanSummary> {
-  const { picking } = options;
-  const { signal } = context;
+/** The files to sample from. A bad --output or --shares is refused here, before any is read. */
+export async function findSources(options: PlanOptions, { log }: JobContext): Promise<Source[]> {
   await refuseBadOutput(options);
   const sources: Source[] = [];
   for (const { path, category } of options.sources) {
-    for (const file of await findSourceFiles(path, (file) => resolve(file) === resolve(options.output)))
+    for (const file of await findSourceFiles(path, log, (file) => resolve(file) === resolve(options.output)))
       sources.push({ ...file, category });
   }
   refuseBadShares(options, sources);
+  return sources;
+}
+
+/** Writes nothing if no position qualifies, or if a source is damaged. */
+export async function makePlan(sources: Source[], options: PlanOptions, context: JobContext): Promise<PlanSummary> {
+  const { picking } = options;
+  const { signal } = context;
   const workers = await scanWorkers(options.workers);
   const scan = new GameScan<PickSettings, Candidate[]>(
     compiledUrl('sampling/pick-thread.js'),
@@ -135,21 +149,25 @@ export async function makePlan(options: PlanOptions, context: JobContext): Promi
     await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
       const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
       for (const source of sources) {
+        sampler.beginSource(displayName(source.path));
         if (source.kind === 'positions') {
           for await (const batch of listCandidates(source.path, source.category, picking, lists, context))
             sampler.add(batch);
           onRead(source.bytes ?? 0);
-        } else if (!scan.isFull) await sample(gameBatches(source, onRead), categoryOf(source));
+        } else if (!scan.isFull) await sample(gameBatches(source, onRead, signal), categoryOf(source));
       }
     });
     if (options.selfPlay) {
       // Engine games have no rating, clock or termination to be filtered by.
       const filters = { chess960: picking.filters.chess960 };
       scan.maxGames = Infinity;
+      sampler.beginSource(SELF_PLAY);
       await playGames(options.selfPlay, picking.seed, options, context, (batch) => sample([batch], SELF_PLAY, filters));
     }
     const games = await scan.result(signal);
     const { rows, shortfalls } = await sampler.choose(signal);
+    // A game's split follows from its id, so only a list can give it another.
+    if (lists.positions_read) await refuseLeaks(sampler, signal);
     const tallies = rows ? await writePlan(options, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
     return { ...games, ...lists, rows, ...tallies, shortfalls };
   } finally {

@@ -1,8 +1,10 @@
 // `repair`: remakes the lost files of a complete dataset, with the run's own steps.
 
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { JobContext } from '../context.js';
+import type { JobContext, Log } from '../context.js';
 import { cardFault, makeCard } from '../dataset/card.js';
+import { datasetDamage } from '../dataset/confirm.js';
 import { readRows } from '../dataset/reader.js';
 import { type Rejection, readRejections, writeRejections } from '../dataset/rejections.js';
 import type { RowWithBuild } from '../dataset/row.js';
@@ -10,6 +12,7 @@ import { describeShards, type ShardRecord, ShardTally } from '../dataset/tally.j
 import { writeShard } from '../dataset/write.js';
 import { InputError, RunError } from '../errors.js';
 import { makeFolder } from '../io/durable.js';
+import { sha256 } from '../io/hash.js';
 import { gapsIn } from '../io/ranges.js';
 import { LabelCache } from '../labeller/cache.js';
 import { type OwnEngine, startEnginesFor } from '../labeller/start.js';
@@ -19,11 +22,11 @@ import { refuseEngineChange } from '../recipe/build.js';
 import { Checkpoints, datasetRow } from '../run/checkpoint.js';
 import { type Labelling, labelRows } from '../run/label-rows.js';
 import { runKey } from '../run/record.js';
-import { damagedFiles } from '../store/check-files.js';
+import { fileFault } from '../store/check-files.js';
 import { clearWork, type LockedFolder, withLockedFolder } from '../store/folder.js';
 import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
-import { completeFolder, placeShards } from '../store/write.js';
+import { completeFolder, placeShards, writeListedFile } from '../store/write.js';
 import { printable } from '../text.js';
 
 const UNIT_ROWS = 250;
@@ -135,13 +138,22 @@ class Repair {
 
 async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
   const plan = await Plan.open(path, manifest.recipe.chess960, context.signal);
-  const { file, sha256 } = manifest.input_plan;
-  if (plan.sha256 !== sha256) {
+  const { file, sha256: wanted } = manifest.input_plan;
+  if (plan.sha256 !== wanted) {
     throw new InputError(
-      `${path} is not the plan of this dataset. Give ${printable(file)}, whose SHA-256 is ${sha256}.`,
+      `${path} is not the plan of this dataset. Give ${printable(file)}, whose SHA-256 is ${wanted}.`,
     );
   }
   return { plan, check: await checkPlan(plan, rangeOf(manifest), context), splitting: manifest.splitting };
+}
+
+/** Before a card is replaced: if its owner has written in it, keeps it under another name. */
+async function saveEditedCard(locked: LockedFolder, manifest: DatasetManifest, log: Log): Promise<void> {
+  if (await fileFault(locked.folder, { file: CARD_FILE })) return;
+  const card = await readFile(join(locked.folder, CARD_FILE));
+  if (!card.length || card.toString() === makeCard(manifest)) return;
+  const { file } = await writeListedFile(locked, `README.edited-${sha256(card).slice(0, 8)}.md`, card);
+  log.warn(`the edited card does not fit the shards, so a new one is written. Yours is kept as ${file}.`);
 }
 
 /** Labels again only the rows of missing or damaged shards. Returns the files that it remade. */
@@ -150,9 +162,8 @@ export async function repairDataset(folder: string, options: RepairOptions, oute
   await readDatasetManifest(folder);
   return withLockedFolder(folder, outer, async (locked, context) => {
     const manifest = await readDatasetManifest(folder);
-    const damaged = await damagedFiles(folder, manifest, context.signal);
-    const files = [...damaged.keys(), ...((await cardFault(folder, manifest)) ? [CARD_FILE] : [])];
-    if (files.length) {
+    const damaged = await datasetDamage(folder, manifest, context);
+    if (damaged.size) {
       const repair = new Repair(manifest, await checkedPlanOf(manifest, options.inputPlan, context), locked, context);
       if (damaged.has(REJECTED_FILE)) await repair.remakeRejections();
       const lost = manifest.shards.filter(({ file }) => damaged.has(file));
@@ -160,9 +171,10 @@ export async function repairDataset(folder: string, options: RepairOptions, oute
       const updated = await repair.updatedManifest();
       // A card that is sound may have been edited by its owner, and stays.
       const card = (await cardFault(folder, updated)) ? makeCard(updated) : undefined;
+      if (card) await saveEditedCard(locked, manifest, context.log);
       if (card || damaged.has(REJECTED_FILE)) await completeFolder(locked, updated, { card });
     }
     await clearWork(locked);
-    return files;
+    return [...damaged.keys()];
   });
 }

@@ -19,8 +19,7 @@ import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
 import { seededRandom } from '../random.js';
-import { type PolicySettings, policySettingsOf } from '../recipe/policy.js';
-import { DEFAULT_RECIPE } from '../recipe/recipe.js';
+import type { PolicySettings } from '../recipe/policy.js';
 import { plural } from '../text.js';
 import { shallowWarning } from './calibrate.js';
 
@@ -133,9 +132,8 @@ export async function writeReport(
   if (!/\.html?$/i.test(output))
     throw new InputError(`a report is a web page, so --output ${output} must end in .html.`);
   assertWritable(dirname(output));
-  const source = await openScoredFolder(folder);
-  const { manifest } = source;
-  const policy = policySettingsOf(manifest?.recipe ?? DEFAULT_RECIPE);
+  const source = await openScoredFolder(folder, context);
+  const { manifest, policy } = source;
   const drawn = await drawRows(source.rows, positions, seed, context.signal);
   const { stats, calibration, sample } = await survey(source, policy, drawn, context);
   const origin = manifest
@@ -144,7 +142,7 @@ export async function writeReport(
         `MultiPV ${manifest.recipe.multipv}`,
         `temperature ${policy.temperature}`,
       ]
-    : ['no gen-policy manifest: the slider assumes the published formula'];
+    : [`no gen-policy manifest: the slider assumes scale ${policy.cp_scale} and temperature ${policy.temperature}`];
   const page = await makePage({
     title: basename(resolve(folder)),
     subtitle: [plural(stats.rows, 'row'), plural(stats.games, 'game'), ...origin].join(' · '),

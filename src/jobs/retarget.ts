@@ -16,7 +16,6 @@ import { sha256, sha256OfFile } from '../io/hash.js';
 import { GENERATOR } from '../io/package.js';
 import { cellAt, encodeParquet } from '../io/parquet-write.js';
 import { type PolicySettings, policyOf, policySettingsOf, qValue } from '../recipe/policy.js';
-import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 import { writeLocked } from '../store/folder.js';
 import { type DatasetManifest, MANIFEST_FILE, RETARGET_FILE, type RetargetedManifest } from '../store/manifest.js';
 import { completeFolder, nameShards, pendingPath, writeNewFolder } from '../store/write.js';
@@ -47,17 +46,22 @@ export async function retargetDataset(
     origin: { ...parent, recipe, license: options.license ?? parent.license, parent: lineage },
     extraColumns: shards[0] ? extraColumnsOf(shards[0]) : [],
     rows: parent.rows,
-    splits: Object.keys(parent.splits).map(splitRows),
+    splits: [...new Set(parent.shards.map(({ split }) => split))].map(splitRows),
     rejectedRows: parent.rejected_rows,
     rejections: readCheckedRejections(folder, parent),
   };
   return deriveDataset(options.output, derivation, context);
 }
 
+interface PolicyChange {
+  before: PolicySettings;
+  policy: PolicySettings;
+}
+
 /** Changes the batch in place. */
-function retargetBatch(shard: ShardFile, batch: Batch, policy: PolicySettings): void {
+function retargetBatch(shard: ShardFile, batch: Batch, { before, policy }: PolicyChange): void {
   // Another tool's root_value may mean something else, so it changes only when the scale of q does.
-  const values = policy.cp_scale === DEFAULT_RECIPE.cp_scale ? undefined : batch.columns.get('root_value');
+  const values = policy.cp_scale === before.cp_scale ? undefined : batch.columns.get('root_value');
   for (const [at, moves] of checkedMoves(shard, batch).entries()) {
     const probabilities = policyOf(
       moves.map((move) => ({ score: scoreOf(move), searched: move.searched })),
@@ -69,24 +73,24 @@ function retargetBatch(shard: ShardFile, batch: Batch, policy: PolicySettings): 
   }
 }
 
-function encodeRetargeted(shard: ShardFile, policy: PolicySettings, progress: Progress): AsyncGenerator<Uint8Array> {
+function encodeRetargeted(shard: ShardFile, change: PolicyChange, progress: Progress): AsyncGenerator<Uint8Array> {
   async function* batches(): AsyncGenerator<Cell[][]> {
     for await (const batch of progress.track(readBatches(shard))) {
-      retargetBatch(shard, batch, policy);
+      retargetBatch(shard, batch, change);
       const columns = [...batch.columns.values()];
       yield Array.from({ length: batch.length }, (_, at) => columns.map((cells) => cells[at] ?? null));
     }
   }
-  return encodeParquet({ columns: shard.columns, metadata: { policy }, cell: cellAt }, batches());
+  return encodeParquet({ columns: shard.columns, metadata: { policy: change.policy }, cell: cellAt }, batches());
 }
 
-function makeForeignCard(manifest: RetargetedManifest, license: string | undefined): string {
+function makeForeignCard(manifest: RetargetedManifest): string {
   const sections = [
-    frontMatter({ ...manifest, license }),
+    frontMatter(manifest),
     '# Chess policy labels, retargeted',
     `Another tool scored these positions. gen-policy recomputed \`policy_probability\` from those scores; \`${RETARGET_FILE}\` names the source.`,
     formulaBlock(manifest.policy),
-    ...licenceNote(license),
+    ...licenceNote(manifest.license),
   ];
   return `${sections.join('\n\n')}\n`;
 }
@@ -97,14 +101,18 @@ export function retargetForeign(
   options: RetargetOptions,
   outer: JobContext,
 ): Promise<RetargetedManifest> {
-  const policy = policySettingsOf({ ...DEFAULT_RECIPE, ...options.changes });
+  const policy = policySettingsOf({ ...source.policy, ...options.changes });
   return writeNewFolder(options.output, outer, async (locked, context) => {
     const pending: (Written & { path: string; split: string; rows: number })[] = [];
     const parentHashes: string[] = [];
     await withProgress(context, { title: 'Retargeting', unit: 'rows', total: source.rows }, async (progress) => {
       for (const shard of source.shards.filter(({ rows }) => rows > 0)) {
         const path = pendingPath(locked, pending.length);
-        const written = await writeLocked(locked, path, encodeRetargeted(shard, policy, progress));
+        const written = await writeLocked(
+          locked,
+          path,
+          encodeRetargeted(shard, { before: source.policy, policy }, progress),
+        );
         pending.push({ path, split: shard.split, rows: shard.rows, ...written });
         parentHashes.push(await sha256OfFile(shard.path));
       }
@@ -115,11 +123,12 @@ export function retargetForeign(
       kind: 'retargeted',
       generator: GENERATOR,
       policy,
+      license: options.license ?? source.license,
       parent,
       rows: source.rows,
       shards,
     };
-    await completeFolder(locked, manifest, { shards, card: makeForeignCard(manifest, options.license) });
+    await completeFolder(locked, manifest, { shards, card: makeForeignCard(manifest) });
     return manifest;
   });
 }

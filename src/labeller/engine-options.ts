@@ -2,11 +2,12 @@
 
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { basename, delimiter, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import type { Log } from '../context.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import { type RecordedOption, UCI_TEXT } from '../recipe/recipe.js';
-import { compareText, quote } from '../text.js';
+import { compareText, quote, shellWord } from '../text.js';
 import { type EngineOption, refuseOption } from '../uci/engine.js';
 import type { Greeting } from '../uci/parse.js';
 
@@ -67,8 +68,9 @@ async function recordFiles(name: string, paths: string[]): Promise<RecordedOptio
 }
 
 function splitPair(pair: string): EngineOption {
-  const [, name, value] = /^\s*([^=]*[^=\s])\s*=(.*)$/s.exec(pair) ?? [];
-  if (name === undefined || value === undefined) refuseOption(pair, 'write it as NAME=VALUE');
+  const [, untrimmed, value] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
+  const name = untrimmed?.trim();
+  if (!name || value === undefined) refuseOption(pair, 'write it as NAME=VALUE');
   if (!UCI_TEXT.safeParse(pair).success)
     refuseOption(name, 'it is too long, or holds a line break or control character');
   const cause = REFUSED.get(name.toLowerCase());
@@ -87,6 +89,30 @@ export async function parseEngineOptions(pairs: readonly string[]): Promise<Engi
     options.recorded.push(namesFiles ? await recordFiles(name, paths) : { name, value });
   }
   return options;
+}
+
+/**
+ * Stockfish looks for tablebases only directly in the folders that it is given, and says nothing when it finds none.
+ * A run that was begun with such a path may go on, since its labels so far are without them too.
+ */
+export async function checkTablebases(
+  options: readonly EngineOption[],
+  log: Log,
+  { isResumed = false } = {},
+): Promise<void> {
+  const option = options.find(({ name }) => name.toLowerCase() === 'syzygypath');
+  if (!option || option.value === '' || option.value === '<empty>') return;
+  const folders = option.value.split(delimiter);
+  for (const folder of folders) {
+    const files = statIfPresent(folder)?.isDirectory() ? await listFiles(folder) : [];
+    const holders = new Set(files.filter((name) => /\.rtb[wz]$/.test(name)).map((name) => join(folder, dirname(name))));
+    const missed = [...holders].filter((holder) => !folders.includes(holder));
+    if (!holders.size) log.warn(`${folder} holds no .rtbw or .rtbz file, so the engine finds no tablebases there.`);
+    if (!missed.length) continue;
+    const cause = `the engine does not look in the subfolders of ${folder}. Name them, as in ${shellWord(`${option.name}=${[...holders].join(delimiter)}`)}`;
+    if (isResumed || holders.has(folder)) log.warn(`${cause}.`);
+    else refuseOption(option.name, cause);
+  }
 }
 
 const askFor = (name: string): string =>

@@ -1,12 +1,16 @@
 // Tells engines apart by how they answer a few fixed searches. A hash of the answers is the `engine_id`.
 
 import { basename } from 'node:path';
+import { legalMoves } from '../chess/moves.js';
+import { trustedPosition } from '../chess/position.js';
+import { scoreOrder } from '../chess/score.js';
+import { InputError } from '../errors.js';
 import { readIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import type { Build } from '../recipe/build.js';
 import { printable } from '../text.js';
 import type { Engine, EngineOption } from '../uci/engine.js';
-import { type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
+import { DOWNLOAD_HINT, type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
 const PROBE = {
@@ -21,6 +25,32 @@ const PROBE = {
   ],
 };
 
+/** After 1. e4 e5 2. Qh5 Nc6. Each of the `blunders` gives the queen away, as any quiescence search sees. */
+const HANGING_QUEEN = {
+  fen: 'r1bqkbnr/pppp1ppp/2n5/4p2Q/4P3/8/PPPP1PPP/RNB1KBNR w KQkq - 2 3',
+  blunders: ['h5h6', 'h5h7', 'h5g6'],
+  sound: ['b1c3', 'f1c4', 'g1f3'],
+  marginCp: 200,
+};
+
+export const isStockfish = (name: string): boolean => /stockfish/i.test(name);
+
+/** Unsearched moves are scored at depth 1. An engine that gives them the root's value there would hide every blunder. */
+async function refuseBlindEngine(engine: Engine): Promise<void> {
+  const { fen, blunders, sound, marginCp } = HANGING_QUEEN;
+  const moves = [...legalMoves(trustedPosition(fen, false)).keys()];
+  const search = { newGame: true, position: { fen }, multipv: moves.length, limit: { depth: 1 }, searchMoves: moves };
+  const scores = new Map((await engine.analyse(search)).map(({ uci, score }) => [uci, scoreOrder(score)]));
+  // A move without a score fails the comparison too.
+  const best = Math.max(...sound.map((move) => scores.get(move) ?? -Infinity));
+  const missed = blunders.find((move) => !((scores.get(move) ?? Infinity) <= best - marginCp));
+  if (!missed) return;
+  throw new InputError(
+    `${printable(engine.greeting.name)} cannot score the unsearched moves: at depth 1 it does not see that ${missed} ` +
+      `loses the queen in ${fen}, so its blunders would look good. Give a Stockfish with --stockfish, or use \`--stockfish bundled\`.`,
+  );
+}
+
 export interface ProbeResult {
   build: Build;
   /** What to install, if this is a slow build for this CPU. */
@@ -30,10 +60,10 @@ export interface ProbeResult {
 async function speedAdvice(engine: Engine, command: EngineCommand): Promise<string | undefined> {
   if (command.wasm) return `WebAssembly is a slow build. For about twice the speed, ${INSTALL_HINT}.`;
   const hasAvx2 = /\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '');
-  if (!hasAvx2 || !engine.greeting.name.startsWith('Stockfish')) return undefined;
+  if (!hasAvx2 || !isStockfish(engine.greeting.name)) return undefined;
   const settings = /^Compilation settings.*/m.exec(await engine.compilerReport())?.[0];
   if (!settings || settings.includes('AVX')) return undefined;
-  return "This build does not use the CPU's AVX2. For more speed, install an AVX2 build from stockfishchess.org/download.";
+  return `This build does not use the CPU's AVX2. For more speed, get an AVX2 build ${DOWNLOAD_HINT}.`;
 }
 
 /** The engine has been greeted. The probe changes its settings, so configure it afterwards. */
@@ -50,6 +80,7 @@ export async function probeEngine(
       answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
     }
   }
+  if (!isStockfish(engine.greeting.name)) await refuseBlindEngine(engine);
   const networks = ['evalfile', 'evalfilesmall']
     .map(
       (key) =>

@@ -8,6 +8,7 @@ import { plural } from '../text.js';
 import { type EngineCommand, locateEngine } from '../uci/locate.js';
 import { adoptEngineOptions, type LiveOption } from './engine-options.js';
 import { EnginePool } from './pool.js';
+import { isStockfish } from './probe.js';
 
 /** What the command itself needs beside its engines. */
 const OWN_MEMORY_MB = 500;
@@ -50,6 +51,11 @@ export async function startEngines(options: PoolOptions, context: JobContext): P
     context,
   );
   context.log.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);
+  if (!isStockfish(pool.build.name)) {
+    context.log.warn(
+      `${pool.build.name} is not Stockfish. The recipe assumes Stockfish's centipawn scale and its depth-1 scores, so check these labels before you train on them.`,
+    );
+  }
   if (pool.advice) context.log.note(pool.advice);
   return pool;
 }

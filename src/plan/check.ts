@@ -1,12 +1,14 @@
 // Checks a whole plan before any engine time is spent on it, and settles each row's split.
+
 import { type Splitting, splitOfGame } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
 import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
+import { MAX_ROW_BYTES } from '../io/columns.js';
 import type { RowRange } from '../io/ranges.js';
 import { KeySpill, Numbering } from '../io/spill.js';
-import { formatCount, plural, quote } from '../text.js';
+import { formatBytes, formatCount, plural, quote } from '../text.js';
 import type { Plan } from './plan.js';
 import type { ParsedRow } from './row.js';
 
@@ -25,6 +27,8 @@ export interface PlanCheck {
   repeatingRows: number;
   /** The splits that the plan gives. The first name is empty and means that none is given. */
   splitNames: string[];
+  /** No row of the range needs a split by hash. A check saved by 0.1.0 does not say. */
+  givesAllSplits?: boolean;
   /** One byte per row of the range: the number of the split that it takes from its game, and the `REPEATS` bit. */
   marks: Uint8Array;
 }
@@ -53,7 +57,11 @@ async function settleSplits(plan: Plan, games: KeySpill, check: PlanCheck, signa
   const isOwn = (row: number): boolean => row >= range.first && row < range.end;
   await games.forEachGroup((tags, rows) => {
     const given = tags.findIndex((tag) => tag !== NO_SPLIT);
-    if (given < 0 || !rows.some(isOwn)) return;
+    if (!rows.some(isOwn)) return;
+    if (given < 0) {
+      check.givesAllSplits = false;
+      return;
+    }
     const other = tags.findIndex((tag) => tag !== NO_SPLIT && tag !== tags[given]);
     if (other >= 0 && ++leakCount <= LISTED) leaks.push([must(rows[given]), must(rows[other])]);
     for (const [at, row] of rows.entries())
@@ -75,6 +83,15 @@ export function repeats({ range, marks }: PlanCheck, index: number): boolean {
   return must(marks[index - range.first]) >= REPEATS;
 }
 
+function refuseLargeRow(plan: Plan, row: ParsedRow): void {
+  const bytes = plan.bytesOf(row);
+  if (bytes <= MAX_ROW_BYTES) return;
+  throw new InputError(
+    `${plan.placeOf(row.index, row.line)}: the row takes ${formatBytes(bytes)}, over the limit of ${MAX_ROW_BYTES >> 20} MiB. ` +
+      'Drop its large column, and join that to the dataset afterwards by plan_index.',
+  );
+}
+
 export async function checkPlan(plan: Plan, range: RowRange, context: JobContext): Promise<PlanCheck> {
   const { signal } = context;
   const splits = new Numbering();
@@ -87,6 +104,7 @@ export async function checkPlan(plan: Plan, range: RowRange, context: JobContext
     droppedRights: 0,
     repeatingRows: 0,
     splitNames: splits.names,
+    givesAllSplits: plan.hasSplits,
     marks: new Uint8Array(total),
   };
   const games = new KeySpill();
@@ -107,6 +125,7 @@ export async function checkPlan(plan: Plan, range: RowRange, context: JobContext
             if (++check.invalidRows <= LISTED) check.firstInvalid.push(row);
             continue;
           }
+          refuseLargeRow(plan, row);
           if (row.droppedRights) check.droppedRights++;
           if (plan.hasSplits) addGame(row);
           lacksSplits ||= plan.hasSplits && !row.givenSplit;

@@ -3,10 +3,11 @@
 import { basename, relative, resolve, sep } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
 import { InputError, RunError } from '../errors.js';
-import type { Column } from '../io/columns.js';
-import { fileStamp, isParquet, listShards, statIfPresent } from '../io/files.js';
+import { type Column, rowBytes, textBytes } from '../io/columns.js';
+import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import type { RowRange } from '../io/ranges.js';
+import { listShards } from '../store/inputs.js';
 import { formatCount, quote } from '../text.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
@@ -33,15 +34,16 @@ const LABEL_COLUMN_NAMES = [
 
 const isLabelColumn = (name: string): boolean => (LABEL_COLUMN_NAMES as readonly string[]).includes(name);
 
-async function filesOf(path: string): Promise<string[]> {
+async function filesOf(path: string): Promise<{ paths: string[]; warnings: string[] }> {
   const stats = statIfPresent(path);
   if (!stats && path !== '-') throw new InputError(`the plan ${path} does not exist. Check the path.`);
-  if (stats?.isFile()) return [path];
+  if (stats?.isFile()) return { paths: [path], warnings: [] };
   if (!stats?.isDirectory()) {
     throw new InputError(`the plan ${path} is a pipe, but a plan is read more than once. Save it to a file.`);
   }
   const shards = await listShards(path);
-  if (!shards.length) throw new InputError(`the folder ${path} holds no .parquet file. Name the plan's file itself.`);
+  if (!shards.paths.length)
+    throw new InputError(`the folder ${path} holds no .parquet file. Name the plan's file itself.`);
   return shards;
 }
 
@@ -57,9 +59,14 @@ class Fingerprint {
     private readonly files: Map<string, Seen>,
   ) {}
 
-  static async take(root: string, paths: string[], signal: AbortSignal): Promise<Fingerprint> {
+  /** `stamps` are those of the files from before they were first read. */
+  static async take(root: string, stamps: Map<string, string | undefined>, signal: AbortSignal): Promise<Fingerprint> {
     const files = new Map<string, Seen>();
-    for (const path of paths) files.set(path, { stamp: fileStamp(path), sha256: await sha256OfFile(path, signal) });
+    for (const [path, stamp] of stamps) {
+      files.set(path, { stamp, sha256: await sha256OfFile(path, signal) });
+      if (fileStamp(path) !== stamp)
+        throw new RunError(`${path} is still being written. Run the command again when it is whole.`);
+    }
     return new Fingerprint(root, files);
   }
 
@@ -95,7 +102,6 @@ export class Plan {
   readonly extraColumns: Column[];
   readonly hasSplits: boolean;
   readonly notes: string[];
-  readonly warnings: string[] = [];
   private readonly parser: RowParser;
   /** Where the table's columns are, once those named like a label column are left out. */
   private readonly kept: number[];
@@ -106,6 +112,7 @@ export class Plan {
     private readonly fingerprint: Fingerprint,
     replaced: Set<string>,
     chess960: boolean,
+    readonly warnings: string[],
   ) {
     const names = table.columns.map(({ name }) => name);
     for (const name of names.filter(isLabelColumn)) replaced.add(name);
@@ -129,8 +136,8 @@ export class Plan {
   }
 
   static async open(path: string, chess960: boolean, signal: AbortSignal): Promise<Plan> {
-    const files = await filesOf(path);
-    const fingerprint = await Fingerprint.take(path, files, signal);
+    const { paths: files, warnings } = await filesOf(path);
+    const stamps = new Map(files.map((file) => [file, fileStamp(file)]));
     const replaced = new Set<string>();
     const isWanted = (name: string): boolean => !(isLabelColumn(name) && replaced.add(name));
     // Arrow is slow to load, and a text plan has no need of it.
@@ -142,11 +149,17 @@ export class Plan {
     if (table.isChess960 && !chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
     if (table.rows > MAX_ROWS) throw new InputError(`${path} has over ${formatCount(MAX_ROWS)} rows. Divide it.`);
-    return new Plan(path, table, fingerprint, replaced, chess960);
+    // Hashed last, so that a large file that cannot be used is refused at once.
+    return new Plan(path, table, await Fingerprint.take(path, stamps, signal), replaced, chess960, warnings);
   }
 
   assertUnchanged(): Promise<void> {
     return this.fingerprint.assertUnchanged();
+  }
+
+  /** About what a row takes in memory. */
+  bytesOf(row: Pick<ParsedRow, 'game' | 'extras'> | Rejection): number {
+    return 'reason' in row ? textBytes(row.input) : textBytes(row.game) + rowBytes(this.extraColumns, row.extras);
   }
 
   /** For messages: the file, the row as `plan_index` counts it, and the line of a text file. */

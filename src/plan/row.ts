@@ -18,6 +18,8 @@ export interface ParsedRow {
   droppedRights: boolean;
 }
 
+/** Keeps a line of `rejected.jsonl` short enough to be read again, however its text is escaped. */
+const MAX_REJECTED_CHARS = 100_000;
 const KEYS = ['fen', 'split', 'source_game_id'];
 /** Also as spreadsheets write them: `1500.0`, `1,500`. `1.500` could be either of two numbers. */
 const INTEGER = /^\+?(\d{1,9}|\d{1,3}[,' \u00a0\u202f]\d{3})(?:[.,]00?)?$/;
@@ -71,7 +73,9 @@ export class RowParser {
   parse(raw: RawRow, index: number): ParsedRow | Rejection {
     const { cells, line } = raw;
     const fen = String(cells[this.places.fen] ?? '');
-    const reject = (reason: string): Rejection => ({ plan_index: index, line, input: raw.text ?? fen, reason });
+    const reject = (reason: string): Rejection => {
+      return { plan_index: index, line, input: (raw.text ?? fen).slice(0, MAX_REJECTED_CHARS), reason };
+    };
     if (raw.fault) return reject(raw.fault);
     const position = parsePosition(fen, this.chess960);
     if (!position.ok) return reject(position.reason);

@@ -6,8 +6,6 @@ import { must } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { ExportManifest } from '../store/manifest.js';
 
-export const VOCABULARY_FILE = 'vocab.json';
-
 interface Rule {
   tokens(): string[];
   /** Black's moves are spelled with the ranks mirrored, as if White made them. */

@@ -1,4 +1,4 @@
-import { CARD_FILE, MANIFEST_FILE, REJECTED_FILE, SHARD_FILE } from '../store/manifest.js';
+import { CARD_FILE, MANIFEST_FILE, REJECTED_FILE, SHARD_FILE, TOKEN_FILE } from '../store/manifest.js';
 
 /** The Hub asks for 50 to 100 files a commit. */
 const FILES_PER_COMMIT = 50;
@@ -22,8 +22,11 @@ export function planCommits(local: readonly LocalFile[], remote: ReadonlyMap<str
   const isClosing = ({ path }: LocalFile): boolean => path === CARD_FILE || path === MANIFEST_FILE;
   const missing = local.filter(({ path, hashes }) => !hashes.includes(remote.get(path) ?? ''));
   const ours = new Set(local.map(({ path }) => path));
+  // Token files beside a dataset or an export are their owner's, and do not load as its data.
+  const isTokens = local.some(({ path }) => TOKEN_FILE.test(path));
   const stale = [...remote.keys()].filter(
-    (path) => !ours.has(path) && (SHARD_FILE.test(path) || path === REJECTED_FILE),
+    (path) =>
+      !ours.has(path) && (SHARD_FILE.test(path) || path === REJECTED_FILE || (isTokens && TOKEN_FILE.test(path))),
   );
   if (!missing.length && !stale.length) return [];
   const data = missing.filter((file) => !isClosing(file));

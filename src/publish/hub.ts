@@ -1,16 +1,21 @@
 import { commitIter, createBranch, createRepo, HubApiError, listFiles } from '@huggingface/hub';
+import * as z from 'zod';
 import type { JobContext } from '../context.js';
-import { ExpectedError, isSystemError, messageOf, RunError } from '../errors.js';
-import { printable } from '../text.js';
+import { ExpectedError, InputError, isSystemError, messageOf, RunError } from '../errors.js';
+import { CARD_FILE } from '../store/manifest.js';
+import { parseJson, printable } from '../text.js';
 import type { Commit } from './commits.js';
 import type { HubSettings } from './settings.js';
-import { hubFetch, TOKEN_STAND_IN } from './transport.js';
+import { TOKEN_STAND_IN, Transport } from './transport.js';
 
 const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
   error instanceof HubApiError && statuses.includes(error.statusCode);
 
+const refusalSchema = z.object({ errors: z.array(z.object({ message: z.string() })).min(1) });
+
 /** One branch of one dataset repository. */
 export class HubRepo {
+  private readonly transport: Transport;
   private readonly common: {
     repo: { type: 'dataset'; name: string };
     hubUrl: string;
@@ -24,7 +29,8 @@ export class HubRepo {
     private readonly settings: HubSettings,
     private readonly context: JobContext,
   ) {
-    const fetch = hubFetch(settings, context);
+    this.transport = new Transport(settings, context);
+    const { fetch } = this.transport;
     this.common = { repo: { type: 'dataset', name }, hubUrl: settings.endpoint, accessToken: TOKEN_STAND_IN, fetch };
   }
 
@@ -33,14 +39,34 @@ export class HubRepo {
     return `${this.settings.endpoint}/datasets/${this.name}${branch}`;
   }
 
+  /** The Hub would refuse a bad card only in the last commit, after every shard is up. A mirror may lack this check. */
+  async validateCard(content: string): Promise<void> {
+    const response = await this.transport.fetch(`${this.settings.endpoint}/api/validate-yaml`, {
+      method: 'POST',
+      headers: { Authorization: `Bearer ${TOKEN_STAND_IN}`, 'Content-Type': 'application/json' },
+      body: JSON.stringify({ content, repoType: 'dataset' }),
+    });
+    if (response.status !== 400) return;
+    const text = await response.text();
+    const said =
+      refusalSchema
+        .safeParse(parseJson(text))
+        .data?.errors.map(({ message }) => message)
+        .join('; ') ?? text;
+    throw new InputError(
+      `nothing was published, because the Hub refuses the card: ${this.shown(said)}\n` +
+        `Give --license as the Hub spells it, such as cc0-1.0, or correct the top of ${CARD_FILE}.`,
+    );
+  }
+
   /** Makes the repository and the branch where they are missing. False if the repository was there. */
   async create(isPublic: boolean): Promise<boolean> {
     let isNew = true;
     try {
       await createRepo({ ...this.common, private: !isPublic });
     } catch (error) {
-      // A token can be allowed to write to a repository and yet not to create one.
-      if (!hasStatus(error, 409) && !(hasStatus(error, 403) && (await this.files('main')))) throw error;
+      // A token or an account can be allowed to write to a repository and yet not to create one.
+      if (!hasStatus(error, 409) && !(hasStatus(error, 401, 402, 403) && (await this.files('main')))) throw error;
       isNew = false;
     }
     if (this.revision === 'main' || (await this.files())) return isNew;
@@ -78,18 +104,27 @@ export class HubRepo {
     }
   }
 
-  /** A plain message for whatever the Hub or its client threw, without the token even if a server echoed it. */
+  close(): Promise<void> {
+    return this.transport.close();
+  }
+
+  /** A plain message for whatever the Hub or its client threw. */
   explain(error: unknown): unknown {
     if (this.context.signal.aborted) return this.context.signal.reason;
     if (error instanceof ExpectedError || isSystemError(error)) return error;
     const body =
       error instanceof HubApiError && typeof error.data?.message === 'string' ? ` ${error.data.message}` : '';
     const text = messageOf(error).replace(/\. URL: .*/s, '') + body;
-    const said = printable(text.replaceAll(this.settings.token ?? TOKEN_STAND_IN, '***')).slice(0, 300);
+    const said = this.shown(text);
     const tokens = `${this.settings.endpoint}/settings/tokens`;
     if (hasStatus(error, 402, 507) || /quota|storage (limit|space)/i.test(text)) {
       return new RunError(
         `the Hub's storage quota is full (${said}). Free space or raise the quota, then run the command again.`,
+      );
+    }
+    if (hasStatus(error, 401) && this.settings.isStoredLogin) {
+      return new RunError(
+        `the stored login (an OAuth token) has expired (401). Run \`hf auth login\` again, or set HF_TOKEN to a lasting token from ${tokens}.`,
       );
     }
     if (hasStatus(error, 401))
@@ -100,5 +135,10 @@ export class HubRepo {
       );
     }
     return new RunError(`the upload failed: ${said}. Run the command again; it sends only what is missing.`);
+  }
+
+  /** A server's words, without the token even if it echoed that. */
+  private shown(text: string): string {
+    return printable(text.replaceAll(this.settings.token ?? TOKEN_STAND_IN, '***')).slice(0, 300);
   }
 }

@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type JobContext, withProgress } from '../context.js';
 import { withLicense } from '../dataset/card.js';
 import { InputError, RunError } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
 import { sha256 } from '../io/hash.js';
-import { fileFault } from '../store/check-files.js';
-import { CARD_FILE, type DatasetManifest, MANIFEST_FILE, REJECTED_FILE } from '../store/manifest.js';
+import { fileFault, listedFiles } from '../store/check-files.js';
+import { CARD_FILE, MANIFEST_FILE, type Manifest, type RetargetedManifest } from '../store/manifest.js';
 import { type Commit, type LocalFile, planCommits } from './commits.js';
 import { HubRepo } from './hub.js';
 import type { HubSettings } from './settings.js';
+import { makeTokensCard } from './tokens-card.js';
 import { backOff, MAX_ATTEMPTS, UncertainCommit } from './transport.js';
 
 /** The Hub may keep a file up to this size in git, where it is known by git's hash and not by its SHA-256. */
@@ -35,26 +37,41 @@ export interface Published {
 const gitHash = (bytes: Uint8Array): string =>
   createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 
-/** Just what the manifest names, and never whatever else lies in the folder. */
-async function localFiles(
+export type Publishable = Exclude<Manifest, RetargetedManifest>;
+
+/** A file that the manifest does not hash, once it is known to be the folder's own. */
+async function readOwnFile(folder: string, file: string): Promise<Buffer<ArrayBuffer>> {
+  const fault = await fileFault(folder, { file });
+  if (fault) throw new InputError(`${join(folder, file)} ${fault}, so it will not be uploaded.`);
+  return readFile(join(folder, file));
+}
+
+/** The folder's own card. Tokens have one only if their owner wrote it. */
+async function cardOf(
   folder: string,
-  manifest: DatasetManifest,
+  manifest: Publishable,
   license: string | undefined,
-): Promise<LocalFile[]> {
+): Promise<Buffer<ArrayBuffer>> {
+  if (manifest.kind === 'tokens' && !statIfPresent(join(folder, CARD_FILE)))
+    return Buffer.from(makeTokensCard(manifest, license));
+  const card = await readOwnFile(folder, CARD_FILE);
+  return license ? Buffer.from(withLicense(card.toString(), license)) : card;
+}
+
+function inMemory(path: string, bytes: Buffer<ArrayBuffer>): LocalFile {
+  return { path, bytes: bytes.length, hashes: [sha256(bytes), gitHash(bytes)], content: new Blob([bytes]) };
+}
+
+/** Just what the manifest names, and never whatever else lies in the folder. */
+async function localFiles(folder: string, manifest: Publishable, card: Buffer<ArrayBuffer>): Promise<LocalFile[]> {
   const files: LocalFile[] = [];
-  for (const { file, bytes, sha256 } of manifest.shards) {
+  for (const { file, sha256 = '' } of listedFiles(manifest)) {
     const path = join(folder, file);
+    const { size: bytes } = await stat(path);
     const hashes = [sha256, ...(bytes <= LARGEST_GIT_FILE ? [gitHash(await readFile(path))] : [])];
     files.push({ path: file, bytes, hashes, content: pathToFileURL(path) });
   }
-  for (const path of [...(manifest.rejected_rows ? [REJECTED_FILE] : []), CARD_FILE, MANIFEST_FILE]) {
-    const fault = await fileFault(folder, { file: path });
-    if (fault) throw new InputError(`${join(folder, path)} ${fault}, so it will not be uploaded.`);
-    const stored = await readFile(join(folder, path));
-    const bytes = path === CARD_FILE && license ? Buffer.from(withLicense(stored.toString(), license)) : stored;
-    files.push({ path, bytes: bytes.length, hashes: [sha256(bytes), gitHash(bytes)], content: new Blob([bytes]) });
-  }
-  return files;
+  return [...files, inMemory(CARD_FILE, card), inMemory(MANIFEST_FILE, await readOwnFile(folder, MANIFEST_FILE))];
 }
 
 /** After a commit without a clear answer it looks at the repository again, and goes on from what is there. */
@@ -88,17 +105,19 @@ async function upload(
   });
 }
 
-/** Uploads a dataset that has been verified. */
-export async function publishDataset(
+/** Uploads a folder that has been verified. */
+export async function publishFolder(
   folder: string,
-  manifest: DatasetManifest,
+  manifest: Publishable,
   options: PublishOptions,
   settings: HubSettings,
   context: JobContext,
 ): Promise<Published> {
-  const local = await localFiles(folder, manifest, options.license);
+  const card = await cardOf(folder, manifest, options.license);
+  const local = await localFiles(folder, manifest, card);
   const repo = new HubRepo(options.repo, options.revision, settings, context);
   try {
+    if (settings.token) await repo.validateCard(card.toString());
     if (!options.dryRun) {
       const isNew = await repo.create(options.public === true);
       context.log.note(
@@ -106,6 +125,8 @@ export async function publishDataset(
           ? `Created ${options.repo}, ${options.public ? 'public' : 'private'}.`
           : `${options.repo} exists; its visibility stays as it is.`,
       );
+      if (!isNew)
+        context.log.noEffect(['--public'], 'on a repository that exists; change that in its settings on the Hub');
     }
     const commits = planCommits(local, (settings.token ? await repo.files() : undefined) ?? new Map());
     const added = commits.flatMap(({ add }) => add);
@@ -115,5 +136,7 @@ export async function publishDataset(
     return { url: repo.url, uploaded: added.map(({ path }) => path), removed, bytes, commits: commits.length };
   } catch (error) {
     throw repo.explain(error);
+  } finally {
+    await repo.close();
   }
 }

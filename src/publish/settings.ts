@@ -6,25 +6,45 @@ import { readIfPresent } from '../io/files.js';
 export interface HubSettings {
   endpoint: string;
   token: string | undefined;
+  /** The token is from a browser login, which lapses unless the Python client renews it. */
+  isStoredLogin: boolean;
+  /** In the form that undici takes. An empty one is not set. */
+  proxies: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** How long the Hub may take to answer a request that is no upload. */
   timeoutSeconds: number;
 }
 
 const expandHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir());
 
+/** As curl reads it: lower case first, and `http://` where no scheme is given. */
+function proxyOf(env: NodeJS.ProcessEnv, name: string): string {
+  const value = (env[name.toLowerCase()] ?? env[name] ?? '').trim();
+  const url = value && !value.includes('://') ? `http://${value}` : value;
+  if (!url || (/^https?:/i.test(url) && URL.canParse(url))) return url;
+  throw new InputError(`${name} must be http://[user:password@]host[:port], or https://. Correct it or unset it.`);
+}
+
 /** Looks where the Python client looks, in its order. */
 export async function hubSettings(env = process.env): Promise<HubSettings> {
   const home = env.HF_HOME || join(env.XDG_CACHE_HOME || '~/.cache', 'huggingface');
+  const given = env.HF_TOKEN?.trim() || env.HUGGING_FACE_HUB_TOKEN?.trim();
   const token =
-    env.HF_TOKEN?.trim() ||
-    env.HUGGING_FACE_HUB_TOKEN?.trim() ||
-    (await readIfPresent(expandHome(env.HF_TOKEN_PATH || join(home, 'token'))))?.trim() ||
-    undefined;
+    given || (await readIfPresent(expandHome(env.HF_TOKEN_PATH || join(home, 'token'))))?.trim() || undefined;
   if (token && !/^[!-~]+$/.test(token))
     throw new InputError('the Hugging Face token holds a space or a special character. Copy it again.');
-  const endpoint = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
+  const endpoint = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/(?<!\/)\/+$/, '');
   if (!/^https?:\/\/[^@\s]+$/.test(endpoint) || !URL.canParse(endpoint)) {
     throw new InputError('HF_ENDPOINT must be an http:// or https:// address, without a user or password.');
   }
-  return { endpoint, token, timeoutSeconds: Number(env.GEN_POLICY_HUB_TIMEOUT) || 120 };
+  return {
+    endpoint,
+    token,
+    isStoredLogin: !given && token?.startsWith('hf_oauth_') === true,
+    proxies: {
+      httpProxy: proxyOf(env, 'HTTP_PROXY'),
+      httpsProxy: proxyOf(env, 'HTTPS_PROXY'),
+      noProxy: env.no_proxy ?? env.NO_PROXY ?? '',
+    },
+    timeoutSeconds: Number(env.GEN_POLICY_HUB_TIMEOUT) || 120,
+  };
 }

@@ -1,8 +1,9 @@
 // `--dry-run`: takes a run's first steps, then times a sample of rows instead of labelling all.
+
 import type { JobContext } from '../context.js';
 import type { PlanRow } from '../dataset/row.js';
 import { encodeRows, type ShardLayout } from '../dataset/write.js';
-import { RunError } from '../errors.js';
+import { must, RunError } from '../errors.js';
 import { gapsIn, rowsIn } from '../io/ranges.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { startEngines } from '../labeller/start.js';
@@ -10,9 +11,11 @@ import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
 import { type RequestMaker, requestMaker } from '../recipe/label.js';
 import { datasetRow, encodeOutcomes, type LabelledRow } from './checkpoint.js';
 import { checkpointsOf } from './record.js';
+import { openForReuse } from './reuse.js';
 import { checkRunPlan, openRun, type RunOptions } from './start.js';
 
 const SAMPLE_ROWS = 400;
+const SAMPLE_BYTES = 32 << 20;
 const SAMPLE_MS = 3000;
 
 export interface Estimate {
@@ -34,11 +37,16 @@ async function sampleRows(checked: CheckedPlan): Promise<PlanRow[]> {
   const { first, end } = checked.check.range;
   const step = Math.max(1, Math.floor((end - first) / SAMPLE_ROWS));
   const starts = Array.from({ length: Math.ceil((end - first) / step) }, (_, index) => first + index * step);
-  const rows: PlanRow[] = [];
   const ranges = starts.map((start) => ({ first: start, end: start + 1 }));
-  for await (const batch of readCheckedRows(checked, ranges)) rows.push(...batch.filter((row) => 'fen' in row));
   const scatter = (row: PlanRow): number => (((row.index - first) / step) * 0.618034) % 1;
-  return rows.sort((a, b) => scatter(a) - scatter(b));
+  let rows: PlanRow[] = [];
+  let bytes = 0;
+  for await (const batch of readCheckedRows(checked, ranges)) {
+    rows = [...rows, ...batch.filter((row) => 'fen' in row)].sort((a, b) => scatter(a) - scatter(b));
+    for (const row of batch) if ('fen' in row) bytes += checked.plan.bytesOf(row);
+    while (bytes > SAMPLE_BYTES && rows.length > 1) bytes -= checked.plan.bytesOf(must(rows.pop()));
+  }
+  return rows;
 }
 
 async function timeRows(
@@ -80,6 +88,7 @@ async function estimateBytes(layout: ShardLayout, labelled: LabelledRow[], count
 export async function estimateRun(options: RunOptions, context: JobContext): Promise<Estimate | undefined> {
   const opened = await openRun(options, context);
   if (opened.complete) return undefined;
+  for (const folder of options.reuse ?? []) await openForReuse(folder, options.recipe);
   const checked = await checkRunPlan(opened, options, context);
   const { plan, check } = checked;
   const saved = await checkpointsOf(options.output, opened.identity).list();

@@ -15,9 +15,11 @@ import { formatCount } from '../text.js';
 import type { Outcome } from './checkpoint.js';
 
 const MAX_FAILURES = 10_000;
-/** These keep memory bounded however large --checkpoint-rows is. */
+/** These keep memory bounded however large --checkpoint-rows or a row is. */
 const MAX_UNIT_ROWS = 2000;
 const MAX_ROWS_IN_FLIGHT = 16_000;
+const MAX_UNIT_BYTES = 8 << 20;
+const MAX_BYTES_IN_FLIGHT = 128 << 20;
 
 export interface Labelling {
   task: Task;
@@ -37,20 +39,26 @@ interface Unit {
   range: RowRange;
   /** The wanted ones. */
   rows: (PlanRow | Rejection)[];
+  bytes: number;
 }
 
-async function* unitsOf({ checked, gaps, isWanted }: Labelling, size: number): AsyncGenerator<Unit> {
+async function* unitsOf(
+  { checked, gaps, isWanted }: Labelling,
+  most: { rows: number; bytes: number },
+): AsyncGenerator<Unit> {
   let unit: Unit | undefined;
   for await (const batch of readCheckedRows(checked, gaps)) {
     for (const row of batch) {
       const index = 'fen' in row ? row.index : row.plan_index;
-      if (unit && (unit.range.end !== index || unit.rows.length === size)) {
+      if (unit && (unit.range.end !== index || unit.rows.length === most.rows || unit.bytes >= most.bytes)) {
         yield unit;
         unit = undefined;
       }
-      unit ??= { range: { first: index, end: index }, rows: [] };
+      unit ??= { range: { first: index, end: index }, rows: [], bytes: 0 };
       unit.range.end++;
-      if (isWanted?.(row) ?? true) unit.rows.push(row);
+      if (isWanted && !isWanted(row)) continue;
+      unit.rows.push(row);
+      unit.bytes += checked.plan.bytesOf(row);
     }
   }
   if (unit) yield unit;
@@ -115,10 +123,13 @@ export function labelRows(job: Labelling, context: JobContext): Promise<Rejectio
   }
 
   return withProgress(context, job.task, async (progress) => {
-    const unitRows = Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.width));
+    const most = {
+      rows: Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.width)),
+      bytes: Math.min(MAX_UNIT_BYTES, MAX_BYTES_IN_FLIGHT / labeller.width),
+    };
     const queue = new PQueue({ concurrency: labeller.width });
     try {
-      for await (const unit of unitsOf(job, unitRows)) {
+      for await (const unit of unitsOf(job, most)) {
         context.signal.throwIfAborted();
         if (errors.length) break;
         queue.concurrency = labeller.width;

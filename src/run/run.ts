@@ -56,7 +56,8 @@ class Run {
     const saved = await checkpoints.keepSound(locked, readAllCheckpoints ? Infinity : shardRows, context);
     const gaps = gapsIn(check.range, saved);
     if (saved.length) context.log.note(`Resuming: ${plural(rowsIn(saved), 'row')} already done`);
-    const origin = { ...identity, shard_rows: shardRows, license: options.license };
+    const splits_from_plan = check.givesAllSplits || undefined;
+    const origin = { ...identity, splits_from_plan, shard_rows: shardRows, license: options.license };
     const setup = { locked, checkpoints, origin, extraColumns: plan.extraColumns };
     const writer = new ShardWriter(setup, check.range, saved, context.signal);
     try {

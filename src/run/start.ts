@@ -1,12 +1,11 @@
 // The first steps of a run, which write nothing: open the plan, look at the output, check the plan.
 
-import { join } from 'node:path';
-import type { Splitting } from '../chess/splits.js';
+import { SPLIT_FLAGS, type Splitting } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
-import { InputError, RunError } from '../errors.js';
-import { statIfPresent } from '../io/files.js';
+import { confirmComplete } from '../dataset/confirm.js';
+import { InputError } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
-import type { LiveOption } from '../labeller/engine-options.js';
+import { checkTablebases, type LiveOption } from '../labeller/engine-options.js';
 import type { Labeller } from '../labeller/labeller.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { type CheckedPlan, checkPlan, refuseInvalidRows } from '../plan/check.js';
@@ -80,14 +79,8 @@ export async function findCompleteDataset(
     ...(isResharded ? [`--shard-rows was ${manifest.shard_rows}, now ${shardRows}`] : []),
   ]);
   await refuseOtherEngine(options, manifest, context);
-  const lost = manifest.shards.find(({ file, bytes }) => statIfPresent(join(output, file))?.size !== bytes);
-  if (lost) {
-    const repair = `gen-policy repair ${shellWord(output)} --input-plan ${shellWord(options.inputPlan)}`;
-    throw new RunError(`${output} was finished, but ${lost.file} is now missing or damaged. Remake it with: ${repair}`);
-  }
-  if (options.license && options.license !== manifest.license) {
-    context.log.warn('the finished card keeps its licence; `gen-policy publish --license` sets another.');
-  }
+  const repair = `gen-policy repair ${shellWord(output)} --input-plan ${shellWord(options.inputPlan)}`;
+  await confirmComplete(output, manifest, { license: options.license, wayOut: `Remake it with: ${repair}` }, context);
   return manifest;
 }
 
@@ -114,6 +107,7 @@ function describePlan({ plan, check }: CheckedPlan, log: Log): void {
   );
   for (const note of plan.notes) log.note(note);
   for (const warning of plan.warnings) log.warn(warning);
+  if (check.givesAllSplits) log.noEffect(SPLIT_FLAGS, 'here, because the plan gives every row its split');
   if (invalidRows) log.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
   if (!droppedRights) return;
   log.warn(
@@ -128,7 +122,9 @@ export async function checkRunPlan(
   options: RunOptions,
   context: JobContext,
 ): Promise<CheckedPlan> {
-  const check = (await loadPlanCheck(options.output, identity)) ?? (await checkPlan(plan, rangeOf(identity), context));
+  const saved = await loadPlanCheck(options.output, identity);
+  await checkTablebases(options.engineOptions, context.log, { isResumed: saved !== undefined });
+  const check = saved ?? (await checkPlan(plan, rangeOf(identity), context));
   refuseInvalidRows(plan, check, options.skipInvalid);
   const checked = { plan, check, splitting: options.splitting };
   describePlan(checked, context.log);

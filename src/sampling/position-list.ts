@@ -1,4 +1,5 @@
 import { PHASES, phaseOf, trustedPosition } from '../chess/position.js';
+import { SPLIT_FLAGS } from '../chess/splits.js';
 import { type JobContext, SILENT } from '../context.js';
 import type { Cell } from '../io/columns.js';
 import { checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
@@ -37,6 +38,11 @@ export async function* listCandidates(
   const places = new Map(
     plan.extraColumns.flatMap(({ name, type }, place) => (kindOf.get(name) === type.kind ? [[name, place]] : [])),
   );
+  if (check.givesAllSplits) log.noEffect(SPLIT_FLAGS, `on ${path}, which gives every row its split`);
+  if (!places.has('source_ply')) log.noEffect(['--min-ply', '--max-ply'], `on ${path}, which has no source_ply`);
+  if (!places.has('history')) log.noEffect(['--history'], `on ${path}, whose rows have no history`);
+  if (picking.strata.bandWidth && !places.has('player_elo'))
+    log.warn(`${path} has no player_elo, so --rating-bands leaves all its rows out.`);
   const dropped = plan.extraColumns.map(({ name }) => name).filter((name) => !places.has(name));
   if (dropped.length) log.note(`Columns of ${path} that the plan leaves out: ${printable(dropped.join(', '))}`);
   for await (const batch of readCheckedRows({ plan, check, splitting: picking.splitting }, [check.range])) {

@@ -45,6 +45,7 @@ export class Sampler {
   private readonly positions = new KeySpill();
   private readonly reservoirs = new Map<string, Reservoir>();
   private readonly bands = new Set<number | null>();
+  private readonly sources: { name: string; firstSerial: number }[] = [];
   private chosen = new Uint8Array(0);
   private serial = 0;
 
@@ -54,6 +55,18 @@ export class Sampler {
 
   thresholds(): Map<string, number> {
     return new Map(Array.from(this.reservoirs, ([key, { capacity, threshold }]) => [key, capacity ? threshold : -1]));
+  }
+
+  /** Names the source of the candidates that follow. */
+  beginSource(name: string): void {
+    this.sources.push({ name, firstSerial: this.serial });
+  }
+
+  /** The source of the chosen row with this number. */
+  sourceOf(row: number): string {
+    let passed = 0;
+    const serial = this.chosen.findIndex((isChosen) => isChosen === 1 && passed++ === row);
+    return must(this.sources.findLast(({ firstSerial }) => firstSerial <= serial)).name;
   }
 
   add(candidates: readonly Candidate[]): void {

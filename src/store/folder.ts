@@ -54,7 +54,7 @@ export async function clearWork({ work, claim }: LockedFolder, keep: string[] = 
   }
 }
 
-async function removeIfEmpty(folder: string): Promise<void> {
+export async function removeIfEmpty(folder: string): Promise<void> {
   try {
     await rmdir(folder);
   } catch (error) {

@@ -13,16 +13,33 @@ export const MANIFEST_FILE = 'manifest.json';
 export const RETARGET_FILE = 'retarget.json';
 export const CARD_FILE = 'README.md';
 export const REJECTED_FILE = 'rejected.jsonl';
+export const VOCABULARY_FILE = 'vocab.json';
 export const WORK_FOLDER = '.work';
 
 /** The only names that a manifest may give, so that a downloaded one cannot point outside its folder. */
 export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\.parquet$/;
 
+export const TOKEN_FILE = /^(train|validation|test)\.(bin|offsets\.bin|ids\.txt)$/;
+
 export const LICENSE_ID = /^[a-z0-9][a-z0-9.+-]{0,63}$/;
 
 const count = z.int().min(0);
 const splitName = z.string().regex(SPLIT_NAME);
-const counts = z.record(z.string(), count);
+
+/** As `z.record`, which drops a key named `__proto__`. A user's split or phase can have that name. */
+function recordOf<Value>(key: z.ZodString, value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
+  const { $schema: _dialect, ...shape } = z.toJSONSchema(z.record(key, value), { io: 'input' });
+  const asMap = (given: unknown): unknown =>
+    given && typeof given === 'object' && !Array.isArray(given) ? new Map(Object.entries(given)) : given;
+  return z
+    .unknown()
+    .meta(shape)
+    .transform(asMap)
+    .pipe(z.map(key, value))
+    .transform((entries) => Object.fromEntries(entries));
+}
+
+const counts = recordOf(z.string(), count);
 
 const generator = z.object({ name: z.literal('gen-policy'), version: z.string().max(100) });
 
@@ -55,6 +72,10 @@ const datasetSchema = z
     splitting: z
       .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
       .describe('How games without a given split got one'),
+    splits_from_plan: z
+      .literal(true)
+      .optional()
+      .describe('Only if the plan gave every row its split, so that splitting was never used'),
     part: z
       .object({ index: z.int().min(1), count: z.int().min(1).max(1e6), first_row: count, end_row: count })
       .optional()
@@ -73,7 +94,7 @@ const datasetSchema = z
     rows: count,
     rejected_rows: count,
     rejected_sha256: SHA256.optional().describe('Of rejected.jsonl'),
-    splits: z.record(splitName, z.object({ rows: z.int().min(1), games: z.int().min(1) })),
+    splits: recordOf(splitName, z.object({ rows: z.int().min(1), games: z.int().min(1) })),
     extra_columns: z.array(z.object({ name: z.string(), type: z.string() })).describe('Passed through from the plan'),
     summary: summarySchema,
     shards: z.array(
@@ -129,6 +150,7 @@ const retargetedSchema = z.object({
     cap_unsearched: z.boolean(),
     prefer_mates: z.boolean(),
   }),
+  license: ofDataset.license,
   parent: z.object({ shard_digest: SHA256 }),
   rows: count,
   shards: z.array(shardSchema.omit({ file: true }).extend({ file: shardSchema.shape.file })),

@@ -5,10 +5,29 @@ import { join } from 'node:path';
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import { type Content, makeFolder, syncFolder } from '../io/durable.js';
-import { listIfPresent } from '../io/files.js';
+import { listIfPresent, readIfPresent, statIfPresent } from '../io/files.js';
 import { assertHeld } from '../io/lock.js';
-import { clearWork, type LockedFolder, refuseForeignFolder, withLockedFolder, writeLocked } from './folder.js';
-import { CARD_FILE, type FileRecord, KINDS, type Manifest, manifestText, SHARD_FILE } from './manifest.js';
+import {
+  clearWork,
+  type LockedFolder,
+  refuseForeignFolder,
+  removeIfEmpty,
+  removeLeftoverWork,
+  withLockedFolder,
+  writeLocked,
+} from './folder.js';
+import {
+  CARD_FILE,
+  type FileRecord,
+  KINDS,
+  type Manifest,
+  manifestText,
+  REJECTED_FILE,
+  SHARD_FILE,
+  TOKEN_FILE,
+  VOCABULARY_FILE,
+  WORK_FOLDER,
+} from './manifest.js';
 import { manifestFileIn } from './open.js';
 
 const MARKER = 'derived';
@@ -17,6 +36,17 @@ const MARKER = 'derived';
 export interface Placement {
   path: string;
   file: string;
+}
+
+/** Removes what an interrupted command left, which may have been another command, or had another source. */
+async function removePartialOutput(locked: LockedFolder): Promise<void> {
+  const { folder } = locked;
+  await removeShards(locked);
+  await removeIfEmpty(join(folder, 'data'));
+  const isOurCard = (await readIfPresent(join(folder, CARD_FILE)))?.includes('\n- gen-policy\n');
+  const ours = [REJECTED_FILE, VOCABULARY_FILE, ...(isOurCard ? [CARD_FILE] : [])];
+  for (const name of await listIfPresent(folder))
+    if (ours.includes(name) || TOKEN_FILE.test(name)) await rm(join(folder, name));
 }
 
 /** Runs a job that fills a new folder in one go. Run again after an interruption, it starts over. */
@@ -29,12 +59,16 @@ export async function writeNewFolder<T>(
     if (manifestFileIn(output))
       throw new InputError(`${output} already holds a dataset. Choose a new or empty --output.`);
   };
+  // A kill just after the manifest was written leaves the work folder.
+  if (manifestFileIn(output) && statIfPresent(join(output, WORK_FOLDER, MARKER)))
+    await removeLeftoverWork(output, outer);
   refuseComplete();
   await refuseForeignFolder(output, MARKER);
   return withLockedFolder(output, outer, async (locked, context) => {
     // Another command may have completed it while we waited for the lock.
     refuseComplete();
     await clearWork(locked, [MARKER]);
+    await removePartialOutput(locked);
     await writeLocked(locked, join(locked.work, MARKER), '');
     try {
       const result = await write(locked, context);

@@ -173,7 +173,7 @@ export class Engine {
   }
 
   async stop(): Promise<void> {
-    this.process.kill();
+    this.process.stop();
     await this.process.exited;
   }
 
@@ -181,7 +181,7 @@ export class Engine {
     return this.process.exchange(searchCommands(search), 'bestmove', this.deadline(secondsAllowed(search.limit)));
   }
 
-  /** A late engine is killed, never told to stop: a search that was cut short would give another answer. */
+  /** A late engine is ended, never told to `stop`: a search that was cut short would give another answer. */
   private deadline(searchSeconds: number): number {
     return this.patience * (this.timeoutSeconds ?? 5 + searchSeconds + this.hashMb / 100);
   }

@@ -20,8 +20,11 @@ export interface EngineCommand {
   warning?: string;
 }
 
-export const INSTALL_HINT =
-  'install a native Stockfish from stockfishchess.org/download, or with `apt-get install stockfish` or `brew install stockfish`';
+/** An official download is not named `stockfish`, so it is not found by itself. */
+export const DOWNLOAD_HINT =
+  'from stockfishchess.org/download, and give its path, as in `--stockfish ./stockfish/stockfish-ubuntu-x86-64-avx2`';
+
+export const INSTALL_HINT = `install a native Stockfish with \`apt-get install stockfish\` or \`brew install stockfish\`; or get one ${DOWNLOAD_HINT}`;
 
 function isExecutable(path: string): boolean {
   try {

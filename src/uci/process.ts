@@ -7,6 +7,8 @@ import { EngineFault } from './parse.js';
 /** More than the longest set of lines. Older output is dropped, so that a flood cannot fill memory. */
 const KEPT_OUTPUT = 4 << 20;
 const TICK_MS = 250;
+/** How long an engine may take to quit. Stockfish 18 leaves its weights in shared memory if it is killed instead. */
+const QUIT_MS = 2000;
 const POSIX = process.platform !== 'win32';
 
 export type Reply = 'uciok' | 'readyok' | 'bestmove';
@@ -19,9 +21,13 @@ interface Wait {
   reject(fault: EngineFault): void;
 }
 
-/** A shell that kills the engine when its pipe from us closes. That happens however we end, even by SIGKILL. */
+/**
+ * A shell that kills the engine when its pipe from us closes. That happens however we end, even by SIGKILL.
+ * The engine's own input closes at the same moment, so it first gets a little time to quit by itself.
+ */
 function spawnGuard(pid: number): ChildProcess {
-  return spawn('/bin/sh', ['-c', `read line; kill -9 -${pid}`], {
+  const wait = `for turn in 1 2 3 4 5; do kill -0 -${pid} || exit; sleep 0.1; done`;
+  return spawn('/bin/sh', ['-c', `read line; ${wait}; kill -9 -${pid}`], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
@@ -38,7 +44,7 @@ export class EngineProcess {
   private wait: Wait | undefined;
   private fault: EngineFault | undefined;
 
-  constructor(command: EngineCommand) {
+  constructor(private readonly command: EngineCommand) {
     // Its own process group keeps Ctrl-C from reaching it, and lets a wrapper script be killed with its children.
     this.child = spawn(command.program, command.args, { detached: POSIX, windowsHide: true });
     const guard = POSIX && this.child.pid !== undefined ? spawnGuard(this.child.pid) : undefined;
@@ -50,7 +56,7 @@ export class EngineProcess {
       this.errorOutput = (this.errorOutput + chunk.toString()).slice(-500);
     });
     // A broken pipe means that the engine is exiting. The `close` event then reports why.
-    this.child.stdin?.on('error', () => this.killGroup());
+    this.child.stdin?.on('error', () => this.fault || this.killGroup());
     this.child.on('error', (error) => this.fail(`it could not start: ${error.message}`));
     this.child.on('exit', () => {
       this.killGroup();
@@ -74,7 +80,7 @@ export class EngineProcess {
     });
   }
 
-  kill(): void {
+  stop(): void {
     this.fail('it was stopped');
   }
 
@@ -112,11 +118,25 @@ export class EngineProcess {
     if (this.fault) return;
     this.fault = new EngineFault(reason);
     clearInterval(this.clock);
-    if (this.child.exitCode === null && this.child.signalCode === null) this.killGroup();
-    // A process that left the group could otherwise hold the pipes open for ever.
-    for (const pipe of this.child.stdio) pipe?.destroy();
+    this.quit();
     this.wait?.reject(this.fault);
     this.wait = undefined;
+  }
+
+  /** Asks the engine to quit, and kills it if it does not. Whatever it prints meanwhile is an answer to nothing. */
+  private quit(): void {
+    const { child } = this;
+    const isRunning = (): boolean => child.pid !== undefined && child.exitCode === null && child.signalCode === null;
+    const kill = (): void => {
+      clearTimeout(timer);
+      if (isRunning()) this.killGroup();
+      // A process that left the group could otherwise hold the pipes open for ever.
+      for (const pipe of child.stdio) pipe?.destroy();
+    };
+    // WebAssembly has nothing to clean up, and hears nothing during a search.
+    const timer = isRunning() && !this.command.wasm ? setTimeout(kill, QUIT_MS) : undefined;
+    if (!timer) kill();
+    else child.once('exit', kill).stdin?.end('quit\n');
   }
 
   private killGroup(): void {

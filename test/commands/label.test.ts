@@ -1,7 +1,19 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { FAKE, label, linesOf, newFile, newPath, positions, QUICK, rowsOf, run, runJson } from '../support/index.js';
+import {
+  FAKE,
+  label,
+  linesOf,
+  manifestOf,
+  newFile,
+  newPath,
+  positions,
+  QUICK,
+  rowsOf,
+  run,
+  runJson,
+} from '../support/index.js';
 
 const plan = newFile('plan.fen', positions(12));
 
@@ -111,5 +123,21 @@ it('says what to install instead of a slow build', async () => {
     '--stockfish',
     'bundled',
   ]);
-  expect(stderr).toMatch(/Engine: Stockfish 19 WASM \(bundled\), 1 worker\n.*install a native Stockfish/);
+  expect(stderr).toMatch(
+    /Engine: Stockfish 19 WASM \(bundled\), 1 worker\n.*install a native Stockfish.*--stockfish \S*avx2/,
+  );
+});
+
+it.each(['__proto__', 'constructor'])('takes %s as the name of a split, a phase or a column', async (name) => {
+  const rows = positions(2).map((fen, n) => `${fen},${n ? name : 'train'},${name},x`);
+  const folder = await label(newFile('p.csv', [`fen,split,phase,${name}`, ...rows]), FAKE);
+  expect(Object.entries(manifestOf(folder).summary.phases)).toEqual([[name, 2]]);
+  await run(['verify', folder]);
+  for (const args of [['retarget'], ['export', '--vocab', 'lc0']]) {
+    const output = newPath();
+    await run([...args, folder, '--output', output]);
+    expect(Object.keys(manifestOf(output).splits)).toEqual(['train', name]);
+    await run(['verify', output]);
+  }
+  expect(Object.keys((await runJson(['stats', folder])).splits)).toEqual(['train', name]);
 });

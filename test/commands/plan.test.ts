@@ -142,3 +142,24 @@ it('writes nothing from a truncated archive, or over a file of the user', async 
   });
   await run(['plan', source, '--output', newFile('mine.parquet', 'mine')], { code: 2 });
 });
+
+it('warns when it replaces a different plan', async () => {
+  const output = newPath('plan.parquet');
+  const warnings = async (rows) => (await run(['plan', source, '--rows', rows, '--output', output, '--quiet'])).stderr;
+  expect([await warnings(5), await warnings(5), await warnings(6)]).toEqual([
+    '',
+    '',
+    expect.stringContaining('held a different plan'),
+  ]);
+});
+
+it('names a game that two sources put into two splits, and writes no plan', async () => {
+  const earlier = await plan([source, '--max-games', 1, '--splits', '0,0,1']);
+  const { summary, rows } = await plan([earlier.path, source, '--max-games', 5, '--seed', 1, '--splits', '1,0,0'], {
+    code: 2,
+  });
+  expect(rows).toBeUndefined();
+  expect(summary.error).toContain(
+    `"${earlier.rows[0].source_game_id}": test in ${earlier.path}, and train in ${source}`,
+  );
+});

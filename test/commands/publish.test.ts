@@ -1,8 +1,13 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeAll, beforeEach, expect, it } from 'vitest';
+import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
+import { afterEach, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
+import { certificate } from '../support/certificate.js';
 import { StandInHub, TOKEN } from '../support/hub.js';
-import { FAKE, label, manifestOf, newFile, newPath, positions, run } from '../support/index.js';
+import { copyOf, FAKE, fixture, label, manifestOf, newFile, newPath, positions, run } from '../support/index.js';
+import { startProxy } from '../support/proxy.js';
+
+const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
 
 let hub;
 let many;
@@ -25,6 +30,7 @@ async function publish(folder, flags = [], { code, env } = {}) {
     HUGGING_FACE_HUB_TOKEN: '',
     HF_TOKEN_PATH: newPath('none'),
     GEN_POLICY_HUB_TIMEOUT: '3',
+    ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, undefined])),
     ...env,
   };
   const result = await run(['publish', folder, '--repo', 'lab/policy', ...flags], { code, env: settings });
@@ -50,12 +56,17 @@ it('creates a private repository, closes with the manifest, and sends nothing tw
   expect(hub.repos.get('lab/policy').private).toBe(true);
   expectToHold(many);
   expect(hub.commits.map(({ paths }) => paths.length)).toEqual([50, 5, 2]);
+  expect(hub.xorbs.size).toBeGreaterThan(0);
   expect(hub.commits[2].paths).toEqual(['README.md', 'manifest.json']);
-  expect((await publish(many)).stdout).toMatch(/already holds/);
+  expect(await publish(many, ['--public'])).toMatchObject({
+    stdout: expect.stringContaining('already holds'),
+    stderr: expect.stringContaining('--public has no effect'),
+  });
   expect(hub.commits).toHaveLength(3);
 });
 
 it('replaces an earlier version without ever looking complete in between, and leaves other files alone', async () => {
+  hub.xet = false;
   await publish(many);
   remote().set('data/notes.md', { bytes: Buffer.from('mine') });
   hub.commits.length = 0;
@@ -66,6 +77,7 @@ it('replaces an earlier version without ever looking complete in between, and le
 });
 
 it('gets through rate limits, server errors, dropped connections and a commit that times out yet succeeds', async () => {
+  hub.xet = false;
   hub.faults.push(
     { on: /repos\/create/, drop: true },
     { on: /preupload/, status: 429, headers: { RateLimit: '"api";r=0;t=2' } },
@@ -85,7 +97,7 @@ it('gets through rate limits, server errors, dropped connections and a commit th
 
 it('sets the licence on a new branch, and changes nothing in a dry run', async () => {
   expect((await publish(few, ['--dry-run'])).stdout).toMatch(/upload data\/train/);
-  expect(hub.requests.every(({ line }) => line.startsWith('GET'))).toBe(true);
+  expect(hub.requests.every(({ line }) => /^(GET|POST \/api\/validate-yaml)/.test(line))).toBe(true);
   await publish(few, ['--revision', 'v/2', '--license', 'CC0-1.0']);
   expect(String(remote('v/2').get('README.md').bytes)).toMatch(
     /^---\nlicense: "cc0-1.0"\ntags:[\s\S]*offered under `cc0-1.0`/,
@@ -111,5 +123,109 @@ it('refuses a damaged or unfinished dataset before any request', async () => {
   await publish(folder, [], { code: 1 });
   rmSync(join(folder, 'manifest.json'));
   await publish(folder, [], { code: 2 });
+  expect(hub.requests).toEqual([]);
+});
+
+it("gets through Xet's faults, and never waits on its optional query", async () => {
+  hub.faults.push(
+    { on: /v1\/chunks/, status: 429, headers: { 'Retry-After': '3000' } },
+    { on: /v1\/xorbs/, drop: true },
+    { on: /v1\/shards/, status: 503 },
+  );
+  await publish(few);
+  expectToHold(few);
+  expect(hub.faults).toEqual([]);
+  expect(JSON.stringify(hub.requests.filter(({ isStore }) => isStore))).not.toContain(TOKEN);
+});
+
+it("sends an upload once, though it takes longer than Node's own deadline", async () => {
+  const before = getGlobalDispatcher();
+  setGlobalDispatcher(new Agent({ headersTimeout: 100 }));
+  onTestFinished(() => setGlobalDispatcher(before));
+  const folder = fixture('export');
+  hub.bytesPerSecond = manifestOf(folder).shards[0].bytes / 2;
+  await publish(folder);
+  expectToHold(folder, ['vocab.json']);
+  expect(hub.requests.filter(({ line }) => line.includes('/xorbs/'))).toHaveLength(hub.xorbs.size);
+});
+
+it('refuses a licence that the Hub does not know, before it changes anything', async () => {
+  await publish(many);
+  hub.commits.length = 0;
+  for (const flags of [[], ['--dry-run']]) {
+    expect((await publish(few, ['--license', 'cc0', ...flags], { code: 2 })).stderr).toMatch(
+      /refuses the card: "license" must be/,
+    );
+  }
+  expect(hub.commits).toEqual([]);
+  hub.faults.push({ on: /validate-yaml/, status: 404 });
+  await publish(few);
+});
+
+it.each([401, 402, 403])('uses a repository that exists when creating it is answered with %i', async (status) => {
+  hub.faults.push({ on: /repos\/create/, status });
+  await publish(few, [], { code: 1 });
+  hub.create({ organization: 'lab', name: 'policy', type: 'dataset' });
+  hub.faults.push({ on: /repos\/create/, status });
+  await publish(few);
+  expectToHold(few);
+});
+
+it('says that a stored login has expired', async () => {
+  const env = { HF_TOKEN: '', HF_TOKEN_PATH: newFile('token', 'hf_oauth_lapsed') };
+  expect((await publish(few, [], { code: 1, env })).stderr).toMatch(/stored login .* has expired.*hf auth login/);
+});
+
+it('goes through a proxy, unless NO_PROXY names the host', async () => {
+  const proxy = await startProxy();
+  onTestFinished(proxy.stop);
+  const folder = fixture('dataset');
+  await publish(few, [], { env: { HTTP_PROXY: proxy.address, NO_PROXY: 'example.org,127.0.0.1' } });
+  expect(proxy.seen).toEqual([]);
+  hub.requests.length = 0;
+  await publish(folder, [], { env: { http_proxy: proxy.address } });
+  expectToHold(folder);
+  expect(proxy.seen).toHaveLength(hub.requests.length);
+
+  const { key, cert } = certificate();
+  hub.stop();
+  hub = await new StandInHub().start({ key: readFileSync(key), cert: readFileSync(cert) });
+  proxy.seen.length = 0;
+  await publish(folder, [], { env: { HTTPS_PROXY: `http://me:p%40ss@${proxy.address}`, NODE_EXTRA_CA_CERTS: cert } });
+  expectToHold(folder);
+  for (const { host: url } of [new URL(hub.url), new URL(hub.storeUrl)])
+    expect(proxy.seen).toContainEqual({ method: 'CONNECT', url, auth: `Basic ${btoa('me:p@ss')}` });
+  expect((await publish(few, [], { code: 2, env: { HTTPS_PROXY: 'socks5://me:secret@x' } })).stderr).toMatch(
+    /^Error: HTTPS_PROXY must be(?!.*secret)/,
+  );
+});
+
+it('takes a token folder, gives it a card, and removes the splits that a new version lacks', async () => {
+  const [first, second] = [fixture('tokens'), newPath()];
+  await run(['tokenize', fixture('games.pgn'), '--splits', '1,0,0', '--output', second]);
+  for (const folder of [first, second]) {
+    await publish(folder, ['--license', 'mit']);
+    const own = ['manifest.json', ...manifestOf(folder).files.map(({ file }) => file)];
+    expect([...remote().keys()].sort()).toEqual([...own, '.gitattributes', 'README.md'].sort());
+    for (const path of own)
+      expect(
+        remote()
+          .get(path)
+          .bytes.equals(readFileSync(join(folder, path))),
+      ).toBe(true);
+  }
+  expect(String(remote().get('README.md').bytes)).toMatch(/^---\nlicense: "mit"\n[\s\S]*train\.bin/);
+  writeFileSync(join(second, 'README.md'), 'My own words.');
+  await publish(second, ['--license', 'mit']);
+  expect(String(remote().get('README.md').bytes)).toBe('---\nlicense: "mit"\n---\n\nMy own words.');
+});
+
+it.each([
+  ['export', 'vocab.json'],
+  ['tokens', 'train.bin'],
+])('refuses a damaged %s folder before any request', async (name, file) => {
+  const folder = copyOf(fixture(name));
+  writeFileSync(join(folder, file), 'damaged');
+  expect((await publish(folder, [], { code: 1 })).stderr).toContain(`${file} is damaged`);
   expect(hub.requests).toEqual([]);
 });

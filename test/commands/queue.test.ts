@@ -1,11 +1,13 @@
-import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createServer } from 'node:tls';
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { freePort, REDIS, startRedis } from '../../bench/redis.js';
 import { jobQueue, PREFIX, RUNS_KEY, resultQueue } from '../../src/cluster/messages.js';
+import { certificate } from '../support/certificate.js';
 import {
   checkpointsIn,
   ENGINES,
@@ -41,6 +43,20 @@ it('is not loaded by a local run', async () => {
   });
   expect(stderr).toContain('loaded false');
   expect(stderr).not.toContain('loaded true');
+});
+
+it('names the host that it wants when it opens a TLS connection', async () => {
+  const { key, cert } = certificate();
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const running = start(['worker', '--queue', `rediss://localhost:${server.address().port}`], {
+    env: { NODE_EXTRA_CA_CERTS: cert },
+  });
+  const [socket] = await once(server, 'secureConnection');
+  socket.destroy();
+  server.close();
+  await running.done;
+  expect(socket.servername).toBe('localhost');
 });
 
 describe.skipIf(!REDIS)('a queue', () => {
@@ -172,9 +188,7 @@ describe.skipIf(!REDIS)('a queue', () => {
   });
 
   it('works over TLS, with the URL from the environment', async () => {
-    const [key, cert, tlsPort, folder] = [newPath('key.pem'), newPath('cert.pem'), await freePort(), newPath()];
-    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1'.split(' ');
-    execFileSync('openssl', [...request, '-keyout', key, '-out', cert], { stdio: 'pipe' });
+    const [{ key, cert }, tlsPort, folder] = [certificate(), await freePort(), newPath()];
     await stopRedis();
     stopRedis = await startRedis(0, [
       '--tls-port',
@@ -192,6 +206,26 @@ describe.skipIf(!REDIS)('a queue', () => {
       start(['--input-plan', plan, '--output', folder, ...FLAGS, '--queue'], { env }),
     );
     await expectClean(started[1], folder);
+  });
+
+  it('refuses Redis in cluster mode, and explains one that takes no writes', async () => {
+    const cluster = [
+      '--cluster-enabled',
+      'yes',
+      '--cluster-port',
+      await freePort(),
+      '--cluster-config-file',
+      newPath('nodes.conf'),
+    ];
+    for (const [settings, code, message] of [
+      [cluster, 2, 'is in cluster mode'],
+      [['--min-replicas-to-write', 1], 1, 'refused a command (NOREPLICAS'],
+    ]) {
+      await stopRedis();
+      stopRedis = await startRedis(port, ['--requirepass', PASSWORD, ...settings]);
+      for (const running of [worker(), coordinator(newPath())])
+        expect(await running.done).toMatchObject({ code, stderr: expect.stringContaining(message) });
+    }
   });
 
   it('says so when the password is wrong or Redis is gone, and can be interrupted during an outage', async () => {

@@ -63,3 +63,14 @@ it('records another engine truthfully', async () => {
   expect(manifestOf(folder).engine_builds.map((build) => build.rows)).toEqual([21, 10]);
   expect(await faultsOf(folder)).toBe('');
 });
+
+it('saves an edited card that it has to replace', async () => {
+  const folder = copyOf(scripted);
+  appendFileSync(join(folder, 'README.md'), 'My own words.');
+  rmSync(join(folder, manifestOf(folder).shards[1].file));
+  const { stderr } = await run(['repair', folder, '--input-plan', plan, ...FAKE, '--allow-engine-change'], {
+    fake: { salt: 1 },
+  });
+  expect(readFileSync(join(folder, /kept as (\S+)\./.exec(stderr)[1]), 'utf8')).toContain('My own words.');
+  expect(await faultsOf(folder)).toBe('');
+});

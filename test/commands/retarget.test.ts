@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { shellWord } from '../../src/text.js';
 import {
   BIN,
+  copyOf,
   ENGINES,
   hashOf,
   label,
@@ -51,4 +52,19 @@ it("records its repairs, so that verify, replay and the card's command all follo
 it("repairs another tool's folder, and keeps its other columns", async () => {
   const [row] = await tableOf(join(await retarget(foreign, '--cap-unsearched'), 'data/test-00000-of-00001.parquet'));
   expect([row.own, row.teacher_moves.map((move) => move.policy_probability)]).toEqual(['too', [0.5, 0.5]]);
+});
+
+it("keeps the first change when another tool's data is retargeted twice", async () => {
+  const source = copyOf(folder);
+  rmSync(join(source, 'manifest.json'));
+  const first = ['--cp-scale', 300, '--prefer-mates', '--license', 'mit'];
+  const once = await retarget(source, ...first);
+  for (const second of [
+    ['--temperature', 0.3],
+    ['--cp-scale', 600],
+  ]) {
+    const twice = await retarget(once, ...second);
+    expect(shardHashes(twice)).toEqual(shardHashes(await retarget(source, ...first, ...second)));
+    expect(readFileSync(join(twice, 'README.md'), 'utf8')).toContain('license: "mit"');
+  }
 });

@@ -1,9 +1,10 @@
 // A scripted UCI engine, for faults and volume only. It answers at once, with scores that follow from the position.
-// FAKE is JSON: { fault, on, once, lines, salt, slowMs, log, pids }.
+// FAKE is JSON: { fault, on, once, lines, salt, slowMs, log, pids, name, quits }.
 //   fault  what to do instead of searching a FEN that contains `on` (or any plan position, without `on`)
 //   once   a file whose creation uses the fault up
 //   lines  how many sets of lines to print for a search; Stockfish prints about twelve
 //   salt   changes every score; slowMs delays each search; log and pids are files that list FENs and process ids
+//   name   what it calls itself; quits is a file that lists the process ids that were told to quit
 
 import { appendFileSync, existsSync, writeFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
@@ -66,8 +67,11 @@ createInterface({ input: process.stdin }).on('line', (line) => {
   if (line.startsWith('go ')) search(line);
   else if (line.startsWith('setoption name MultiPV')) multipv = Number(line.split(' ').pop());
   else if (line === 'isready') say('readyok');
-  else if (line === 'uci') {
-    say('id name Scripted engine\noption name MultiPV type spin default 1 min 1 max 256');
+  else if (line === 'quit') {
+    if (script.quits) appendFileSync(script.quits, `${process.pid}\n`);
+    process.exit();
+  } else if (line === 'uci') {
+    say(`id name ${script.name ?? 'Scripted Stockfish'}\noption name MultiPV type spin default 1 min 1 max 256`);
     say(
       'option name SyzygyPath type string default <empty>\noption name Contempt type spin default 0 min 0 max 9\nuciok',
     );

@@ -39,16 +39,26 @@ export function newFile(name, content) {
   return path;
 }
 
-const environment = ({ fake = {}, env }) => ({ npm_command: undefined, FAKE: JSON.stringify(fake), ...env });
+const environment = ({ fake = {}, env }) => ({
+  _: undefined,
+  npm_command: undefined,
+  FAKE: JSON.stringify(fake),
+  ...env,
+});
+
+/** As `input`, it leaves standard input open. */
+export const IDLE = Symbol('idle');
+
+export const commandOf = (args) => [process.execPath, ...QUICK_START, BIN, ...args.map(String)];
 
 /** Starts the command as a real process, for signals, standard input and preloads. `shell` runs before it, for limits. */
 export function start(args, { input, cwd, shell, ...options } = {}) {
-  const command = [process.execPath, ...QUICK_START, BIN, ...args.map(String)];
+  const command = commandOf(args);
   const [program, ...rest] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...command] : command;
   const child = spawn(program, rest, { cwd, env: { ...process.env, ...environment(options) } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].on('data', (chunk) => (output[name] += chunk));
-  child.stdin.end(input);
+  if (input !== IDLE) child.stdin.end(input);
   const done = new Promise((resolve) => child.on('close', (code, signal) => resolve({ ...output, code, signal })));
   return { child, output, done };
 }
@@ -82,7 +92,8 @@ const turns = new PQueue({ concurrency: 1 });
 
 /** Runs the command to its end, in this process if it can, and expects the exit `code` and no stack trace. */
 export async function run(args, options = {}) {
-  const needsProcess = options.input || options.shell || options.env?.NODE_OPTIONS;
+  const needsProcess =
+    options.input || options.shell || Object.keys(options.env ?? {}).some((name) => name.startsWith('NODE_'));
   const result = await (needsProcess ? start(args, options).done : turns.add(() => runHere(args, options)));
   expect(result.code, result.stderr + result.stdout).toBe(options.code ?? 0);
   expect(result.stderr).not.toMatch(/\n\s+at /);

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { cgroupCores } from '../../src/io/resources.js';
+import { cgroupLimits } from '../../src/io/resources.js';
 import { defaultWorkers } from '../../src/labeller/start.js';
 import { DEFAULT_RECIPE } from '../../src/recipe/recipe.js';
 import { newPath } from '../support/index.js';
@@ -13,7 +13,7 @@ it.each([
       'sys/fs/cgroup/a/b/cpu.max': 'max 100000',
       'sys/fs/cgroup/a/cpu.max': '250000 100000',
     },
-    2.5,
+    { cores: 2.5, memoryMb: Infinity },
   ],
   [
     {
@@ -21,16 +21,29 @@ it.each([
       'sys/fs/cgroup/cpu/cpu.cfs_quota_us': '400000',
       'sys/fs/cgroup/cpu/cpu.cfs_period_us': '100000',
     },
-    4,
+    { cores: 4, memoryMb: Infinity },
   ],
-  [{ 'proc/self/cgroup': '0::/\n' }, Infinity],
-])("reads a container's quota", async (files, cores) => {
+  [{ 'proc/self/cgroup': '0::/\n' }, { cores: Infinity, memoryMb: Infinity }],
+  [
+    {
+      'proc/self/cgroup': '0::/job_7/step_batch/user/task_0\n',
+      'sys/fs/cgroup/job_7/step_batch/user/task_0/memory.max': 'max\n',
+      'sys/fs/cgroup/job_7/step_batch/user/memory.max': `${4000 * 2 ** 20}\n`,
+      'sys/fs/cgroup/job_7/memory.max': `${2000 * 2 ** 20}\n`,
+    },
+    { cores: Infinity, memoryMb: 2000 },
+  ],
+  [
+    { 'proc/self/cgroup': '5:memory:/job/task\n', 'sys/fs/cgroup/memory/job/memory.limit_in_bytes': `${2 ** 30}\n` },
+    { cores: Infinity, memoryMb: 1024 },
+  ],
+])('reads the limits of a container or a job, also from the groups above', async (files, limits) => {
   const root = newPath();
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), text);
   }
-  expect(await cgroupCores(root)).toBe(cores);
+  expect(await cgroupLimits(root)).toEqual(limits);
 });
 
 it('is limited by memory and by threads, but is never empty', () => {

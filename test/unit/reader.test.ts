@@ -22,7 +22,7 @@ it('gives the chosen columns that a shard has, from any row on', async () => {
 });
 
 it('gives the same statistics from shards that were measured apart, as on threads', async () => {
-  const source = await openScoredFolder(folder);
+  const source = await openScoredFolder(folder, QUIET);
   const findings = source.shards.map(() => []);
   await Promise.all(
     structuredClone(source.shards).map((shard, at) =>

@@ -1,7 +1,8 @@
 import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/markdown.js';
-import { VOCABULARY_FILE, type Vocabulary } from '../../players/vocabulary.js';
+import type { Vocabulary } from '../../players/vocabulary.js';
 import type { ExportManifest } from '../../store/manifest.js';
+import { VOCABULARY_FILE } from '../../store/manifest.js';
 import { formatCount, plural } from '../../text.js';
 import { EXPORT_FIELDS } from './row.js';
 

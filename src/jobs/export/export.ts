@@ -11,10 +11,16 @@ import type { Cell } from '../../io/columns.js';
 import { sha256OfFile } from '../../io/hash.js';
 import { GENERATOR } from '../../io/package.js';
 import { cellAt, encodeParquet } from '../../io/parquet-write.js';
-import { VOCABULARY_FILE, Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
+import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
 import type { Recipe } from '../../recipe/recipe.js';
 import { writeLocked } from '../../store/folder.js';
-import { type ExportManifest, MANIFEST_FILE, SCHEMA_VERSION, type Shard } from '../../store/manifest.js';
+import {
+  type ExportManifest,
+  MANIFEST_FILE,
+  SCHEMA_VERSION,
+  type Shard,
+  VOCABULARY_FILE,
+} from '../../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../../store/open.js';
 import { completeFolder, type Placement, pendingPath, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { quote } from '../../text.js';

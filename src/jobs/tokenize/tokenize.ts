@@ -1,16 +1,15 @@
 // `tokenize`: writes whole games as move tokens.
 
-import { rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import { type GameCounts, GameScan, scanWorkers } from '../../games/scan.js';
 import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../../games/sources.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
-import { VOCABULARY_FILE, Vocabulary } from '../../players/vocabulary.js';
+import { Vocabulary } from '../../players/vocabulary.js';
 import type { LockedFolder } from '../../store/folder.js';
-import { type FileRecord, SCHEMA_VERSION, type TokensManifest } from '../../store/manifest.js';
+import { type FileRecord, SCHEMA_VERSION, type TokensManifest, VOCABULARY_FILE } from '../../store/manifest.js';
 import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { formatCount } from '../../text.js';
 import { type SpooledGame, TokenSpool } from './spool.js';
@@ -35,7 +34,7 @@ const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `
 async function gameFiles(paths: string[], { log }: JobContext): Promise<SourceFile[]> {
   const files: SourceFile[] = [];
   for (const path of paths) {
-    const found = await findSourceFiles(path, () => false);
+    const found = await findSourceFiles(path, log);
     if (found.every(({ kind }) => kind === 'positions'))
       throw new InputError(`${path} holds positions, not games. Give PGN, or Lichess games as Parquet.`);
     for (const file of found) {
@@ -63,7 +62,8 @@ async function spoolGames(
   await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
     const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
     for (const file of files)
-      if (!scan.isFull) await scan.run(gameBatches(file, onRead), () => ({ filters, splitting }), take, context.signal);
+      if (!scan.isFull)
+        await scan.run(gameBatches(file, onRead, context.signal), () => ({ filters, splitting }), take, context.signal);
   });
   return passed;
 }
@@ -77,14 +77,12 @@ async function writeSplits(
   const files: FileRecord[] = [];
   await withProgress(context, { title: 'Writing tokens', unit: 'bytes', total: undefined }, async (progress) => {
     for (const [split, spool] of spools) {
+      // An empty split gets no files, since `numpy.memmap` cannot open those.
+      if (spool.isEmpty) continue;
       const contents = { bin: spool.tokenBytes(), 'offsets.bin': spool.offsetBytes(), 'ids.txt': spool.idLines() };
-      // An empty split gets no files, since `numpy.memmap` cannot open those. An interrupted attempt may have left some.
-      const { isEmpty } = spool;
-      for (const [ending, chunks] of Object.entries(contents)) {
-        if (isEmpty) await rm(join(locked.folder, `${split}.${ending}`), { force: true });
-        else files.push(await writeListedFile(locked, `${split}.${ending}`, progress.track(chunks)));
-      }
-      if (!isEmpty) splits[split] = { games: must(files.at(-2)).bytes / 8 - 1, tokens: must(files.at(-3)).bytes / 2 };
+      for (const [ending, chunks] of Object.entries(contents))
+        files.push(await writeListedFile(locked, `${split}.${ending}`, progress.track(chunks)));
+      splits[split] = { games: must(files.at(-2)).bytes / 8 - 1, tokens: must(files.at(-3)).bytes / 2 };
     }
   });
   return { splits, files };

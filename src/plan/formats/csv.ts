@@ -1,4 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
+import { FEN_IN_TEXT } from '../../chess/position.js';
 import { InputError } from '../../errors.js';
 import { MAX_LINE_BYTES } from '../../io/text-file.js';
 import { canonicalName } from '../table.js';
@@ -64,7 +65,9 @@ async function* readRecords(path: string, lines: Lines, header: Header): AsyncGe
       if (!values) continue;
       const { text, line: first } = open;
       // Two stray quotes would otherwise swallow the rows between them.
-      if (isContinued && /\n.*(\w+\/){7}\w+ [wb] /.test(text) && /^.*(\w+\/){7}\w+ [wb] /.test(text)) refuseOpenQuote();
+      const lineEnd = isContinued ? text.indexOf('\n') : 0;
+      if (lineEnd && FEN_IN_TEXT.test(text.slice(0, lineEnd)) && FEN_IN_TEXT.test(text.slice(lineEnd)))
+        refuseOpenQuote();
       open = undefined;
       const fen = values[fenPlace] ?? '';
       const isComment = text.startsWith('#') && !fen.includes('/');

@@ -1,0 +1,13 @@
+# An image for label-job.yaml. It has not been built: only its commands were tried, outside a container.
+# In a clone of the repository:
+#
+#   npm ci && npm pack
+#   docker build --file examples/Dockerfile --tag registry.example/gen-policy:0.1.0 .
+FROM node:22-bookworm-slim
+
+RUN apt-get update && apt-get install -y --no-install-recommends stockfish && rm -rf /var/lib/apt/lists/*
+
+COPY gen-policy-*.tgz /tmp/
+RUN npm install -g /tmp/gen-policy-*.tgz && npm cache clean --force
+
+ENTRYPOINT ["gen-policy"]

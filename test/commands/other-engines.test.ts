@@ -1,0 +1,51 @@
+import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+import { shellWord } from '../../src/text.js';
+import { locateEngine } from '../../src/uci/locate.js';
+import { ENGINES, FAKE, newFile, newPath, positions, run, shardHashes } from '../support/index.js';
+
+const plan = newFile('plan.fen', positions(2));
+const labelling = (...flags) => ['--input-plan', plan, '--output', newPath(), '--workers', 1, '--quiet', ...flags];
+
+it.each(ENGINES)('warns of %s under another name, and keeps its engine_id and labels', async (engine) => {
+  const { program, args } = locateEngine(engine, 1);
+  const line = `${[program, ...args].map(shellWord).join(' ')} | sed -u 's/^id name .*/id name Other/'`;
+  const renamed = newFile('other', ['#!/bin/sh', line]);
+  chmodSync(renamed, 0o755);
+  const [own, other] = [labelling('--stockfish', engine), labelling('--stockfish', renamed)];
+  expect([(await run(own)).stderr, (await run(other)).stderr]).toEqual([
+    '',
+    expect.stringContaining('Other is not Stockfish'),
+  ]);
+  // Every row holds the engine_id.
+  expect(shardHashes(other[3])).toEqual(shardHashes(own[3]));
+});
+
+it('refuses an engine that does not see a hanging queen at depth 1', async () => {
+  const args = labelling(...FAKE);
+  expect((await run(args, { code: 2, fake: { name: 'Lc0' } })).stderr).toMatch(/Lc0 cannot score .* loses the queen/);
+  expect(existsSync(args[3])).toBe(false);
+});
+
+function tablebases(...files) {
+  const folder = newPath('syzygy');
+  mkdirSync(folder);
+  for (const file of files) {
+    mkdirSync(dirname(join(folder, file)), { recursive: true });
+    writeFileSync(join(folder, file), 'table');
+  }
+  return folder;
+}
+
+it('refuses a SyzygyPath whose tables are all in subfolders, and warns of any that the engine misses', async () => {
+  const using = (path) => labelling(...FAKE, '--engine-option', `SyzygyPath=${path}`);
+  const nested = tablebases('dtz/KQvK.rtbz', 'wdl/KQvK.rtbw');
+  const advised = `${nested}/dtz:${nested}/wdl`;
+  expect((await run(using(nested), { code: 2 })).stderr).toContain(`SyzygyPath=${advised}`);
+  expect((await run(using(advised))).stderr).toBe('');
+  expect((await run(using(tablebases('KQvK.rtbw', 'six/KQQQQvK.rtbw')))).stderr).toMatch(
+    /does not look in the subfolders/,
+  );
+  expect((await run(using(tablebases()))).stderr).toMatch(/holds no .rtbw/);
+});
