@@ -7,7 +7,7 @@ const ADVICE: Record<string, string> = {
   '--input-plan': ' To label several plans, join them first with `gen-policy plan A B --output plan.parquet`.',
 };
 
-export const withoutPassword = (word: string): string => word.replace(/(:\/\/[^:/@]*:).*@/, '$1***@');
+export const withoutPassword = (word: string): string => word.replace(/^([^:]*:\/\/[^:/@]*:).*@/, '$1***@');
 
 /** The help says of a flag that it adds up. Of any other, only the last value counts. */
 const isRepeatable = ({ description }: Option): boolean => description.includes('repeatable');

@@ -12,7 +12,7 @@ import { addReport } from './report.js';
 import { addRetarget } from './retarget.js';
 import { type Host, Session } from './session.js';
 import { addShow } from './show.js';
-import { isUnderNohup } from './signals.js';
+import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
 import { addStats } from './stats.js';
 import { addTokenize } from './tokenize.js';
 import { addVerify } from './verify.js';
@@ -81,6 +81,7 @@ export async function main(): Promise<void> {
       if (stream === stdout && hasCode(error, 'ENOSPC')) process.exitCode = 1;
     });
   }
+  releaseLostTerminalAtExit();
   const signals = { onSignal: process.on.bind(process), isUnderNohup: isUnderNohup() };
   const exitCode = await runCommandLine({ args: argv.slice(2), stdout, stderr, ...signals });
   if (exitCode) process.exitCode = exitCode;

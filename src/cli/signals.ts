@@ -1,6 +1,6 @@
 // Turns the signals of the process into the one abort signal of a job.
 
-import { fstatSync, readFileSync } from 'node:fs';
+import { closeSync, fstatSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { isatty } from 'node:tty';
@@ -43,6 +43,14 @@ export function isUnderNohup(): boolean {
   // Another program reads all our output. Shells name in `_` what they started, and a script under `nohup` shows it.
   const parent = unlessAbsent(() => readFileSync(`/proc/${process.ppid}/status`, 'utf8')) ?? '';
   return basename(process.env._ ?? '') === 'nohup' || /^SigIgn:\t\w+[13579bdf]$/m.test(parent);
+}
+
+/** At exit Node restores the terminal, and aborts if that has closed. It leaves a closed descriptor alone. */
+export function releaseLostTerminalAtExit(): void {
+  const onTerminal = [0, 1, 2].filter(isatty);
+  process.on('exit', () => {
+    for (const descriptor of onTerminal) if (!isatty(descriptor)) closeSync(descriptor);
+  });
 }
 
 /** The first signal asks the job to stop; a second SIGINT or SIGTERM ends the process at once. */

@@ -5,7 +5,8 @@ import type { Lines } from './fen-list.js';
 import { JSON_TYPING, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
 const MAX_NESTING = 100;
-const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+/** The closing quote is optional, or a string that lacks it would be read again from each quote inside. */
+const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"?/g;
 const AWKWARD = /\d{16}|NaN|Infinity/;
 const STRING_OR_AWKWARD = new RegExp(`${STRINGS.source}|(?<![\\d.eE+-])-?\\d{16,}(?![\\d.eE])|NaN|-?Infinity`, 'g');
 
