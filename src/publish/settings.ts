@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
 import { readIfPresent } from '../io/files.js';
 
@@ -24,12 +24,18 @@ function proxyOf(env: NodeJS.ProcessEnv, name: string): string {
   throw new InputError(`${name} must be http://[user:password@]host[:port], or https://. Correct it or unset it.`);
 }
 
+/** The Python client lists its logins in an INI file beside the token, with `expires_at` for those that lapse. */
+async function isOAuthLogin(token: string, tokenPath: string): Promise<boolean> {
+  const logins = (await readIfPresent(join(dirname(tokenPath), 'stored_tokens')))?.split(/^\[/m) ?? [];
+  return token.startsWith('hf_oauth_') || logins.some((login) => login.includes(token) && /^expires_at/m.test(login));
+}
+
 /** Looks where the Python client looks, in its order. */
 export async function hubSettings(env = process.env): Promise<HubSettings> {
   const home = env.HF_HOME || join(env.XDG_CACHE_HOME || '~/.cache', 'huggingface');
   const given = env.HF_TOKEN?.trim() || env.HUGGING_FACE_HUB_TOKEN?.trim();
-  const token =
-    given || (await readIfPresent(expandHome(env.HF_TOKEN_PATH || join(home, 'token'))))?.trim() || undefined;
+  const tokenPath = expandHome(env.HF_TOKEN_PATH || join(home, 'token'));
+  const token = given || (await readIfPresent(tokenPath))?.trim() || undefined;
   if (token && !/^[!-~]+$/.test(token))
     throw new InputError('the Hugging Face token holds a space or a special character. Copy it again.');
   const endpoint = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/(?<!\/)\/+$/, '');
@@ -39,7 +45,7 @@ export async function hubSettings(env = process.env): Promise<HubSettings> {
   return {
     endpoint,
     token,
-    isStoredLogin: !given && token?.startsWith('hf_oauth_') === true,
+    isStoredLogin: !given && token !== undefined && (await isOAuthLogin(token, tokenPath)),
     proxies: {
       httpProxy: proxyOf(env, 'HTTP_PROXY'),
       httpsProxy: proxyOf(env, 'HTTPS_PROXY'),

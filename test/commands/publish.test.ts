@@ -1,5 +1,5 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { afterEach, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { certificate } from '../support/certificate.js';
@@ -171,9 +171,15 @@ it.each([401, 402, 403])('uses a repository that exists when creating it is answ
   expectToHold(few);
 });
 
-it('says that a stored login has expired', async () => {
-  const env = { HF_TOKEN: '', HF_TOKEN_PATH: newFile('token', 'hf_oauth_lapsed') };
-  expect((await publish(few, [], { code: 1, env })).stderr).toMatch(/stored login .* has expired.*hf auth login/);
+it.each([
+  ['hf_oauth_lapsed', /stored login .* has expired.*hf auth login/],
+  ['hf_lapsed', /stored login .* has expired/],
+  ['hf_revoked', /does not accept the token/],
+])('tells a stored login that has expired from a bad token: %s', async (token, message) => {
+  const env = { HF_TOKEN: '', HF_TOKEN_PATH: newFile('token', token) };
+  const logins = '[a]\nhf_token = hf_revoked\n\n[b]\nhf_token = hf_lapsed\nexpires_at = 1700000000\n';
+  writeFileSync(join(dirname(env.HF_TOKEN_PATH), 'stored_tokens'), logins);
+  expect((await publish(few, [], { code: 1, env })).stderr).toMatch(message);
 });
 
 it('goes through a proxy, unless NO_PROXY names the host', async () => {
