@@ -33,7 +33,10 @@ const HANGING_QUEEN = {
   marginCp: 200,
 };
 
-export const isStockfish = (name: string): boolean => /stockfish/i.test(name);
+export const isStockfish = (name: string): boolean => /^stockfish\b/i.test(name);
+
+/** A fork that keeps the name, such as Fairy-Stockfish, has its own scale but the same search at depth 1. */
+const searchesAsStockfish = (name: string): boolean => /stockfish/i.test(name);
 
 /** Unsearched moves are scored at depth 1. An engine that gives them the root's value there would hide every blunder. */
 async function refuseBlindEngine(engine: Engine): Promise<void> {
@@ -80,7 +83,7 @@ export async function probeEngine(
       answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
     }
   }
-  if (!isStockfish(engine.greeting.name)) await refuseBlindEngine(engine);
+  if (!searchesAsStockfish(engine.greeting.name)) await refuseBlindEngine(engine);
   const networks = ['evalfile', 'evalfilesmall']
     .map(
       (key) =>

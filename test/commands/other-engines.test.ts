@@ -22,6 +22,11 @@ it.each(ENGINES)('warns of %s under another name, and keeps its engine_id and la
   expect(shardHashes(other[3])).toEqual(shardHashes(own[3]));
 });
 
+it('warns of a fork that keeps the name', async () => {
+  const { stderr } = await run(labelling(...FAKE), { fake: { name: 'Fairy-Stockfish 14' } });
+  expect(stderr).toContain('Fairy-Stockfish 14 is not Stockfish');
+});
+
 it('refuses an engine that does not see a hanging queen at depth 1', async () => {
   const args = labelling(...FAKE);
   expect((await run(args, { code: 2, fake: { name: 'Lc0' } })).stderr).toMatch(/Lc0 cannot score .* loses the queen/);

@@ -71,7 +71,7 @@ createInterface({ input: process.stdin }).on('line', (line) => {
     if (script.quits) appendFileSync(script.quits, `${process.pid}\n`);
     process.exit();
   } else if (line === 'uci') {
-    say(`id name ${script.name ?? 'Scripted Stockfish'}\noption name MultiPV type spin default 1 min 1 max 256`);
+    say(`id name ${script.name ?? 'Stockfish (scripted)'}\noption name MultiPV type spin default 1 min 1 max 256`);
     say(
       'option name SyzygyPath type string default <empty>\noption name Contempt type spin default 0 min 0 max 9\nuciok',
     );
