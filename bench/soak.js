@@ -15,7 +15,7 @@ function shardsOf(folder) {
   return shards.map(({ file }) => `${file} ${sha256(readFileSync(join(folder, file)))}`).join();
 }
 
-export function soak({ kills: wanted, rows }) {
+export function soak({ kills: wanted, rows, onDataset }) {
   const random = seededRandom('soak');
   const upTo = (most) => 1 + Math.floor(random() * most);
   return withScratch(async (scratch) => {
@@ -42,13 +42,16 @@ export function soak({ kills: wanted, rows }) {
       }
       result.datasets++;
       result.identical &&= shardsOf(folder) === clean;
+      onDataset?.(result);
     }
     return result;
   });
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const result = await soak({ kills: Number(process.argv[2] ?? 200), rows: 400 });
+  const onDataset = ({ kills, datasets, identical }) =>
+    console.error(`${kills} kills, ${datasets} datasets, ${identical ? 'identical' : 'DIFFERENT'}`);
+  const result = await soak({ kills: Number(process.argv[2] ?? 200), rows: 400, onDataset });
   console.log(result);
   process.exitCode = result.identical ? 0 : 1;
 }
