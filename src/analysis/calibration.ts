@@ -1,6 +1,6 @@
 // What people's moves give away, per rating band, and the temperature at which the policy gives away as much.
 import { winChance } from '../chess/score.js';
-import { scoreOf } from '../dataset/row.js';
+import { scoredMoves } from '../dataset/row.js';
 import type { ScoredBatch, ScoredFolder } from '../dataset/scored.js';
 import { must } from '../errors.js';
 import { KeySpill } from '../io/spill.js';
@@ -129,7 +129,7 @@ export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFin
     const place = moves.findIndex((move) => move.move_uci === batch.playedMove[at]);
     const rating = batch.rating[at];
     if (place < 0 || typeof rating !== 'number' || rating <= 0 || batch.zeroWeight[at]) return [];
-    const scored = moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+    const scored = scoredMoves(moves);
     const chances = scored.map(({ score }) => winChance(score));
     const best = Math.max(...chances);
     const losses = chances.map((chance) => 100 * (best - chance));

@@ -4,7 +4,7 @@ import { compareSplits } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
 import { topMove } from '../dataset/row.js';
 import { type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
-import { categoryOf, sortedObject } from '../dataset/tally.js';
+import { bump, categoryOf, sortedObject } from '../dataset/tally.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/spill.js';
@@ -120,10 +120,8 @@ class Grouping {
 
   add(values: readonly Cell[], { game, index }: StatsFinding): void {
     for (const [at, value] of values.entries()) {
-      const name = categoryOf(this.rows, value);
-      if (name === undefined) continue;
-      this.rows.set(name, (this.rows.get(name) ?? 0) + 1);
-      this.games.add(must(game[at]), name, must(index[at]));
+      const name = bump(this.rows, value);
+      if (name !== undefined) this.games.add(must(game[at]), name, must(index[at]));
     }
   }
 

@@ -4,7 +4,7 @@ import { InputError, RunError } from '../errors.js';
 import type { Publishable, PublishOptions } from '../publish/publish.js';
 import { hubSettings } from '../publish/settings.js';
 import { isDataset } from '../store/manifest.js';
-import { openFolder, readDatasetManifest, refusePart } from '../store/open.js';
+import { asDataset, openFolder, refusePart } from '../store/open.js';
 import { formatBytes, plural } from '../text.js';
 import { licenseOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
@@ -21,11 +21,13 @@ function branchName(text: string): string {
 }
 
 async function openPublishable(folder: string): Promise<Publishable> {
-  const { manifest } = await openFolder(folder);
+  const opened = await openFolder(folder);
+  const { manifest } = opened;
   if (manifest?.kind === 'export' || manifest?.kind === 'tokens') return manifest;
-  const dataset = await readDatasetManifest(folder);
-  refusePart(folder, dataset, 'Publish');
-  return dataset;
+  const dataset = asDataset(folder, opened);
+  if (!dataset.ok) throw new InputError(dataset.reason);
+  refusePart(folder, dataset.value, 'Publish');
+  return dataset.value;
 }
 
 /** What is wrong with the folder, as `verify` would say it. Nothing, if it is sound. */

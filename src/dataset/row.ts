@@ -71,6 +71,11 @@ export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp
   return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
 }
 
+/** Stored moves as the policy formula takes them. */
+export function scoredMoves(moves: readonly TeacherMove[]): { score: Score; searched: boolean }[] {
+  return moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+}
+
 function rankUnsearched(moves: readonly ScoredMove[], cpScale: number): ScoredMove[] {
   return moves
     .map((move) => ({ move, q: qValue(move.score, cpScale) }))

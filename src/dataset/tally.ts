@@ -21,9 +21,11 @@ export function categoryOf(known: ReadonlyMap<string, unknown>, value: Cell | un
   return known.has(name) || known.size < MAX_CATEGORIES ? name : OTHER;
 }
 
-function bump(counts: Counts, value: Cell | undefined, by = 1): void {
+/** Returns the name that the value was counted under, if it was. */
+export function bump(counts: Counts, value: Cell | undefined, by = 1): string | undefined {
   const name = categoryOf(counts, value);
   if (name !== undefined) counts.set(name, (counts.get(name) ?? 0) + by);
+  return name;
 }
 
 export function sortedObject<T>(map: ReadonlyMap<string, T>): Record<string, T> {

@@ -6,7 +6,7 @@ import { formulaBlock, licenceNote } from '../dataset/card.js';
 import { frontMatter } from '../dataset/markdown.js';
 import { type Batch, extraColumnsOf, readBatches, readRows, type ShardFile } from '../dataset/reader.js';
 import { readCheckedRejections } from '../dataset/rejections.js';
-import { labelFields, labelOf, type RowWithBuild, scoreOf } from '../dataset/row.js';
+import { labelFields, labelOf, type RowWithBuild, scoredMoves, scoreOf } from '../dataset/row.js';
 import { checkedMoves, firstRanked, type ScoredFolder } from '../dataset/scored.js';
 import { deriveDataset } from '../dataset/write.js';
 import { must } from '../errors.js';
@@ -63,10 +63,7 @@ function retargetBatch(shard: ShardFile, batch: Batch, { before, policy }: Polic
   // Another tool's root_value may mean something else, so it changes only when the scale of q does.
   const values = policy.cp_scale === before.cp_scale ? undefined : batch.columns.get('root_value');
   for (const [at, moves] of checkedMoves(shard, batch).entries()) {
-    const probabilities = policyOf(
-      moves.map((move) => ({ score: scoreOf(move), searched: move.searched })),
-      policy,
-    );
+    const probabilities = policyOf(scoredMoves(moves), policy);
     for (const [index, move] of moves.entries()) move.policy_probability = must(probabilities[index]);
     const best = firstRanked(moves);
     if (best && values) values[at] = qValue(scoreOf(best), policy.cp_scale);

@@ -34,14 +34,15 @@ export class LabelCache {
     const misses: LabelRequest[] = [];
     const resolvers: ((answer: Promise<Answer>) => void)[] = [];
     const answers = requests.map(({ request, repeats }) => {
-      const hit = repeats || this.hasReusedLabels ? this.lookUp(JSON.stringify(request)) : undefined;
+      const key = repeats || this.hasReusedLabels ? JSON.stringify(request) : undefined;
+      const hit = key === undefined ? undefined : this.lookUp(key);
       if (hit !== undefined) {
         this.hits++;
         return hit;
       }
       misses.push(request);
       const answer = new Promise<Answer>((resolve) => resolvers.push(resolve));
-      return repeats ? this.keep(JSON.stringify(request), answer) : answer;
+      return repeats ? this.keep(must(key), answer) : answer;
     });
     for (const [index, answer] of this.labeller.labelAll(misses).entries()) must(resolvers[index])(answer);
     return answers;

@@ -39,6 +39,9 @@ const REFUSED = new Map([
 const NAMES_FILES = /(file|path|dir|directory|folder)(small|big)?$/i;
 const SAMPLE_BYTES = 65_536;
 
+/** UCI spells an empty text `<empty>`. */
+const isEmpty = (value: string): boolean => value === '' || value === '<empty>';
+
 /** Tablebases run to terabytes, so each file counts by name, size and both ends; Syzygy files end in a checksum. */
 async function digestOfFolder(folder: string): Promise<string> {
   const digest = createHash('sha256');
@@ -83,7 +86,7 @@ export async function parseEngineOptions(pairs: readonly string[]): Promise<Engi
   const sorted = pairs.map(splitPair).sort((a, b) => compareText(a.name.toLowerCase(), b.name.toLowerCase()));
   for (const { name, value } of sorted) {
     if (options.live.at(-1)?.name.toLowerCase() === name.toLowerCase()) refuseOption(name, 'it is given twice');
-    const namesFiles = NAMES_FILES.test(name) && value !== '' && value !== '<empty>';
+    const namesFiles = NAMES_FILES.test(name) && !isEmpty(value);
     const paths = namesFiles ? value.split(delimiter).map((path) => resolve(path)) : [];
     options.live.push({ name, value: namesFiles ? paths.join(delimiter) : value });
     options.recorded.push(namesFiles ? await recordFiles(name, paths) : { name, value });
@@ -101,7 +104,7 @@ export async function checkTablebases(
   { isResumed = false } = {},
 ): Promise<void> {
   const option = options.find(({ name }) => name.toLowerCase() === 'syzygypath');
-  if (!option || option.value === '' || option.value === '<empty>') return;
+  if (!option || isEmpty(option.value)) return;
   const folders = option.value.split(delimiter);
   for (const folder of folders) {
     const files = statIfPresent(folder)?.isDirectory() ? await listFiles(folder) : [];

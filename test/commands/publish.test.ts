@@ -40,8 +40,7 @@ async function publish(folder, flags = [], { code, env } = {}) {
 
 const remote = (branch = 'main') => hub.repos.get('lab/policy').branches.get(branch);
 
-function expectToHold(folder, others = []) {
-  const own = ['README.md', 'manifest.json', ...manifestOf(folder).shards.map(({ file }) => file)];
+function expectFiles(folder, own, others) {
   expect([...remote().keys()].sort()).toEqual([...own, '.gitattributes', ...others].sort());
   for (const path of own)
     expect(
@@ -49,6 +48,10 @@ function expectToHold(folder, others = []) {
         .get(path)
         .bytes.equals(readFileSync(join(folder, path))),
     ).toBe(true);
+}
+
+function expectToHold(folder, others = []) {
+  expectFiles(folder, ['README.md', 'manifest.json', ...manifestOf(folder).shards.map(({ file }) => file)], others);
 }
 
 it('creates a private repository, closes with the manifest, and sends nothing twice', async () => {
@@ -211,14 +214,7 @@ it('takes a token folder, gives it a card, and removes the splits that a new ver
   await run(['tokenize', fixture('games.pgn'), '--splits', '1,0,0', '--output', second]);
   for (const folder of [first, second]) {
     await publish(folder, ['--license', 'mit']);
-    const own = ['manifest.json', ...manifestOf(folder).files.map(({ file }) => file)];
-    expect([...remote().keys()].sort()).toEqual([...own, '.gitattributes', 'README.md'].sort());
-    for (const path of own)
-      expect(
-        remote()
-          .get(path)
-          .bytes.equals(readFileSync(join(folder, path))),
-      ).toBe(true);
+    expectFiles(folder, ['manifest.json', ...manifestOf(folder).files.map(({ file }) => file)], ['README.md']);
   }
   expect(String(remote().get('README.md').bytes)).toMatch(/^---\nlicense: "mit"\n[\s\S]*train\.bin/);
   writeFileSync(join(second, 'README.md'), 'My own words.');
