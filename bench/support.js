@@ -65,7 +65,7 @@ export async function run(args, env) {
 
 /** Distinct positions: the plan's own, and then as many of their children as it takes. */
 export async function distinctPositions(path, count) {
-  const plan = await Plan.open(path, false, new AbortController().signal);
+  const plan = await Plan.open(path, { chess960: false }, new AbortController().signal);
   const fens = new Set();
   for await (const batch of plan.read([{ first: 0, end: Math.min(plan.rows, 2 * count) }]))
     for (const { fen } of batch) if (fen) fens.add(fen);

@@ -6,6 +6,17 @@ export class InputError extends ExpectedError {
   override name = 'InputError';
 }
 
+/** A file of a kind that cannot be read, as opposed to a damaged one. */
+export class FormatError extends InputError {
+  /** `reason` goes on from the file's name, and ends with the way out. */
+  constructor(
+    path: string,
+    readonly reason: string,
+  ) {
+    super(`${path} ${reason}.`);
+  }
+}
+
 /** The input was fine, but the work could not be done. */
 export class RunError extends ExpectedError {
   override name = 'RunError';

@@ -5,7 +5,8 @@ export function printable(text: string): string {
 
 /** Outside text, made safe and short enough for a message. */
 export function quote(text: string, limit = 100): string {
-  return `"${printable(text.length > limit ? `${text.slice(0, limit)}...` : text)}"`;
+  const short = text.length > limit ? `${text.slice(0, limit)}...` : text;
+  return `"${printable(short.replaceAll('\t', '\\t'))}"`;
 }
 
 /** Undefined for outside text that is not JSON. */

@@ -85,6 +85,10 @@ export function parsePosition(text: string, chess960: boolean): Result<Position>
   return ok({ chess, fen: makePositionFen(chess), chess960, droppedRights });
 }
 
+/** `where` counts the rows or games. */
+export const droppedRightsWarning = (where: string): string =>
+  `castling rights without their king or rook at home were dropped in ${where}. If this is Chess960, add --chess960.`;
+
 /** For a FEN that `parsePosition` has already accepted. */
 export function trustedPosition(fen: string, chess960: boolean): Position {
   return { chess: Chess.fromSetup(parseFen(fen).unwrap()).unwrap(), fen, chess960, droppedRights: false };

@@ -1,9 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
-import { type GameFilters, PRESETS, SPEEDS, type Speed } from '../games/filters.js';
-import type { GameCounts } from '../games/scan.js';
-import { formatCount } from '../text.js';
+import { type GameFilters, PRESETS } from '../games/filters.js';
+import { describeLocation, type Example, type GameReport } from '../games/report.js';
+import { SPEEDS, type Speed } from '../games/speed.js';
+import { formatCount, printable } from '../text.js';
 import { wholeNumber } from './options.js';
+
+export const GAME_SOURCES = 'PGN or a table of games (plain, .gz, .zst, .bz2 or .zip)';
 
 export interface GameFlags extends GameFilters {
   preset?: keyof typeof PRESETS;
@@ -22,7 +25,9 @@ const REASONS: Record<string, string> = {
   clock: 'no clock times, or none high enough',
   no_moves: 'no moves',
   no_positions: 'no position in the ply range',
-  bad_fen: 'its FEN tag is not a legal position',
+  bad_fen: 'its FEN tag is missing, or not a legal position',
+  bad_tags: 'it is unclear which tags are its own',
+  bad_row: 'its row cannot be read',
   illegal_move: 'its moves do not replay',
   too_large: 'over the limit of 1 MiB',
   too_deep: 'variations nested over 200 deep',
@@ -77,11 +82,22 @@ export function filtersOf(flags: GameFlags): GameFilters {
   return filters;
 }
 
-export function describeGames({ games_read, games_kept, games_rejected }: GameCounts): string[] {
+const describeExample = (example: Example): string => `${printable(describeLocation(example))}: ${example.cause}.`;
+
+export function describeGames({ games_read, games_kept, games_rejected, rejected_examples }: GameReport): string[] {
+  const indent = ' '.repeat(15);
   return [
     `Games: ${formatCount(games_read)} read, ${formatCount(games_kept)} kept`,
-    ...Object.entries(games_rejected).map(
-      ([reason, count]) => `  ${formatCount(count).padStart(9)}  ${reason}: ${REASONS[reason]}`,
-    ),
+    ...Object.entries(rejected_examples).flatMap(([reason, example]) => [
+      `  ${formatCount(games_rejected[reason] ?? 0).padStart(9)}  ${reason}: ${REASONS[reason]}`,
+      `${indent}${describeExample(example)}`,
+      `${indent}${example.advice}`,
+    ]),
   ];
+}
+
+/** Why nothing was written, by the commonest reason. Undefined if games were kept, or none were found. */
+export function whyNoGames({ games_kept, rejected_examples }: GameReport): string | undefined {
+  const [example] = Object.values(rejected_examples);
+  return example && !games_kept ? `${describeExample(example)} ${example.advice}` : undefined;
 }

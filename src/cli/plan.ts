@@ -5,7 +5,15 @@ import type { PlanOptions, PlanSummary, Source } from '../jobs/plan.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
-import { addGameOptions, describeGames, filtersOf, type GameFlags, refuseEmptyRange } from './game-options.js';
+import {
+  addGameOptions,
+  describeGames,
+  filtersOf,
+  GAME_SOURCES,
+  type GameFlags,
+  refuseEmptyRange,
+  whyNoGames,
+} from './game-options.js';
 import {
   addSplitOptions,
   flagsAddedBy,
@@ -89,8 +97,7 @@ function describeShortfall({ source_category, phase, min_elo, wanted, found }: S
 }
 
 function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): string[] {
-  if (!summary.rows)
-    return ['No position qualified, so no plan was written. Loosen the filters, or give other sources.'];
+  if (!summary.rows) return ['No position qualified, so no plan was written.'];
   const list = (counts: Record<string, number>): string =>
     Object.entries(counts)
       .map(([name, count]) => `${printable(name)} ${formatCount(count)}`)
@@ -103,6 +110,11 @@ function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): st
     'Label it with:',
     `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}`,
   ];
+}
+
+function adviceWithoutRows({ games_read, positions_read, positions_invalid }: PlanSummary): string {
+  if (games_read || positions_read > positions_invalid) return 'Loosen the filters, or give other sources.';
+  return positions_read ? 'Correct the rows.' : 'The sources hold no games.';
 }
 
 /** Warns of flags that miss all the sources, or some of them. */
@@ -134,7 +146,7 @@ async function plan(paths: string[], flags: PlanFlags, context: JobContext): Pro
     const lines = shortfalls.map(describeShortfall).join('\n');
     context.log.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
   }
-  if (!rows && (flags.json || flags.quiet)) context.log.warn(describePlan(flags, summary).join());
+  if (!rows) context.log.warn(`no position qualified. ${whyNoGames(summary) ?? adviceWithoutRows(summary)}`);
   const lines = [
     ...(summary.games_read || !positions_read ? describeGames(summary) : []),
     ...(positions_read
@@ -149,7 +161,7 @@ export function addPlan(program: Command, session: Session): void {
   const command = program
     .command('plan')
     .description('sample positions from games into a plan')
-    .argument('[source...]', 'PGN (plain, .gz or .zst), Lichess Parquet, a position list, a folder, or - for stdin')
+    .argument('[source...]', `${GAME_SOURCES}, a position list, a folder, or - for stdin`)
     .optionsGroup('Sources:')
     .requiredOption('--output <plan>', 'the Parquet file to write')
     .option('--category <name>', 'source_category of the sources given as arguments (default: games, or positions)')

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { alignColumns, plural } from '../text.js';
-import { addGameOptions, describeGames, filtersOf, type GameFlags } from './game-options.js';
+import { addGameOptions, describeGames, filtersOf, GAME_SOURCES, type GameFlags, whyNoGames } from './game-options.js';
 import { addSplitOptions, type SplitFlags, splittingOf, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
@@ -11,7 +11,7 @@ interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
   workers?: number;
 }
 
-const NOTHING = 'No game qualified, so nothing was written. Loosen the filters, or give other sources.';
+const NOTHING = 'No game qualified, so nothing was written.';
 
 async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
   const { output, maxGames, workers } = flags;
@@ -20,7 +20,7 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
   const summary = await tokenizeGames(options, context);
   const splits = Object.entries(summary.splits);
   if (!splits[0]) {
-    if (flags.json) context.log.warn(NOTHING);
+    context.log.warn(`no game qualified. ${whyNoGames(summary) ?? 'The sources hold no games.'}`);
     return { json: { output: null, ...summary }, text: [...describeGames(summary), NOTHING].join('\n'), exitCode: 2 };
   }
   const table = splits.map(([name, { games, tokens }]) => [
@@ -42,7 +42,7 @@ export function addTokenize(program: Command, session: Session): void {
   const command = program
     .command('tokenize')
     .description('write whole games as move tokens, for sequence models')
-    .argument('<source...>', 'PGN (plain, .gz or .zst), Lichess Parquet, a folder, or - for stdin')
+    .argument('<source...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .requiredOption('--output <dir>', 'a new folder')
     .option('--workers <n>', 'threads; never changes the result (default: from cores)', wholeNumber(1, 1024));
   addCommonOptions(addSplitOptions(addGameOptions(command)), [

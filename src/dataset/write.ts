@@ -41,7 +41,15 @@ export interface PendingShard extends ShardRecord {
 /** What a manifest says that the shards cannot tell. */
 export type DatasetOrigin = Pick<
   DatasetFields,
-  'input_plan' | 'recipe' | 'splitting' | 'splits_from_plan' | 'part' | 'shard_rows' | 'license' | 'parent'
+  | 'input_plan'
+  | 'plan_reader'
+  | 'recipe'
+  | 'splitting'
+  | 'splits_from_plan'
+  | 'part'
+  | 'shard_rows'
+  | 'license'
+  | 'parent'
 >;
 
 export interface DatasetContents {

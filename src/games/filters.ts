@@ -1,6 +1,7 @@
-export const SPEEDS = ['ultrabullet', 'bullet', 'blitz', 'rapid', 'classical', 'correspondence', 'unknown'] as const;
+// What a game's tags say of it, and the filters that go by them.
 
-export type Speed = (typeof SPEEDS)[number];
+import { SPEEDS, type Speed, speedOf } from './speed.js';
+import { type Tags, tagValue } from './tags.js';
 
 export interface GameFilters {
   minElo?: number | undefined;
@@ -28,32 +29,43 @@ export const PRESETS = {
   },
 } satisfies Record<string, GameFilters>;
 
-type Tags = ReadonlyMap<string, string>;
-
-const STANDARD = /^(|\?|standard|chess|normal|regular|classical|fromposition|thematic)$/;
+const STANDARD = /^(|standard|chess|normal|regular|classical|fromposition|thematic)$/;
 const CHESS960 = /^(chess960|960|fischere?r?andom(chess)?|d?frc|freestyle)$/;
 
-/** Lichess's classes, by the time that 40 moves take. */
-export function speedOf(timeControl: string | undefined): Speed {
-  if (timeControl === '-') return 'correspondence';
-  const [, base, increment = 0] =
-    /^(?:\d+\/)?(\d+(?:\.\d+)?)(?:\+(\d+(?:\.\d+)?))?(?::|$)/.exec(timeControl ?? '') ?? [];
-  if (base === undefined) return 'unknown';
-  const seconds = Number(base) + 40 * Number(increment);
-  return SPEEDS[[30, 180, 480, 1500, 21_600].findIndex((limit) => seconds < limit)] ?? 'correspondence';
+/** How chess.com's prose, and the status columns of tables, say what PGN has these words for. */
+const TERMINATIONS: [string, RegExp][] = [
+  ['time forfeit', /(won on time|drawn by timeout .*|^time ?out|^out ?of ?time|^timevsinsufficient)$/],
+  ['abandoned', /(game abandoned|^aborted|^no ?start)$/],
+  ['rules infraction', /^cheat$/],
+  ['unterminated', /^(created|started)$/],
+  [
+    'normal',
+    /\b(won|drawn) by |^((check|stale)?mated?|resign(ed|ation)?|draw|agree|insufficient|50 ?move|fifty|.*repetition)/,
+  ],
+];
+
+/** In the words of the PGN standard, where they can be told. */
+export function terminationOf(written: string): string {
+  const text = written.toLowerCase().replaceAll('_', ' ');
+  return TERMINATIONS.find(([, pattern]) => pattern.test(text))?.[0] ?? text;
 }
 
 export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
-  return Number(/^\s*(\d{1,4})\??\s*$/.exec(tags.get(`${color}Elo`) ?? '')?.[1]) || null;
+  const text = tagValue(tags, `${color}Elo`)?.replace(/(?<=\d)[,' ](?=\d+$)(?!0$)/, '') ?? '';
+  return Number(/^(\d{1,4})(?:[.,]0)?\??$/.exec(text)?.[1]) || null;
 }
 
-/** Why the tags alone rule a game out, if they do. */
-export function tagRejection(tags: Tags, filters: GameFilters): string | undefined {
-  const variant = tags
-    .get('Variant')
-    ?.toLowerCase()
-    .replace(/[\s_-]/g, '');
-  if (variant && !STANDARD.test(variant)) {
+const variantOf = (tags: Tags): string => (tagValue(tags, 'Variant') ?? '').toLowerCase().replace(/[\s_-]/g, '');
+
+/** Whether the tags say that the game starts from a position that a FEN tag should give. */
+export function needsFen(tags: Tags): boolean {
+  return tags.get('SetUp') === '1' || /^(fromposition|chess960)$/.test(variantOf(tags));
+}
+
+/** Why the tags rule a game out, if they do. Its movetext is only looked at for a clock. */
+export function tagRejection(tags: Tags, movetext: string, filters: GameFilters): string | undefined {
+  const variant = variantOf(tags);
+  if (!STANDARD.test(variant)) {
     if (!CHESS960.test(variant)) return 'variant';
     if (!filters.chess960) return 'chess960';
   }
@@ -63,8 +75,13 @@ export function tagRejection(tags: Tags, filters: GameFilters): string | undefin
       if (rating === null || rating < (minElo ?? 0) || rating > (maxElo ?? Infinity)) return 'rating';
     }
   }
-  if (speeds && !speeds.includes(speedOf(tags.get('TimeControl')))) return 'speed';
-  if (terminations && !terminations.includes(tags.get('Termination')?.toLowerCase() ?? '')) return 'termination';
-  if (filters.bots === false && (tags.get('WhiteTitle') === 'BOT' || tags.get('BlackTitle') === 'BOT')) return 'bot';
+  if (speeds && !speeds.includes(speedOf(tags, movetext))) return 'speed';
+  if (terminations) {
+    const written = tags.get('Termination')?.toLowerCase() ?? '';
+    if (!terminations.includes(written) && !terminations.includes(terminationOf(tagValue(tags, 'Termination') ?? '')))
+      return 'termination';
+  }
+  if (filters.bots === false && [tagValue(tags, 'WhiteTitle'), tagValue(tags, 'BlackTitle')].includes('BOT'))
+    return 'bot';
   return filters.setup === false && tags.get('FEN') ? 'setup' : undefined;
 }

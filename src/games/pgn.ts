@@ -1,73 +1,167 @@
 // Finds games in PGN that is held as Latin-1 text, one character per byte. It only locates things, which is what
 // lets most games of a dump be dismissed unparsed; chessops's parser builds a tree of every game.
 
+import { findTag, mayHideTag, oddTagAt, plainTagAt, type Tag, tagValue, VITAL_TAGS } from './tags.js';
+
 export const MAX_GAME_BYTES = 1 << 20;
+/** A comment that quotes tags must close within this much after them. Otherwise its brace counts as lost. */
+export const QUOTE_BYTES = 1 << 16;
 
 export interface RawGame {
   /** Values are undecoded bytes. */
   tags: Map<string, string>;
-  /** One game's moves, or several if only results part them. */
+  /** One game's moves, or those of several that have no tags between them. */
   movetext: string;
+  /** Offsets in the text. */
+  start: number;
+  movesStart: number;
+  /** Text that makes it unclear which tags are this game's. */
+  doubt?: string | undefined;
 }
 
-const BOM = '(?:\\xef\\xbb\\xbf)?';
-const TAG_START = `${BOM}[ \\t]*\\[[ \\t]*[A-Za-z]\\w*[ \\t]*"`;
-/** A value ends at the quote that ends the tag, so that unescaped quotes and backslashes within it do no harm. */
-const TAG = /\s*\[[ \t]*(\w+)[ \t]*"([^\r\n]*?)"[ \t]*\](?=[ \t]*(?:[\r\n[\d*{;]|$))/y;
-/** What may stand before a tag. It is skipped piece by piece: repeating a group would overflow the stack. */
-const FILLER = /\s*(?:\xef\xbb\xbf|[%;][^\r\n]*[\r\n])/y;
-const BROKEN_TAG = /\s*(?:\xef\xbb\xbf[ \t]*)?\[[ \t]*[A-Za-z]\w*[ \t]*"[^\r\n]*/y;
-/** A tag line starts a game even inside a comment, so that a lost brace costs one game only. */
-const NEXT_TAGS = new RegExp(`(?:[\\r\\n]|(?<=1-0|0-1|1/2|\\*)(?=${BOM} ?\\[Event "))(?=${TAG_START})`, 'g');
+const RESULT = '(?:1-0|0-1|1/2(?:-1/2)?|\\*)';
+const MOVE = '(?:[KQRBN]?[a-h]?[1-8]?[x-]?[a-h][1-8]|[O0]-[O0])';
+/** A move with which a game can start from the usual position. */
+const FIRST_MOVE = '(?:N?(?:[a-h][12]-?)?[a-h][34])(?![\\w-])';
+const BLANK_LINE = /\n[ \t\r]*\n|\r[ \t]*\r(?![\r\n])/;
+/** Two values for one of these mean that two games have run together. */
+const ONE_PER_GAME = [...VITAL_TAGS, 'Event', 'White', 'Black'];
 
-function tagAt(text: string, start: number): RegExpExecArray | null {
-  for (let at = start; ; at = FILLER.lastIndex) {
-    TAG.lastIndex = FILLER.lastIndex = at;
-    const tag = TAG.exec(text);
-    if (tag || !FILLER.test(text)) return tag;
+/** The first brace ahead, if it closes a comment. One within a tag's value is no brace. */
+function closingBrace(text: string, from: number): number | undefined {
+  const ahead = text.slice(from, from + QUOTE_BYTES);
+  const braces = /\[\w+ "[^\r\n"]*"\]|([{}])/g;
+  if (!ahead.includes('}')) return undefined;
+  for (let found = braces.exec(ahead); found; found = braces.exec(ahead))
+    if (found[1]) return found[1] === '}' ? from + found.index : undefined;
+  return undefined;
+}
+
+const GAME_HAS_ENDED = new RegExp(`${RESULT}\\s*$`);
+
+/** The next tag that no comment quotes. A comment that never closes ends there, and so costs one game only. */
+function endOfMovetext(text: string, start: number): number {
+  for (let from = start; ; ) {
+    const end = findTag(text, from);
+    const before = text.slice(from, end);
+    const isOpen = before.includes('{') && before.lastIndexOf('{') > before.lastIndexOf('}');
+    if (!isOpen) return end;
+    const ending = GAME_HAS_ENDED.exec(before.slice(-40))?.[0] ?? '';
+    const closing = BLANK_LINE.test(ending) ? undefined : closingBrace(text, end);
+    if (closing === undefined) return end;
+    from = closing;
   }
 }
+
+const tagAt = (text: string, at: number): Tag => plainTagAt(text, at) ?? oddTagAt(text, at);
+
+const COMMENTS = /\{[^{}]*\}|^\W*[;%].*/gm;
+const STARTS_WITH_MOVES = new RegExp(`^[^\\w*]*(?:(\\d+\\.+\\s*[^\\s\\d]|${MOVE}\\b)|${RESULT}(?!\\S))`);
+
+/** What stands between a game's tags and further tags: its moves, a stray line, or something that could be either. */
+function judgeGap(gap: string): 'moves' | 'stray' | 'doubt' {
+  const bare = gap.replace(COMMENTS, '');
+  const found = STARTS_WITH_MOVES.exec(bare);
+  if (!found) return mayHideTag(bare) ? 'doubt' : 'stray';
+  return BLANK_LINE.test(gap) || (found[1] && GAME_HAS_ENDED.test(bare.trimEnd().slice(-40))) ? 'moves' : 'doubt';
+}
+
+/** Whether a tag that the game already has begins the next game, after one without moves. */
+function startsOver(text: string, at: number, tag: Tag, { tags }: RawGame): boolean {
+  const [first] = tags.keys();
+  if (tag.name !== 'Event' && tag.name !== first) return false;
+  const next = plainTagAt(text, tag.end);
+  return (
+    BLANK_LINE.test(text.slice(at, tag.end)) || tags.has(next?.name ?? '') || !VITAL_TAGS.some((name) => tags.has(name))
+  );
+}
+
+/** Reads tags from `start` on, and finds the end of the moves that follow them. */
+function readGame(text: string, start: number): RawGame {
+  const game: RawGame = { tags: new Map(), movetext: '', start, movesStart: start };
+  const { tags } = game;
+  for (let at = start; ; ) {
+    let tag = plainTagAt(text, at);
+    if (!tag) {
+      const end = endOfMovetext(text, at);
+      const gap = text.slice(at, end);
+      tag = end < text.length && (tags.size || end === at) ? tagAt(text, end) : undefined;
+      const isBlank = tag && !/[!-~]/.test(gap);
+      const kind = isBlank ? 'stray' : !tag || tags.has(tag.name) ? 'moves' : judgeGap(gap);
+      if (!tag || kind === 'moves') return Object.assign(game, { movetext: gap, movesStart: at });
+      if (kind === 'doubt') game.doubt ??= gap;
+    }
+    if (tags.has(tag.name)) {
+      if (startsOver(text, at, tag, game)) return Object.assign(game, { movesStart: at });
+      const earlier = tagValue(tags, tag.name);
+      const later = tagValue(new Map([[tag.name, tag.value]]), tag.name);
+      if (earlier && later && earlier !== later && ONE_PER_GAME.includes(tag.name))
+        game.doubt ??= text.slice(at, tag.end);
+      if (!later) tag.value = tags.get(tag.name) ?? '';
+    }
+    if (tag.isDoubtful) game.doubt ??= text.slice(at, tag.end);
+    tags.set(tag.name, tag.value);
+    at = tag.end;
+  }
+}
+
+const OPENS_GAME = new RegExp(`^\\s*${FIRST_MOVE}`);
+
+/** Whether text without tags or move numbers has a game on each line, and not one game on several. */
+function isGamePerLine(text: string): boolean {
+  if (text.includes('.')) return false;
+  const lines = text.split(/[\r\n]+/).filter((line) => line.trim());
+  const ended = lines.filter((line) => GAME_HAS_ENDED.test(line.trimEnd().slice(-10)));
+  const isOneGame = ended.length === 1 && ended[0] === lines.at(-1);
+  return lines.length > 1 && !isOneGame && 10 * lines.filter((line) => OPENS_GAME.test(line)).length > 9 * lines.length;
+}
+
+const VISIBLE = /[!-~]/g;
 
 export function* splitGames(text: string): Generator<RawGame> {
-  for (let at = 0; at < text.length; ) {
-    const tags = new Map<string, string>();
-    let isNextGame = false;
-    for (;;) {
-      BROKEN_TAG.lastIndex = at;
-      const tag = tagAt(text, at);
-      if (tag) {
-        // Tags that start over belong to the next game, after one without moves.
-        isNextGame = tag[1] === 'Event' && tags.has('Event');
-        if (isNextGame) break;
-        tags.set(tag[1] as string, tag[2] as string);
-        at = TAG.lastIndex;
-      } else if (BROKEN_TAG.test(text)) at = BROKEN_TAG.lastIndex;
-      else break;
+  for (let at = 0; ; ) {
+    VISIBLE.lastIndex = at;
+    if (!VISIBLE.test(text)) return;
+    // Moves may begin with a figurine, so only a tag's start is moved up.
+    const game = readGame(text, text[VISIBLE.lastIndex - 1] === '[' ? VISIBLE.lastIndex - 1 : at);
+    if (game.tags.size || !isGamePerLine(game.movetext)) yield game;
+    else {
+      for (const { 0: movetext, index } of game.movetext.matchAll(/[^\r\n]+/g))
+        yield { tags: game.tags, movetext, start: game.start + index, movesStart: game.start + index };
     }
-    NEXT_TAGS.lastIndex = at;
-    const end = isNextGame ? at : NEXT_TAGS.test(text) ? Math.max(at + 1, NEXT_TAGS.lastIndex) : text.length;
-    yield { tags, movetext: text.slice(at, end) };
-    at = end;
+    at = game.movesStart + game.movetext.length;
   }
 }
 
-const BEFORE_TAGS = new RegExp(`[\\r\\n](?=${TAG_START})`, 'g');
-const BEFORE_UNTAGGED_GAME = /(?:1-0|0-1|1\/2|\*)\s*[\r\n](?=1\.)/g;
+const NUMBERED_START = new RegExp(`[\\r\\n](?=1\\. *${FIRST_MOVE})`, 'g');
 
-/** Judges by whole lines only: the text's first may be the tail of a tag, which can look like anything. */
-function endsInMovetext(text: string, end: number): boolean {
-  for (let lineEnd = end, at = end - 1; at >= 0; at--) {
-    if (text[at] !== '\n' && text[at] !== '\r') continue;
-    const line = text.slice(at + 1, lineEnd);
-    if (!/^\s*([%;].*)?$/.test(line)) return !/^[^\w{]*\[\s*\w+\s*"|"\s*\]\s*$/.test(line);
-    lineEnd = at;
+function* untaggedStarts(text: string): Generator<number> {
+  const lineStart = text.search(/[\r\n][^\r\n]/) + 1;
+  if (lineStart && isGamePerLine(text.slice(lineStart))) yield lineStart;
+  const isPlain = !/[({]/.test(text);
+  for (const { index } of text.matchAll(NUMBERED_START)) {
+    const before = text.slice(Math.max(0, index - 40), index + 1);
+    const gap = before.slice(before.trimEnd().length);
+    const followsMoves = /[\w+#*})]\s*$/.test(before);
+    if (followsMoves && (isPlain || BLANK_LINE.test(gap) || GAME_HAS_ENDED.test(before))) yield index + 1;
   }
-  return false;
 }
 
-/** The offset of a game that starts after another one's moves, in text that may begin anywhere. */
+/** The text may begin amid a game's tags, so a start counts only after tags and then moves have been seen. */
+function* taggedStarts(text: string): Generator<number> {
+  for (const { tags, movetext, movesStart } of splitGames(text))
+    if (tags.size && judgeGap(movetext) === 'moves') yield movesStart + movetext.length;
+}
+
+/**
+ * An offset at which `splitGames` would start a game, in text that may begin anywhere. It leaves `QUOTE_BYTES` after
+ * it, since only they can show that it lies in no comment.
+ */
 export function findGameStart(text: string): number | undefined {
-  for (const { index } of text.matchAll(BEFORE_TAGS)) if (endsInMovetext(text, index)) return index + 1;
-  const [untagged] = text.search(BEFORE_TAGS) < 0 ? text.matchAll(BEFORE_UNTAGGED_GAME) : [];
-  return untagged && untagged.index + untagged[0].length;
+  const hasTags = findTag(text, 0) < text.length;
+  for (const start of hasTags ? taggedStarts(text) : untaggedStarts(text)) {
+    if (start + QUOTE_BYTES > text.length) break;
+    if (closingBrace(text, start) === undefined) return start;
+  }
+  return undefined;
 }

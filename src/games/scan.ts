@@ -1,8 +1,16 @@
+// Sends games through worker threads, and counts what became of them.
+
+import { droppedRightsWarning } from '../chess/position.js';
+import type { JobContext } from '../context.js';
 import { must } from '../errors.js';
 import { usableResources } from '../io/resources.js';
+import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { Thread } from '../io/thread.js';
-import type { GameBatch } from './game.js';
+import { plural } from '../text.js';
+import type { GameBatch } from './batch.js';
+import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
+import type { Kept, ScanApi, ScannedBatch } from './scan-batch.js';
 
 /**
  * Batches in flight. Each is sent with the sampler's thresholds of that moment, which decide what it counts,
@@ -16,24 +24,32 @@ export async function scanWorkers(asked: number | undefined): Promise<number> {
   return Math.min(WINDOW, asked ?? Math.min(USEFUL_WORKERS, (await usableResources()).cores));
 }
 
-/** A kept game's id and what came of it, or the reason that a game was left out. */
-export type Scanned<Product> = { id: string; product: Product } | string;
-
-export type ScanApi<Settings, Product> = {
-  scan(batch: GameBatch, settings: Settings): Scanned<Product>[];
-};
-
-export interface GameCounts {
-  games_read: number;
-  games_kept: number;
-  games_rejected: Record<string, number>;
+export interface GameSource {
+  name: string;
+  /** Parquet and self-play have rows, which count from 0, in place of lines. */
+  hasRows?: boolean;
+  batches: AsyncIterable<GameBatch> | GameBatch[];
 }
 
-/** Sends games through worker threads and takes the results in input order. */
+/** A source that has been begun, and how many games had passed before it. */
+type Begun = Omit<GameSource, 'batches'> & { firstGame: number };
+
+const locate = ({ name, hasRows }: Begun, line: number): GameLocation => ({
+  file: name,
+  line: hasRows ? null : line,
+  row: hasRows ? line : null,
+});
+
+/** Takes the results in input order. */
 export class GameScan<Settings, Product> {
   private readonly threads: Thread<ScanApi<Settings, Product>>[] = [];
   private readonly ids = new KeySpill();
+  /** The line of each game that passed, since duplicates show only at the end. */
+  private readonly lines = new ScratchFile();
+  private readonly sources: Begun[] = [];
   private readonly rejected = new Map<string, number>();
+  private readonly examples = new Map<string, Example>();
+  private droppedRights: { games: number; first: GameLocation } | undefined;
   private read = 0;
   private passed = 0;
   private sent = 0;
@@ -53,16 +69,19 @@ export class GameScan<Settings, Product> {
   }
 
   async run(
-    batches: AsyncIterable<GameBatch> | GameBatch[],
+    { batches, ...source }: GameSource,
     settings: () => Settings,
-    take: (products: { id: string; product: Product }[]) => void,
+    take: (games: Kept<Product>[]) => void,
     signal: AbortSignal,
   ): Promise<void> {
-    const window: Promise<PromiseSettledResult<Scanned<Product>[]>[]>[] = [];
+    this.sources.push({ ...source, firstGame: this.passed });
+    const window: Promise<PromiseSettledResult<ScannedBatch<Product>>[]>[] = [];
+    let linesBefore = 0;
     const takeOldest = async (): Promise<void> => {
       const settled = must((await window.shift())?.[0]);
       if (settled.status === 'rejected') throw settled.reason;
-      take(this.count(settled.value));
+      take(this.count(settled.value, linesBefore));
+      linesBefore += settled.value.lines;
     };
     for await (const batch of batches) {
       signal.throwIfAborted();
@@ -76,20 +95,36 @@ export class GameScan<Settings, Product> {
   }
 
   /** `onDuplicate` gets each game whose id was seen before, as its number among the games that passed. */
-  async result(signal: AbortSignal, onDuplicate?: (game: number) => void): Promise<GameCounts> {
+  async result({ log, signal }: JobContext, onDuplicate?: (game: number) => void): Promise<GameReport> {
     await this.stopThreads();
     let kept = 0;
+    let [original, copy] = [0, Infinity];
     await this.ids.forEachGroup((_, games) => {
       kept++;
+      if ((games[1] ?? Infinity) < copy) [original = 0, copy = 0] = games;
       for (const game of games.slice(1)) onDuplicate?.(game);
     }, signal);
-    if (kept < this.passed) this.rejected.set('duplicate', this.passed - kept);
-    const games_rejected = Object.fromEntries([...this.rejected].sort((a, b) => b[1] - a[1]));
-    return { games_read: this.read, games_kept: kept, games_rejected };
+    if (kept < this.passed) {
+      this.rejected.set('duplicate', this.passed - kept);
+      const cause = `it repeats ${describeLocation(this.locationOf(original))}`;
+      this.examples.set('duplicate', { ...this.locationOf(copy), move: null, cause, advice: 'It is used once.' });
+    }
+    if (this.droppedRights) {
+      const { games, first } = this.droppedRights;
+      log.warn(droppedRightsWarning(`${plural(games, 'game')}, first at ${describeLocation(first)}`));
+    }
+    const counts = [...this.rejected].sort((a, b) => b[1] - a[1]);
+    return {
+      games_read: this.read,
+      games_kept: kept,
+      games_rejected: Object.fromEntries(counts),
+      rejected_examples: Object.fromEntries(counts.map(([reason]) => [reason, must(this.examples.get(reason))])),
+    };
   }
 
   async close(): Promise<void> {
     this.ids.close();
+    this.lines.close();
     await this.stopThreads();
   }
 
@@ -97,15 +132,31 @@ export class GameScan<Settings, Product> {
     await Promise.all(this.threads.splice(0).map((thread) => thread.stop()));
   }
 
-  private count(results: Scanned<Product>[]): { id: string; product: Product }[] {
-    return results.slice(0, this.maxGames - this.read).flatMap((result) => {
+  private locationOf(game: number): GameLocation {
+    const line = new Float64Array(1);
+    this.lines.read(new Uint8Array(line.buffer), 8 * game);
+    return locate(must(this.sources.findLast(({ firstGame }) => firstGame <= game)), must(line[0]));
+  }
+
+  private count({ games, explanations }: ScannedBatch<Product>, linesBefore: number): Kept<Product>[] {
+    const source = must(this.sources.at(-1));
+    const kept = games.slice(0, this.maxGames - this.read).flatMap((game) => {
       this.read++;
-      if (typeof result === 'string') {
-        this.rejected.set(result, (this.rejected.get(result) ?? 0) + 1);
+      if (typeof game === 'string') {
+        this.rejected.set(game, (this.rejected.get(game) ?? 0) + 1);
+        if (this.examples.has(game)) return [];
+        const { line, ...explanation } = must(explanations.get(game));
+        this.examples.set(game, { ...locate(source, linesBefore + line), ...explanation });
         return [];
       }
-      this.ids.add(result.id, 0, this.passed++);
-      return result;
+      if (game.droppedRights) {
+        this.droppedRights ??= { games: 0, first: locate(source, linesBefore + game.line) };
+        this.droppedRights.games++;
+      }
+      this.ids.add(game.id, 0, this.passed++);
+      return game;
     });
+    this.lines.append(new Uint8Array(Float64Array.from(kept, ({ line }) => linesBefore + line).buffer));
+    return kept;
   }
 }

@@ -49,16 +49,18 @@ export function fileStamp(path: string): string | undefined {
 }
 
 /** Sorts `part-2` before `part-10`. */
-function compareNames(a: string, b: string): number {
+export function compareNames(a: string, b: string): number {
   const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
   return compareText(padded(a), padded(b)) || compareText(a, b);
 }
+
+export const isHidden = (name: string): boolean => name.startsWith('.') || name === '__MACOSX';
 
 /** The files under a folder, relative to it and in a fixed order. Hidden files and folders are left out. */
 export async function listFiles(folder: string): Promise<string[]> {
   const files: string[] = [];
   for (const name of (await readdir(folder)).sort(compareNames)) {
-    if (name.startsWith('.') || name === '__MACOSX') continue;
+    if (isHidden(name)) continue;
     if (statIfPresent(join(folder, name))?.isDirectory()) {
       for (const inner of await listFiles(join(folder, name))) files.push(`${name}/${inner}`);
     } else files.push(name);
@@ -73,13 +75,17 @@ export function assertWritable(folder: string): void {
   accessSync(existing, constants.W_OK);
 }
 
-/** By content, whatever the name. A pipe is not looked at, since that would use up its bytes. */
-export async function isParquet(path: string): Promise<boolean> {
+/** Tests a file's first four bytes. A pipe is not looked at, since that would use up its bytes. */
+export async function startsWith(path: string, test: (head: string) => boolean): Promise<boolean> {
   if (!statIfPresent(path)?.isFile()) return false;
   const file = await open(path, 'r');
   try {
-    return (await file.read(Buffer.alloc(4), 0, 4, 0)).buffer.toString('latin1') === 'PAR1';
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(4), 0, 4, 0);
+    return test(buffer.toString('latin1', 0, bytesRead));
   } finally {
     await file.close();
   }
 }
+
+/** By content, whatever the name. */
+export const isParquet = (path: string): Promise<boolean> => startsWith(path, (head) => head === 'PAR1');

@@ -5,19 +5,24 @@ import { constants, createReadStream, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { ExpectedError, InputError, isSystemError, messageOf } from '../errors.js';
+import { ExpectedError, FormatError, InputError, isSystemError, messageOf } from '../errors.js';
+import { decompressBzip2 } from './bzip2.js';
 import { decodeText, utf16Decoder } from './encoding.js';
 import { statIfPresent } from './files.js';
+import { readMember, type ZipMember } from './zip.js';
 import { decompressZstd } from './zstd.js';
 
 const CHUNK_BYTES = 1 << 18;
-const ZSTD = /^(28b52ffd|5.2a4d18)/;
-const GZIP = /^1f8b/;
+const DECOMPRESSORS: [magic: RegExp, decompress: (chunks: AsyncIterable<Buffer>) => AsyncIterable<Buffer>][] = [
+  [/^1f8b/, decompressGzip],
+  [/^(28b52ffd|5.2a4d18)/, decompressZstd],
+  [/^425a683[1-9]/, decompressBzip2],
+];
 const UNREADABLE: [magic: RegExp, what: string][] = [
-  [/^425a683.314159/, 'is compressed with bzip2. Unpack it with `bunzip2`, or use gzip or zstd'],
   [/^fd377a585a00/, 'is compressed with xz. Unpack it with `unxz`, or use gzip or zstd'],
-  [/^504b0304/, 'is a zip archive or a spreadsheet. Unzip it, or save the sheet as CSV'],
+  [/^504b0304/, 'is a zip archive, which cannot be read from a pipe or another archive. Give the .zip file itself'],
   [/^377abcaf271c/, 'is a 7z archive. Unpack it first'],
+  [/^.{514}7573746172(00|20)/, 'is a tar archive. Unpack it first'],
   [/^d0cf11e0/, 'is a spreadsheet. Save the sheet as CSV'],
   [/^50415231/, 'is Parquet, which cannot be read from a pipe or an archive. Give the .parquet file itself'],
 ];
@@ -50,6 +55,8 @@ export async function peek(chunks: AsyncIterable<Buffer>, length: number): Promi
 }
 
 export interface Reading {
+  /** Read in place of the path, which then only names it. */
+  member?: ZipMember | undefined;
   /** Counts bytes as stored. */
   onRead?: (bytes: number) => void;
   /** Ends even a wait on an idle pipe. */
@@ -77,13 +84,14 @@ function decompressGzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
 }
 
 async function* decompressed(path: string, reading: Reading): AsyncGenerator<Buffer> {
-  const [head, chunks] = await peek(readRaw(path, reading), 4);
-  const magic = head.toString('hex', 0, 4);
+  const { member, onRead, signal } = reading;
   try {
-    if (head.length < 4 && /\.(gz|zst)$/i.test(path)) throw new Error('it is empty');
-    yield* GZIP.test(magic) ? decompressGzip(chunks) : ZSTD.test(magic) ? decompressZstd(chunks) : chunks;
+    const [head, chunks] = await peek(member ? readMember(member, onRead) : readRaw(path, reading), 4);
+    if (head.length < 4 && /\.(gz|zst|bz2)$/i.test(path)) throw new Error('it is empty');
+    const decompress = DECOMPRESSORS.find(([magic]) => magic.test(head.toString('hex', 0, 4)))?.[1];
+    yield* decompress?.(chunks) ?? chunks;
   } catch (error) {
-    reading.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     if (error instanceof ExpectedError || isSystemError(error)) throw error;
     throw new InputError(
       `${displayName(path)} is truncated or corrupt (${messageOf(error).replace(/\.$/, '')}). Download or compress it again.`,
@@ -91,16 +99,21 @@ async function* decompressed(path: string, reading: Reading): AsyncGenerator<Buf
   }
 }
 
-/** gzip and zstd are unpacked, and UTF-16 becomes UTF-8, all told by content. */
+/** A few NULs do not make a file binary: C programs leave them at the ends of lines. */
+function isBinary(head: Buffer): boolean {
+  const text = head.toString('latin1', 0, 512).replace(/(?<=[^\0])\0+(?=[\r\n]|$)/g, '');
+  return head.subarray(0, 512).includes(0) && 20 * (text.match(/[^\t-\r -\xff]/g)?.length ?? 0) > text.length;
+}
+
+/** gzip, zstd and bzip2 are unpacked, and UTF-16 becomes UTF-8, all told by content. */
 export async function* readTextBytes(path: string, reading: Reading = {}): AsyncGenerator<Buffer> {
   const [head, chunks] = await peek(decompressed(path, reading), 512);
   const utf16 = utf16Decoder(head);
-  const isBinary = !utf16 && head.subarray(0, 512).includes(0);
   const refusal =
-    UNREADABLE.find(([magic]) => magic.test(head.toString('hex', 0, 8)))?.[1] ??
-    (isBinary ? 'is not a text file. Give Parquet or text, plain or compressed with gzip or zstd' : undefined);
+    UNREADABLE.find(([magic]) => magic.test(head.toString('hex', 0, 512)))?.[1] ??
+    (!utf16 && isBinary(head) ? 'is not a text file. Give Parquet or text, plain or as .gz, .zst, .bz2 or .zip' : '');
   for await (const chunk of chunks) {
-    if (refusal) throw new InputError(`${displayName(path)} ${refusal}.`);
+    if (refusal) throw new FormatError(displayName(path), refusal);
     yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
   }
 }
@@ -110,7 +123,7 @@ export const MAX_LINE_BYTES = 1 << 20;
 /** The look-behind lets only the first CR of a run search for its LF, which keeps the time linear. */
 const LINE_BREAK = /(?<!\r)\r*\n|\r/;
 
-function splitLines(bytes: Buffer): string[] {
+export function splitLines(bytes: Buffer): string[] {
   const raw = bytes.toString('latin1').split(LINE_BREAK);
   // ASCII needs no decoding, and nearly every plan is ASCII.
   const lines = isAscii(bytes) ? raw : raw.map((line) => decodeText(Buffer.from(line, 'latin1')));
@@ -126,7 +139,7 @@ export async function* readLines(path: string, chunks: AsyncIterable<Buffer>): A
   const refuse = (index: number): never => {
     throw new InputError(
       `${displayName(path)}, line ${linesRead + index + 1}: the line is longer than the limit of 1 MiB. ` +
-        'Save the file with one position per line.',
+        'Save the file with one row per line.',
     );
   };
   for await (const chunk of chunks) {

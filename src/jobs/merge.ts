@@ -29,6 +29,9 @@ interface PartFolder {
   part: PartManifest['part'];
 }
 
+const readingOf = ({ input_plan, extra_columns }: PartManifest): string =>
+  JSON.stringify([input_plan.rows, extra_columns]);
+
 function* mismatches(parts: PartFolder[], allowEngineChange: boolean): Generator<string> {
   const [first] = parts;
   const labelled = parts.find(({ manifest }) => manifest.engine_builds.length);
@@ -36,6 +39,8 @@ function* mismatches(parts: PartFolder[], allowEngineChange: boolean): Generator
   for (const { folder, manifest, part } of parts) {
     const differences = identityDifferences(must(first).manifest, { ...manifest, part: first?.part });
     if (part.count !== first?.part.count) differences.push(`there were ${first?.part.count} parts, now ${part.count}`);
+    if (!differences.length && readingOf(manifest) !== readingOf(must(first).manifest))
+      differences.push('another version of gen-policy read the plan differently, so label the older part again');
     if (differences.length) yield `${folder} differs from ${first?.folder}: ${differences.join('; ')}`;
     const due = partOf(part, manifest.input_plan.rows);
     if (
@@ -92,10 +97,11 @@ export async function mergeParts(
   context: JobContext,
 ): Promise<DatasetManifest> {
   const parts = await openParts(folders, options);
-  const { input_plan, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
+  const { input_plan, plan_reader, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
   const total = (key: 'rows' | 'rejected_rows'): number => parts.reduce((sum, { manifest }) => sum + manifest[key], 0);
   const origin = {
     input_plan,
+    plan_reader,
     recipe,
     splitting,
     splits_from_plan: parts.every(({ manifest }) => manifest.splits_from_plan) || undefined,

@@ -4,20 +4,22 @@ import { dirname, resolve } from 'node:path';
 import { compareSplits } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
 import { InputError } from '../errors.js';
-import type { GameBatch } from '../games/game.js';
-import { type GameCounts, GameScan, scanWorkers } from '../games/scan.js';
-import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../games/sources.js';
+import { gamesIn } from '../games/read.js';
+import type { GameReport } from '../games/report.js';
+import { GameScan, type GameSource, scanWorkers } from '../games/scan.js';
+import { findSourceFiles, type SourceFile, totalBytes } from '../games/sources.js';
 import type { Cell } from '../io/columns.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable, isParquet, statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
 import { compiledUrl } from '../io/package.js';
 import { inspectParquet } from '../io/parquet-read.js';
-import { cellAt, encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
+import { encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
 import { displayName } from '../io/text-file.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { type Candidate, planColumns } from '../sampling/candidate.js';
 import { refuseLeaks } from '../sampling/leaks.js';
+import { OwnColumns } from '../sampling/own-columns.js';
 import type { Picking, PickSettings } from '../sampling/pick-thread.js';
 import { type ListCounts, listCandidates } from '../sampling/position-list.js';
 import { type Quotas, Sampler, type Shortfall } from '../sampling/sampler.js';
@@ -38,7 +40,7 @@ export interface PlanOptions extends EngineChoice {
 
 type Tallies = Record<'splits' | 'phases' | 'sources', Record<string, number>>;
 
-export interface PlanSummary extends GameCounts, ListCounts, Tallies {
+export interface PlanSummary extends GameReport, ListCounts, Tallies {
   rows: number;
   shortfalls: Shortfall[];
 }
@@ -77,10 +79,11 @@ function refuseBadShares({ quotas, selfPlay }: PlanOptions, sources: Source[]): 
 async function writePlan(
   { output, picking }: PlanOptions,
   sampler: Sampler,
+  own: OwnColumns,
   total: number,
   context: JobContext,
 ): Promise<Tallies> {
-  const columns = planColumns(picking.history);
+  const { columns } = own;
   const counted = ['split', 'phase', 'source_category'].map((name) => ({
     place: columns.findIndex((column) => column.name === name),
     counts: new Map<string, number>(),
@@ -97,7 +100,8 @@ async function writePlan(
       }
     }
     const metadata = { plan_version: 1, chess960: picking.filters.chess960 === true };
-    return writeDurably(output, encodeParquet({ columns, metadata, cell: cellAt, rowGroupRows: 16_384 }, rows()));
+    const cell = (row: Cell[], column: number): Cell => own.cellOf(row, column);
+    return writeDurably(output, encodeParquet({ columns, metadata, cell, rowGroupRows: 16_384 }, rows()));
   });
   if (replaced && replaced !== sha256) {
     context.log.warn(
@@ -133,16 +137,15 @@ export async function makePlan(sources: Source[], options: PlanOptions, context:
     options.maxGames ?? Infinity,
   );
   const sampler = new Sampler(options.quotas);
-  const lists: ListCounts = { positions_read: 0, positions_invalid: 0 };
-  const sample = (
-    batches: AsyncIterable<GameBatch> | GameBatch[],
-    category: string,
-    filters = picking.filters,
-  ): Promise<void> =>
+  const lists = {
+    counts: { positions_read: 0, positions_invalid: 0 },
+    own: new OwnColumns(planColumns(picking.history)),
+  };
+  const sample = (games: GameSource, category: string, filters = picking.filters): Promise<void> =>
     scan.run(
-      batches,
+      games,
       () => ({ ...picking, filters, category, thresholds: sampler.thresholds() }),
-      (games) => sampler.add(games.flatMap((game) => game.product)),
+      (kept) => sampler.add(kept.flatMap((game) => game.product)),
       signal,
     );
   try {
@@ -151,10 +154,10 @@ export async function makePlan(sources: Source[], options: PlanOptions, context:
       for (const source of sources) {
         sampler.beginSource(displayName(source.path));
         if (source.kind === 'positions') {
-          for await (const batch of listCandidates(source.path, source.category, picking, lists, context))
+          for await (const batch of listCandidates(source, source.category, picking, lists, context))
             sampler.add(batch);
           onRead(source.bytes ?? 0);
-        } else if (!scan.isFull) await sample(gameBatches(source, onRead, signal), categoryOf(source));
+        } else if (!scan.isFull) await sample(gamesIn(source, onRead, signal), categoryOf(source));
       }
     });
     if (options.selfPlay) {
@@ -162,14 +165,18 @@ export async function makePlan(sources: Source[], options: PlanOptions, context:
       const filters = { chess960: picking.filters.chess960 };
       scan.maxGames = Infinity;
       sampler.beginSource(SELF_PLAY);
-      await playGames(options.selfPlay, picking.seed, options, context, (batch) => sample([batch], SELF_PLAY, filters));
+      await playGames(options.selfPlay, picking.seed, options, context, (batch) =>
+        sample({ name: SELF_PLAY, hasRows: true, batches: [batch] }, SELF_PLAY, filters),
+      );
     }
-    const games = await scan.result(signal);
+    const games = await scan.result(context);
     const { rows, shortfalls } = await sampler.choose(signal);
     // A game's split follows from its id, so only a list can give it another.
-    if (lists.positions_read) await refuseLeaks(sampler, signal);
-    const tallies = rows ? await writePlan(options, sampler, rows, context) : { splits: {}, phases: {}, sources: {} };
-    return { ...games, ...lists, rows, ...tallies, shortfalls };
+    if (lists.counts.positions_read) await refuseLeaks(sampler, signal);
+    const tallies = rows
+      ? await writePlan(options, sampler, lists.own, rows, context)
+      : { splits: {}, phases: {}, sources: {} };
+    return { ...games, ...lists.counts, rows, ...tallies, shortfalls };
   } finally {
     sampler.close();
     await scan.close();

@@ -137,7 +137,11 @@ class Repair {
 }
 
 async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
-  const plan = await Plan.open(path, manifest.recipe.chess960, context.signal);
+  const plan = await Plan.open(
+    path,
+    { chess960: manifest.recipe.chess960, isVersion1: !manifest.plan_reader },
+    context.signal,
+  );
   const { file, sha256: wanted } = manifest.input_plan;
   if (plan.sha256 !== wanted) {
     throw new InputError(

@@ -12,7 +12,7 @@ import { formatCount, quote } from '../text.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
-import type { PlanTable } from './table.js';
+import type { PlanReading, PlanTable } from './table.js';
 
 /** Row numbers are held in 32 bits. */
 const MAX_ROWS = 4_000_000_000;
@@ -32,7 +32,10 @@ const LABEL_COLUMN_NAMES = [
   'engine_id',
 ] as const;
 
-const isLabelColumn = (name: string): boolean => (LABEL_COLUMN_NAMES as readonly string[]).includes(name);
+/** A list's own `best_move` is no label of ours, so `plan` keeps it. A dataset's labels it does not. */
+const isReplaced = (name: string, all: Column[], { isSource }: PlanReading): boolean =>
+  (LABEL_COLUMN_NAMES as readonly string[]).includes(name) &&
+  (!isSource || all.some((column) => column.name === 'teacher_moves'));
 
 async function filesOf(path: string): Promise<{ paths: string[]; warnings: string[] }> {
   const stats = statIfPresent(path);
@@ -111,21 +114,29 @@ export class Plan {
     private readonly table: PlanTable,
     private readonly fingerprint: Fingerprint,
     replaced: Set<string>,
-    chess960: boolean,
+    readonly reading: PlanReading,
     readonly warnings: string[],
   ) {
     const names = table.columns.map(({ name }) => name);
-    for (const name of names.filter(isLabelColumn)) replaced.add(name);
-    this.kept = names.flatMap((name, place) => (isLabelColumn(name) ? [] : place));
-    const columns = table.columns.filter(({ name }) => !isLabelColumn(name));
-    this.parser = new RowParser(path, columns, chess960);
+    const isKept = (name: string): boolean => !isReplaced(name, table.columns, reading);
+    for (const name of names) if (!isKept(name)) replaced.add(name);
+    this.kept = names.flatMap((name, place) => (isKept(name) ? place : []));
+    const columns = table.columns.filter(({ name }) => isKept(name));
+    this.parser = new RowParser(path, columns, reading.chess960);
     this.file = basename(resolve(path));
     this.sha256 = fingerprint.sha256;
     this.rows = table.rows;
     this.extraColumns = this.parser.extraColumns;
     this.hasSplits = names.includes('split');
     this.notes = [...table.notes];
-    if (replaced.size) this.notes.push(`The plan's own ${[...replaced].join(', ')} will be replaced by new values.`);
+    this.warnings.push(...(table.warnings ?? []));
+    const labels = [...replaced].join(', ');
+    if (labels)
+      this.notes.push(
+        reading.isSource
+          ? `Labels of ${path} that the plan leaves out: ${labels}`
+          : `The plan's own ${labels} will be replaced by new values.`,
+      );
     const gameLike = names.includes('source_game_id') ? undefined : names.find((name) => LOOKS_LIKE_GAME_ID.test(name));
     if (gameLike) {
       this.warnings.push(
@@ -135,22 +146,28 @@ export class Plan {
     }
   }
 
-  static async open(path: string, chess960: boolean, signal: AbortSignal): Promise<Plan> {
-    const { paths: files, warnings } = await filesOf(path);
+  static async open(path: string, reading: PlanReading, signal: AbortSignal): Promise<Plan> {
+    const root = reading.member?.archive ?? path;
+    const { paths: files, warnings } = await filesOf(root);
     const stamps = new Map(files.map((file) => [file, fileStamp(file)]));
     const replaced = new Set<string>();
-    const isWanted = (name: string): boolean => !(isLabelColumn(name) && replaced.add(name));
+    const isWanted = (name: string, all: Column[]): boolean => !(isReplaced(name, all, reading) && replaced.add(name));
     // Arrow is slow to load, and a text plan has no need of it.
     const stored =
-      files[0] !== path || (await isParquet(path))
+      files[0] !== root || (await isParquet(root))
         ? await (await import('./formats/parquet.js')).openParquetTable(path, files, isWanted)
-        : await openTextTable(path, signal);
-    const table = withPuzzlePositions(stored);
-    if (table.isChess960 && !chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);
+        : await openTextTable(path, reading, signal);
+    const table = withPuzzlePositions(path, stored, reading.isVersion1 === true);
+    if (table.isChess960 && !reading.chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
     if (table.rows > MAX_ROWS) throw new InputError(`${path} has over ${formatCount(MAX_ROWS)} rows. Divide it.`);
     // Hashed last, so that a large file that cannot be used is refused at once.
-    return new Plan(path, table, await Fingerprint.take(path, stamps, signal), replaced, chess960, warnings);
+    return new Plan(path, table, await Fingerprint.take(root, stamps, signal), replaced, reading, warnings);
+  }
+
+  /** What a run and a manifest record of the rules that it was read by. Nothing, where they are those of 0.1.0. */
+  get readerVersion(): 2 | undefined {
+    return this.reading.isVersion1 || this.table.isReadAsInVersion1 ? undefined : 2;
   }
 
   assertUnchanged(): Promise<void> {
@@ -184,7 +201,7 @@ export class Plan {
           }
           if (++index === ranges[range]?.end) range++;
         }
-        await this.fingerprint.assertUnchanged([file]);
+        await this.fingerprint.assertUnchanged([this.reading.member?.archive ?? file]);
         if (rows.length) yield rows;
         if (range === ranges.length) return;
       }

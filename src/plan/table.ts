@@ -1,4 +1,18 @@
 import type { Cell, Column } from '../io/columns.js';
+import type { ZipMember } from '../io/zip.js';
+
+/** How a plan is to be read. */
+export interface PlanReading {
+  chess960: boolean;
+  /**
+   * By the rules of 0.1.0, which took scores for clocks, `+56` for text and `Infinity` for null, and knew no notes,
+   * `.plain` or `GameId`. What it began is continued and repaired by them, so that all its rows agree.
+   */
+  isVersion1?: boolean;
+  /** It is a source for `plan`, which keeps EPD's operations and columns that labelling would replace. */
+  isSource?: boolean;
+  member?: ZipMember | undefined;
+}
 
 /** A row as its file holds it. */
 export interface RawRow {
@@ -15,8 +29,11 @@ export interface PlanTable {
   columns: Column[];
   rows: number;
   notes: string[];
+  warnings?: string[];
   /** The file says that its castling is Chess960. */
   isChess960?: boolean;
+  /** No rule for reading it has changed since 0.1.0. */
+  isReadAsInVersion1?: boolean;
   read(firstRow: number): AsyncIterable<RawRow[]>;
   /** Which file of a folder holds a row. */
   fileOf?(row: number): string;
@@ -35,9 +52,15 @@ export function isKnownColumn(name: string): boolean {
   return name === 'fen' || name === 'split' || name === 'source_game_id' || OPTIONAL_COLUMNS.has(name);
 }
 
+/** A name without its case and separators. */
+export const bareName = (name: string): string => name.toLowerCase().replace(/[\s_.-]/g, '');
+
+/** The bare names of columns that hold a game, best first. `AN` is Kaggle's name for algebraic notation. */
+export const MOVE_COLUMNS = ['pgn', 'movetext', 'movessan', 'moves', 'movesuci', 'an'];
+
 /** `Source Game ID` and `sourceGameId` both mean `source_game_id`. Names without a meaning stay as they are. */
 export function canonicalName(header: string): string {
-  const letters = header.toLowerCase().replace(/[\s_.-]/g, '');
+  const letters = bareName(header);
   const known = ['fen', 'split', 'source_game_id', ...OPTIONAL_COLUMNS.keys()];
   return known.find((name) => name.replaceAll('_', '') === letters) ?? header.trim();
 }

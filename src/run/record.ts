@@ -14,7 +14,7 @@ import { plural, printable } from '../text.js';
 import { Checkpoints } from './checkpoint.js';
 
 /** What must stay the same for a run to continue. */
-export type RunIdentity = Pick<DatasetFields, 'input_plan' | 'recipe' | 'splitting' | 'part'>;
+export type RunIdentity = Pick<DatasetFields, 'input_plan' | 'plan_reader' | 'recipe' | 'splitting' | 'part'>;
 
 /** The plan's name is left out: a plan may be moved or renamed. */
 export function runKey({ input_plan, recipe, splitting, part }: RunIdentity): string {
@@ -56,8 +56,13 @@ const WORK_VERSION = 1;
 type RunRecord = RunIdentity & { version: number };
 type SavedCheck = Omit<PlanCheck, 'marks'> & { run: string; marks: string };
 
+/** Of the run that was begun in this folder, if any. */
+export async function loadRunRecord(folder: string): Promise<RunRecord | undefined> {
+  return unseal<RunRecord>((await readIfPresent(join(folder, WORK_FOLDER, RUN_FILE))) ?? '');
+}
+
 async function isResumable(folder: string, identity: RunIdentity): Promise<boolean> {
-  const record = unseal<RunRecord>((await readIfPresent(join(folder, WORK_FOLDER, RUN_FILE))) ?? '');
+  const record = await loadRunRecord(folder);
   if (!record) return false;
   if (record.version > WORK_VERSION)
     throw new InputError(`${folder} was begun by a newer gen-policy. Upgrade to continue.`);

@@ -1,5 +1,6 @@
 // The first steps of a run, which write nothing: open the plan, look at the output, check the plan.
 
+import { droppedRightsWarning } from '../chess/position.js';
 import { SPLIT_FLAGS, type Splitting } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
 import { confirmComplete } from '../dataset/confirm.js';
@@ -17,7 +18,14 @@ import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manif
 import { findDatasetAt } from '../store/open.js';
 import { formatCount, plural, shellWord } from '../text.js';
 import { locateEngine } from '../uci/locate.js';
-import { identityDifferences, loadPlanCheck, RUN_FILE, type RunIdentity, refuseDifferences } from './record.js';
+import {
+  identityDifferences,
+  loadPlanCheck,
+  loadRunRecord,
+  RUN_FILE,
+  type RunIdentity,
+  refuseDifferences,
+} from './record.js';
 
 /** What a user asks of a labelling run. */
 export interface RunOptions extends EngineChoice {
@@ -46,9 +54,10 @@ export interface OpenedRun {
   complete: DatasetManifest | undefined;
 }
 
-function identityOf({ file, sha256, rows }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
+function identityOf({ file, sha256, rows, readerVersion }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
   return {
     input_plan: { file, sha256, rows },
+    plan_reader: readerVersion,
     recipe: recipeSchema.parse(recipe),
     splitting,
     part: part && partOf(part, rows),
@@ -87,7 +96,9 @@ export async function findCompleteDataset(
 /** Refuses an output that is neither empty nor this run's. */
 export async function openRun(options: RunOptions, context: JobContext): Promise<OpenedRun> {
   const { inputPlan, recipe } = options;
-  const plan = await Plan.open(inputPlan, recipe.chess960, context.signal);
+  const begun = await loadRunRecord(options.output);
+  const isVersion1 = begun !== undefined && !begun.plan_reader;
+  const plan = await Plan.open(inputPlan, { chess960: recipe.chess960, isVersion1 }, context.signal);
   if (recipe.search_played && !plan.extraColumns.some(({ name }) => name === 'played_move')) {
     throw new InputError(
       `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
@@ -109,11 +120,7 @@ function describePlan({ plan, check }: CheckedPlan, log: Log): void {
   for (const warning of plan.warnings) log.warn(warning);
   if (check.givesAllSplits) log.noEffect(SPLIT_FLAGS, 'here, because the plan gives every row its split');
   if (invalidRows) log.warn(`${plural(invalidRows, 'invalid row')} will be set aside in rejected.jsonl.`);
-  if (!droppedRights) return;
-  log.warn(
-    `castling rights without their king or rook at home were dropped in ${plural(droppedRights, 'row')}. ` +
-      'If the plan is Chess960, add --chess960.',
-  );
+  if (droppedRights) log.warn(droppedRightsWarning(plural(droppedRights, 'row')));
 }
 
 /** Checks the plan, unless the run that is being continued has done so, and says what was found. */

@@ -64,7 +64,8 @@ export function makeCandidate(
   fields: PlanFields,
   columns: readonly Column[],
   place: Pick<Candidate, 'stratum' | 'priority' | 'game'>,
+  ownCells: Cell[] = [],
 ): Candidate {
-  const row = JSON.stringify(columns.map(({ name }) => fields[name as keyof PlanFields] ?? null));
+  const row = JSON.stringify(columns.map(({ name }) => fields[name as keyof PlanFields] ?? null).concat(ownCells));
   return { ...place, position: fractionOf(withoutClocks(fields.fen)) * 2 ** 52, row };
 }

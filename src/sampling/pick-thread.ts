@@ -6,9 +6,9 @@ import { makePositionFen, PHASES, type Phase, phaseOf } from '../chess/position.
 import { type Splitting, splitOfGame } from '../chess/splits.js';
 import { must } from '../errors.js';
 import { type GameFilters, ratingOf } from '../games/filters.js';
-import { type Game, playMainLine, readGames } from '../games/game.js';
-import type { ScanApi } from '../games/scan.js';
-import { decodeText } from '../io/encoding.js';
+import { type Game, playMainLine } from '../games/game.js';
+import { type ScanApi, scanBatch } from '../games/scan-batch.js';
+import { tagValue } from '../games/tags.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
 import { type Candidate, makeCandidate, planColumns, type Strata, stratumKey } from './candidate.js';
@@ -46,11 +46,6 @@ function drawSome(plies: number[], count: number, random: () => number): number[
   return Array.from({ length: count }, () => must(left.splice(Math.floor(random() * left.length), 1)[0]));
 }
 
-function tagText({ tags }: Game, name: string): string | null {
-  const value = tags.get(name)?.replace(/\\(["\\])/g, '$1');
-  return value && value !== '?' ? decodeText(Buffer.from(value, 'latin1')) : null;
-}
-
 function makeCandidates(
   game: Game,
   moves: NormalMove[],
@@ -64,13 +59,16 @@ function makeCandidates(
     split: splitOfGame(game.id, settings.splitting),
     source_game_id: game.id,
     source_category: category,
-    result: /^(1-0|0-1|1\/2-1\/2)/.exec(game.tags.get('Result') ?? game.line.result ?? '')?.[0] ?? '*',
-    site: tagText(game, 'Site'),
-    start_fen: game.startFen,
+    result:
+      /^(1-0|0-1|1\/2-1\/2)/.exec(
+        (tagValue(game.tags, 'Result') ?? game.line.result ?? '').replaceAll('½', '1/2').replace(/\s/g, ''),
+      )?.[0] ?? '*',
+    site: tagValue(game.tags, 'Site')?.replace(/\\(["\\])/g, '$1') ?? null,
+    start_fen: game.start.fen,
   };
   const candidates: Candidate[] = [];
   const history: string[] = [];
-  const chess = game.start.clone();
+  const chess = game.start.chess.clone();
   for (let ply = 0, left = picks.size; left > 0; ply++) {
     const move = must(moves[ply]);
     const priority = picks.get(ply);
@@ -127,8 +125,7 @@ function pickPositions(game: Game, settings: PickSettings): Candidate[] | string
 
 serve({
   scan: (batch, settings) =>
-    Array.from(readGames(batch, settings.filters, settings.minClock !== undefined), (game) => {
-      if (typeof game === 'string') return game;
+    scanBatch(batch, settings.filters, settings.minClock !== undefined, (game) => {
       const product = pickPositions(game, settings);
       return typeof product === 'string' ? product : { id: game.id, product };
     }),

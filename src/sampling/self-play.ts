@@ -5,8 +5,7 @@ import { parseUciMove } from '../chess/moves.js';
 import { makePositionFen, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
 import { must, RunError } from '../errors.js';
-import type { GameBatch } from '../games/game.js';
-import type { RawGame } from '../games/pgn.js';
+import type { GameBatch, TableGame } from '../games/batch.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { drawIndex, seededRandom } from '../random.js';
@@ -20,8 +19,8 @@ const MAX_PLIES = 240;
 const TEMPERATURE = { opening: 0.05, later: 0.02 };
 const BATCH_GAMES = 256;
 
-async function playGame(pool: EnginePool, seed: string): Promise<RawGame> {
-  const random = seededRandom(seed);
+async function playGame(pool: EnginePool, seed: number, index: number): Promise<TableGame> {
+  const random = seededRandom(`${seed}:self-play:${index}`);
   const chess = Chess.default();
   const visits = new Map<string, number>();
   const sans: string[] = [];
@@ -43,7 +42,7 @@ async function playGame(pool: EnginePool, seed: string): Promise<RawGame> {
   }
   const winner = chess.outcome()?.winner;
   const result = winner ? (winner === 'white' ? '1-0' : '0-1') : isDrawn || chess.isEnd() ? '1/2-1/2' : '*';
-  return { tags: new Map([['Result', result]]), movetext: sans.join(' ') };
+  return { tags: new Map([['Result', result]]), movetext: sans.join(' '), line: index };
 }
 
 /** Engine games that depend only on the seed and the engine. */
@@ -58,8 +57,8 @@ export async function playGames(
   try {
     await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
       const queue = new PQueue({ concurrency: 2 * pool.size });
-      const play = (index: number): Promise<RawGame> =>
-        queue.add(() => playGame(pool, `${seed}:self-play:${index}`)).finally(() => progress.advance());
+      const play = (index: number): Promise<TableGame> =>
+        queue.add(() => playGame(pool, seed, index)).finally(() => progress.advance());
       for (let first = 0; first < count; first += BATCH_GAMES) {
         await take(
           await Promise.all(

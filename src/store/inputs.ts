@@ -2,12 +2,34 @@
 
 import { basename, dirname, join, resolve } from 'node:path';
 import { listFiles, statIfPresent } from '../io/files.js';
+import { formatCount, plural, printable } from '../text.js';
 import { isDataset, WORK_FOLDER } from './manifest.js';
 import { openFolder } from './open.js';
+
+/** The names of files that may hold games or positions. */
+export const SOURCE_FILE = /\.(pgn|parquet|pq|epd|fen|plain|csv|tsv|jsonl|ndjson|zip)(\.\w+)?$/i;
+const MOST_NAMED = 20;
+
+export interface Skipped {
+  file: string;
+  reason: string;
+}
+
+/** Names the files that are not read, under each reason. */
+export function describeSkipped(source: string, skipped: readonly Skipped[]): string {
+  const lines = [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const files = skipped.filter((other) => other.reason === reason).map(({ file }) => printable(file));
+    const more = files.length > MOST_NAMED ? ` and ${formatCount(files.length - MOST_NAMED)} more` : '';
+    return `\n  ${files.slice(0, MOST_NAMED).join(', ')}${more}: ${reason}.`;
+  });
+  return `skipped ${plural(skipped.length, 'file')} in ${source}:${lines.join('')}`;
+}
 
 export interface Inputs {
   /** Relative to the folder, in order. */
   names: string[];
+  /** The files that are not wanted, apart from those of our outputs. */
+  others: string[];
   /** One for each output folder that is left out. */
   warnings: string[];
 }
@@ -25,7 +47,8 @@ async function rankOf(folder: string, root: string): Promise<number> {
 
 /** An output folder inside `root` would repeat its rows. A folder of nothing but outputs, such as parts, is read whole. */
 export async function listInputs(root: string, isWanted: (name: string) => boolean): Promise<Inputs> {
-  const names = (await listFiles(root)).filter(isWanted);
+  const all = await listFiles(root);
+  const names = all.filter(isWanted);
   // An output's files lie in it or in its `data/`.
   const ownerOf = (name: string): string => dirname(name).replace(/(^|\/)data$/, '') || '.';
   const ranks = new Map<string, number>();
@@ -35,7 +58,11 @@ export async function listInputs(root: string, isWanted: (name: string) => boole
     ranks.set(owner, rank);
     lowest = Math.min(lowest, rank);
   }
+  const isOutput = (await rankOf(root, root)) !== RANKS.plain;
+  const isOurs = (name: string): boolean =>
+    ownerOf(name) === '.' ? isOutput : (ranks.get(ownerOf(name)) ?? 0) > RANKS.plain;
   return {
+    others: all.filter((name) => !isWanted(name) && !isOurs(name)),
     names: names.filter((name) => ranks.get(ownerOf(name)) === lowest),
     warnings: [...ranks]
       .filter(([, rank]) => rank > lowest)
@@ -45,10 +72,20 @@ export async function listInputs(root: string, isWanted: (name: string) => boole
 
 /** The paths of a folder's Parquet files. Those under `data/` stand for the whole, as in a dataset. */
 export async function listShards(folder: string): Promise<{ paths: string[]; warnings: string[] }> {
-  const { names, warnings } = await listInputs(
+  const { names, others, warnings } = await listInputs(
     folder,
     (name) => /\.(parquet|pq)$/i.test(name) && !/(^|\/)_/.test(name),
   );
-  const data = names.filter((name) => name.startsWith('data/'));
-  return { paths: (data.length ? data : names).map((name) => join(folder, name)), warnings };
+  const hasData = names.some((name) => name.startsWith('data/'));
+  const isRead = (name: string): boolean => name.startsWith('data/') || !hasData;
+  const skipped = [
+    ...others
+      .filter((name) => SOURCE_FILE.test(name))
+      .map((name) => ({ name, reason: 'only Parquet files are read, and none under a name that begins with _' })),
+    ...names
+      .filter((name) => !isRead(name))
+      .map((name) => ({ name, reason: 'the files in data/ stand for the whole' })),
+  ].map(({ name, reason }) => ({ file: join(folder, name), reason }));
+  if (skipped.length) warnings.push(describeSkipped(folder, skipped));
+  return { paths: names.filter(isRead).map((name) => join(folder, name)), warnings };
 }

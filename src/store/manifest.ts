@@ -69,6 +69,10 @@ const datasetSchema = z
     recipe: recipeSchema,
     deterministic: z.boolean().describe('Whether the same plan, recipe and engine give the same bytes'),
     input_plan: z.object({ file: z.string().max(1000), sha256: SHA256, rows: count }),
+    plan_reader: z
+      .literal(2)
+      .optional()
+      .describe('Only for a plan of text or of puzzles that was not read by the rules of 0.1.0'),
     splitting: z
       .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
       .describe('How games without a given split got one'),

@@ -11,7 +11,7 @@ import { newFile, newPath, positions, QUIET } from '../support/index.js';
 import { zstdOf } from '../support/zstd.js';
 
 async function readPath(path, first = 0) {
-  const plan = await Plan.open(path, false, QUIET.signal);
+  const plan = await Plan.open(path, { chess960: false }, QUIET.signal);
   const rows = [];
   for await (const batch of plan.read([{ first, end: plan.rows }]))
     rows.push(...batch.map(({ line: _, ...row }) => row));

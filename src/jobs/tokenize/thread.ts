@@ -2,8 +2,8 @@ import { spellMove } from '../../chess/moves.js';
 import { START_FEN, withoutClocks } from '../../chess/position.js';
 import { type Splitting, splitOfGame } from '../../chess/splits.js';
 import type { GameFilters } from '../../games/filters.js';
-import { type Game, playMainLine, readGames } from '../../games/game.js';
-import type { ScanApi, Scanned } from '../../games/scan.js';
+import { type Game, playMainLine } from '../../games/game.js';
+import { type Kept, type ScanApi, scanBatch } from '../../games/scan-batch.js';
 import { serve } from '../../io/thread.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 
@@ -25,9 +25,9 @@ const START = withoutClocks(START_FEN);
  * Duplicates are found by the tokens themselves, one UTF-16 unit each, and not by the game id.
  * That id depends on how moves are spelled, so `Nf3` and `Ngf3` would count as two games.
  */
-function tokenize(game: Game, splitting: Splitting): Scanned<GamePlace> {
+function tokenize(game: Game, splitting: Splitting): Kept<GamePlace> | string {
   // Moves alone cannot say where such a game began.
-  if (withoutClocks(game.startFen) !== START) return 'setup';
+  if (withoutClocks(game.start.fen) !== START) return 'setup';
   const moves: string[] = [];
   if (!playMainLine(game, (chess, move) => moves.push(spellMove(chess, move, false)))) return 'illegal_move';
   const tokens = moves.map((move) => String.fromCharCode(vocabulary.idOfToken(move))).join('');
@@ -35,8 +35,5 @@ function tokenize(game: Game, splitting: Splitting): Scanned<GamePlace> {
 }
 
 serve({
-  scan: (batch, { filters, splitting }) =>
-    Array.from(readGames(batch, filters, false), (game) =>
-      typeof game === 'string' ? game : tokenize(game, splitting),
-    ),
+  scan: (batch, { filters, splitting }) => scanBatch(batch, filters, false, (game) => tokenize(game, splitting)),
 } satisfies ScanApi<TokenSettings, GamePlace>);

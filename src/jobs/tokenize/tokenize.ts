@@ -4,8 +4,10 @@ import { basename } from 'node:path';
 import { STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError, must } from '../../errors.js';
-import { type GameCounts, GameScan, scanWorkers } from '../../games/scan.js';
-import { findSourceFiles, gameBatches, type SourceFile, totalBytes } from '../../games/sources.js';
+import { gamesIn } from '../../games/read.js';
+import type { GameReport } from '../../games/report.js';
+import { GameScan, scanWorkers } from '../../games/scan.js';
+import { findSourceFiles, type SourceFile, TO_READ_AS_GAMES, totalBytes } from '../../games/sources.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import type { LockedFolder } from '../../store/folder.js';
@@ -22,7 +24,7 @@ export interface TokenizeOptions extends TokenSettings {
   workers: number | undefined;
 }
 
-export interface TokenSummary extends GameCounts {
+export interface TokenSummary extends GameReport {
   tokens: number;
   splits: Record<string, { games: number; tokens: number }>;
 }
@@ -36,7 +38,9 @@ async function gameFiles(paths: string[], { log }: JobContext): Promise<SourceFi
   for (const path of paths) {
     const found = await findSourceFiles(path, log);
     if (found.every(({ kind }) => kind === 'positions'))
-      throw new InputError(`${path} holds positions, not games. Give PGN, or Lichess games as Parquet.`);
+      throw new InputError(
+        `${path} holds positions, not games. Give PGN or a table of games.\nA table with a "fen" column counts as positions. ${TO_READ_AS_GAMES}`,
+      );
     for (const file of found) {
       if (file.kind === 'positions') log.warn(`${file.path} holds positions, not games, and is left out.`);
       else files.push(file);
@@ -63,7 +67,7 @@ async function spoolGames(
     const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
     for (const file of files)
       if (!scan.isFull)
-        await scan.run(gameBatches(file, onRead, context.signal), () => ({ filters, splitting }), take, context.signal);
+        await scan.run(gamesIn(file, onRead, context.signal), () => ({ filters, splitting }), take, context.signal);
   });
   return passed;
 }
@@ -103,7 +107,7 @@ export async function tokenizeGames(options: TokenizeOptions, outer: JobContext)
     const spools: Spools = new Map(STANDARD_SPLITS.map((split) => [split, new TokenSpool(locked.work, isKept)]));
     try {
       duplicateBits = new Uint8Array(Math.ceil((await spoolGames(sources, scan, options, spools, context)) / 8));
-      const counts = await scan.result(context.signal, (game) => {
+      const counts = await scan.result(context, (game) => {
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
       if (!counts.games_kept) return { ...counts, tokens: 0, splits: {} };

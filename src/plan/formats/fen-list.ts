@@ -1,5 +1,9 @@
+// A position on each line: FEN, or EPD, and whatever notes and scores their authors put after them.
+
+import { FEN_IN_TEXT } from '../../chess/position.js';
 import { STRING } from '../../io/columns.js';
-import type { PlanTable, RawRow } from '../table.js';
+import { plural, quote } from '../../text.js';
+import type { PlanReading, PlanTable, RawRow } from '../table.js';
 
 export type Lines = () => AsyncIterable<string[]>;
 
@@ -7,46 +11,130 @@ export type Lines = () => AsyncIterable<string[]>;
 export const NOT_A_POSITION = /^(#|\/\/|%|(id|perft)\s|[\s,;"]*$)/;
 
 const POSITION = /^((?:[^\s;]+\s+){3}[^\s;,]+)((?:\s+\d+(?![^\s;,])){0,2})(.*)$/s;
+/** EPD operations, or a game's result in one of the notations of tuning sets. */
+const OPERATIONS = /^ *(;\s*[A-Za-z]\w*\s|[A-Za-z]\w*(\s+\S|\s*;)|[[|#])/;
+/** Words in further cells may be a split or a game's id, which must not be dropped as a note. */
+const CELLS =
+  /^ *[,\t](?![\s,]*[a-z]\w* [^,\t]*;).*[a-z]|[;,\t]\s*(train(ing)?|val(id(ation)?)?|test(ing)?)\s*([;,\t]|$)/is;
+const KEPT_OPERATIONS = ['bm', 'am', 'id'];
+/** After 75 moves each without a capture or a pawn move, the game is over. */
+const MAX_CLOCK = 150;
+/** From this many lines with one number after the FEN, a twentieth that can be no clock shows that none is. */
+const ENOUGH_NUMBERS = 20;
 
-/** The value of one EPD operation. Quoted strings must be emptied first, since they can look like operations. */
-function operand(operations: string, opcode: string): string | undefined {
-  return new RegExp(`(?:^|;)\\s*${opcode}\\s+([^;]*)`).exec(operations)?.[1]?.trim();
+interface PositionLine {
+  fields: string;
+  /** The whole numbers that follow the four fields, if they can be its clocks. */
+  clocks: string;
+  /** A number follows the four fields, but can be no clock. */
+  hasScore?: boolean;
+  rest: string;
+  fault?: string;
 }
 
-/** A FEN of four to six fields, or an EPD line, whose `hmvc` and `fmvn` give the clocks. */
-function parsePositionLine(line: string): { fen: string; fault?: string } {
+function canBeClocks(fields: string, clocks: string): boolean {
+  const [halfmoves = 0, fullmoves] = clocks.trim().split(/\s+/).map(Number);
+  if (fullmoves !== undefined) return halfmoves <= Math.max(MAX_CLOCK, 2 * fullmoves);
+  // An en passant square means that a pawn has just moved.
+  return halfmoves <= (fields.endsWith('-') ? MAX_CLOCK : 0);
+}
+
+function splitLine(line: string, isVersion1: boolean): PositionLine {
   const text = line.replace(/^(?:epd|fen|position fen)\s+/, '').replace(/^"([^"]*)"[\s,;]*$/, '$1');
   const [, fields, clocks = '', tail = ''] = POSITION.exec(text) ?? [];
-  if (fields === undefined) return { fen: text };
-  const rest = tail.replace(/"[^"]*"/g, '""').replace(/^[\s,;]+$/, '');
-  if (!rest) return { fen: fields + clocks };
-  if (/^\s*moves\s/.test(rest)) return { fen: text, fault: 'moves follow the FEN; give the position after them' };
-  // EPD operations, or a game's result in one of the notations of tuning sets.
-  if (!/^ *(;\s*[A-Za-z]\w*\s|[A-Za-z]\w*(\s+\S|\s*;)|[[|#])/.test(rest)) {
-    return { fen: text, fault: 'other text follows the FEN; a table needs a header row that names its "fen" column' };
-  }
-  if (clocks) return { fen: fields + clocks };
-  return { fen: `${fields} ${operand(rest, 'hmvc') ?? 0} ${operand(rest, 'fmvn') ?? 1}` };
+  if (fields === undefined) return { fields: text, clocks: '', rest: '' };
+  const rest = /^[\s,;]*$/.test(tail) ? '' : tail;
+  const refuse = (fault: string): PositionLine => ({ fields: text, clocks: '', rest: '', fault });
+  if (/^\s*moves\s/.test(rest)) return refuse('moves follow the FEN; give the position after them');
+  const isNote = OPERATIONS.test(rest) || !(isVersion1 || CELLS.test(rest) || FEN_IN_TEXT.test(rest));
+  if (rest && !isNote)
+    return refuse('other text follows the FEN; a table needs a header row that names its "fen" column');
+  if (isVersion1 || canBeClocks(fields, clocks))
+    return { fields, clocks, rest, hasScore: !clocks && /^\s+[+-]?\d/.test(rest) };
+  return { fields, clocks: '', rest: clocks + rest, hasScore: true };
 }
 
-async function* readPositions(lines: Lines, firstRow: number): AsyncGenerator<RawRow[]> {
+/** EPD's operations by name, and under no name whatever else there is. */
+function operationsOf(rest: string): Map<string, string> {
+  const operations = new Map<string, string>();
+  for (const [operation] of rest.matchAll(/(?:"[^"]*"|[^;"])+/g)) {
+    const [, name = '', value = operation.trim()] = /^\s*([A-Za-z]\w*)\s+(.*\S)/s.exec(operation) ?? [];
+    if (value && !operations.has(name)) operations.set(name, value.replace(/^"([^"]*)"$/, '$1'));
+  }
+  return operations;
+}
+
+/** Counts lines of one kind, and keeps the first for a message. */
+class LineCount {
+  count = 0;
+  private first = '';
+
+  add(line: number, text: string): void {
+    if (!this.count++) this.first = `line ${line}: ${quote(text.trim(), 40)}`;
+  }
+
+  toString(): string {
+    return `${plural(this.count, 'line')} (${this.first})`;
+  }
+}
+
+async function* positionLines(lines: Lines): AsyncGenerator<{ text: string; line: number }[]> {
   let line = 0;
-  let row = 0;
-  for await (const batch of lines()) {
-    const rows: RawRow[] = [];
-    for (const untrimmed of batch) {
-      line++;
-      const text = untrimmed.trim();
-      if (NOT_A_POSITION.test(text) || row++ < firstRow) continue;
-      const { fen, fault } = parsePositionLine(text);
-      rows.push({ cells: [fen], line, fault, text });
-    }
-    yield rows;
-  }
+  for await (const batch of lines())
+    yield batch.map((text) => ({ text: text.trim(), line: ++line })).filter(({ text }) => !NOT_A_POSITION.test(text));
 }
 
-export async function openFenList(lines: Lines): Promise<PlanTable> {
-  let rows = 0;
-  for await (const batch of lines()) for (const line of batch) if (!NOT_A_POSITION.test(line.trim())) rows++;
-  return { columns: [{ name: 'fen', type: STRING }], rows, notes: [], read: (first) => readPositions(lines, first) };
+export async function openFenList(
+  path: string,
+  lines: Lines,
+  { isVersion1 = false, isSource }: PlanReading,
+): Promise<PlanTable> {
+  const kept = new Set<string>();
+  const [notes, scores] = [new LineCount(), new LineCount()];
+  let [rows, loneNumbers] = [0, 0];
+  for await (const batch of positionLines(lines)) {
+    rows += batch.length;
+    for (const { text, line } of batch) {
+      const { clocks, rest, hasScore } = splitLine(text, isVersion1);
+      if (hasScore) scores.add(line, rest);
+      if (hasScore || /^\s+\d+$/.test(clocks)) loneNumbers++;
+      if (!rest) continue;
+      const names = [...operationsOf(rest).keys()].filter((name) => name !== 'hmvc' && name !== 'fmvn');
+      const wanted = isSource ? names.filter((name) => KEPT_OPERATIONS.includes(name)) : [];
+      for (const name of wanted) kept.add(name);
+      if (wanted.length < names.length && !hasScore) notes.add(line, rest);
+    }
+  }
+  const areScores = !isVersion1 && loneNumbers >= ENOUGH_NUMBERS && 20 * scores.count >= loneNumbers;
+  const extra = KEPT_OPERATIONS.filter((name) => kept.has(name));
+  function rowOf({ text, line }: { text: string; line: number }): RawRow {
+    const { fields, clocks, rest, fault } = splitLine(text, isVersion1);
+    const operations = rest ? operationsOf(rest) : undefined;
+    const given = areScores && /^\s+\d+$/.test(clocks) ? '' : clocks;
+    const fromOperations = operations ? ` ${operations.get('hmvc') ?? 0} ${operations.get('fmvn') ?? 1}` : '';
+    return {
+      cells: [fields + (given || fromOperations), ...extra.map((name) => operations?.get(name) ?? null)],
+      line,
+      fault,
+      text,
+    };
+  }
+  const besides = isSource ? ', other than bm, am and id,' : '';
+  const outcome = areScores ? 'All such numbers are taken for scores, and left out' : 'It is left out';
+  return {
+    columns: ['fen', ...extra].map((name) => ({ name, type: STRING })),
+    rows,
+    notes: notes.count ? [`${path}: text after the FEN${besides} is left out on ${notes}.`] : [],
+    warnings:
+      scores.count && !isVersion1
+        ? [`${path}: the number after the FEN can be no clock on ${scores}. ${outcome}.`]
+        : [],
+    async *read(firstRow) {
+      let skip = firstRow;
+      for await (const batch of positionLines(lines)) {
+        yield batch.slice(skip).map(rowOf);
+        skip = Math.max(0, skip - batch.length);
+      }
+    },
+  };
 }

@@ -2,7 +2,7 @@ import { InputError } from '../../errors.js';
 import type { Cell } from '../../io/columns.js';
 import { canonicalName } from '../table.js';
 import type { Lines } from './fen-list.js';
-import { JSON_TYPING, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
+import { MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
 const MAX_NESTING = 100;
 /** The closing quote is optional, or a string that lacks it would be read again from each quote inside. */
@@ -10,10 +10,11 @@ const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"?/g;
 const AWKWARD = /\d{16}|NaN|Infinity/;
 const STRING_OR_AWKWARD = new RegExp(`${STRINGS.source}|(?<![\\d.eE+-])-?\\d{16,}(?![\\d.eE])|NaN|-?Infinity`, 'g');
 
-/** Keeps the digits of integers that a double would round, as text, and takes Python's NaN for null. */
-function withSafeNumbers(json: string): string {
+/** Keeps the digits of integers that a double would round, as text, and takes Python's NaN for null, and its Infinity. */
+function withSafeNumbers(json: string, isVersion1: boolean): string {
   return json.replace(STRING_OR_AWKWARD, (token) => {
     if (token.startsWith('"') || Number.isSafeInteger(Number(token))) return token;
+    if (token.endsWith('y') && !isVersion1) return token.replace('Infinity', '1e999');
     return /\d$/.test(token) ? `"${token}"` : 'null';
   });
 }
@@ -27,10 +28,10 @@ function isTooDeep(json: string): boolean {
   return false;
 }
 
-function parseObject(json: string): Record<string, Cell> | string {
+function parseObject(json: string, isVersion1: boolean): Record<string, Cell> | string {
   if (json.length > 2 * MAX_NESTING && isTooDeep(json)) return `the JSON is nested more than ${MAX_NESTING} deep`;
   try {
-    const value = JSON.parse(AWKWARD.test(json) ? withSafeNumbers(json) : json);
+    const value = JSON.parse(AWKWARD.test(json) ? withSafeNumbers(json, isVersion1) : json);
     return value && typeof value === 'object' && !Array.isArray(value) ? value : 'the line is not a JSON object';
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
@@ -39,8 +40,14 @@ function parseObject(json: string): Record<string, Cell> | string {
   }
 }
 
+/** The keys of a line's object, if it has one. */
+export function keysOf(line: string): string[] {
+  const object = parseObject(line.trim().replace(/,$/, ''), false);
+  return typeof object === 'string' ? [] : Object.keys(object);
+}
+
 /** One object per line. An array that has one object on each line is read too. */
-export function jsonLinesSource(path: string, lines: Lines): RecordSource<Cell> {
+export function jsonLinesSource(path: string, lines: Lines, isVersion1 = false): RecordSource<Cell> {
   const names: string[] = [];
   const places = new Map<string, number>();
   function placeOf(key: string, line: number): number {
@@ -59,7 +66,7 @@ export function jsonLinesSource(path: string, lines: Lines): RecordSource<Cell> 
         line++;
         const text = untrimmed.trim();
         if (/^([[\]]?$|#|\/\/)/.test(text)) return [];
-        const object = parseObject(text.replace(/,$/, ''));
+        const object = parseObject(text.replace(/,$/, ''), isVersion1);
         if (typeof object === 'string') return { values: [], line, text, fault: object };
         const values: Cell[] = [];
         for (const [key, value] of Object.entries(object)) values[placeOf(key, line)] = value;
@@ -67,5 +74,5 @@ export function jsonLinesSource(path: string, lines: Lines): RecordSource<Cell> 
       });
     }
   }
-  return { names, typing: JSON_TYPING, records };
+  return { names, records };
 }

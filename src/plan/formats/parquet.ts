@@ -4,7 +4,7 @@ import { type Cell, type Column, STRING, typeName } from '../../io/columns.js';
 import { inspectParquet, readParquet, refuseLargeGroups } from '../../io/parquet-read.js';
 import { METADATA_KEY } from '../../io/parquet-write.js';
 import { quote } from '../../text.js';
-import { canonicalName, type PlanTable, type RawRow } from '../table.js';
+import { bareName, canonicalName, MOVE_COLUMNS, type PlanTable, type RawRow } from '../table.js';
 
 interface Part {
   path: string;
@@ -65,7 +65,7 @@ async function* readParts(parts: Part[], columns: Column[], firstRow: number): A
 export async function openParquetTable(
   root: string,
   paths: string[],
-  isWanted: (name: string) => boolean,
+  isWanted: (name: string, all: Column[]) => boolean,
 ): Promise<PlanTable> {
   const byName = new Map<string, Column>();
   const parts: Part[] = [];
@@ -73,19 +73,19 @@ export async function openParquetTable(
   let isChess960 = false;
   for (const path of paths) {
     const info = await inspectParquet(path);
-    const unsupported = info.unsupported.find(({ name }) => isWanted(name));
+    const unsupported = info.unsupported.find(({ name }) => isWanted(name, info.columns));
     if (unsupported) {
       throw new InputError(
         `${path}: column ${quote(unsupported.name)} has the type ${unsupported.type}, which \`datasets\` cannot load. ` +
           'Cast it or drop it.',
       );
     }
-    const wanted = info.columns.filter(({ name }) => isWanted(name));
+    const wanted = info.columns.filter(({ name }) => isWanted(name, info.columns));
     const stored = new Map(wanted.map(({ name }) => [canonicalName(name), name]));
     if (stored.size < wanted.length) throw new InputError(`${path}: two columns have the same name. Rename one.`);
     if (!stored.has('fen')) {
       const names = info.columns.map(({ name }) => name).join(', ');
-      const advice = /movetext/.test(names)
+      const advice = info.columns.some(({ name }) => MOVE_COLUMNS.includes(bareName(name)))
         ? 'These are games; sample positions from them with `gen-policy plan`'
         : 'Name the column of positions "fen"';
       throw new InputError(`${path} has no "fen" column, only ${quote(names, 300)}. ${advice}.`);
@@ -106,6 +106,7 @@ export async function openParquetTable(
     rows,
     notes: [],
     isChess960,
+    isReadAsInVersion1: true,
     read: (firstRow) => readParts(parts, columns, firstRow),
     fileOf: (row) => must(parts.findLast((part) => part.firstRow <= row)).path,
   };

@@ -1,8 +1,8 @@
 import { after, parseUciMove } from '../../chess/moves.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
-import { STRING } from '../../io/columns.js';
+import { type Cell, STRING } from '../../io/columns.js';
 import { quote } from '../../text.js';
-import type { PlanTable, RawRow } from '../table.js';
+import { bareName, type PlanTable, type RawRow } from '../table.js';
 import type { Header } from './csv.js';
 
 const NAMES =
@@ -14,11 +14,19 @@ export function headerlessPuzzles(firstLine: string): Header | undefined {
   return { names: NAMES.split(' ').slice(0, firstLine.split(',').length), delimiter: ',', line: 0 };
 }
 
+/** The Hub's `GameId` is the end of the address, such as `AbCd1234/black#48`. */
+function gameOf(url: Cell | undefined, id: Cell | undefined): string | null {
+  const address = `${url ?? ''} ${id ?? ''}`;
+  return (
+    /lichess\.org\/(\w{8})/.exec(address)?.[1] ?? (String(id ?? '').replace(/(\/(white|black))?(#.*)?$/s, '') || null)
+  );
+}
+
 /** A Lichess puzzle's FEN is from before the opponent's move, the first of `Moves`. Other tables pass unchanged. */
-export function withPuzzlePositions(table: PlanTable): PlanTable {
-  const placeOf = (wanted: string): number =>
-    table.columns.findIndex(({ name }) => name.toLowerCase().replace(/[ _]/g, '') === wanted);
+export function withPuzzlePositions(path: string, table: PlanTable, isVersion1: boolean): PlanTable {
+  const placeOf = (wanted: string): number => table.columns.findIndex(({ name }) => bareName(name) === wanted);
   const [fen, moves, url] = [placeOf('fen'), placeOf('moves'), placeOf('gameurl')];
+  const id = isVersion1 ? -1 : placeOf('gameid');
   // A table with game ids is a plan or dataset made from puzzles, whose move has been played already.
   if (placeOf('puzzleid') < 0 || moves < 0 || placeOf('sourcegameid') >= 0) return table;
   function advance(row: RawRow): RawRow {
@@ -27,13 +35,16 @@ export function withPuzzlePositions(table: PlanTable): PlanTable {
     const [first = ''] = String(row.cells[moves] ?? '').split(/[ ,]/);
     const move = parseUciMove(position.value.chess, first);
     if (!move) return { ...row, fault: `the puzzle's first move, ${quote(first)}, is not legal` };
-    const game = /lichess\.org\/(\w{8})/.exec(String(row.cells[url]))?.[1] ?? null;
+    const game = gameOf(row.cells[url], row.cells[id]);
     return { ...row, cells: [...row.cells.with(fen, makePositionFen(after(position.value.chess, move))), game] };
   }
   return {
     ...table,
+    isReadAsInVersion1: false,
     columns: [...table.columns, { name: 'source_game_id', type: STRING }],
     notes: [...table.notes, 'These are Lichess puzzles: each position is the one after the first move of Moves.'],
+    warnings:
+      url < 0 && id < 0 ? [`${path} has no GameUrl or GameId, so puzzles from one game may land in two splits.`] : [],
     async *read(firstRow) {
       for await (const batch of table.read(firstRow)) yield batch.map(advance);
     },

@@ -1,66 +1,60 @@
-import { InputError } from '../../errors.js';
+// Opens a text file of any format as a plan.
+
+import { FormatError, InputError } from '../../errors.js';
+import type { Cell } from '../../io/columns.js';
 import { readLines, readTextBytes } from '../../io/text-file.js';
-import { quote, shellWord } from '../../text.js';
-import type { PlanTable } from '../table.js';
-import { delimitedSource, findHeader } from './csv.js';
-import { type Lines, NOT_A_POSITION, openFenList } from './fen-list.js';
+import { isZip, listZip, type ZipMember } from '../../io/zip.js';
+import { plural, shellWord } from '../../text.js';
+import type { PlanReading, PlanTable } from '../table.js';
+import { delimitedSource } from './csv.js';
+import { peekFormat, type TableFormat, withoutNuls } from './detect.js';
+import { type Lines, openFenList } from './fen-list.js';
 import { jsonLinesSource } from './json-lines.js';
-import { headerlessPuzzles } from './puzzles.js';
-import { openRecordTable } from './records.js';
+import { plainSource } from './plain.js';
+import { openRecordTable, type RecordSource } from './records.js';
+import { JSON_TYPING, textTyping } from './typing.js';
 
-const HEAD_LINES = 100;
-const BOARD = /(?:[1-8pnbrqk]{1,8}\/){7}[1-8pnbrqk]{1,8}/i;
-const STARTS_WITH_BOARD = /^\s*(epd |fen |position fen |")?([1-9pnbrqk]+\/){4}/i;
-
-/** Whether the first lines of a text are games, not positions. */
-export function looksLikePgn(head: string): boolean {
-  const firstBoard = head.search(BOARD);
-  const beforePositions = firstBoard < 0 ? head : head.slice(0, firstBoard);
-  return /(^|[\r\n])[^\w\r\n]*(\[\s*\w+\s+"|1\.+\s*(N[a-h][1-8]|[a-h][1-8]))/.test(beforePositions);
+export function recordSourceOf(path: string, format: TableFormat, lines: Lines): RecordSource<Cell> {
+  return format.kind === 'delimited' ? delimitedSource(path, lines, format.header) : jsonLinesSource(path, lines);
 }
 
-async function headOf(lines: Lines): Promise<string[]> {
-  const head: string[] = [];
-  for await (const batch of lines()) {
-    head.push(...batch.slice(0, HEAD_LINES - head.length));
-    if (head.length === HEAD_LINES) break;
-  }
-  return head;
+const samplingAdvice = (path: string): string =>
+  `Sample a plan from it first:\n  gen-policy plan ${shellWord(path)} --output plan.parquet`;
+
+async function onlyMember(path: string): Promise<ZipMember | undefined> {
+  const members = await listZip(path);
+  if (members.length === 1) return members[0];
+  throw new InputError(
+    `${path} is a zip archive of ${plural(members.length, 'file')}, but a plan is one. ${samplingAdvice(path)}`,
+  );
 }
 
-async function openJsonLines(path: string, lines: Lines, first: string): Promise<PlanTable> {
-  if (!/^\s*\{.*\S/.test(first)) {
-    throw new InputError(`${path} is one JSON document. Write one object per line, as \`jq -c '.[]'\` does.`);
-  }
-  const table = await openRecordTable(path, jsonLinesSource(path, lines));
-  if (table.columns.some(({ name }) => name === 'fen')) return table;
-  throw new InputError(`${path} has no "fen" key. Write one JSON object per line, with the position under "fen".`);
-}
-
-/** Tells the format from the content, since files are often misnamed. */
-export async function openTextTable(path: string, signal: AbortSignal): Promise<PlanTable> {
+export async function openTextTable(path: string, reading: PlanReading, signal: AbortSignal): Promise<PlanTable> {
+  const { isVersion1 = false } = reading;
+  const member = reading.member ?? ((await isZip(path)) ? await onlyMember(path) : undefined);
   async function* lines(): AsyncGenerator<string[]> {
-    for await (const batch of readLines(path, readTextBytes(path))) {
+    for await (const batch of readLines(path, readTextBytes(path, { member }))) {
       signal.throwIfAborted();
-      yield batch;
+      yield isVersion1 ? batch : batch.map(withoutNuls);
     }
   }
-  const head = await headOf(lines);
-  const content = head.filter((line) => !NOT_A_POSITION.test(line.trim()) && line.trim() !== '[');
-  const [first = ''] = content;
-  if (looksLikePgn(head.join('\n'))) {
+  const stream = readTextBytes(path, { member });
+  const { format } = await peekFormat(stream).finally(() => stream.return(undefined));
+  if (format.kind === 'unknown') throw new FormatError(path, format.reason);
+  if (format.kind === 'pgn' || ('holds' in format && format.holds === 'games'))
     throw new InputError(
-      `${path} holds games (PGN), not positions. Sample a plan from it first:\n  gen-policy plan ${shellWord(path)} --output plan.parquet`,
+      `${path} holds games${format.kind === 'pgn' ? ' (PGN)' : ''}, not positions. ${samplingAdvice(path)}`,
     );
+  if (format.kind === 'delimited') {
+    const typing = textTyping(format.header.delimiter === ';', isVersion1);
+    return openRecordTable(path, delimitedSource(path, lines, format.header), typing);
   }
-  if (/^\s*[[{]/.test(first)) return openJsonLines(path, lines, first);
-  const firstPosition = head.findIndex((line) => BOARD.test(line));
-  const aboveData = firstPosition < 0 ? head : head.slice(0, firstPosition);
-  if (!aboveData.length && STARTS_WITH_BOARD.test(first)) return openFenList(lines);
-  const header = findHeader(aboveData) ?? headerlessPuzzles(first);
-  if (header) return openRecordTable(path, delimitedSource(path, lines, header));
-  if (!/[,;\t]/.test(first) || STARTS_WITH_BOARD.test(first)) return openFenList(lines);
+  if (format.kind === 'plain' && !isVersion1)
+    return openRecordTable(path, plainSource(lines), textTyping(false, false));
+  if (format.kind !== 'json-lines') return openFenList(path, lines, reading);
+  const table = await openRecordTable(path, jsonLinesSource(path, lines, isVersion1), JSON_TYPING);
+  if (table.columns.some(({ name }) => name === 'fen')) return table;
   throw new InputError(
-    `${path} has no column named "fen"; line ${head.indexOf(first) + 1} is ${quote(first)}. Give the table a header row that names it.`,
+    `${path} has no "fen" key. Write one JSON object per line, with a position under "fen", or a game under "moves".`,
   );
 }

@@ -1,0 +1,115 @@
+// Reads a source of games, in any form, as batches for the threads.
+
+import { FEN_IN_TEXT } from '../chess/position.js';
+import { InputError, must } from '../errors.js';
+import type { Cell } from '../io/columns.js';
+import { inspectParquet, readParquet } from '../io/parquet-read.js';
+import { displayName, readLines, readTextBytes } from '../io/text-file.js';
+import { looksLikePgn, peekFormat } from '../plan/formats/detect.js';
+import type { RecordSource } from '../plan/formats/records.js';
+import { recordSourceOf } from '../plan/formats/text.js';
+import { bareName } from '../plan/table.js';
+import type { GameBatch, TableGame } from './batch.js';
+import { findGameStart, QUOTE_BYTES } from './pgn.js';
+import type { GameSource } from './scan.js';
+import type { SourceFile } from './sources.js';
+import { gamesOfRow, isGameColumn } from './table.js';
+
+const BATCH_BYTES = 1 << 20;
+/** Enough, nearly always, to find a game's start in. */
+const FIRST_WINDOW = 2 * QUOTE_BYTES;
+/** A game over 1 MiB is skipped; with no end after this much, the file is not PGN. */
+const MAX_UNBROKEN_BYTES = 16 << 20;
+
+/** Cuts at a game soon after each MiB, so batches do not depend on how the bytes arrive. */
+async function* pgnBatches(name: string, chunks: AsyncIterable<Buffer>): AsyncGenerator<GameBatch> {
+  let held: Buffer[] = [];
+  let length = 0;
+  let window = FIRST_WINDOW;
+  for await (const chunk of chunks) {
+    held.push(chunk);
+    length += chunk.length;
+    while (length >= BATCH_BYTES + window) {
+      const bytes = Buffer.concat(held);
+      const start = findGameStart(bytes.toString('latin1', BATCH_BYTES, BATCH_BYTES + window));
+      if (start === undefined && window >= MAX_UNBROKEN_BYTES) {
+        throw new InputError(
+          `${name} runs on for over 16 MiB without a new game; the limit for a game is 1 MiB. Check that it is PGN.`,
+        );
+      }
+      const cut = start === undefined ? 0 : BATCH_BYTES + start;
+      [held, length, window] = [[bytes.subarray(cut)], length - cut, cut ? FIRST_WINDOW : 2 * window];
+      if (cut) yield bytes.subarray(0, cut);
+    }
+  }
+  if (length) yield Buffer.concat(held);
+}
+
+async function* recordBatches({ names, records }: RecordSource<Cell>): AsyncGenerator<GameBatch> {
+  // Batches follow the rows alone, so that they are the same however the file is compressed.
+  let [games, bytes]: [TableGame[], number] = [[], 0];
+  for await (const batch of records()) {
+    const bare = names.map(bareName);
+    for (const { values, line = 0, fault: unreadable } of batch) {
+      // Only JSON Lines can bring a key so late. Whether the game starts there or ends there is unknown.
+      const fault =
+        unreadable ?? (values[bare.indexOf('fen')] ? 'it has a "fen", as a list of positions has' : undefined);
+      for (const game of fault ? [{ tags: new Map(), movetext: '', line, fault }] : gamesOfRow(bare, values, line)) {
+        games.push(game);
+        bytes += 500 + game.movetext.length;
+      }
+      if (bytes < BATCH_BYTES) continue;
+      yield games;
+      [games, bytes] = [[], 0];
+    }
+  }
+  if (games.length) yield games;
+}
+
+async function* textBatches(
+  { path, member }: SourceFile,
+  onRead: (bytes: number) => void,
+  signal: AbortSignal,
+): AsyncGenerator<GameBatch> {
+  const name = displayName(path);
+  const stream = readTextBytes(path, { member, onRead, signal });
+  try {
+    const { format, head, chunks } = await peekFormat(stream);
+    if ('holds' in format && format.holds === 'games')
+      return yield* recordBatches(recordSourceOf(name, format, () => readLines(path, chunks)));
+    if (format.kind === 'unknown' && format.isTable) throw new InputError(`${name} ${format.reason}.`);
+    const opening = head.join('\n');
+    if (format.kind !== 'pgn' && ('holds' in format || (!looksLikePgn(opening) && FEN_IN_TEXT.test(opening))))
+      throw new InputError(`${name} holds positions, not PGN. Save it to a file whose name does not end in .pgn.`);
+    yield* pgnBatches(name, chunks);
+  } finally {
+    await stream.return(undefined);
+  }
+}
+
+async function* parquetBatches(
+  { path, bytes = 0 }: SourceFile,
+  onRead: (bytes: number) => void,
+): AsyncGenerator<GameBatch> {
+  const { columns, rows } = await inspectParquet(path);
+  const names = columns.map(({ name }) => name).filter(isGameColumn);
+  const bare = names.map(bareName);
+  let row = 0;
+  for await (const batch of readParquet(path, { columns: names })) {
+    const first = must(batch[0]);
+    yield first.flatMap((_, at) =>
+      gamesOfRow(
+        bare,
+        batch.map((column) => column[at]),
+        row++,
+      ),
+    );
+    onRead((bytes * first.length) / rows);
+  }
+}
+
+export function gamesIn(file: SourceFile, onRead: (bytes: number) => void, signal: AbortSignal): GameSource {
+  const hasRows = file.kind === 'parquet-games';
+  const batches = hasRows ? parquetBatches(file, onRead) : textBatches(file, onRead, signal);
+  return { name: displayName(file.path), hasRows, batches };
+}

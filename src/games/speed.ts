@@ -1,0 +1,42 @@
+import { firstClock } from './movetext.js';
+import { type Tags, tagValue } from './tags.js';
+
+export const SPEEDS = ['ultrabullet', 'bullet', 'blitz', 'rapid', 'classical', 'correspondence', 'unknown'] as const;
+
+export type Speed = (typeof SPEEDS)[number];
+
+const STANDARD = /^(?:\d+\/)?(\d+(?:\.\d+)?)(?:\+(\d+(?:\.\d+)?))?(?::|$)/;
+/** Organisers write `90 min/40 moves + 30 min + 30 sec`, `15m+10s` or `3'+2"`. */
+const BASE_IN_WORDS = /(\d+(?:\.\d+)?) ?(?:(h(?:ours?|rs?)?)\b|m(?:in\w*)?\b|['’](?!['’]))/i;
+const INCREMENT_IN_WORDS = /(\d+) ?(?:s(?:e[ckg]\w*)?\b|\\?"|”|['’]{2})|\+ ?(\d+)$/i;
+/** No base time in minutes is longer, and 180 seconds is common. */
+const MOST_MINUTES = 150;
+
+/** The standard says seconds, but broadcasts write `90+30` for minutes. The clocks show which is meant. */
+function isInMinutes(base: number, increment: number, tags: Tags, movetext: string): boolean {
+  if (base > MOST_MINUTES) return false;
+  const clock = firstClock(movetext);
+  if (clock !== undefined) return clock > 5 * base + 2 * increment;
+  return tags.has('BroadcastName') || ['Site', 'GameURL'].some((name) => tags.get(name)?.includes('/broadcast/'));
+}
+
+/** Seconds for 40 moves. */
+function durationOf(control: string, tags: Tags, movetext: string): number | undefined {
+  const [, base, increment = 0] = STANDARD.exec(control.replace(/ ?\+ ?/, '+')) ?? [];
+  if (base !== undefined)
+    return (
+      Number(base) * (isInMinutes(Number(base), Number(increment), tags, movetext) ? 60 : 1) + 40 * Number(increment)
+    );
+  const [, amount, hours] = BASE_IN_WORDS.exec(control) ?? [];
+  const [, seconds, bare = 0] = INCREMENT_IN_WORDS.exec(control) ?? [];
+  return amount === undefined ? undefined : Number(amount) * (hours ? 3600 : 60) + 40 * Number(seconds ?? bare);
+}
+
+/** Lichess's classes. A table may name the class in place of a time control. */
+export function speedOf(tags: Tags, movetext: string): Speed {
+  const control = tagValue(tags, 'TimeControl')?.slice(0, 200) ?? '';
+  if (control === '-' || control === 'daily') return 'correspondence';
+  const seconds = durationOf(control, tags, movetext);
+  if (seconds === undefined) return SPEEDS.find((speed) => speed === control.toLowerCase()) ?? 'unknown';
+  return SPEEDS[[30, 180, 480, 1500, 21_600].findIndex((limit) => seconds < limit)] ?? 'correspondence';
+}
