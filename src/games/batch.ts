@@ -37,7 +37,7 @@ export interface Rejected extends Pick<Game, 'tags' | 'place'>, Partial<Pick<Gam
 const START = trustedPosition(START_FEN, false);
 const NO_TAGS: Tags = new Map();
 const STARTS_WITH_MOVE = /^([KQRBN]?[a-h]?[1-8]?[a-h][1-8]|OO)/;
-const HAS_MOVE_NUMBER = /\d\.\s*[a-hKQRBNO]/;
+const HAS_MOVE_NUMBER = /\d\.\s*([a-hKQRBNO]|\S{1,2}[a-h][1-8])/;
 const STARTS_WITH_SQUARES = /^[KQRBN]?[a-h][1-8][a-h][1-8]/;
 
 /** Gives the line of each offset in turn, whatever the line ends. Offsets must not go back. */
@@ -80,7 +80,7 @@ function* untaggedGames(
   const lineAt = movesLine === undefined ? undefined : lineCounter(movetext, first.from, movesLine);
   // These moves may be the tagged game's own, or another line from its position.
   const isInDoubt = before && (!before.line.plies || (before.tags.has('FEN') && !before.line.result));
-  const visible = /[!-~]/g;
+  const visible = /\S/g;
   for (visible.lastIndex = before?.line.end ?? 0; visible.test(movetext); ) {
     const from = visible.lastIndex - 1;
     const line = readMainLine(movetext, from, wantsClocks);
@@ -98,6 +98,12 @@ function* untaggedGames(
   }
 }
 
+/** What stands between the tags and a `1.` is no game if it has no numbered move, or is one line above the blank one. */
+function isStray({ result }: MainLine, text: string): boolean {
+  if (result) return false;
+  return !HAS_MOVE_NUMBER.test(text) || /^ *\n.+\n\s*\n$/.test(text.replace(/\r\n?/g, '\n'));
+}
+
 function* taggedGames(
   source: TableGame,
   first: Place,
@@ -107,13 +113,12 @@ function* taggedGames(
   const { tags } = source;
   const { movetext } = first;
   let [line, place] = [readMainLine(movetext, 0, wantsClocks), first];
-  // What stands between the tags and `1.` is a stray line, not a game.
-  while (!line.result && line.end < movetext.length && (line.firstNumber !== 1 || !STARTS_WITH_MOVE.test(line.moves))) {
-    if (line.firstNumber !== undefined && HAS_MOVE_NUMBER.test(movetext.slice(place.from, line.end))) break;
+  while (line.end < movetext.length && isStray(line, movetext.slice(place.from, line.end))) {
     const movesLine = place.movesLine && lineCounter(movetext, place.from, place.movesLine)(line.end);
     [line, place] = [readMainLine(movetext, line.end, wantsClocks), { ...place, movesLine, from: line.end }];
   }
-  const stray = movetext.slice(0, Math.max(place.from, movetext.search(/(?:^|[\s\]])1\.|\{|$/)));
+  // A line that is passed over may be a tag that has lost its brackets.
+  const stray = movetext.slice(0, Math.max(place.from, movetext.search(/(?:^|\s)1\.|[{;%]|$/)));
   if (stray.length > 8 && mayHideTag(stray)) {
     yield { reason: 'bad_tags', tags, place, detail: stray };
     return;

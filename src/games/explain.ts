@@ -76,6 +76,7 @@ function explainMoves(game: Rejected): Explanation {
   return explainAt(game, offsetOf(ply), true, (move) => {
     if (token.startsWith('OO') && start.droppedRights)
       return [`${move} needs castling rights that were dropped`, 'If this is Chess960, add --chess960.'];
+    if (token === 'ZO') return TEXT_FAULTS.null_move;
     if (ENGLISH_MOVE.test(token))
       return [`${move} is illegal or ambiguous in ${fen}`, 'Correct the moves, or the FEN tag.'];
     if (FOREIGN_MOVE.test(token))

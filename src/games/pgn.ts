@@ -56,24 +56,25 @@ function endOfMovetext(text: string, start: number): number {
 const tagAt = (text: string, at: number): Tag => plainTagAt(text, at) ?? oddTagAt(text, at);
 
 const COMMENTS = /\{[^{}]*\}|^\W*[;%].*/gm;
-const STARTS_WITH_MOVES = new RegExp(`^[^\\w*]*(?:(\\d+\\.+\\s*[^\\s\\d]|${MOVE}\\b)|${RESULT}(?!\\S))`);
+const HAS_MOVES = new RegExp(`\\d\\.+\\s*(?:[A-Z\\x80-\\xff]{0,4}${MOVE})|^\\W*${MOVE}\\b`, 'm');
 
 /** What stands between a game's tags and further tags: its moves, a stray line, or something that could be either. */
 function judgeGap(gap: string): 'moves' | 'stray' | 'doubt' {
-  const bare = gap.replace(COMMENTS, '');
-  const found = STARTS_WITH_MOVES.exec(bare);
-  if (!found) return mayHideTag(bare) ? 'doubt' : 'stray';
-  return BLANK_LINE.test(gap) || (found[1] && GAME_HAS_ENDED.test(bare.trimEnd().slice(-40))) ? 'moves' : 'doubt';
+  const bare = gap.replace(COMMENTS, '').trimEnd();
+  const [hasMoves, hasEnded] = [HAS_MOVES.test(bare), GAME_HAS_ENDED.test(bare.slice(-40))];
+  if (!hasMoves && !hasEnded) return mayHideTag(bare) ? 'doubt' : 'stray';
+  return BLANK_LINE.test(gap) || (hasMoves && hasEnded) ? 'moves' : 'doubt';
 }
 
-/** Whether a tag that the game already has begins the next game, after one without moves. */
-function startsOver(text: string, at: number, tag: Tag, { tags }: RawGame): boolean {
+/** Where the next game begins, if a tag that this one already has shows that it had no moves. */
+function startOfNext(text: string, at: number, tag: Tag, { tags, start }: RawGame): number | undefined {
   const [first] = tags.keys();
-  if (tag.name !== 'Event' && tag.name !== first) return false;
-  const next = plainTagAt(text, tag.end);
-  return (
-    BLANK_LINE.test(text.slice(at, tag.end)) || tags.has(next?.name ?? '') || !VITAL_TAGS.some((name) => tags.has(name))
-  );
+  if (tag.name !== 'Event' && tag.name !== first) return undefined;
+  const blanks = [...text.slice(start, tag.end).matchAll(new RegExp(BLANK_LINE, 'g'))];
+  const lastBlank = blanks.at(-1)?.index;
+  if (lastBlank) return start + lastBlank;
+  const isClear = tags.has(plainTagAt(text, tag.end)?.name ?? '') || !VITAL_TAGS.some((name) => tags.has(name));
+  return isClear ? at : undefined;
 }
 
 /** Reads tags from `start` on, and finds the end of the moves that follow them. */
@@ -92,7 +93,8 @@ function readGame(text: string, start: number): RawGame {
       if (kind === 'doubt') game.doubt ??= gap;
     }
     if (tags.has(tag.name)) {
-      if (startsOver(text, at, tag, game)) return Object.assign(game, { movesStart: at });
+      const next = startOfNext(text, at, tag, game);
+      if (next !== undefined) return Object.assign(game, { movesStart: next });
       const earlier = tagValue(tags, tag.name);
       const later = tagValue(new Map([[tag.name, tag.value]]), tag.name);
       if (earlier && later && earlier !== later && ONE_PER_GAME.includes(tag.name))

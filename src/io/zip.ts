@@ -42,7 +42,7 @@ export async function listZip(archive: string): Promise<ZipMember[]> {
     }
   } catch (error) {
     if (isSystemError(error)) throw error;
-    const cause = printable(messageOf(error)).replace(/\..*/, '');
+    const cause = `not a whole zip archive or spreadsheet: ${printable(messageOf(error)).replace(/\..*/, '')}`;
     throw new InputError(`${archive} is truncated or corrupt (${cause}). Download or compress it again.`);
   } finally {
     zip?.close();

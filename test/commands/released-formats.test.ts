@@ -1,8 +1,8 @@
 // The fixtures were written by a release. They are never remade: a change that fails here needs a migration.
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { copyOf, fixture, hashOf, label, newPath, run, runJson, shardHashes } from '../support/index.js';
+import { copyOf, fixture, hashOf, label, manifestOf, newPath, run, runJson, shardHashes } from '../support/index.js';
 
 const [plan, halfFinished, dataset] = ['plan.parquet', 'half-finished', 'dataset'].map(fixture);
 const FLAGS = ['--stockfish', 'bundled', '--splits', '2,1,1', '--shard-rows', 4, '--workers', 1];
@@ -18,6 +18,22 @@ it('resumes a version 1 run, keeping the rows that it had', async () => {
     new_rows: 14,
   });
   expect(shardHashes(output)).toEqual(shardHashes(dataset));
+});
+
+it('resumes and repairs by the rules of 0.1.0 what that began from a plan which is now read differently', async () => {
+  const [puzzles, whole] = ['puzzles.csv', 'puzzles-dataset'].map(fixture);
+  const flags = ['--stockfish', 'bundled', '--workers', 1];
+  const [resumed, damaged] = [copyOf(fixture('puzzles-half-finished')), copyOf(whole)];
+  expect((await runJson(['--input-plan', puzzles, '--output', resumed, ...flags])).new_rows).toBeLessThan(6);
+  expect(manifestText(resumed)).toBe(manifestText(whole));
+  const fresh = await label(puzzles, flags);
+  expect([manifestOf(whole), manifestOf(fresh)].map(({ splits }) => splits.train.games)).toEqual([6, 1]);
+  for (const folder of [damaged, fresh]) {
+    const hashes = shardHashes(folder);
+    rmSync(join(folder, 'data', Object.keys(hashes)[0]));
+    await run(['repair', folder, '--input-plan', puzzles, ...flags]);
+    expect(shardHashes(folder)).toEqual(hashes);
+  }
 });
 
 it('opens, verifies and replays a version 1 dataset', async () => {

@@ -7,7 +7,8 @@ import { STRING } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { encodeParquet } from '../../src/io/parquet-write.js';
 import { Plan } from '../../src/plan/plan.js';
-import { newFile, newPath, positions, QUIET } from '../support/index.js';
+import { zipOf } from '../support/archives.js';
+import { collect, newFile, newPath, positions, QUIET } from '../support/index.js';
 import { zstdOf } from '../support/zstd.js';
 
 async function readPath(path, first = 0) {
@@ -45,6 +46,7 @@ describe('a table as people save it', () => {
       'four-field FENs': CLEAN.replaceAll(' 0 1', ''),
       gzip: gzipSync(CLEAN),
       zstd: zstdOf(CLEAN),
+      zip: zipOf({ '__MACOSX/._plan.csv': 'x', 'plan.csv': CLEAN }),
       'JSON Lines': `{"FEN":"${A}","split":"train","source_game_id":"007","played_move":"0-0","player_elo":1500,"note":"café"}\n\n{"fen":"${B}","split":"valid","source_game_id":"g2","player_elo":NaN,"note":"€"}`,
     }),
   )('reads %s', async (_, content) => {
@@ -87,14 +89,89 @@ it('reads EPD, and never takes an operation for a clock', async () => {
     `${B} moves e8e7`,
     `${epd} -1 2`,
   ]);
-  expect(rows.map((row) => row.fen?.slice(epd.length + 1))).toEqual([
-    '0 1',
-    '4 31',
-    '7 8',
-    '0 1',
-    undefined,
-    undefined,
+  expect(rows.map((row) => row.fen?.slice(epd.length + 1))).toEqual(['0 1', '4 31', '7 8', '0 1', undefined, '0 1']);
+});
+
+const open = (content, reading = {}) =>
+  Plan.open(newFile('plan.txt', content), { chess960: false, ...reading }, QUIET.signal);
+
+describe('a list as engine authors save it', () => {
+  const epd = B.slice(0, -4);
+  const clocksOf = async (lines) => (await read(lines)).map((row) => row.fen?.slice(epd.length + 1));
+
+  it.each([
+    [' 3 9; v=31', '3 9'],
+    [' 3 9; draw', '3 9'],
+    [' 3 9 28 [0.5]', '3 9'],
+    [' 3 9 1-0', '3 9'],
+    [' 3 9 | -20 | 0.0', '3 9'],
+    [' 3 9,0.5', '3 9'],
+    [' 3 9\t+56', '3 9'],
+    [' 3 9\0', '3 9'],
+    [' "1/2-1/2";', '0 1'],
+    [' 12', '12 1'],
+    [' 350 [1.0]', '0 1'],
+    [' 350 1', '0 1'],
+    [' 0.5', '0 1'],
+    [' 200 180', '200 180'],
+    [' 3 9,train,g1', undefined],
+    [' 3 9;test', undefined],
+    [` 3 9 ${A}`, undefined],
+  ])('reads %j after the four fields', async (tail, clocks) => expect(await clocksOf([epd + tail])).toEqual([clocks]));
+
+  it('takes no number for a clock after a double step, or in a column of scores, and says so', async () => {
+    expect((await read(['4k3/8/8/8/3pP3/8/8/4K3 b - e3 28']))[0].fen).toMatch(/e3 0 1$/);
+    const scores = Array.from({ length: 30 }, (_, row) => `${epd} ${6 * row}`);
+    expect(new Set(await clocksOf(scores))).toEqual(new Set(['0 1']));
+    expect((await open(scores)).warnings.join()).toMatch(/no clock on 4 lines \(line 27: "156"\)/);
+  });
+
+  it("reads Stockfish's .plain, and keeps a game's positions together", async () => {
+    const entry = (fen, move, ply, result) => `fen ${fen}\nmove ${move}\nscore -20\nply ${ply}\nresult ${result}\ne`;
+    const rows = await read([entry(A, 'e1g1', 4, 1), entry(B, 'e8e7', 7, -1), entry(A, 'a1a2', 2, 0), `fen ${B}`]);
+    expect(rows.map((row) => row.extras ?? row.reason)).toEqual([
+      ['e1g1', -20, 4, '1-0'],
+      ['e8e7', -20, 7, '1-0'],
+      ['a1a2', -20, 2, '1/2-1/2'],
+      'the entry does not end with a line "e"',
+    ]);
+    expect([rows[1].game === rows[0].game, rows[2].game === rows[0].game]).toEqual([true, false]);
+  });
+});
+
+it('reads signed and infinite numbers, and names the cell that makes a column text', async () => {
+  const plan = await open(['fen,a,b,c', `${A},+56,-Infinity,5`, `${B},-10,+.5,#+3`]);
+  expect(plan.extraColumns.map(({ type }) => type.kind)).toEqual(['int', 'float', 'string']);
+  expect(plan.notes.join()).toMatch(/column "c" is kept as text.* line 3 has "#\+3"/);
+  expect((await readPath(plan.path)).map((row) => row.extras)).toEqual([
+    [56, '-Infinity', '5'],
+    [-10, '0.5', '#+3'],
   ]);
+  const json = ['Infinity', '-Infinity', 'NaN', '0.5'].map((score) => `{"fen":"${A}","score":${score}}`);
+  expect((await read(json)).map((row) => row.extras[0])).toEqual(['Infinity', '-Infinity', null, 0.5]);
+});
+
+it('reads a table with a game in a cell, in any column and of any length', async () => {
+  const pgn = `[Event "a, b"]\n[CurrentPosition "${A}"]\n\n${'1. e4 e5\n'.repeat(2000)}*`;
+  const cell = `"${pgn.replaceAll('"', '""')}"`;
+  for (const lines of [
+    ['pgn,fen', `${cell},${A}`, `1. d4,${B}`, 'x,y'],
+    ['fen,pgn', `${A},${cell}`, `${B},1. d4`, 'y,x'],
+  ]) {
+    const plan = await open(lines);
+    expect((await collect(plan.read([{ first: 0, end: 3 }]))).flat()).toMatchObject([
+      { fen: A, extras: [pgn], line: 2 },
+      { fen: B, extras: ['1. d4'], line: 2006 },
+      { input: 'y', line: 2007 },
+    ]);
+  }
+});
+
+it("gives the Hub's puzzles their game, and warns of puzzles that have none", async () => {
+  const puzzle = (more) => JSON.stringify({ PuzzleId: 'abcde', FEN: A, Moves: 'e1g1 e8c8', ...more });
+  const rows = await read([puzzle({ GameId: 'AbCd1234/black#48' }), puzzle({ GameId: 'AbCd1234#3' })]);
+  expect(rows.map((row) => row.game)).toEqual(['AbCd1234', 'AbCd1234']);
+  expect((await open([puzzle({})])).warnings.join()).toMatch(/no GameUrl or GameId/);
 });
 
 it("labels a puzzle's position after the first move, with or without a header", async () => {
@@ -125,6 +202,13 @@ it.each([
   [`fen,note\n${A},"open\n${B},x\n`, /line 2: a quote opens/],
   [`fen,FEN\n${A},${B}\n`, /two columns/],
   [`${A}\n${'x'.repeat(3 << 20)}`, /line 2: .*limit of 1 MiB/],
-  ['PK\x03\x04....', /spreadsheet/],
+  [`fen,note\n${A},"open\n${B},x\n${B},closed"\n`, /line 2: a quote opens/],
+  ['id\tmoves\n1\te4 e5\n', /holds games.*\n.*gen-policy plan/],
+  ['id\tgame\n1\t1. e4 e5\n', /no column named "fen".*"id\\tgame"/],
+  ['game,id\n"[Event ""x""]\n\n1. e4 *",1\n', /no column named "fen"/],
+  ['{"games":[{"pgn":"1. e4"}]}', /jq -c '.games\[\]'/],
+  [zipOf({ '[Content_Types].xml': '', 'xl/workbook.xml': '' }), /spreadsheet.*CSV/],
+  [zipOf({ 'a.epd': A, 'b.epd': B }), /2 files, but a plan is one/],
+  [Buffer.from([1, 0, 0, 0, 2, 0, 0, 0, 65]), /not a text file/],
   ['', /no positions/],
 ])('names the cause when it cannot read a file (%#)', (content, cause) => expect(read(content)).rejects.toThrow(cause));

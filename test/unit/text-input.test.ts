@@ -2,6 +2,8 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { readLines, readTextBytes } from '../../src/io/text-file.js';
+import { listZip } from '../../src/io/zip.js';
+import { BZIP2, BZIP2_TEXT, zipOf } from '../support/archives.js';
 import { collect, newFile } from '../support/index.js';
 import { zstdOf } from '../support/zstd.js';
 
@@ -19,6 +21,29 @@ it.each([
   await expect(read(Buffer.from(bytes).fill(255, bytes.length / 2, bytes.length / 2 + 20))).rejects.toThrow(
     /truncated or corrupt/,
   );
+});
+
+it('reads every bzip2 stream, and names any cut or damage', async () => {
+  expect((await read(Buffer.concat([BZIP2, BZIP2]))) === BZIP2_TEXT + BZIP2_TEXT).toBe(true);
+  const cuts = [4, 10, BZIP2.length >> 1, -10, -1].map((end) => BZIP2.subarray(0, end));
+  for (const bytes of [...cuts, Buffer.concat([BZIP2, BZIP2.subarray(0, 4)]), Buffer.from(BZIP2).fill(0, 60, 62)])
+    await expect(read(bytes)).rejects.toThrow(/a.bin is truncated or corrupt \(invalid bzip2 data\)/);
+});
+
+it('reads the files of a zip archive in order, and names one that is damaged or locked', async () => {
+  async function unzip(bytes) {
+    const texts = [];
+    for (const member of await listZip(newFile('a.zip', bytes)))
+      texts.push(Buffer.concat(await collect(readTextBytes(member.name, { member }))).toString());
+    return texts;
+  }
+  expect(await unzip(zipOf({ 'w10.pgn': 'ten', 'dir/': '', 'w2.pgn.gz': gzipSync('two') }))).toEqual(['two', 'ten']);
+  for (const method of [0, 8]) {
+    const bytes = zipOf({ 'a.pgn': text }, { method });
+    await expect(unzip(Buffer.from(bytes).fill(65, 200, 204))).rejects.toThrow(/a.pgn is truncated or corrupt/);
+    for (const end of [0, 100, -5]) await expect(unzip(bytes.subarray(0, end))).rejects.toThrow(/a.zip is truncated/);
+  }
+  await expect(unzip(zipOf({ 'a.pgn': text }, { flags: 1 }))).rejects.toThrow(/a.pgn is encrypted/);
 });
 
 it('finds the same lines wherever chunks end', () =>

@@ -82,7 +82,10 @@ function isUnnamedTable(content: string[]): boolean {
 }
 
 function detectFormat(head: string[]): TextFormat {
-  const content = head.filter((line) => !NOT_A_POSITION.test(line.trim()) && line.trim() !== '[');
+  // A perft suite's `id` line is no content, but a TSV's header may begin so.
+  const content = head.filter(
+    (line) => line.startsWith('id\t') || !(NOT_A_POSITION.test(line.trim()) || line.trim() === '['),
+  );
   const [first = '', second = ''] = content;
   if (/^\s*(\[\s*)?\{\s*"[^"]*"\s*:/.test(first)) return jsonFormat(content);
   const table = delimitedFormat(head);
