@@ -1,10 +1,11 @@
-// Says why one game was left out, and what to do about it.
+// Says why one game was left out and what to do about it, or what a game that is kept has lost.
 
 import { opposite } from 'chessops/util';
 import { makePositionFen } from '../chess/position.js';
 import { must } from '../errors.js';
 import { plural, printable, quote } from '../text.js';
 import { lineCounter, type Rejected } from './batch.js';
+import { ratingOf, resultOf } from './filters.js';
 import { type Game, playMainLine } from './game.js';
 import { readMainLine, type TextFault } from './movetext.js';
 import { speedOf } from './speed.js';
@@ -133,6 +134,24 @@ function wordsOf({ reason, tags, line, place, detail }: Rejected): Words {
     default:
       return [must(detail), 'Correct the row.'];
   }
+}
+
+/** What a game that is kept has lost. */
+export interface Loss {
+  kind: 'castling' | 'rating' | 'result';
+  text: string;
+}
+
+const NO_RATING = /^([-?0]*|n\/?a|none|null|nan|unr(ated)?)$/i;
+
+export function lossesOf({ start, tags }: Game): Loss[] {
+  const losses: Loss[] = start.droppedRights ? [{ kind: 'castling', text: '' }] : [];
+  for (const color of ['White', 'Black'] as const) {
+    const text = ratingOf(tags, color) ? '' : (tagValue(tags, `${color}Elo`) ?? '');
+    if (!NO_RATING.test(text) && losses.at(-1)?.kind !== 'rating') losses.push({ kind: 'rating', text });
+  }
+  if (!resultOf(tags)) losses.push({ kind: 'result', text: tagValue(tags, 'Result') ?? '' });
+  return losses;
 }
 
 export function explain(game: Rejected): Explanation {

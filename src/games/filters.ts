@@ -50,9 +50,22 @@ export function terminationOf(written: string): string {
   return TERMINATIONS.find(([, pattern]) => pattern.test(text))?.[0] ?? text;
 }
 
+/** Also as spreadsheets write it: `1,500`, `1.500`, `1500.0` or `1.5E+03`. */
 export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
-  const text = tagValue(tags, `${color}Elo`)?.replace(/(?<=\d)[,' ](?=\d+$)(?!0$)/, '') ?? '';
-  return Number(/^(\d{1,4})(?:[.,]0)?\??$/.exec(text)?.[1]) || null;
+  const written = tags.get(`${color}Elo`) ?? '';
+  if (/^\d{0,4}$/.test(written)) return Number(written) || null;
+  const text = (tagValue(tags, `${color}Elo`) ?? '').normalize('NFKC').replace(/^(\d)[.,'](?=\d{3}$)|[ ?]/g, '$1');
+  const rating = /^\d+([.,]\d+)?(e\+?\d+)?$/i.test(text) ? Math.round(Number(text.replace(',', '.'))) : 0;
+  return rating > 0 && rating < 10_000 ? rating : null;
+}
+
+/** Undefined for a Result tag that names no result. */
+export function resultOf(tags: Tags, ofMovetext = '*'): string | undefined {
+  const text = tagValue(tags, 'Result')
+    ?.replaceAll('½', '1/2')
+    .replace(/\p{Pd}|:/gu, '-')
+    .replaceAll(' ', '');
+  return /^(1-0|0-1|1\/2-1\/2|\*)/.exec(text === '1/2' ? '1/2-1/2' : (text ?? ofMovetext))?.[0];
 }
 
 const variantOf = (tags: Tags): string => (tagValue(tags, 'Variant') ?? '').toLowerCase().replace(/[\s_-]/g, '');

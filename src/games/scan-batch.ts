@@ -1,7 +1,7 @@
 // A thread's side of a scan: what became of each game of one batch.
 
 import { type GameBatch, readGames } from './batch.js';
-import { type Explanation, explain } from './explain.js';
+import { type Explanation, explain, type Loss, lossesOf } from './explain.js';
 import type { GameFilters } from './filters.js';
 import type { Game } from './game.js';
 
@@ -13,7 +13,7 @@ export interface Kept<Product> {
 
 export interface ScannedBatch<Product> {
   /** Each game in turn, or the reason that it was left out. */
-  games: ((Kept<Product> & { line: number; droppedRights: boolean }) | string)[];
+  games: ((Kept<Product> & { line: number; losses?: Loss[] }) | string)[];
   /** Of the first game for each reason. */
   explanations: Map<string, Explanation>;
   /** What to add to the lines of the next batch. */
@@ -38,12 +38,12 @@ export function scanBatch<Product>(
     const { done, value: game } = reader.next();
     if (done) return { games, explanations, lines: game };
     const outcome = 'reason' in game ? game.reason : use(game);
-    if (typeof outcome !== 'string') {
-      const { id, product } = outcome;
-      games.push({ id, product, line: game.place.line, droppedRights: game.start?.droppedRights === true });
-      continue;
+    if (typeof outcome === 'string') {
+      games.push(outcome);
+      if (!explanations.has(outcome)) explanations.set(outcome, explain({ ...game, reason: outcome }));
+    } else if ('id' in game) {
+      const [losses, kept] = [lossesOf(game), { id: outcome.id, product: outcome.product, line: game.place.line }];
+      games.push(losses.length ? { ...kept, losses } : kept);
     }
-    games.push(outcome);
-    if (!explanations.has(outcome)) explanations.set(outcome, explain({ ...game, reason: outcome }));
   }
 }

@@ -7,8 +7,9 @@ import { usableResources } from '../io/resources.js';
 import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { Thread } from '../io/thread.js';
-import { plural } from '../text.js';
+import { plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
+import type { Loss } from './explain.js';
 import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
 import type { Kept, ScanApi, ScannedBatch } from './scan-batch.js';
 
@@ -49,7 +50,7 @@ export class GameScan<Settings, Product> {
   private readonly sources: Begun[] = [];
   private readonly rejected = new Map<string, number>();
   private readonly examples = new Map<string, Example>();
-  private droppedRights: { games: number; first: GameLocation } | undefined;
+  private readonly losses = new Map<Loss['kind'], { games: number; first: GameLocation; text: string }>();
   private read = 0;
   private passed = 0;
   private sent = 0;
@@ -109,9 +110,13 @@ export class GameScan<Settings, Product> {
       const cause = `it repeats ${describeLocation(this.locationOf(original))}`;
       this.examples.set('duplicate', { ...this.locationOf(copy), move: null, cause, advice: 'It is used once.' });
     }
-    if (this.droppedRights) {
-      const { games, first } = this.droppedRights;
-      log.warn(droppedRightsWarning(`${plural(games, 'game')}, first at ${describeLocation(first)}`));
+    for (const [kind, { games, first, text }] of this.losses) {
+      const where = `${plural(games, 'game')}, first at ${describeLocation(first)}`;
+      log.warn(
+        kind === 'castling'
+          ? droppedRightsWarning(where)
+          : `a ${kind} that cannot be read counts as unknown in ${where}: ${quote(text)}. Write it like ${kind === 'rating' ? '1500' : '1-0, 0-1 or 1/2-1/2'}.`,
+      );
     }
     const counts = [...this.rejected].sort((a, b) => b[1] - a[1]);
     return {
@@ -149,9 +154,9 @@ export class GameScan<Settings, Product> {
         this.examples.set(game, { ...locate(source, linesBefore + line), ...explanation });
         return [];
       }
-      if (game.droppedRights) {
-        this.droppedRights ??= { games: 0, first: locate(source, linesBefore + game.line) };
-        this.droppedRights.games++;
+      for (const { kind, text } of game.losses ?? []) {
+        const loss = this.losses.get(kind) ?? { games: 0, first: locate(source, linesBefore + game.line), text };
+        this.losses.set(kind, { ...loss, games: loss.games + 1 });
       }
       this.ids.add(game.id, 0, this.passed++);
       return game;

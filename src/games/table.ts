@@ -61,24 +61,26 @@ const asBytes = (text: string): string => (/[^\0-\x7f]/.test(text) ? Buffer.from
 const RESULTS = new Map(Object.entries({ white: '1-0', black: '0-1', draw: '1/2-1/2', '0.5-0.5': '1/2-1/2' }));
 const DRAWN = /draw|agree|stalemate|repetition|insufficient|50|fifty/i;
 
-function resultOf(text: (field: string) => string | undefined): string | undefined {
-  const given = text('Result') ?? '';
-  if (/^(1-0|0-1|1\/2|½|\*)/.test(given)) return given;
+/** One that cannot be told is passed on as it is written, so that it gets reported. */
+function resultOfRow(text: (field: string) => string | undefined): string | undefined {
+  const given = text('Result');
+  if (/^(1-0|0-1|1\/2|\*)/.test(given ?? '')) return given;
   const winner = ['White', 'Black'].find((color) => text(`${color}Ending`) === 'win');
   const named = [given, text('Winner'), winner].map((word) => RESULTS.get(word?.toLowerCase() ?? '')).find(Boolean);
-  return named ?? (DRAWN.test(`${text('Termination')} ${text('WhiteEnding')}`) ? '1/2-1/2' : undefined);
+  const isDrawn = DRAWN.test(`${text('Termination')} ${text('WhiteEnding')}`);
+  return named ?? (isDrawn ? '1/2-1/2' : (given ?? text('Winner')));
 }
 
 function tagsOf(fields: Fields): Map<string, string> {
   const text = (field: string): string | undefined => {
     const name = NAMES.get(field)?.find((known) => fields.has(known));
-    return name && String(fields.get(name));
+    return name && String(fields.get(name)).trim();
   };
   const start = text('Start');
   const isUsualStart = start === 'startpos' || start?.startsWith(withoutClocks(START_FEN));
   const found: Record<string, string | undefined> = {
     ...Object.fromEntries(AS_TAGS.map((tag) => [tag, text(tag)])),
-    Result: resultOf(text),
+    Result: resultOfRow(text),
     Termination: text('Termination') ?? [text('WhiteEnding'), text('BlackEnding')].find((word) => word !== 'win'),
     TimeControl:
       text('TimeControl') ??

@@ -5,7 +5,7 @@ import { spellMove } from '../chess/moves.js';
 import { makePositionFen, PHASES, type Phase, phaseOf } from '../chess/position.js';
 import { type Splitting, splitOfGame } from '../chess/splits.js';
 import { must } from '../errors.js';
-import { type GameFilters, ratingOf } from '../games/filters.js';
+import { type GameFilters, ratingOf, resultOf } from '../games/filters.js';
 import { type Game, playMainLine } from '../games/game.js';
 import { type ScanApi, scanBatch } from '../games/scan-batch.js';
 import { tagValue } from '../games/tags.js';
@@ -59,10 +59,7 @@ function makeCandidates(
     split: splitOfGame(game.id, settings.splitting),
     source_game_id: game.id,
     source_category: category,
-    result:
-      /^(1-0|0-1|1\/2-1\/2)/.exec(
-        (tagValue(game.tags, 'Result') ?? game.line.result ?? '').replaceAll('½', '1/2').replace(/\s/g, ''),
-      )?.[0] ?? '*',
+    result: resultOf(game.tags, game.line.result) ?? '*',
     site: tagValue(game.tags, 'Site')?.replace(/\\(["\\])/g, '$1') ?? null,
     start_fen: game.start.fen,
   };

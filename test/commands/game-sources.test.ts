@@ -186,6 +186,18 @@ it('warns of dropped castling rights, in games and in lists', async () => {
   );
 });
 
+it('reads ratings as spreadsheets write them, and warns of a rating or a result that it cannot read', async () => {
+  const table = ['white_rating;result;moves', '1.979;½–½;e4', '1,5E+03;1;d4 d5', 'about 900;0-1;c4 c5', '-;;a3 a6'];
+  const { rows, stderr } = await plan([newFile('g.csv', table), '--per-game', 'all']);
+  expect(rows.map((row) => [row.player_elo ?? row.opponent_elo, row.result])).toEqual([
+    [1979, '1/2-1/2'],
+    [1500, '*'],
+    [null, '0-1'],
+    [null, '*'],
+  ]);
+  expect(stderr).toMatch(/a result .* 1 game, first at .*line 3: "1"[\s\S]*a rating .* 1 game, .*line 4: "about 900"/);
+});
+
 it('reads the archives in a folder, and names every file that it skips', async () => {
   const folder = newPath();
   mkdirSync(folder);

@@ -84,7 +84,7 @@ function isUnnamedTable(content: string[]): boolean {
 function detectFormat(head: string[]): TextFormat {
   // A perft suite's `id` line is no content, but a TSV's header may begin so.
   const content = head.filter(
-    (line) => line.startsWith('id\t') || !(NOT_A_POSITION.test(line.trim()) || line.trim() === '['),
+    (line) => line.startsWith('id\t') || !(NOT_A_POSITION.test(line.trim()) || /^\s*(\[|```\w*)\s*$/.test(line)),
   );
   const [first = '', second = ''] = content;
   if (/^\s*(\[\s*)?\{\s*"[^"]*"\s*:/.test(first)) return jsonFormat(content);

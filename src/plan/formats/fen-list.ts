@@ -15,7 +15,7 @@ const POSITION = /^((?:[^\s;]+\s+){3}[^\s;,]+)((?:\s+\d+(?![^\s;,])){0,2})(.*)$/
 const OPERATIONS = /^ *(;\s*[A-Za-z]\w*\s|[A-Za-z]\w*(\s+\S|\s*;)|[[|#])/;
 /** Words in further cells may be a split or a game's id, which must not be dropped as a note. */
 const CELLS =
-  /^ *[,\t](?![\s,]*[a-z]\w* [^,\t]*;).*[a-z]|[;,\t]\s*(train(ing)?|val(id(ation)?)?|test(ing)?)\s*([;,\t]|$)/is;
+  /^ *[,\t](?![\s,]*[a-z]\w* [^,\t]*;).*[a-z]|[;,\t] *(train(ing)?|val(id(ation)?)?|test(ing)?) *([;,\t]|$)/is;
 const KEPT_OPERATIONS = ['bm', 'am', 'id'];
 /** After 75 moves each without a capture or a pawn move, the game is over. */
 const MAX_CLOCK = 150;
