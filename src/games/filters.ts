@@ -56,7 +56,7 @@ export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
   if (/^\d{0,4}$/.test(written)) return Number(written) || null;
   const text = (tagValue(tags, `${color}Elo`) ?? '').normalize('NFKC').replace(/^(\d)[.,'](?=\d{3}$)|[ ?]/g, '$1');
   const rating = /^\d+([.,]\d+)?(e\+?\d+)?$/i.test(text) ? Math.round(Number(text.replace(',', '.'))) : 0;
-  return rating > 0 && rating < 10_000 ? rating : null;
+  return rating >= 100 && rating < 10_000 ? rating : null;
 }
 
 /** Undefined for a Result tag that names no result. */

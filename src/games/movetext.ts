@@ -17,7 +17,7 @@ export interface MainLine {
   fault: TextFault | undefined;
   /** Where the fault is, or else the move at which the numbers jump. */
   faultAt: number;
-  /** The first move number; undefined if there is none. */
+  /** The number of the first move, by the first number that is written, if any is. */
   firstNumber: number | undefined;
   /** How many more plies the move numbers count than there are. */
   missingPlies: number;
@@ -90,6 +90,16 @@ export function firstClock(text: string): number | undefined {
   return clock ? 3600 * Number(clock[1]) + 60 * Number(clock[2]) + Number(clock[3]) : undefined;
 }
 
+/** Whether the `1.` that ends at `at` begins another game. */
+function startsOver(text: string, at: number, { plies, firstNumber = 1 }: MainLine, firstPly: number): boolean {
+  // A game in which Black moved first may give White's reply the number 1 too.
+  if (plies === 1) return firstPly !== 1 && matchesAt(WHITES_FIRST_MOVE, text, at);
+  // If the numbers go on as before, it is a slip for 11 or 21.
+  const next = Number(/\d+(?=\.)/.exec(text.slice(at, at + 200).replace(/\{[^}]*\}?/g, ''))?.[0]);
+  const step = next - firstNumber - (plies >> 1);
+  return matchesAt(WHITE_MOVES, text, at) && !(next > 2 && (step === 0 || step === 1));
+}
+
 function setFault(line: MainLine, fault: TextFault, at: number): void {
   if (line.fault) return;
   line.fault = fault;
@@ -150,17 +160,12 @@ export function readMainLine(text: string, start: number, wantsClocks: boolean, 
         if (number > 1 || !matchesAt(RESULT, text, from)) continue;
         at = line.end = RESULT.lastIndex;
         line.result = text.charCodeAt(from + 1) === 47 ? '1/2-1/2' : text.slice(from, at);
-      } else if (
-        number === 1 &&
-        line.plies &&
-        matchesAt(line.plies > 1 ? WHITE_MOVES : WHITES_FIRST_MOVE, text, at + 1)
-      ) {
-        // A game in which Black moved first may give White's reply the number 1 too.
-        if (line.plies === 1 && firstPly === 1) continue;
+      } else if (number === 1 && line.plies && startsOver(text, at + 1, line, firstPly)) {
         line.end = from;
       } else if (!isDigit(text.charCodeAt(at + 1))) {
         latestPly = 2 * number - (text.charCodeAt(at + 1) === 46 ? 1 : 2) - line.plies;
-        if (line.firstNumber === undefined || !line.plies) [line.firstNumber, firstPly] = [number, latestPly];
+        if (line.firstNumber === undefined || !line.plies)
+          [line.firstNumber, firstPly] = [number - (line.plies >> 1), latestPly];
         numbersPlies ||= line.plies === 2 && number === line.firstNumber + 2 && line.missingPlies === 1;
       }
     } else if (code === 101 && text.charCodeAt(at + 1) === 46 && matchesAt(EN_PASSANT, text, at))

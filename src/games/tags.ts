@@ -101,6 +101,8 @@ export function visibleText(bytes: string): string {
 
 const QUOTED_PARTS = new RegExp(`^([^]*?)${QUOTE}([^]*?)(${CLOSING}|${QUOTE}[^!-~]*|\\][^!-~]*|)$`);
 const UNQUOTED_PARTS = /^([^A-Za-z]*[\w-]*)[\s:=]*'?([^\]]*?)'?(\]|$)/;
+/** A value that lacks its end runs on into the next tag. Quotes that are meant to be in it are escaped. */
+const SWALLOWED_TAG = /\[ *(fen|variant|(white|black)elo) *"/i;
 
 /** Any other tag, from where `findTag` says that it starts. */
 export function oddTagAt(text: string, start: number): Tag {
@@ -108,9 +110,7 @@ export function oddTagAt(text: string, start: number): Tag {
   const written = text.slice(start, end);
   const [, label = '', bytes = '', closing] = QUOTED_PARTS.exec(written) ?? UNQUOTED_PARTS.exec(written) ?? [];
   const name = usualName(label.replace(/^\W+|\W+$/g, ''));
-  const isDoubtful = VITAL_TAGS.includes(name)
-    ? !closing || bytes.includes('"')
-    : /fen|variant|elo/i.test(bytes) && /\[\W*(fen|variant|(white|black)elo)\W*"/i.test(bytes.replaceAll('\\"', 'x'));
+  const isDoubtful = VITAL_TAGS.includes(name) ? !closing || bytes.includes('"') : SWALLOWED_TAG.test(bytes);
   return { name, value: bytes.replace(/(?<![ \t])[ \t]*[\r\n]\s*/g, ' '), end, isDoubtful };
 }
 

@@ -33,6 +33,8 @@ describe('PGN', () => {
     ],
     ['Openings\n1. e4 c5\n\n1. d4 Nf6\n1. c4\n1. Nf3 {x} 1. d5', ['e2e4 c7c5', 'd2d4 g8f6', 'c2c4', 'g1f3 d7d5']],
     ['e4 c5\nd4 Nf6\n\nc4 e6\n', ['e2e4 c7c5', 'd2d4 g8f6', 'c2c4 e7e6']],
+    ['1. e4 e5 1. Nf3 {5. x} Nc6 3. Bb5 *', ['e2e4 e7e5 g1f3 b8c6 f1b5']],
+    ['e4 e5 2. Nf3 *', ['e2e4 e7e5 g1f3']],
     ['e4 c5\nd4 Nf6 *', ['e2e4 c7c5 d2d4 g8f6']],
     ['1. e4 {lost e5 *\n1. d4 (1. c4 d5 *\n1. c4 *', ['illegal_move', 'illegal_move', 'c2c4']],
     ['1. e4 2. e5 3. Nf3 *\n1. e4 e5 7. Nf3 Nc6 3. Bb5 *', ['e2e4 e7e5 g1f3', 'e2e4 e7e5 g1f3 b8c6 f1b5']],

@@ -64,6 +64,7 @@ function delimitedFormat(head: string[]): TableFormat | undefined {
   const next = head.slice(header.line).find((line) => !NOT_A_POSITION.test(line.trim())) ?? '';
   // A title such as "Moves" can stand above PGN or FENs too.
   if (ONLY_TAGS.test(next)) return undefined;
+  if (isGames && header.names.length === 1 && head[header.line - 1]?.startsWith('#')) return undefined;
   const isTitle = header.names.length === 1 || !next.includes(header.delimiter);
   if (isGames && isTitle && (STARTS_WITH_BOARD.test(next) || /^\s*1\./.test(next))) return undefined;
   if (head.some((line) => /"\[\w+ \\"/.test(line)) && !head.some((line) => /\[\w+ ""/.test(line))) header.escape = '\\';
