@@ -1,41 +1,58 @@
-// Legal moves, how they are spelled, and what the rules alone say about them.
+// Legal moves, how they are spelled, and whether a position leaves any choice.
 
 import { type Chess, castlingSide, normalizeMove } from 'chessops/chess';
 import { parseSan } from 'chessops/san';
-import type { NormalMove } from 'chessops/types';
-import { kingCastlesTo, makeUci, parseUci } from 'chessops/util';
+import type { NormalMove, Square } from 'chessops/types';
+import { kingCastlesTo } from 'chessops/util';
+import { codeOfUci, fromOfCode, moveCode, PROMOTIONS, promotionOfCode, toOfCode, uciOfCode } from './move-code.js';
 import type { Position } from './position.js';
-import type { Score } from './score.js';
 
 export const UCI_MOVE = /^[a-h][1-8][a-h][1-8][qrbn]?$/;
 
-const PROMOTIONS = ['bishop', 'knight', 'queen', 'rook'] as const;
-
 /** chessops holds castling as king takes rook, which only Chess960 spells that way. */
-export function spellMove(chess: Chess, move: NormalMove, chess960: boolean): string {
+function spelledTarget(chess: Chess, move: NormalMove, chess960: boolean): Square {
   const side = chess960 ? undefined : castlingSide(chess, move);
-  return makeUci(side ? { from: move.from, to: kingCastlesTo(chess.turn, side) } : move);
+  return side ? kingCastlesTo(chess.turn, side) : move.to;
 }
+
+export function spellMove(chess: Chess, move: NormalMove, chess960: boolean): string {
+  return uciOfCode(moveCode(move.from, spelledTarget(chess, move, chess960), move.promotion));
+}
+
+function moveOfCode(code: number, to: Square): NormalMove {
+  const [from, promotion] = [fromOfCode(code), promotionOfCode(code)];
+  return promotion ? { from, to, promotion } : { from, to };
+}
+
+/** A move's code, and then the square that chessops has it go to. No position has more than 218 moves. */
+const sortKeys = new Int32Array(256);
 
 /** Every legal move by its UCI spelling, in ASCII order. */
 export function legalMoves({ chess, chess960 }: Position): Map<string, NormalMove> {
-  const moves: [string, NormalMove][] = [];
-  for (const [from, targets] of chess.allDests()) {
+  const context = chess.ctx();
+  let count = 0;
+  // Iterating over a set of squares costs more than finding the moves does.
+  for (let pieces = chess.board[chess.turn]; pieces.nonEmpty(); pieces = pieces.withoutFirst()) {
+    const from = pieces.first() as Square;
     const isPawn = chess.board.pawn.has(from);
-    for (const to of targets) {
-      const promotes = isPawn && (to < 8 || to >= 56);
-      for (const move of promotes ? PROMOTIONS.map((promotion) => ({ from, to, promotion })) : [{ from, to }]) {
-        moves.push([spellMove(chess, move, chess960), move]);
-      }
+    for (let targets = chess.dests(from, context); targets.nonEmpty(); targets = targets.withoutFirst()) {
+      const to = targets.first() as Square;
+      const spelled = from === context.king ? spelledTarget(chess, { from, to }, chess960) : to;
+      if (isPawn && (to < 8 || to >= 56))
+        for (const role of PROMOTIONS) sortKeys[count++] = 64 * moveCode(from, to, role) + to;
+      else sortKeys[count++] = 64 * moveCode(from, spelled) + to;
     }
   }
-  return new Map(moves.sort((a, b) => (a[0] < b[0] ? -1 : 1)));
+  const moves = new Map<string, NormalMove>();
+  for (const key of sortKeys.subarray(0, count).sort()) moves.set(uciOfCode(key >> 6), moveOfCode(key >> 6, key & 63));
+  return moves;
 }
 
 /** A legal move from UCI, with castling spelled either way. */
 export function parseUciMove(chess: Chess, uci: string): NormalMove | undefined {
-  const move = UCI_MOVE.test(uci) ? parseUci(uci) : undefined;
-  if (!move || !('from' in move) || !chess.isLegal(move)) return undefined;
+  const code = codeOfUci(uci);
+  const move = code < 0 ? undefined : moveOfCode(code, toOfCode(code));
+  if (!move || !chess.isLegal(move)) return undefined;
   const normal = normalizeMove(chess, move) as NormalMove;
   // chessops reads any king move onto a friendly piece, or two files sideways, as castling.
   const side = castlingSide(chess, move);
@@ -81,12 +98,4 @@ export function zeroWeightReason(chess: Chess, legalMoveCount: number): ZeroWeig
   if (legalMoveCount === 1) return 'forced_move';
   if (chess.isInsufficientMaterial()) return 'insufficient_material';
   return chess.halfmoves >= 100 ? 'fifty_move_rule' : null;
-}
-
-/** The score of a move that ends the game at once. It outranks the engine, which can miss stalemate. */
-export function ruleScore(chess: Chess, move: NormalMove): Score | undefined {
-  const child = after(chess, move);
-  const context = child.ctx();
-  if (!child.hasDests(context)) return context.checkers.nonEmpty() ? { mate: 1 } : { cp: 0 };
-  return child.isInsufficientMaterial() ? { cp: 0 } : undefined;
 }

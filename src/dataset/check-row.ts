@@ -1,5 +1,6 @@
 // Checks one row against the rules of chess and the recipe.
-import { isLegalLine, legalMoves, ruleScore, zeroWeightReason } from '../chess/moves.js';
+import { ruleScores } from '../chess/endings.js';
+import { isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { scoreOrder } from '../chess/score.js';
 import { must } from '../errors.js';
@@ -72,8 +73,9 @@ export function* rowFaults(row: Row, recipe: Recipe, played?: string): Generator
   if (!moves.every(hasSoundDetails)) yield 'depth, nodes or bound disagree with searched';
   if (played !== undefined && !moves.some((move) => move.searched && move.move_uci === played))
     yield 'played_move is not searched';
+  const endings = ruleScores(position.chess, legal);
   const breaksRules = (move: TeacherMove): boolean => {
-    const ruled = ruleScore(position.chess, must(legal.get(move.move_uci)));
+    const ruled = endings.get(move.move_uci);
     return ruled ? scoreOrder(ruled) !== scoreOrder(scoreOf(move)) : move.mate_distance === 1;
   };
   if (moves.some(breaksRules)) yield 'a score contradicts the rules on mate, stalemate or insufficient material';

@@ -1,7 +1,8 @@
 // The recipe's steps for one position: what the rules say, what the engine is asked, and the label that follows.
 
 import type { NormalMove } from 'chessops/types';
-import { after, isLegalLine, legalMoves, ruleScore, zeroWeightReason } from '../chess/moves.js';
+import { ruleScores } from '../chess/endings.js';
+import { after, isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
 import { type Position, trustedPosition } from '../chess/position.js';
 import { type Score, scoreOrder, type Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
@@ -33,11 +34,7 @@ const DRAWN: Wdl = { win: 0, draw: 1000, loss: 0 };
 export function prepareRoot({ fen, played }: LabelRequest, recipe: Recipe): Root {
   const position = trustedPosition(fen, recipe.chess960);
   const moves = legalMoves(position);
-  const ruled = new Map<string, Score>();
-  for (const [uci, move] of moves) {
-    const score = ruleScore(position.chess, move);
-    if (score) ruled.set(uci, score);
-  }
+  const ruled = ruleScores(position.chess, moves);
   return { position, moves, ruled, played: played !== undefined && moves.has(played) ? played : undefined };
 }
 

@@ -1,0 +1,81 @@
+// The moves that end the game at once: by mate, stalemate or insufficient material.
+
+import { attacks, between, bishopAttacks, knightAttacks, pawnAttacks, rookAttacks } from 'chessops/attacks';
+import type { Chess } from 'chessops/chess';
+import { SquareSet } from 'chessops/squareSet';
+import type { NormalMove, Role, Square } from 'chessops/types';
+import { opposite } from 'chessops/util';
+import { must } from '../errors.js';
+import { after } from './moves.js';
+import type { Score } from './score.js';
+
+const NONE = SquareSet.empty();
+const ROOK_LINES = Array.from(SquareSet.full(), (square) => rookAttacks(square, NONE));
+const BISHOP_LINES = Array.from(SquareSet.full(), (square) => bishopAttacks(square, NONE));
+
+/** The score of a move that ends the game. It outranks the engine, which can miss stalemate. */
+export function ruleScore(chess: Chess, move: NormalMove): Score | undefined {
+  const child = after(chess, move);
+  const context = child.ctx();
+  if (!child.hasDests(context)) return context.checkers.nonEmpty() ? { mate: 1 } : { cp: 0 };
+  return child.isInsufficientMaterial() ? { cp: 0 } : undefined;
+}
+
+/**
+ * Whether two of the opponent's pieces can move and stand on no line with their king, where they could be pinned.
+ * One move takes or blocks only one of them, so without a check it cannot leave the opponent without a reply.
+ */
+function hasTwoFreePieces({ board, turn }: Chess, king: Square): boolean {
+  const color = opposite(turn);
+  let pieces = board[color].without(king).diff(must(ROOK_LINES[king])).diff(must(BISHOP_LINES[king]));
+  for (let free = 0; pieces.nonEmpty(); pieces = pieces.withoutFirst()) {
+    const square = must(pieces.first());
+    const canMove = board.pawn.has(square)
+      ? !board.occupied.has(square + (color === 'white' ? 8 : -8))
+      : attacks(must(board.get(square)), square, board.occupied)
+          .diff(board[color])
+          .nonEmpty();
+    if (canMove && ++free === 2) return true;
+  }
+  return false;
+}
+
+/** The pieces that alone stand between the king and a slider of the side to move. */
+function shieldsOf({ board, turn }: Chess, king: Square): SquareSet {
+  const straight = must(ROOK_LINES[king]).intersect(board.rooksAndQueens());
+  const diagonal = must(BISHOP_LINES[king]).intersect(board.bishopsAndQueens());
+  let shields = NONE;
+  for (const slider of straight.union(diagonal).intersect(board[turn])) {
+    const blockers = between(king, slider).intersect(board.occupied);
+    if (!blockers.moreThanOne()) shields = shields.union(blockers);
+  }
+  return shields;
+}
+
+/** A test that passes every move that ends the game, and in most positions little else than the checks. */
+function mayEndGame(chess: Chess): (move: NormalMove) => boolean {
+  const { board, turn, epSquare } = chess;
+  const king = must(board.kingOf(opposite(turn)));
+  const isShortOfMaterial = !board.pawn.union(board.rooksAndQueens()).moreThanOne();
+  if (isShortOfMaterial || !hasTwoFreePieces(chess, king)) return () => true;
+  const shields = shieldsOf(chess, king);
+  const [rook, bishop] = [rookAttacks(king, board.occupied), bishopAttacks(king, board.occupied)];
+  const [pawn, knight] = [pawnAttacks(opposite(turn), king), knightAttacks(king)];
+  const checks: Record<Role, SquareSet> = { pawn, knight, bishop, rook, queen: rook.union(bishop), king: NONE };
+  return ({ from, to, promotion }) => {
+    // Castling, which is held as king takes rook, and en passant each change a third square.
+    const isSpecial = promotion !== undefined || to === epSquare || board[turn].has(to);
+    return isSpecial || shields.has(from) || checks[must(board.getRole(from))].has(to);
+  };
+}
+
+/** The `ruleScore` of each legal move that has one. */
+export function ruleScores(chess: Chess, moves: ReadonlyMap<string, NormalMove>): Map<string, Score> {
+  const mayEnd = mayEndGame(chess);
+  const scores = new Map<string, Score>();
+  moves.forEach((move, uci) => {
+    const score = mayEnd(move) ? ruleScore(chess, move) : undefined;
+    if (score) scores.set(uci, score);
+  });
+  return scores;
+}
