@@ -39,7 +39,7 @@ export async function measureQuality(engines, fens, scratch) {
     await run(['--input-plan', plan, '--output', folder, '--splits', '1,0,0', ...flags]);
     const rows = [];
     for await (const batch of readRows(folder, await readDatasetManifest(folder)))
-      rows.push(...batch.map(({ row }) => row.teacher_moves));
+      rows.push(...batch.map((row) => row.teacher_moves));
     return rows.filter((moves) => moves.length);
   }
   const table = {};

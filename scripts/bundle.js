@@ -7,7 +7,13 @@ const THREADS = [
   'labeller/pool-thread.ts',
   'run/shard-writer-thread.ts',
   'sampling/pick-thread.ts',
+  'run/reuse-thread.ts',
+  'dataset/derive-thread.ts',
+  'analysis/survey-thread.ts',
+  'jobs/export/thread.ts',
+  'jobs/retarget/foreign-thread.ts',
   'jobs/tokenize/thread.ts',
+  'jobs/verify/thread.ts',
 ];
 /** These are made of many small modules, which every thread would otherwise load one by one. */
 const INLINED = ['apache-arrow', 'chessops', 'p-queue', 'zod'];

@@ -1,7 +1,7 @@
 // What people's moves give away, per rating band, and the temperature at which the policy gives away as much.
 import { winChance } from '../chess/score.js';
-import { scoredMoves } from '../dataset/row.js';
-import type { ScoredBatch, ScoredFolder } from '../dataset/scored.js';
+import type { ScoredFolder } from '../dataset/scored.js';
+import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
 import { KeySpill } from '../io/spill.js';
 import { type PolicySettings, policyValues } from '../recipe/policy.js';
@@ -125,11 +125,11 @@ export interface PlayFinding {
 }
 
 export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFinding {
-  const played = batch.moves.flatMap((moves, at): PlayedMove | [] => {
-    const place = moves.findIndex((move) => move.move_uci === batch.playedMove[at]);
-    const rating = batch.rating[at];
+  const { moves } = batch;
+  const played = batch.rating.flatMap((rating, at): PlayedMove | [] => {
+    const place = moves.find(at, batch.playedMove[at]) - moves.start(at);
     if (place < 0 || typeof rating !== 'number' || rating <= 0 || batch.zeroWeight[at]) return [];
-    const scored = scoredMoves(moves);
+    const scored = moves.scored(at);
     const chances = scored.map(({ score }) => winChance(score));
     const best = Math.max(...chances);
     const losses = chances.map((chance) => 100 * (best - chance));
@@ -139,7 +139,10 @@ export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFin
       game: must(batch.game[at]),
       isHeldOut: batch.split[at] !== 'train',
       isTopMove: values[place] === Math.max(...values),
-      isShallow: moves.some(({ depth }) => depth <= SHALLOW_DEPTH),
+      isShallow: moves
+        .field('depth')
+        .subarray(moves.start(at), moves.end(at))
+        .some((depth) => depth <= SHALLOW_DEPTH),
       loss: must(losses[place]),
       policyLosses: expectedLosses(values, losses),
     };

@@ -1,9 +1,7 @@
 // The figures of `stats` and the report. Each batch is measured by itself, and the findings are merged in order.
 import { withoutClocks } from '../chess/position.js';
 import { compareSplits } from '../chess/splits.js';
-import type { JobContext } from '../context.js';
-import { topMove } from '../dataset/row.js';
-import { type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
+import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { bump, categoryOf, sortedObject } from '../dataset/tally.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
@@ -58,27 +56,31 @@ export interface StatsFinding
 export function measureLabels(batch: ScoredBatch): StatsFinding {
   const values: StatsFinding['values'] = { legal: [], searched: [], depth: [], entropy: [], unsearched: [] };
   const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
-  for (const [at, moves] of batch.moves.entries()) {
-    let [searched, entropy, unsearched] = [0, 0, 0];
-    for (const move of moves) {
-      const probability = Number(move.policy_probability);
+  const { moves } = batch;
+  const [probabilities, isSearched] = [moves.field('policy_probability'), moves.field('searched')];
+  const [depths, mates] = [moves.field('depth'), moves.field('mate_distance')];
+  for (let row = 0; row < batch.length; row++) {
+    const [start, end] = [moves.start(row), moves.end(row)];
+    let [searched, entropy, unsearched, hasMate] = [0, 0, 0, false];
+    for (let place = start; place < end; place++) {
+      const probability = probabilities[place] as number;
       if (probability > 0) entropy -= probability * Math.log(probability);
-      if (!move.searched) unsearched += probability;
+      if (mates[place]) hasMate = true;
+      if (!isSearched[place]) unsearched += probability;
       else {
         searched++;
-        values.depth.push(move.depth);
+        values.depth.push(depths[place] as number);
       }
     }
-    values.legal.push(moves.length);
+    values.legal.push(end - start);
     values.searched.push(searched);
-    const top = topMove(moves);
-    if (!top) continue;
+    if (end === start) continue;
     values.entropy.push(entropy);
     values.unsearched.push(unsearched);
-    const best = moves.find((move) => move.move_uci === batch.bestMove[at]);
-    if (moves.some((move) => move.mate_distance)) counts.mate++;
-    if (!top.searched) counts.unsearchedTop++;
-    if (best?.policy_probability !== top.policy_probability) counts.bestNotTop++;
+    const top = moves.top(row);
+    if (hasMate) counts.mate++;
+    if (!isSearched[top]) counts.unsearchedTop++;
+    if (probabilities[moves.find(row, batch.bestMove[row])] !== probabilities[top]) counts.bestNotTop++;
   }
   const { length, index, game, split, phase, source, zeroWeight } = batch;
   const position = batch.fen.map((fen) => (fen.split(' ').length === 6 ? withoutClocks(fen) : fen));
@@ -185,15 +187,5 @@ export class StatsTally {
 
   close(): void {
     for (const counter of [this.positions, ...Object.values(this.groupings).map(({ games }) => games)]) counter.close();
-  }
-}
-
-export async function collectStats(source: ScoredFolder, context: JobContext): Promise<Stats> {
-  const tally = new StatsTally();
-  try {
-    await scanScored(source, measureLabels, (finding) => tally.merge(finding), context);
-    return await tally.result(context.signal);
-  } finally {
-    tally.close();
   }
 }

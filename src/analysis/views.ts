@@ -19,6 +19,12 @@ export interface MoveView {
   probability: number;
 }
 
+export interface PositionView {
+  fen: string;
+  caption: string;
+  moves: MoveView[];
+}
+
 const BOUND_SIGNS: Record<string, string> = { lower: '≥', upper: '≤' };
 
 /** Moves as people read them, the likeliest first. A move that cannot be played keeps its UCI. */

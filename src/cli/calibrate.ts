@@ -2,16 +2,17 @@ import type { Command } from 'commander';
 import type { HumanPlay } from '../analysis/calibration.js';
 import type { JobContext } from '../context.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
+import { type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 function withError({ human_loss: loss, human_loss_se: error }: HumanPlay): string {
   return loss === null ? '-' : `${loss.toFixed(2)} ± ${error?.toFixed(2) ?? '   ?'}`;
 }
 
-async function run(folder: string, context: JobContext): Promise<Output> {
+async function run(folder: string, { workers }: WorkerFlags, context: JobContext): Promise<Output> {
   const { calibrate } = await import('../jobs/calibrate.js');
   const { LEAST } = await import('../analysis/calibration.js');
-  const calibration = await calibrate(folder, context);
+  const calibration = await calibrate(folder, workers, context);
   const { positions, skipped_rows, bands } = calibration;
   const table = [
     ['', '', '', 'Human', 'Top', 'Fitted', 'Held-out', 'Held-out'],
@@ -45,8 +46,9 @@ export function addCalibrate(program: Command, session: Session): void {
   const command = program
     .command('calibrate')
     .description('measure human play per rating band, and fit a temperature to each')
-    .argument('<dir>', 'a dataset with played_move and player_elo, labelled with --multipv all');
-  addCommonOptions(command, ['gen-policy calibrate output/human']).action((folder: string, flags: CommonFlags) =>
-    session.run(flags, (context) => run(folder, context)),
+    .argument('<dir>', 'a dataset with played_move and player_elo, labelled with --multipv all')
+    .addOption(workersOption());
+  addCommonOptions(command, ['gen-policy calibrate output/human']).action(
+    (folder: string, flags: CommonFlags & WorkerFlags) => session.run(flags, (context) => run(folder, flags, context)),
   );
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { MergeOptions } from '../jobs/merge.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
-import { licenseOption, wholeNumber } from './options.js';
+import { licenseOption, wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
 export function addMerge(program: Command, session: Session): void {
@@ -13,7 +13,8 @@ export function addMerge(program: Command, session: Session): void {
     .requiredOption('--output <dir>', 'a new folder')
     .option('--shard-rows <n>', 'rows per shard (default: as in the parts)', wholeNumber(1))
     .option('--allow-engine-change', 'accept parts from different engines; each row names its own')
-    .addOption(licenseOption());
+    .addOption(licenseOption())
+    .addOption(workersOption());
   addCommonOptions(command, ['gen-policy merge output/plan-part-* --output output/plan']).action(
     (folders: string[], flags: CommonFlags & MergeOptions) =>
       session.run(flags, async (context) => {

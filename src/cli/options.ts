@@ -52,7 +52,7 @@ export function addRecipeOptions(command: Command): Command {
     .option('--chess960', 'positions are Chess960; castling is spelled king takes rook');
 }
 
-export function addEngineOptions(command: Command): Command {
+export function addEngineOptions(command: Command, workers = 'engine processes'): Command {
   return command
     .optionsGroup('Engine:')
     .option(
@@ -61,7 +61,7 @@ export function addEngineOptions(command: Command): Command {
     )
     .option(
       '--workers <n>',
-      'engine processes; never changes a label (default: from cores and memory)',
+      `${workers}; never changes the result (default: from cores and memory)`,
       wholeNumber(1, 1024),
     )
     .option(
@@ -104,6 +104,16 @@ export function splittingOf(flags: SplitFlags): Splitting {
 export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; engineOptions: LiveOption[] }> {
   const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
   return { recipe: makeRecipe(flags, recorded), engineOptions: live };
+}
+
+export interface WorkerFlags {
+  workers?: number;
+}
+
+export function workersOption(): Option {
+  return new Option('--workers <n>', 'threads; never changes the result (default: from cores)').argParser(
+    wholeNumber(1, 1024),
+  );
 }
 
 export function licenseOption(otherwise = "the dataset's"): Option {

@@ -6,7 +6,7 @@ import { hubSettings } from '../publish/settings.js';
 import { isDataset } from '../store/manifest.js';
 import { asDataset, openFolder, refusePart } from '../store/open.js';
 import { formatBytes, plural } from '../text.js';
-import { licenseOption } from './options.js';
+import { licenseOption, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 import { describeFaults, describeHashFaults, hashFaults } from './verify.js';
 
@@ -31,17 +31,22 @@ async function openPublishable(folder: string): Promise<Publishable> {
 }
 
 /** What is wrong with the folder, as `verify` would say it. Nothing, if it is sound. */
-async function describeDamage(folder: string, manifest: Publishable, context: JobContext): Promise<string[]> {
+async function describeDamage(
+  folder: string,
+  manifest: Publishable,
+  { workers }: WorkerFlags,
+  context: JobContext,
+): Promise<string[]> {
   if (!isDataset(manifest)) {
     const faults = await hashFaults(folder, manifest, context);
     return faults.length ? describeHashFaults(folder, faults) : [];
   }
   const { verifyDataset } = await import('../jobs/verify/verify.js');
-  const verification = await verifyDataset(folder, manifest, context);
+  const verification = await verifyDataset(folder, manifest, { workers }, context);
   return verification.faults.length ? describeFaults(folder, manifest, verification) : [];
 }
 
-async function publish(folder: string, options: PublishOptions, context: JobContext): Promise<Output> {
+async function publish(folder: string, options: PublishOptions & WorkerFlags, context: JobContext): Promise<Output> {
   const manifest = await openPublishable(folder);
   const settings = await hubSettings();
   if (!settings.token && !options.dryRun) {
@@ -49,7 +54,7 @@ async function publish(folder: string, options: PublishOptions, context: JobCont
       'no Hugging Face token was found. Set HF_TOKEN to a token with write access, or run `hf auth login`.',
     );
   }
-  const damage = await describeDamage(folder, manifest, context);
+  const damage = await describeDamage(folder, manifest, options, context);
   if (damage.length) throw new RunError(`nothing was published, because ${damage.join('\n')}`);
   if (!settings.token) context.log.warn('without a token the Hub was not asked what it already has.');
   const { publishFolder } = await import('../publish/publish.js');
@@ -73,6 +78,7 @@ export function addPublish(program: Command, session: Session): void {
     .option('--revision <branch>', 'the branch; made if it is missing', branchName, 'main')
     .option('--public', 'make a new repository public instead of private')
     .addOption(licenseOption())
+    .addOption(workersOption())
     .option('--dry-run', 'list what would be sent, and change nothing');
   addCommonOptions(command, ['gen-policy publish output/plan --repo OWNER/chess-policy --license cc0-1.0']).action(
     (folder: string, flags: CommonFlags & PublishOptions) =>

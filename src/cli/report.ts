@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ReportOptions } from '../jobs/report.js';
 import { plural } from '../text.js';
-import { wholeNumber } from './options.js';
+import { wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
 export function addReport(program: Command, session: Session): void {
@@ -11,7 +11,8 @@ export function addReport(program: Command, session: Session): void {
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
     .option('--output <file>', 'the page to write', 'report.html')
     .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
-    .option('--seed <n>', 'which positions', wholeNumber(0), 0);
+    .option('--seed <n>', 'which positions', wholeNumber(0), 0)
+    .addOption(workersOption());
   addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
     (folder: string, flags: CommonFlags & ReportOptions) =>
       session.run(flags, async (context) => {

@@ -2,10 +2,10 @@ import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
-import { licenseOption, positiveNumber } from './options.js';
+import { licenseOption, positiveNumber, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-interface RetargetFlags extends CommonFlags {
+interface RetargetFlags extends CommonFlags, WorkerFlags {
   output: string;
   temperature?: number;
   cpScale?: number;
@@ -16,8 +16,9 @@ interface RetargetFlags extends CommonFlags {
 
 async function retarget(folder: string, flags: RetargetFlags, context: JobContext): Promise<Output> {
   const { openScoredFolder } = await import('../dataset/scored.js');
-  const { retargetDataset, retargetForeign } = await import('../jobs/retarget.js');
-  const { output, license } = flags;
+  const { retargetDataset } = await import('../jobs/retarget/retarget.js');
+  const { retargetForeign } = await import('../jobs/retarget/foreign.js');
+  const { output, license, workers } = flags;
   const given = {
     temperature: flags.temperature,
     cp_scale: flags.cpScale,
@@ -27,6 +28,7 @@ async function retarget(folder: string, flags: RetargetFlags, context: JobContex
   const options = {
     output,
     license,
+    workers,
     changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
   const source = await openScoredFolder(folder, context);
@@ -54,7 +56,8 @@ export function addRetarget(program: Command, session: Session): void {
     .option('--no-cap-unsearched', 'undo that')
     .option('--prefer-mates', 'put a faster mate above a slower one and above any centipawn score')
     .option('--no-prefer-mates', 'undo that')
-    .addOption(licenseOption());
+    .addOption(licenseOption())
+    .addOption(workersOption());
   addCommonOptions(command, [
     'gen-policy retarget output/sample --output output/sharp --temperature 0.05 --prefer-mates',
   ]).action((folder: string, flags: RetargetFlags) =>

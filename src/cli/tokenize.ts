@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { alignColumns, plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, GAME_SOURCES, type GameFlags, whyNoGames } from './game-options.js';
-import { addSplitOptions, type SplitFlags, splittingOf, wholeNumber } from './options.js';
+import { addSplitOptions, type SplitFlags, splittingOf, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
@@ -44,7 +44,7 @@ export function addTokenize(program: Command, session: Session): void {
     .description('write whole games as move tokens, for sequence models')
     .argument('<source...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .requiredOption('--output <dir>', 'a new folder')
-    .option('--workers <n>', 'threads; never changes the result (default: from cores)', wholeNumber(1, 1024));
+    .addOption(workersOption());
   addCommonOptions(addSplitOptions(addGameOptions(command)), [
     'gen-policy tokenize lichess.pgn.zst --preset philidor --output output/tokens',
   ]).action((sources: string[], flags: TokenizeFlags) =>

@@ -49,13 +49,14 @@ async function check(
   context: JobContext,
 ): Promise<Verification & { replay?: Replay }> {
   const { verifyDataset } = await import('../jobs/verify/verify.js');
-  if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, context);
+  if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, { workers: flags.workers }, context);
   const { verifyWithReplay } = await import('../jobs/verify/replay.js');
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
 /** For the kinds of folder whose rows we cannot check. */
-export async function hashFaults(folder: string, manifest: Manifest, { signal }: JobContext): Promise<Fault[]> {
+export async function hashFaults(folder: string, manifest: Manifest, { log, signal }: JobContext): Promise<Fault[]> {
+  log.noEffect(['--workers'], 'where only hashes are checked');
   const damaged = await damagedFiles(folder, manifest, signal);
   return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
 }
@@ -85,7 +86,8 @@ async function verifyHashes(
 }
 
 async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
-  if (!flags.replay) context.log.noEffect(['--seed', ...flagsAddedBy(addEngineOptions)], 'without --replay');
+  const forEngines = flagsAddedBy(addEngineOptions).filter((flag) => flag !== '--workers');
+  if (!flags.replay) context.log.noEffect(['--seed', ...forEngines], 'without --replay');
   const opened = await openFolder(folder);
   if (opened.state !== 'complete') {
     // In a folder that exists, a missing or broken manifest is a fault of the folder, and not bad usage.
@@ -129,7 +131,7 @@ export function addVerify(program: Command, session: Session): void {
       wholeNumber(1, 1e6),
     )
     .option('--seed <n>', 'which rows to replay', wholeNumber(0), 0);
-  addCommonOptions(addEngineOptions(command), [
+  addCommonOptions(addEngineOptions(command, 'threads, and engine processes for --replay'), [
     'gen-policy verify output/sample',
     'gen-policy verify output/sample --replay 100',
   ]).action((folder: string, flags: VerifyFlags) => session.run(flags, (context) => verify(folder, flags, context)));

@@ -10,6 +10,7 @@ import type { Answer, Labeller } from '../labeller/labeller.js';
 import { startEngines } from '../labeller/start.js';
 import type { Build } from '../recipe/build.js';
 import type { LabelRequest } from '../recipe/label.js';
+import { packLabel } from '../recipe/packed-label.js';
 import type { RunOptions } from '../run/start.js';
 import { plural, printable } from '../text.js';
 import {
@@ -162,7 +163,9 @@ class QueueLabeller implements Labeller {
     this.outstanding.delete(result.job);
     const { build } = result;
     job.resolve(
-      result.answers.map((answer) => (answer.ok ? ok({ label: answer.value, build }) : fail(printable(answer.reason)))),
+      result.answers.map((answer) =>
+        answer.ok ? ok({ label: packLabel(answer.value), build }) : fail(printable(answer.reason)),
+      ),
     );
   }
 }

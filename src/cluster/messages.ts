@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { ZERO_WEIGHT_REASONS } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
 import { rowFaults } from '../dataset/check-row.js';
-import { makeRow } from '../dataset/row.js';
+import { labelFields } from '../dataset/row.js';
 import { buildSchema } from '../recipe/build.js';
 import { type Label, type LabelRequest, requestSchema } from '../recipe/label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
@@ -103,7 +103,7 @@ export function resultFault(
     if ([...answer.value.searched, ...answer.value.unsearched].some(({ score }) => 'mate' in score && !score.mate))
       return 'a mate is in 0';
     const [fault] = rowFaults(
-      makeRow({ index, fen, split: '', game: '-', extras: [] }, answer.value, '', run.recipe),
+      { ...labelFields(answer.value, run.recipe), fen, source_game_id: '-' },
       run.recipe,
       played,
     );

@@ -6,14 +6,16 @@ import { scoreOrder } from '../chess/score.js';
 import { must } from '../errors.js';
 import { MIN_PROBABILITY } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { labelFields, labelOf, type Row, scoreOf, type TeacherMove } from './row.js';
+import { type LabelFields, labelFields, labelOf, scoreOf, type TeacherMove } from './row.js';
+
+type CheckedRow = LabelFields & { fen: string; source_game_id: string };
 
 const TOLERANCE = 1e-6;
 
 const sameList = (a: readonly unknown[], b: readonly unknown[]): boolean =>
   a.length === b.length && a.every((item, index) => item === b[index]);
 
-function hasGaps(row: Row): boolean {
+function hasGaps(row: CheckedRow): boolean {
   const { fen, source_game_id, legal_moves, teacher_moves, principal_variation } = row;
   if (!fen || !source_game_id || !legal_moves || !principal_variation) return true;
   return !teacher_moves || teacher_moves.some((move) => !move);
@@ -28,7 +30,7 @@ function hasSoundDetails({ searched, nodes, depth, seldepth, bound }: TeacherMov
   return nodes === 0 && depth === 0 && seldepth === 0 && bound === null;
 }
 
-function* formulaFaults(row: Row, recipe: Recipe): Generator<string> {
+function* formulaFaults(row: CheckedRow, recipe: Recipe): Generator<string> {
   const expected = labelFields(labelOf(row), recipe);
   const moves = row.teacher_moves;
   const pairs = moves.map((move, index) => [move, must(expected.teacher_moves[index])] as const);
@@ -44,7 +46,7 @@ function* formulaFaults(row: Row, recipe: Recipe): Generator<string> {
   if (!(valueError <= TOLERANCE)) yield 'root_value is not q of best_move';
 }
 
-function* lineFaults(row: Row, position: Position, recipe: Recipe): Generator<string> {
+function* lineFaults(row: CheckedRow, position: Position, recipe: Recipe): Generator<string> {
   const { principal_variation: line, root_wdl: wdl } = row;
   if (line.length > recipe.pv_plies || (recipe.pv_plies > 0 && (line[0] ?? null) !== row.best_move)) {
     yield 'principal_variation is too long, or does not start with best_move';
@@ -54,7 +56,7 @@ function* lineFaults(row: Row, position: Position, recipe: Recipe): Generator<st
 }
 
 /** All that can be known to be wrong with a row without an engine. `played` is a move that had to be searched. */
-export function* rowFaults(row: Row, recipe: Recipe, played?: string): Generator<string> {
+export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Generator<string> {
   if (hasGaps(row)) return yield 'a required value is null';
   const parsed = parsePosition(row.fen, recipe.chess960);
   if (!parsed.ok || parsed.value.fen !== row.fen) return yield 'fen is illegal or not normalised';

@@ -1,30 +1,39 @@
-// The one reader of shards, ours or another tool's. It gives batches of chosen columns; `rowsOf` makes rows of them.
+// The one reader of shards, ours or another tool's. It gives batches of chosen columns, as vectors.
 
-import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
 import type { Cell, Column } from '../io/columns.js';
-import { inspectParquet, type ParquetInfo, readParquet } from '../io/parquet-read.js';
+import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/parquet-groups.js';
+import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-read.js';
+import type { Vector } from '../io/vector.js';
+import { cellsOf } from '../io/vector-read.js';
 import { checkedPath } from '../store/check-files.js';
 import { type DatasetManifest, rangeOf, type Shard } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
-import { type DatasetRow, type Row, type RowWithBuild, withNamedExtras } from './row.js';
+import { buildReader } from './builds.js';
+import { type DatasetRow, type Row, withNamedExtras } from './row.js';
+import { rowReader } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
-import { buildFinder } from './tally.js';
 
-export interface ShardFile extends ParquetInfo {
+export interface ShardFile extends Omit<ParquetInfo, 'groups'> {
   path: string;
+  groups: { rows: number; bytes: number }[];
 }
 
 /** Consecutive rows of one shard. */
 export interface Batch {
+  path: string;
   /** The number of its first row within the shard. */
   firstRow: number;
   length: number;
-  columns: Map<string, Cell[]>;
+  /** In memory. */
+  bytes: number;
+  /** In the shard's order. */
+  columns: Map<string, Vector>;
 }
 
 export async function inspectShard(path: string): Promise<ShardFile> {
-  return { path, ...(await inspectParquet(path)) };
+  const { groups, ...info } = await inspectParquet(path);
+  return { ...info, path, groups: groups.map((group) => ({ rows: group.rows, bytes: encodedBytes(group) })) };
 }
 
 export function refuseOtherColumns({ path, columns }: ShardFile): void {
@@ -43,31 +52,45 @@ export async function openShard(folder: string, shard: Shard): Promise<ShardFile
   return file;
 }
 
-/** Decodes only the chosen columns, by default all. One that the shard lacks is left out of the batch. */
-export async function* readBatches(
-  shard: ShardFile,
-  { columns: chosen, firstRow = 0 }: { columns?: readonly string[]; firstRow?: number } = {},
+/** Decodes only what is selected, by default all. A column that the shard lacks is left out of the batch. */
+export async function* batchesOf(
+  reader: ParquetReader,
+  slice: GroupSlice,
+  selection?: Selection,
 ): AsyncGenerator<Batch> {
-  const names = shard.columns.map(({ name }) => name).filter((name) => chosen?.includes(name) ?? true);
-  let next = firstRow;
-  for await (const cells of readParquet(shard.path, { columns: names, firstRow })) {
-    const { length } = must(cells[0]);
-    yield { firstRow: next, length, columns: new Map(names.map((name, place) => [name, must(cells[place])])) };
-    next += length;
+  const names = reader.columns.map(({ name }) => name).filter((name) => selection?.columns.includes(name) ?? true);
+  let { firstRow } = slice;
+  for await (const { length, bytes, vectors } of reader.batches(slice, { ...selection, columns: names })) {
+    const columns = new Map(names.map((name, place) => [name, must(vectors[place])]));
+    yield { path: reader.path, firstRow, length, bytes, columns };
+    firstRow += length;
   }
 }
 
-const BLANK_ROW = Object.fromEntries([...ROW_COLUMNS.map(({ name }) => [name, null]), ['extras', null]]);
+/** Reads on this thread. By default it reads the whole shard. */
+export async function* readBatches(
+  path: string,
+  selection?: Selection,
+  slices?: Iterable<GroupSlice>,
+): AsyncGenerator<Batch> {
+  const reader = await ParquetReader.open(path);
+  try {
+    for (const slice of slices ?? slicesOf(reader.groups)) yield* batchesOf(reader, slice, selection);
+  } finally {
+    await reader.close();
+  }
+}
+
+/** All null for a column that the batch lacks. */
+export function cellsIn({ columns, length }: Batch, name: string): Cell[] {
+  const vector = columns.get(name);
+  return vector ? cellsOf(vector) : new Array(length).fill(null);
+}
 
 /** For a batch with all columns of one of our shards. */
 export function rowsOf({ length, columns }: Batch): Row[] {
-  const standard = ROW_COLUMNS.map(({ name }) => [name, must(columns.get(name))] as const);
-  const extras = [...columns.values()].slice(ROW_COLUMNS.length);
-  return Array.from({ length }, (_, at) => {
-    const row: Record<string, Cell | undefined> = { ...BLANK_ROW, extras: extras.map((cells) => cells[at] as Cell) };
-    for (const [name, cells] of standard) row[name] = cells[at];
-    return row as Row;
-  });
+  const rowAt = rowReader(columns);
+  return Array.from({ length }, (_, at) => rowAt(at));
 }
 
 /** The rows of a dataset, or of some of its shards. */
@@ -75,39 +98,26 @@ export async function* readRows(
   folder: string,
   manifest: DatasetManifest,
   isWanted: (shard: Shard) => boolean = () => true,
-): AsyncGenerator<RowWithBuild[]> {
-  const findBuild = buildFinder(manifest);
+): AsyncGenerator<Row[]> {
+  const readBuilds = buildReader({ folder, manifest });
   for (const shard of manifest.shards.filter(isWanted)) {
-    for await (const batch of readBatches(await openShard(folder, shard))) {
-      yield rowsOf(batch).map((row) => {
-        const build = findBuild(row.split, row.plan_index);
-        if (build?.engine_id === row.engine_id) return { row, build };
-        throw new InputError(
-          `${folder}: the manifest does not say which engine labelled row ${row.plan_index}. Run \`gen-policy verify\`.`,
-        );
-      });
+    for await (const batch of readBatches((await openShard(folder, shard)).path)) {
+      // For its check alone.
+      readBuilds(batch.columns);
+      yield rowsOf(batch);
     }
   }
 }
 
-export interface Scan<Input, Finding> {
-  title: string;
-  /** The heavy part. It knows of one shard only and yields plain data, so shards can be worked on apart. */
-  work(shard: Input): AsyncIterable<Finding>;
-  /** Gets every finding in the dataset's order, so the outcome does not depend on how the work was divided. */
-  merge(finding: Finding): void;
-}
-
-/** Goes through shards, with progress. A finding's `length` is the rows that it covers. */
-export function scanShards<Input extends { rows: number }, Finding extends { length: number }>(
-  shards: readonly Input[],
-  { title, work, merge }: Scan<Input, Finding>,
-  context: JobContext,
-): Promise<void> {
-  const total = shards.reduce((sum, { rows }) => sum + rows, 0);
-  return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
-    for (const shard of shards) for await (const finding of progress.track(work(shard))) merge(finding);
-  });
+/** The rows with these numbers within one of our shards, in its order. Row groups without any are not read. */
+export async function* readChosenRows({ path, groups }: ShardFile, numbers: ReadonlySet<number>): AsyncGenerator<Row> {
+  const chosenOf = (firstRow: number, length: number): number[] =>
+    Array.from({ length }, (_, at) => at).filter((at) => numbers.has(firstRow + at));
+  const slices = [...slicesOf(groups)].filter(({ firstRow, to }) => chosenOf(firstRow, to).length);
+  for await (const { firstRow, length, columns } of readBatches(path, undefined, slices)) {
+    const chosen = chosenOf(firstRow, length);
+    if (chosen.length) yield* chosen.map(rowReader(columns));
+  }
 }
 
 /** The stored row with this `plan_index`, with its extra columns by name. */
@@ -117,12 +127,11 @@ export async function findRow(folder: string, planIndex: number): Promise<Datase
     ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
   )) {
     const file = await openShard(folder, shard);
-    for await (const { firstRow, columns } of readBatches(file, { columns: ['plan_index'] })) {
-      const at = must(columns.get('plan_index')).indexOf(planIndex);
+    for await (const batch of readBatches(file.path, { columns: ['plan_index'] })) {
+      const at = cellsIn(batch, 'plan_index').indexOf(planIndex);
       if (at < 0) continue;
-      for await (const batch of readBatches(file, { firstRow: firstRow + at })) {
-        return withNamedExtras(must(rowsOf(batch)[0]), manifest.extra_columns);
-      }
+      for await (const row of readChosenRows(file, new Set([batch.firstRow + at])))
+        return withNamedExtras(row, manifest.extra_columns);
     }
   }
   const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';

@@ -5,6 +5,7 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Build } from '../recipe/build.js';
 import type { Label, ScoredMove, SearchedMove } from '../recipe/label.js';
+import type { PackedLabel } from '../recipe/packed-label.js';
 import { policyOf, qValue } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { compareText } from '../text.js';
@@ -54,9 +55,9 @@ export type StandardFields = LabelFields & {
 
 export type Row = StandardFields & { extras: Cell[] };
 
-export interface RowWithBuild {
-  row: Row;
-  /** The build that labelled it. */
+export interface LabelledRow {
+  row: PlanRow;
+  label: PackedLabel;
   build: Build;
 }
 
@@ -69,11 +70,6 @@ export function withNamedExtras({ extras, ...fields }: Row, extraColumns: readon
 
 export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp' | 'mate_distance'>): Score {
   return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
-}
-
-/** Stored moves as the policy formula takes them. */
-export function scoredMoves(moves: readonly TeacherMove[]): { score: Score; searched: boolean }[] {
-  return moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
 }
 
 function rankUnsearched(moves: readonly ScoredMove[], cpScale: number): ScoredMove[] {
@@ -113,16 +109,6 @@ export function labelFields(label: Label, recipe: Recipe): LabelFields {
     sample_weight: label.zeroWeight ? 0 : 1,
     zero_weight_reason: label.zeroWeight,
   };
-}
-
-export function makeRow(
-  { index, fen, split, game, extras }: PlanRow,
-  label: Label,
-  engineId: string,
-  recipe: Recipe,
-): Row {
-  const identity = { plan_index: index, fen, split, source_game_id: game, engine_id: engineId, extras };
-  return Object.assign(labelFields(label, recipe), identity);
 }
 
 /** The label that a stored row was made from. */

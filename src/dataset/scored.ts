@@ -1,10 +1,9 @@
 // Any folder of Parquet with `fen` and `teacher_moves`, ours or another tool's, for commands that need only the scores.
 
 import { basename, join } from 'node:path';
-import { gameIdOfPosition, parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
+import { parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
-import { InputError, must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
+import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { type PolicySettings, policySettingsOf } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
@@ -12,24 +11,9 @@ import { checkedPath } from '../store/check-files.js';
 import { listShards } from '../store/inputs.js';
 import { type DatasetManifest, WORK_FOLDER } from '../store/manifest.js';
 import { asDataset, openFolder, whyNoManifest } from '../store/open.js';
-import { type Batch, inspectShard, readBatches, type ShardFile, scanShards } from './reader.js';
-import type { TeacherMove } from './row.js';
+import { inspectShard, type ShardFile } from './reader.js';
 
 const NEEDED_FIELDS = ['move_uci', 'score_cp', 'mate_distance', 'searched', 'policy_probability'];
-const COLUMNS = [
-  'fen',
-  'teacher_moves',
-  'plan_index',
-  'split',
-  'source_game_id',
-  'phase',
-  'source_category',
-  'best_move',
-  'sample_weight',
-  'zero_weight_reason',
-  'played_move',
-  'player_elo',
-] as const;
 
 export interface ScoredShard extends ShardFile {
   /** By the file's name, for rows that have none. */
@@ -47,25 +31,6 @@ export interface ScoredFolder {
   license: string | undefined;
   shards: ScoredShard[];
   rows: number;
-}
-
-/** A batch's columns, with defaults for those that another tool left out. */
-export interface ScoredBatch {
-  /** The number of its first row within the folder. */
-  firstRow: number;
-  length: number;
-  /** `plan_index`, or else the row's number in the folder. */
-  index: number[];
-  fen: string[];
-  split: string[];
-  game: string[];
-  phase: Cell[];
-  source: Cell[];
-  moves: TeacherMove[][];
-  bestMove: Cell[];
-  zeroWeight: Cell[];
-  playedMove: Cell[];
-  rating: Cell[];
 }
 
 function splitOfName(path: string): string {
@@ -117,59 +82,4 @@ export async function openScoredFolder(folder: string, { log }: JobContext): Pro
   }
   const policy = policySettingsOf(manifest?.recipe ?? retargeted?.policy ?? DEFAULT_RECIPE);
   return { folder, manifest, policy, license: (manifest ?? retargeted)?.license, shards, rows };
-}
-
-/** A batch's `teacher_moves`, each move known to have a score. Other tools may give a mate a centipawn value too. */
-export function checkedMoves({ path }: ShardFile, { firstRow, columns }: Batch): TeacherMove[][] {
-  return must(columns.get('teacher_moves')).map((cell, at) => {
-    const moves = (cell ?? []) as TeacherMove[];
-    if (moves.every((move) => move && (move.mate_distance || typeof move.score_cp === 'number'))) return moves;
-    throw new InputError(
-      `${path}, row ${firstRow + at}: a move has neither score_cp nor a non-zero mate_distance. Correct or drop the row.`,
-    );
-  });
-}
-
-/** The move of rank 1, or the first where there are no ranks. */
-export function firstRanked(moves: readonly TeacherMove[]): TeacherMove | undefined {
-  return moves.find((move) => move.rank === 1) ?? moves[0];
-}
-
-async function* readScored(shard: ScoredShard): AsyncGenerator<ScoredBatch> {
-  for await (const batch of readBatches(shard, { columns: COLUMNS })) {
-    const { length } = batch;
-    const firstRow = shard.rowsBefore + batch.firstRow;
-    const column = (name: (typeof COLUMNS)[number]): Cell[] => batch.columns.get(name) ?? new Array(length).fill(null);
-    const fen = column('fen').map(String);
-    const moves = checkedMoves(shard, batch);
-    const weights = column('sample_weight');
-    yield {
-      firstRow,
-      length,
-      index: column('plan_index').map((index, at) => Number(index ?? firstRow + at)),
-      fen,
-      split: column('split').map((split) => String(split ?? shard.split)),
-      game: column('source_game_id').map((game, at) => String(game ?? gameIdOfPosition(must(fen[at])))),
-      phase: column('phase'),
-      source: column('source_category'),
-      moves,
-      bestMove: column('best_move').map((best, at) => best ?? firstRanked(must(moves[at]))?.move_uci ?? null),
-      zeroWeight: column('zero_weight_reason').map((reason, at) => reason || (weights[at] === 0 ? 'unstated' : null)),
-      playedMove: column('played_move'),
-      rating: column('player_elo'),
-    };
-  }
-}
-
-/** One pass over a folder, in flat memory. `measure` is a scan's work on each batch. */
-export function scanScored<Finding extends { length: number }>(
-  { shards }: ScoredFolder,
-  measure: (batch: ScoredBatch) => Finding,
-  merge: (finding: Finding) => void,
-  context: JobContext,
-): Promise<void> {
-  async function* work(shard: ScoredShard): AsyncGenerator<Finding> {
-    for await (const batch of readScored(shard)) yield measure(batch);
-  }
-  return scanShards(shards, { title: 'Reading', work, merge }, context);
 }

@@ -2,12 +2,14 @@
 // It is counted per shard, so that no label is read again at the end.
 
 import { must } from '../errors.js';
-import type { Cell, Column } from '../io/columns.js';
+import type { Cell } from '../io/columns.js';
+import type { Vector } from '../io/vector.js';
+import { cellReader, cellsOf } from '../io/vector-read.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { DatasetFields, DatasetManifest, Shard, Summary } from '../store/manifest.js';
 import { nameShards } from '../store/write.js';
 import { compareText } from '../text.js';
-import { type Row, type RowWithBuild, topMove } from './row.js';
+import { MoveColumns } from './moves.js';
 
 /** Any further values of a column are counted together, so that free text cannot fill the manifest. */
 const MAX_CATEGORIES = 100;
@@ -32,6 +34,12 @@ export function sortedObject<T>(map: ReadonlyMap<string, T>): Record<string, T> 
   return Object.fromEntries([...map].sort((a, b) => compareText(a[0], b[0])));
 }
 
+const COUNTED_COLUMNS = [
+  ['zero_weight', 'zero_weight_reason'],
+  ['phases', 'phase'],
+  ['sources', 'source_category'],
+] as const;
+
 /** The counts behind the card. */
 class SummaryTally {
   private readonly totals = { legal_moves: 0, searched_moves: 0, best_move_not_top: 0 };
@@ -40,21 +48,20 @@ class SummaryTally {
     phases: new Map(),
     sources: new Map(),
   };
-  private readonly phasePlace: number;
-  private readonly sourcePlace: number;
 
-  constructor(extraColumns: readonly Column[] = []) {
-    this.phasePlace = extraColumns.findIndex(({ name }) => name === 'phase');
-    this.sourcePlace = extraColumns.findIndex(({ name }) => name === 'source_category');
-  }
-
-  addRow({ teacher_moves: moves, zero_weight_reason, extras }: Row): void {
-    this.totals.legal_moves += moves.length;
-    for (const move of moves) if (move.searched) this.totals.searched_moves++;
-    if (topMove(moves) !== moves[0]) this.totals.best_move_not_top++;
-    bump(this.counts.zero_weight, zero_weight_reason);
-    bump(this.counts.phases, extras[this.phasePlace]);
-    bump(this.counts.sources, extras[this.sourcePlace]);
+  addRows(columns: ReadonlyMap<string, Vector>): void {
+    const moves = new MoveColumns(must(columns.get('teacher_moves')));
+    const searched = moves.field('searched');
+    for (let row = 0; row < moves.lists.length; row++) {
+      const [start, end] = [moves.start(row), moves.end(row)];
+      this.totals.legal_moves += end - start;
+      for (let place = start; place < end; place++) this.totals.searched_moves += searched[place] as number;
+      if (moves.top(row) !== start) this.totals.best_move_not_top++;
+    }
+    for (const [key, name] of COUNTED_COLUMNS) {
+      const vector = columns.get(name);
+      for (const cell of vector ? cellsOf(vector) : []) bump(this.counts[key], cell);
+    }
   }
 
   addSummary(summary: Summary): void {
@@ -107,29 +114,6 @@ function engineBuilds(ranges: Iterable<BuildRange>): DatasetManifest['engine_bui
   return [...builds.values()];
 }
 
-/** Gives the build that, by the manifest, labelled a row. */
-export function buildFinder(manifest: DatasetManifest): (split: string, planIndex: number) => Build | undefined {
-  const bySplit = new Map<string, Omit<BuildRange, 'rows'>[]>();
-  for (const { rows: _rows, row_ranges, ...build } of manifest.engine_builds) {
-    for (const range of row_ranges) {
-      if (!bySplit.has(range.split)) bySplit.set(range.split, []);
-      bySplit.get(range.split)?.push({ build, ...range });
-    }
-  }
-  for (const ranges of bySplit.values()) ranges.sort((a, b) => a.first_row - b.first_row);
-  return (split, planIndex) => {
-    const ranges = bySplit.get(split) ?? [];
-    for (let low = 0, high = ranges.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      const range = must(ranges[middle]);
-      if (planIndex < range.first_row) high = middle;
-      else if (planIndex >= range.end_row) low = middle + 1;
-      else return range.build;
-    }
-    return undefined;
-  };
-}
-
 /** All that the manifest needs to know of a shard, but for its final name. */
 export interface ShardRecord extends Omit<Shard, 'file'> {
   /** Named as receipts store it. */
@@ -140,22 +124,21 @@ export interface ShardRecord extends Omit<Shard, 'file'> {
 /** Counts the rows of one shard. */
 export class ShardTally {
   private readonly ranges: BuildRange[] = [];
-  private readonly summary: SummaryTally;
+  private readonly summary = new SummaryTally();
 
-  constructor(extraColumns: Column[]) {
-    this.summary = new SummaryTally(extraColumns);
-  }
-
-  add({ row, build }: RowWithBuild): Row {
-    this.summary.addRow(row);
-    extendRanges(this.ranges, {
-      build,
-      split: row.split,
-      first_row: row.plan_index,
-      end_row: row.plan_index + 1,
-      rows: 1,
-    });
-    return row;
+  add(columns: ReadonlyMap<string, Vector>, builds: readonly Build[]): void {
+    this.summary.addRows(columns);
+    const splitAt = cellReader(must(columns.get('split')));
+    for (const [at, index] of (cellsOf(must(columns.get('plan_index'))) as number[]).entries()) {
+      const range = {
+        build: must(builds[at]),
+        split: splitAt(at) as string,
+        first_row: index,
+        end_row: index + 1,
+        rows: 1,
+      };
+      extendRanges(this.ranges, range);
+    }
   }
 
   record({ bytes, sha256 }: Pick<Shard, 'bytes' | 'sha256'>): ShardRecord {

@@ -3,13 +3,16 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { compareSplits } from '../chess/splits.js';
-import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
-import { cutInto } from '../io/batches.js';
-import { type Cell, type Column, rowBytes, textBytes, typeName } from '../io/columns.js';
+import { type Cell, type Column, textBytes, typeName } from '../io/columns.js';
 import { GENERATOR } from '../io/package.js';
-import { encodeParquet } from '../io/parquet-write.js';
+import { encodeVectors, type VectorBatch } from '../io/parquet-write.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
+import type { Vector } from '../io/vector.js';
+import { vectorOf } from '../io/vector-build.js';
+import { addCellBytes, cellsOf } from '../io/vector-read.js';
+import type { Build } from '../recipe/build.js';
+import { unpackLabel } from '../recipe/packed-label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
 import {
@@ -19,12 +22,13 @@ import {
   REJECTED_FILE,
   SCHEMA_VERSION,
 } from '../store/manifest.js';
-import { completeFolder, nameShards, pendingPath, writeNewFolder } from '../store/write.js';
+import { completeFolder, nameShards } from '../store/write.js';
 import { plural } from '../text.js';
 import { makeCard } from './card.js';
-import { inspectShard, readBatches } from './reader.js';
+import { cellsIn, readBatches } from './reader.js';
 import { type Rejection, writeRejections } from './rejections.js';
-import type { Row, RowWithBuild, StandardFields } from './row.js';
+import { type LabelledRow, labelFields } from './row.js';
+import { labelVectors } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
 import { describeShards, type ShardRecord, ShardTally } from './tally.js';
 
@@ -60,7 +64,46 @@ export interface DatasetContents {
   rejections: AsyncIterable<Rejection[]> | Iterable<Rejection[]>;
 }
 
-const STANDARD_NAMES = ROW_COLUMNS.map(({ name }) => name as keyof StandardFields);
+/** Consecutive rows of one split, ready to be written. */
+export interface ShardBatch {
+  columns: Map<string, Vector>;
+  rowBytes: number[];
+  builds: Build[];
+}
+
+/** `columns` are all of a shard's, in its order. */
+export function shardBatch(columns: Map<string, Vector>, builds: Build[]): ShardBatch {
+  // Only the game and the plan's columns can be large.
+  const rowBytes = cellsOf(must(columns.get('source_game_id'))).map((game) => textBytes(String(game)));
+  for (const vector of [...columns.values()].slice(ROW_COLUMNS.length)) addCellBytes(rowBytes, vector);
+  return { columns, rowBytes, builds };
+}
+
+export function batchOfLabelled(labelled: readonly LabelledRow[], { recipe, extraColumns }: ShardLayout): ShardBatch {
+  const labels = labelVectors(labelled.map(({ label }) => labelFields(unpackLabel(label), recipe)));
+  const others: Record<string, (one: LabelledRow) => Cell> = {
+    plan_index: ({ row }) => row.index,
+    fen: ({ row }) => row.fen,
+    split: ({ row }) => row.split,
+    source_game_id: ({ row }) => row.game,
+    engine_id: ({ build }) => build.engine_id,
+  };
+  const columns = new Map<string, Vector>();
+  for (const { name, type } of ROW_COLUMNS)
+    columns.set(name, labels.get(name) ?? vectorOf(type, labelled.map(must(others[name]))));
+  for (const [place, { name, type }] of extraColumns.entries())
+    columns.set(
+      name,
+      vectorOf(
+        type,
+        labelled.map(({ row }) => row.extras[place] ?? null),
+      ),
+    );
+  return shardBatch(
+    columns,
+    labelled.map(({ build }) => build),
+  );
+}
 
 /** Parsing puts the recipe's keys in the schema's order, so that equal recipes give equal bytes. */
 export function shardMetadata(recipe: Recipe): unknown {
@@ -68,19 +111,18 @@ export function shardMetadata(recipe: Recipe): unknown {
 }
 
 /** The one encoder of rows. It embeds only the schema version and the recipe, so equal rows give equal bytes. */
-export function encodeRows(
+export function encodeShard(
   { recipe, extraColumns }: ShardLayout,
-  batches: AsyncIterable<Row[]> | Iterable<Row[]>,
+  batches: AsyncIterable<ShardBatch> | Iterable<ShardBatch>,
+  tally?: ShardTally,
 ): AsyncGenerator<Uint8Array> {
-  const cell = (row: Row, column: number): Cell => {
-    const name = STANDARD_NAMES[column];
-    return name ? row[name] : (row.extras[column - STANDARD_NAMES.length] ?? null);
-  };
-  const bytesOf = (row: Row): number => textBytes(row.source_game_id) + rowBytes(extraColumns, row.extras);
-  return encodeParquet(
-    { columns: [...ROW_COLUMNS, ...extraColumns], metadata: shardMetadata(recipe), cell, bytesOf },
-    batches,
-  );
+  async function* tallied(): AsyncGenerator<VectorBatch> {
+    for await (const { columns, rowBytes, builds } of batches) {
+      tally?.add(columns, builds);
+      yield { vectors: [...columns.values()], rowBytes };
+    }
+  }
+  return encodeVectors({ columns: [...ROW_COLUMNS, ...extraColumns], metadata: shardMetadata(recipe) }, tallied());
 }
 
 /** Writes one or more rows of one split, in plan order. */
@@ -88,13 +130,10 @@ export async function writeShard(
   locked: LockedFolder,
   path: string,
   layout: ShardLayout,
-  batches: AsyncIterable<RowWithBuild[]> | Iterable<RowWithBuild[]>,
+  batches: AsyncIterable<ShardBatch> | Iterable<ShardBatch>,
 ): Promise<PendingShard> {
-  const tally = new ShardTally(layout.extraColumns);
-  async function* tallied(): AsyncGenerator<Row[]> {
-    for await (const batch of batches) yield batch.map((row) => tally.add(row));
-  }
-  return { ...tally.record(await writeLocked(locked, path, encodeRows(layout, tallied()))), path };
+  const tally = new ShardTally();
+  return { ...tally.record(await writeLocked(locked, path, encodeShard(layout, batches, tally))), path };
 }
 
 /** Counts the rows and games of each split, and refuses a game that is in two. */
@@ -104,11 +143,9 @@ async function countSplits(shards: PendingShard[]): Promise<DatasetFields['split
   try {
     for (const { path, split, rows: shardRows } of shards) {
       rows.set(split, (rows.get(split) ?? 0) + shardRows);
-      for await (const { columns } of readBatches(await inspectShard(path), {
-        columns: ['plan_index', 'source_game_id'],
-      })) {
-        const indices = must(columns.get('plan_index'));
-        for (const [at, id] of must(columns.get('source_game_id')).entries())
+      for await (const batch of readBatches(path, { columns: ['plan_index', 'source_game_id'] })) {
+        const indices = cellsIn(batch, 'plan_index');
+        for (const [at, id] of cellsIn(batch, 'source_game_id').entries())
           games.add(String(id), split, Number(indices[at]));
       }
     }
@@ -148,28 +185,4 @@ export async function completeDataset(
   });
   await completeFolder(locked, manifest, { shards: nameShards(shards), card: makeCard(manifest) });
   return manifest;
-}
-
-export interface Derivation extends DatasetContents {
-  title: string;
-  rows: number;
-  /** The rows of each split, in plan order. */
-  splits: AsyncIterable<RowWithBuild[]>[];
-}
-
-/** Writes a new dataset from the rows of others. */
-export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<DatasetManifest> {
-  const { title, origin, extraColumns, rows: total } = derivation;
-  const layout = { recipe: origin.recipe, extraColumns };
-  return writeNewFolder(output, outer, async (locked, context) => {
-    const pending: PendingShard[] = [];
-    await withProgress(context, { title, unit: 'rows', total }, async (progress) => {
-      for (const split of derivation.splits) {
-        for await (const rows of cutInto(progress.track(split), origin.shard_rows)) {
-          pending.push(await writeShard(locked, pendingPath(locked, pending.length), layout, rows));
-        }
-      }
-    });
-    return completeDataset(locked, derivation, pending);
-  });
 }

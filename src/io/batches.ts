@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import { ScratchFile } from './scratch.js';
 
-type Batches<T> = AsyncIterable<T[]> | Iterable<T[]>;
+export type Batches<T> = AsyncIterable<T[]> | Iterable<T[]>;
 
 export interface Grouping<T> {
   items: number;
@@ -9,6 +9,8 @@ export interface Grouping<T> {
   mostBytes: number;
   pieceBytes: number;
   bytesOf(item: T): number;
+  /** For items that refer to more than their own data: the same items, fit to be stored. */
+  detach?(piece: T[]): T[];
 }
 
 /** The same items in groups, which depend on the items alone. While a large group grows, its pieces wait on disk. */
@@ -40,7 +42,7 @@ export async function* regroup<T>(batches: Batches<T>, grouping: Grouping<T>): A
             yield* takeStored();
             yield piece;
           } else {
-            const bytes = serialize(piece);
+            const bytes = serialize(grouping.detach?.(piece) ?? piece);
             file.append(bytes);
             stored.push(bytes.length);
           }
@@ -57,7 +59,7 @@ export async function* regroup<T>(batches: Batches<T>, grouping: Grouping<T>): A
 }
 
 /** Cuts a stream into consecutive streams of `size` items. Each must be read to its end before the next is taken. */
-export async function* cutInto<T>(batches: Batches<T>, size: number): AsyncGenerator<AsyncGenerator<T[]>> {
+async function* cutInto<T>(batches: Batches<T>, size: number): AsyncGenerator<AsyncGenerator<T[]>> {
   const source = Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
   let held: T[] = [];
   async function hasMore(): Promise<boolean> {

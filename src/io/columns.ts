@@ -51,11 +51,10 @@ export function typeName(type: ColumnType): string {
   }
 }
 
-export function holdsText(type: ColumnType): boolean {
-  if (type.kind === 'list') return holdsText(type.item);
-  return type.kind === 'struct'
-    ? type.fields.some((field) => holdsText(field.type))
-    : type.kind === 'string' || type.kind === 'binary';
+/** The types that Parquet stores a column as, in its order. */
+export function leavesOf(type: ColumnType): ColumnType[] {
+  if (type.kind === 'list') return leavesOf(type.item);
+  return type.kind === 'struct' ? type.fields.flatMap((field) => leavesOf(field.type)) : [type];
 }
 
 export function floatCell(value: number): Cell {
@@ -76,7 +75,7 @@ export function textBytes(text: string): number {
 }
 
 /** It goes by the type, so that a value counts the same from a plan, a checkpoint or a shard. */
-function cellBytes(type: ColumnType, cell: Cell | undefined): number {
+export function cellBytes(type: ColumnType, cell: Cell | undefined): number {
   if (cell === null || cell === undefined) return 8;
   if (type.kind === 'string' || type.kind === 'binary') return 8 + textBytes(cell as string);
   let bytes = 8;

@@ -1,83 +1,34 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Field, tableFromIPC } from 'apache-arrow';
-import type { ParquetFile, ReaderOptions, RecordBatch, RowGroupMetaData } from 'parquet-wasm/node';
+import type { ParquetFile, ReaderOptions, RecordBatch } from 'parquet-wasm/node';
 import { ExpectedError, InputError, isSystemError, messageOf, must } from '../errors.js';
-import { formatBytes, printable } from '../text.js';
-import { readCells } from './arrow-read.js';
+import { printable } from '../text.js';
+import { vectorsFromIpc } from './arrow.js';
 import { fromArrowType } from './arrow-types.js';
-import { type Column, type ColumnBatch, holdsText } from './columns.js';
+import type { Column, ColumnBatch } from './columns.js';
+import {
+  batchRows,
+  describeGroup,
+  type GroupSlice,
+  longTexts,
+  projectionOf,
+  type RowGroup,
+  refuseLargeGroup,
+  type Selection,
+  slicesOf,
+} from './parquet-groups.js';
 import { guardedRead, parquet } from './parquet-wasm.js';
+import type { Vector } from './vector.js';
+import { cellsOf } from './vector-read.js';
 
-/** Small enough that V8 frees a batch of labelled rows while it is still young, which keeps the heap small. */
-const BATCH_ROWS = 512;
-/** A batch has fewer rows where they are large. */
-const BATCH_BYTES = 16 << 20;
 const PROBE_ROWS = 8;
-/** parquet-wasm holds a compressed row group whole, in 32-bit memory. */
-const MAX_GROUP_BYTES = 2e9;
 
-/** One leaf of one column, in one row group. */
-interface Chunk {
-  column: string;
-  compressed: number;
-  /** At least what it takes once it is decoded. */
-  decoded: number;
-  /** It is large enough to hold a long text that a dictionary repeats in every row. */
-  mayHideSize: boolean;
-}
-
-interface RowGroup {
-  rows: number;
-  chunks: Chunk[];
-}
-
-function describeGroup(group: RowGroupMetaData): RowGroup {
-  const chunks = group.columns().map((chunk): Chunk => {
-    const encoded = chunk.uncompressedSize();
-    const described = {
-      column: chunk.columnPath()[0] ?? '',
-      compressed: chunk.compressedSize(),
-      decoded: Math.max(encoded, 8 * chunk.numValues()),
-      mayHideSize: encoded * BATCH_ROWS > 4 * BATCH_BYTES,
-    };
-    chunk.free();
-    return described;
-  });
-  const rows = group.numRows();
-  group.free();
-  return { rows, chunks };
-}
-
-const sumOf = (chunks: Chunk[], key: 'compressed' | 'decoded'): number =>
-  chunks.reduce((sum, chunk) => sum + chunk[key], 0);
-
-/** parquet-wasm reads a dot in a name as a path into a struct, so such a column is had only by reading all. */
-const projectionOf = (names: readonly string[]): string[] | undefined =>
-  names.some((name) => name.includes('.')) ? undefined : [...names];
-
-const chunksOf = ({ chunks }: RowGroup, projection: string[] | undefined): Chunk[] =>
-  chunks.filter(({ column }) => projection?.includes(column) ?? true);
-
-/** Refuses a file in which these columns cannot be read. */
-export function refuseLargeGroups(
-  path: string,
-  { groups }: Pick<ParquetInfo, 'groups'>,
-  names: readonly string[],
-): void {
-  for (const [number, group] of groups.entries()) {
-    const bytes = sumOf(chunksOf(group, projectionOf(names)), 'compressed');
-    if (bytes <= MAX_GROUP_BYTES) continue;
-    throw new InputError(
-      `${path}: row group ${number} holds ${formatBytes(bytes)}, over the limit of ${formatBytes(MAX_GROUP_BYTES)}. ` +
-        `Write the file with smaller ones, as pyarrow's write_table(..., row_group_size=${Math.ceil((group.rows * 1e8) / bytes)}) does, or drop its large columns.`,
-    );
-  }
-}
-
-interface ReadOptions {
-  /** Which columns to give, in this order; all that can be carried by default. */
-  columns?: readonly string[];
-  firstRow?: number;
+/** Consecutive rows, with a vector for each selected column. */
+export interface ParquetBatch {
+  length: number;
+  /** In memory. */
+  bytes: number;
+  vectors: Vector[];
 }
 
 /** The part of a Blob that parquet-wasm uses. Node's own `openAsBlob` gets sizes above 4 GiB wrong. */
@@ -116,7 +67,7 @@ async function* guardedBatches(stream: ReadableStream<RecordBatch>): AsyncGenera
   }
 }
 
-class ParquetReader {
+export class ParquetReader {
   readonly columns: Column[] = [];
   /** Columns of a type that we cannot carry, such as an interval. */
   readonly unsupported: { name: string; type: string }[] = [];
@@ -125,7 +76,7 @@ class ParquetReader {
   readonly groups: RowGroup[];
 
   private constructor(
-    private readonly path: string,
+    readonly path: string,
     private readonly handle: FileHandle,
     private readonly file: ParquetFile,
     private readonly readErrors: unknown[],
@@ -160,30 +111,19 @@ class ParquetReader {
     }
   }
 
-  /** Holds one compressed row group in memory at a time. */
-  async *batches({ columns, firstRow = 0 }: ReadOptions = {}): AsyncGenerator<ColumnBatch> {
-    const names = columns ?? this.columns.map((column) => column.name);
-    const projection = projectionOf(names);
-    refuseLargeGroups(this.path, this, names);
-    let skip = firstRow;
+  /** Holds the selected part of the compressed row group in memory. */
+  async *batches({ group: number, from, to }: GroupSlice, selection: Selection): AsyncGenerator<ParquetBatch> {
+    const group = must(this.groups[number]);
+    refuseLargeGroup(this.path, group, selection);
     try {
-      for (const [group, { rows }] of this.groups.entries()) {
-        if (skip >= rows) {
-          skip -= rows;
-          continue;
-        }
-        const batchSize = await this.batchRows(group, projection);
-        for await (const batch of this.stream({ rowGroups: [group], batchSize, columns: projection })) {
-          if (this.readErrors.length) throw this.readErrors[0];
-          const { numRows } = batch;
-          if (skip >= numRows) batch.free();
-          else {
-            const table = tableFromIPC(batch.intoIPCStream());
-            const cells = names.map((name) => readCells(must(table.getChild(name)?.data[0])));
-            yield skip ? cells.map((column) => column.slice(skip)) : cells;
-          }
-          skip = Math.max(0, skip - numRows);
-        }
+      const batchSize = batchRows(group, selection, await this.probeRowBytes(group, selection));
+      const rows = to - from < group.rows ? { offset: from, limit: to - from } : {};
+      const columns = projectionOf(group, selection);
+      for await (const batch of this.stream({ rowGroups: [number], batchSize, columns, ...rows })) {
+        if (this.readErrors.length) throw this.readErrors[0];
+        const { numRows: length } = batch;
+        const ipc = batch.intoIPCStream();
+        yield { length, bytes: ipc.length, vectors: vectorsFromIpc(ipc, selection.columns) };
       }
     } catch (error) {
       throw unreadable(this.path, this.readErrors[0] ?? error);
@@ -199,22 +139,16 @@ class ParquetReader {
     yield* guardedBatches(await guardedRead(() => this.file.stream(options)));
   }
 
-  /** Judges a group's rows by the footer, and by the first few where that may understate them. */
-  private async batchRows(number: number, projection: string[] | undefined): Promise<number> {
-    const group = must(this.groups[number]);
-    const chunks = chunksOf(group, projection);
-    let rowBytes = sumOf(chunks, 'decoded') / (group.rows || 1);
-    const doubtful = this.columns
-      .filter(
-        ({ name, type }) => holdsText(type) && chunks.some(({ column, mayHideSize }) => column === name && mayHideSize),
-      )
-      .map(({ name }) => name);
-    const probe = { rowGroups: [number], limit: PROBE_ROWS, columns: projectionOf(doubtful) };
-    for await (const batch of doubtful.length ? this.stream(probe) : []) {
+  /** The size of a group's first few rows, where the footer may understate it. */
+  private async probeRowBytes(group: RowGroup, selection: Selection): Promise<number> {
+    const doubtful = longTexts(group, selection, this.columns);
+    const probe = { rowGroups: [group.number], limit: PROBE_ROWS, columns: projectionOf(group, doubtful) };
+    let rowBytes = 0;
+    for await (const batch of doubtful.columns.length ? this.stream(probe) : []) {
       const { numRows } = batch;
-      rowBytes = Math.max(rowBytes, batch.intoIPCStream().length / numRows);
+      rowBytes = batch.intoIPCStream().length / numRows;
     }
-    return Math.max(1, Math.min(BATCH_ROWS, Math.floor(BATCH_BYTES / rowBytes)));
+    return rowBytes;
   }
 }
 
@@ -227,10 +161,17 @@ export async function inspectParquet(path: string): Promise<ParquetInfo> {
   return { columns, unsupported, metadata, rows, groups };
 }
 
-export async function* readParquet(path: string, options?: ReadOptions): AsyncGenerator<ColumnBatch> {
+/** The cells of these columns, in this order; by default of all that can be carried. */
+export async function* readParquet(
+  path: string,
+  { columns, firstRow }: { columns?: readonly string[]; firstRow?: number } = {},
+): AsyncGenerator<ColumnBatch> {
   const reader = await ParquetReader.open(path);
   try {
-    yield* reader.batches(options);
+    const selection = { columns: columns ?? reader.columns.map(({ name }) => name) };
+    for (const group of reader.groups) refuseLargeGroup(path, group, selection);
+    for (const slice of slicesOf(reader.groups, firstRow))
+      for await (const { vectors } of reader.batches(slice, selection)) yield vectors.map(cellsOf);
   } finally {
     await reader.close();
   }

@@ -1,11 +1,14 @@
-import { makeData, RecordBatch, Schema, Struct, Table, tableToIPC } from 'apache-arrow';
+// Rows or vectors to zstd Parquet. Equal rows give equal bytes, however they were batched.
+
 import type { RecordBatch as WasmBatch } from 'parquet-wasm/node';
 import { must } from '../errors.js';
-import { buildData } from './arrow-build.js';
-import { toArrowFields } from './arrow-types.js';
-import { regroup } from './batches.js';
+import { ipcEncoder } from './arrow.js';
+import { type Batches, regroup } from './batches.js';
 import { type Cell, type Column, rowBytes } from './columns.js';
 import { parquet } from './parquet-wasm.js';
+import { joinSpans, type Vector } from './vector.js';
+import { vectorOf } from './vector-build.js';
+import { addCellBytes } from './vector-read.js';
 
 /** Part of the file format: other sizes give other bytes. */
 const ROW_GROUP_ROWS = 2048;
@@ -16,40 +19,39 @@ const JOINED_PIECES_BYTES = 64 << 20;
 /** One key only: parquet-wasm writes several in random order. */
 export const METADATA_KEY = 'gen_policy';
 
-export interface ParquetLayout<Row> {
+export interface ParquetLayout {
   columns: readonly Column[];
   metadata: unknown;
   rowGroupRows?: number;
-  cell(row: Row, column: number): Cell;
-  /** For rows of which only some cells can be large. By default all are measured. */
-  bytesOf?(row: Row): number;
 }
 
-/** The `cell` of a layout whose rows are arrays. */
-export const cellAt = (row: Cell[], column: number): Cell => row[column] ?? null;
-
-function toWasmBatch<Row>(schema: Schema, layout: ParquetLayout<Row>, rows: Row[]): WasmBatch {
-  const children = layout.columns.map(({ type }, column) =>
-    buildData(
-      type,
-      rows.map((row) => layout.cell(row, column)),
-    ),
-  );
-  const data = makeData({ type: new Struct(schema.fields), length: rows.length, nullCount: 0, children });
-  const table = parquet.Table.fromIPCStream(tableToIPC(new Table(new RecordBatch(schema, data)), 'stream'));
-  const batch = must(table.recordBatch(0));
-  table.free();
-  return batch;
+/** Consecutive rows, with a vector for each column of the layout. */
+export interface VectorBatch {
+  vectors: Vector[];
+  /** The size of each row, by which very large rows are grouped. */
+  rowBytes: number[];
 }
 
-/** Encodes one or more rows as zstd Parquet. Equal rows give equal bytes, however they were batched. */
-export async function* encodeParquet<Row>(
-  layout: ParquetLayout<Row>,
-  batches: AsyncIterable<Row[]> | Iterable<Row[]>,
+export function vectorBatch(vectors: Vector[]): VectorBatch {
+  const sizes = new Array<number>(must(vectors[0]).length).fill(0);
+  for (const vector of vectors) addCellBytes(sizes, vector);
+  return { vectors, rowBytes: sizes };
+}
+
+async function* encodeGroups<Row>(
+  layout: ParquetLayout,
+  groups: AsyncGenerator<Row[]>,
+  vectorsOf: (group: Row[]) => Vector[],
 ): AsyncGenerator<Uint8Array> {
   const { rowGroupRows = ROW_GROUP_ROWS } = layout;
   const metadata = new Map([[METADATA_KEY, JSON.stringify(layout.metadata)]]);
-  const schema = new Schema(toArrowFields(layout.columns), metadata);
+  const ipcOf = ipcEncoder(layout.columns, metadata);
+  function toWasmBatch(group: Row[]): WasmBatch {
+    const table = parquet.Table.fromIPCStream(ipcOf(vectorsOf(group)));
+    const batch = must(table.recordBatch(0));
+    table.free();
+    return batch;
+  }
   const properties = new parquet.WriterPropertiesBuilder()
     .setCompression(parquet.Compression.ZSTD)
     .setMaxRowGroupSize(rowGroupRows)
@@ -57,22 +59,13 @@ export async function* encodeParquet<Row>(
     .setStatisticsEnabled(parquet.EnabledStatistics.Chunk)
     .setKeyValueMetadata(metadata)
     .build();
-  const {
-    columns,
-    bytesOf = (row) =>
-      rowBytes(
-        columns,
-        columns.map((_, column) => layout.cell(row, column)),
-      ),
-  } = layout;
-  const groups = regroup(batches, { items: rowGroupRows, ...LARGE_GROUPS, bytesOf });
   const failures: unknown[] = [];
   const source = new ReadableStream<WasmBatch>(
     {
       async pull(controller): Promise<void> {
         try {
           const group = await groups.next();
-          if (!group.done) return controller.enqueue(toWasmBatch(schema, layout, group.value));
+          if (!group.done) return controller.enqueue(toWasmBatch(group.value));
         } catch (error) {
           // An error that passes through WebAssembly loses its type, so end the stream and throw it afterwards.
           failures.push(error);
@@ -88,4 +81,62 @@ export async function* encodeParquet<Row>(
     failures.push(error);
   }
   if (failures.length) throw failures[0];
+}
+
+/** The `cell` of a layout whose rows are arrays. */
+export const cellAt = (row: Cell[], column: number): Cell => row[column] ?? null;
+
+/** Encodes one or more rows. */
+export function encodeParquet<Row>(
+  layout: ParquetLayout & { cell(row: Row, column: number): Cell },
+  batches: Batches<Row>,
+): AsyncGenerator<Uint8Array> {
+  const { columns, cell, rowGroupRows: items = ROW_GROUP_ROWS } = layout;
+  const bytesOf = (row: Row): number =>
+    rowBytes(
+      columns,
+      columns.map((_, column) => cell(row, column)),
+    );
+  return encodeGroups(layout, regroup(batches, { items, ...LARGE_GROUPS, bytesOf }), (rows) =>
+    columns.map(({ type }, column) =>
+      vectorOf(
+        type,
+        rows.map((row) => cell(row, column)),
+      ),
+    ),
+  );
+}
+
+interface RowOfBatch {
+  batch: VectorBatch;
+  at: number;
+}
+
+const rowsOf = (batch: VectorBatch): RowOfBatch[] => batch.rowBytes.map((_, at) => ({ batch, at }));
+const bytesOfRow = ({ batch, at }: RowOfBatch): number => must(batch.rowBytes[at]);
+
+function joinRows(rows: RowOfBatch[]): Vector[] {
+  const spans: (RowOfBatch & { end: number })[] = [];
+  for (const { batch, at } of rows) {
+    const last = spans.at(-1);
+    if (last?.batch === batch && last.end === at) last.end++;
+    else spans.push({ batch, at, end: at + 1 });
+  }
+  return must(rows[0]).batch.vectors.map((_, column) =>
+    joinSpans(spans.map(({ batch, at, end }) => ({ vector: must(batch.vectors[column]), from: at, to: end }))),
+  );
+}
+
+/** Gives the bytes that `encodeParquet` gives for the same rows. */
+export function encodeVectors(
+  layout: ParquetLayout,
+  batches: AsyncIterable<VectorBatch> | Iterable<VectorBatch>,
+): AsyncGenerator<Uint8Array> {
+  async function* rows(): AsyncGenerator<RowOfBatch[]> {
+    for await (const batch of batches) yield rowsOf(batch);
+  }
+  const detach = (piece: RowOfBatch[]): RowOfBatch[] =>
+    rowsOf({ vectors: joinRows(piece), rowBytes: piece.map(bytesOfRow) });
+  const items = layout.rowGroupRows ?? ROW_GROUP_ROWS;
+  return encodeGroups(layout, regroup(rows(), { items, ...LARGE_GROUPS, bytesOf: bytesOfRow, detach }), joinRows);
 }

@@ -70,6 +70,10 @@ export class Thread<Api extends Methods, Event = never> {
     );
   }
 
+  get openCalls(): number {
+    return this.waiting.size;
+  }
+
   call<Name extends keyof Api & string>(
     method: Name,
     ...args: Parameters<Api[Name]>

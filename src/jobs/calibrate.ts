@@ -1,12 +1,7 @@
-import {
-  type Calibration,
-  CalibrationTally,
-  calibrationObstacle,
-  measurePlay,
-  SHALLOW_DEPTH,
-} from '../analysis/calibration.js';
+import { type Calibration, calibrationObstacle, SHALLOW_DEPTH } from '../analysis/calibration.js';
+import { survey } from '../analysis/survey.js';
 import type { JobContext } from '../context.js';
-import { openScoredFolder, scanScored } from '../dataset/scored.js';
+import { openScoredFolder } from '../dataset/scored.js';
 import { InputError } from '../errors.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
@@ -32,7 +27,11 @@ export function shallowWarning({ shallow_share }: Calibration): string | undefin
 }
 
 /** Measures, per rating band, what the played moves give away and which temperature does the same. */
-export async function calibrate(folder: string, context: JobContext): Promise<Calibration> {
+export async function calibrate(
+  folder: string,
+  workers: number | undefined,
+  context: JobContext,
+): Promise<Calibration> {
   const manifest = await readDatasetManifest(folder);
   const source = await openScoredFolder(folder, context);
   const obstacle = calibrationObstacle(source);
@@ -43,22 +42,11 @@ export async function calibrate(folder: string, context: JobContext): Promise<Ca
     );
   }
   if (obstacle) throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
-  const tally = new CalibrationTally();
-  try {
-    await scanScored(
-      source,
-      (batch) => measurePlay(batch, manifest.recipe),
-      (finding) => tally.merge(finding),
-      context,
-    );
-    const calibration = await tally.result(context.signal);
-    if (!calibration.positions)
-      throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);
-    const warning = shallowWarning(calibration);
-    if (warning) context.log.warn(warning);
-    if (!manifest.splits.train) context.log.warn('there is no train split, so no temperature can be fitted.');
-    return calibration;
-  } finally {
-    tally.close();
-  }
+  const { calibration } = await survey(source, { play: true }, workers, context);
+  if (!calibration.positions)
+    throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);
+  const warning = shallowWarning(calibration);
+  if (warning) context.log.warn(warning);
+  if (!manifest.splits.train) context.log.warn('there is no train split, so no temperature can be fitted.');
+  return calibration;
 }

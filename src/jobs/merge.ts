@@ -1,12 +1,10 @@
 // `merge`: joins the parts of a job array into the dataset that one run would have made.
 
-import { compareSplits } from '../chess/splits.js';
 import type { JobContext } from '../context.js';
 import { confirmComplete } from '../dataset/confirm.js';
-import { extraColumnsOf, openShard, readRows } from '../dataset/reader.js';
+import { deriveDataset } from '../dataset/derive.js';
+import { extraColumnsOf, openShard } from '../dataset/reader.js';
 import { type Rejection, readCheckedRejections } from '../dataset/rejections.js';
-import type { RowWithBuild } from '../dataset/row.js';
-import { deriveDataset } from '../dataset/write.js';
 import { InputError, must } from '../errors.js';
 import { describeEngine } from '../recipe/build.js';
 import { identityDifferences } from '../run/record.js';
@@ -21,6 +19,7 @@ export interface MergeOptions {
   shardRows?: number | undefined;
   license?: string | undefined;
   allowEngineChange?: boolean | undefined;
+  workers?: number | undefined;
 }
 
 interface PartFolder {
@@ -98,7 +97,6 @@ export async function mergeParts(
 ): Promise<DatasetManifest> {
   const parts = await openParts(folders, options);
   const { input_plan, plan_reader, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
-  const total = (key: 'rows' | 'rejected_rows'): number => parts.reduce((sum, { manifest }) => sum + manifest[key], 0);
   const origin = {
     input_plan,
     plan_reader,
@@ -123,23 +121,18 @@ export async function mergeParts(
   }
   const sample = parts.find(({ manifest }) => manifest.rows);
   if (!sample) throw new InputError('no part has a labelled row, so there is nothing to merge. Correct the plan.');
-  async function* splitRows(split: string): AsyncGenerator<RowWithBuild[]> {
-    for (const { folder, manifest } of parts) yield* readRows(folder, manifest, (shard) => shard.split === split);
-  }
   async function* rejections(): AsyncGenerator<Rejection[]> {
     for (const { folder, manifest } of parts) yield* readCheckedRejections(folder, manifest);
   }
-  const splits = [...new Set(parts.flatMap(({ manifest }) => manifest.shards.map(({ split }) => split)))].sort(
-    compareSplits,
-  );
   const extraColumns = extraColumnsOf(await openShard(sample.folder, must(sample.manifest.shards[0])));
   const derivation = {
     title: 'Merging',
     origin,
     extraColumns,
-    rows: total('rows'),
-    splits: splits.map(splitRows),
-    rejectedRows: total('rejected_rows'),
+    sources: parts,
+    hasNewPolicy: false,
+    workers: options.workers,
+    rejectedRows: parts.reduce((sum, { manifest }) => sum + manifest.rejected_rows, 0),
     rejections: rejections(),
   };
   return deriveDataset(options.output, derivation, context);

@@ -3,13 +3,13 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JobContext, Log } from '../context.js';
+import { buildReader } from '../dataset/builds.js';
 import { cardFault, makeCard } from '../dataset/card.js';
 import { datasetDamage } from '../dataset/confirm.js';
-import { readRows } from '../dataset/reader.js';
+import { openShard, readBatches } from '../dataset/reader.js';
 import { type Rejection, readRejections, writeRejections } from '../dataset/rejections.js';
-import type { RowWithBuild } from '../dataset/row.js';
 import { describeShards, type ShardRecord, ShardTally } from '../dataset/tally.js';
-import { writeShard } from '../dataset/write.js';
+import { batchOfLabelled, type ShardBatch, writeShard } from '../dataset/write.js';
 import { InputError, RunError } from '../errors.js';
 import { makeFolder } from '../io/durable.js';
 import { sha256 } from '../io/hash.js';
@@ -19,7 +19,7 @@ import { type OwnEngine, startEnginesFor } from '../labeller/start.js';
 import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
-import { Checkpoints, datasetRow } from '../run/checkpoint.js';
+import { Checkpoints } from '../run/checkpoint.js';
 import { type Labelling, labelRows } from '../run/label-rows.js';
 import { runKey } from '../run/record.js';
 import { fileFault } from '../store/check-files.js';
@@ -77,13 +77,14 @@ class Repair {
 
   /** If a remade shard differs from the lost one, every count is taken anew, which means reading the other shards. */
   async updatedManifest(): Promise<DatasetManifest> {
-    const { manifest, locked, checked, remade } = this;
+    const { manifest, locked, remade } = this;
     if ([...remade].every(([shard, record]) => shard.sha256 === record.sha256)) return manifest;
     this.context.log.warn('the new labels differ from the lost ones, so the manifest and the card are updated.');
+    const readBuilds = buildReader({ folder: locked.folder, manifest });
     const recount = async (shard: Shard): Promise<ShardRecord> => {
-      const tally = new ShardTally(checked.plan.extraColumns);
-      for await (const rows of readRows(locked.folder, manifest, (one) => one === shard))
-        for (const row of rows) tally.add(row);
+      const tally = new ShardTally();
+      for await (const { columns } of readBatches((await openShard(locked.folder, shard)).path))
+        tally.add(columns, readBuilds(columns));
       return tally.record(shard);
     };
     const records: ShardRecord[] = [];
@@ -98,12 +99,11 @@ class Repair {
     const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
     await makeFolder(checkpoints.folder);
     await this.label(shard, checkpoints, cache);
-    async function* rows(): AsyncGenerator<RowWithBuild[]> {
-      for (const range of await checkpoints.list()) {
-        yield checkpoints.readLabelled(range, shard.split).map((row) => datasetRow(row, recipe));
-      }
-    }
     const layout = { recipe, extraColumns: checked.plan.extraColumns };
+    async function* rows(): AsyncGenerator<ShardBatch> {
+      for (const range of await checkpoints.list())
+        yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
+    }
     const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
     await placeShards(locked, [{ path: pending.path, file: shard.file }]);
     return pending;

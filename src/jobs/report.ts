@@ -3,18 +3,13 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import {
-  type Band,
-  type Calibration,
-  CalibrationTally,
-  calibrationObstacle,
-  measurePlay,
-} from '../analysis/calibration.js';
-import { measureLabels, type Stats, StatsTally } from '../analysis/stats.js';
-import { figuresOf, type MoveView, viewMoves } from '../analysis/views.js';
+import { type Band, calibrationObstacle } from '../analysis/calibration.js';
+import type { Stats } from '../analysis/stats.js';
+import { survey } from '../analysis/survey.js';
+import { figuresOf, type PositionView } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
-import { openScoredFolder, type ScoredBatch, type ScoredFolder, scanScored } from '../dataset/scored.js';
-import { InputError, must } from '../errors.js';
+import { openScoredFolder } from '../dataset/scored.js';
+import { InputError } from '../errors.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
@@ -33,13 +28,14 @@ export interface PageData {
   /** Empty unless `calibrate` would take the dataset. */
   bands: Band[];
   bandsWarning: string | undefined;
-  positions: { fen: string; caption: string; moves: MoveView[] }[];
+  positions: PositionView[];
 }
 
 export interface ReportOptions {
   output: string;
   positions: number;
   seed: number;
+  workers?: number | undefined;
 }
 
 const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
@@ -74,59 +70,9 @@ async function drawRows(rows: number, wanted: number, seed: number, signal: Abor
   return drawn;
 }
 
-type SampledRow = { index: number; position: PageData['positions'][number] };
-
-function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBatch, at: number): SampledRow {
-  const caption = [
-    `Row ${index[at]}`,
-    split[at],
-    phase[at],
-    `game ${game[at]}`,
-    zeroWeight[at] && `weight 0: ${zeroWeight[at]}`,
-  ]
-    .filter(Boolean)
-    .join(' · ');
-  const position = { fen: must(fen[at]), caption, moves: viewMoves(must(fen[at]), must(moves[at])) };
-  return { index: must(index[at]), position };
-}
-
-/** Statistics, the drawn rows and, where the dataset allows, human play, all in one pass. */
-async function survey(
-  source: ScoredFolder,
-  policy: PolicySettings,
-  drawn: ReadonlySet<number>,
-  context: JobContext,
-): Promise<{ stats: Stats; calibration: Calibration | undefined; sample: SampledRow[] }> {
-  const hasPlay = !calibrationObstacle(source);
-  const [stats, play] = [new StatsTally(), new CalibrationTally()];
-  const sample: SampledRow[] = [];
-  try {
-    await scanScored(
-      source,
-      (batch) => ({
-        length: batch.length,
-        labels: measureLabels(batch),
-        play: hasPlay ? measurePlay(batch, policy) : undefined,
-        sample: batch.index.flatMap((_, at) => (drawn.has(batch.firstRow + at) ? viewRow(batch, at) : [])),
-      }),
-      (finding) => {
-        stats.merge(finding.labels);
-        if (finding.play) play.merge(finding.play);
-        sample.push(...finding.sample);
-      },
-      context,
-    );
-    const calibration = hasPlay ? await play.result(context.signal) : undefined;
-    return { stats: await stats.result(context.signal), calibration, sample };
-  } finally {
-    stats.close();
-    play.close();
-  }
-}
-
 export async function writeReport(
   folder: string,
-  { output, positions, seed }: ReportOptions,
+  { output, positions, seed, workers }: ReportOptions,
   context: JobContext,
 ): Promise<Stats> {
   if (!/\.html?$/i.test(output))
@@ -135,7 +81,8 @@ export async function writeReport(
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
   const drawn = await drawRows(source.rows, positions, seed, context.signal);
-  const { stats, calibration, sample } = await survey(source, policy, drawn, context);
+  const wanted = { labels: true, play: !calibrationObstacle(source), drawn };
+  const { stats, calibration, sample } = await survey(source, wanted, workers, context);
   const origin = manifest
     ? [
         ...new Set(manifest.engine_builds.map(({ name }) => name)),
@@ -149,8 +96,8 @@ export async function writeReport(
     figures: figuresOf(stats),
     stats,
     policy,
-    bands: calibration?.bands ?? [],
-    bandsWarning: calibration && shallowWarning(calibration),
+    bands: calibration.bands,
+    bandsWarning: shallowWarning(calibration),
     positions: sample.sort((a, b) => a.index - b.index).map(({ position }) => position),
   });
   await makeFolder(dirname(output));

@@ -2,7 +2,8 @@ import { must, ok } from '../errors.js';
 import { DiskMap } from '../io/disk-map.js';
 import { Numbering } from '../io/spill.js';
 import { type Build, buildKey } from '../recipe/build.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/label.js';
+import type { PackedLabel } from '../recipe/packed-label.js';
 import type { Answer, Labeller } from './labeller.js';
 
 /** Stands before a labeller so that nothing is searched twice: neither a position that repeats, nor a reused one. */
@@ -24,7 +25,7 @@ export class LabelCache {
   }
 
   /** Adds a label from an earlier dataset. */
-  reuse(request: LabelRequest, label: Label, build: Build): void {
+  reuse(request: LabelRequest, label: PackedLabel, build: Build): void {
     this.hasReusedLabels = true;
     this.store(JSON.stringify(request), label, build);
   }
@@ -55,7 +56,7 @@ export class LabelCache {
   private lookUp(key: string): Promise<Answer> | undefined {
     const stored = this.stored.get(key);
     if (stored === undefined) return this.underway.get(key);
-    const [build, label]: [number, Label] = JSON.parse(stored);
+    const [build, label]: [number, PackedLabel] = JSON.parse(stored);
     return Promise.resolve(ok({ label, build: must(this.builds[build]) }));
   }
 
@@ -69,7 +70,7 @@ export class LabelCache {
     return kept;
   }
 
-  private store(key: string, label: Label, build: Build): void {
+  private store(key: string, label: PackedLabel, build: Build): void {
     const number = this.buildNumbers.numberOf(buildKey(build));
     this.builds[number] ??= build;
     this.stored.add(key, JSON.stringify([number, label]));

@@ -1,9 +1,10 @@
 import type { Result } from '../errors.js';
 import type { Build } from '../recipe/build.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/label.js';
+import type { PackedLabel } from '../recipe/packed-label.js';
 
 /** A label and the build that made it, or why the engine could not label the position. */
-export type Answer = Result<{ label: Label; build: Build }>;
+export type Answer = Result<{ label: PackedLabel; build: Build }>;
 
 /** Where a run gets its labels: the pool on this machine, or workers behind a queue. */
 export interface Labeller {

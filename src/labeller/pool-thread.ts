@@ -5,7 +5,8 @@ import PQueue from 'p-queue';
 import { fail, InputError, must, ok, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
 import { emit, serve } from '../io/thread.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
+import type { LabelRequest } from '../recipe/label.js';
+import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { Engine } from '../uci/engine.js';
 import type { EngineCommand } from '../uci/locate.js';
@@ -29,10 +30,9 @@ export interface PoolSetup {
   timeoutSeconds?: number | undefined;
 }
 
-export type Results = [id: number, result: Result<Label>][];
+type Results = [id: number, result: Result<PackedLabel>][];
 
-/** `Results` cross as JSON, which the main thread parses faster than it can clone so many small objects. */
-export type PoolEvent = { resultsJson: string } | { retry: string };
+export type PoolEvent = { results: Results } | { retry: string };
 
 const announceRetry = (retry: string): void => emit({ retry } satisfies PoolEvent);
 
@@ -65,7 +65,7 @@ class RestartingEngine {
   }
 
   /** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
-  async label(request: LabelRequest): Promise<Result<Label>> {
+  async label(request: LabelRequest): Promise<Result<PackedLabel>> {
     const root = prepareRoot(request, this.setup.recipe);
     let reason = '';
     for (const patience of PATIENCE) {
@@ -105,13 +105,13 @@ class RestartingEngine {
     return probed;
   }
 
-  private async attempt(root: Root, patience: number): Promise<Result<Label>> {
+  private async attempt(root: Root, patience: number): Promise<Result<PackedLabel>> {
     const { recipe } = this.setup;
     try {
       if (!this.engine) await this.launch(patience, false);
       const engine = must(this.engine);
       engine.patience = patience;
-      return ok(makeLabel(root, await askEngine(engine, root, recipe), recipe));
+      return ok(packLabel(makeLabel(root, await askEngine(engine, root, recipe), recipe)));
     } catch (error) {
       return fail(await this.discard(error));
     }
@@ -137,7 +137,7 @@ let timer: NodeJS.Timeout | undefined;
 function sendResults(): void {
   clearTimeout(timer);
   timer = undefined;
-  if (unsent.length) emit({ resultsJson: JSON.stringify(unsent) } satisfies PoolEvent);
+  if (unsent.length) emit({ results: unsent } satisfies PoolEvent);
   unsent = [];
 }
 

@@ -4,8 +4,9 @@ import { compiledUrl } from '../io/package.js';
 import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
 import type { Label, LabelRequest } from '../recipe/label.js';
+import { unpackLabel } from '../recipe/packed-label.js';
 import type { Answer, Labeller } from './labeller.js';
-import type { PoolEvent, PoolSetup, PoolThreadApi, Results } from './pool-thread.js';
+import type { PoolEvent, PoolSetup, PoolThreadApi } from './pool-thread.js';
 import type { ProbeResult } from './probe.js';
 
 const ENGINES_PER_THREAD = 12;
@@ -21,7 +22,7 @@ interface PoolThread {
 }
 
 interface Caller {
-  resolve(result: Result<Label>): void;
+  resolve(answer: Answer): void;
   reject(error: unknown): void;
 }
 
@@ -81,19 +82,20 @@ export class EnginePool implements Labeller {
   }
 
   /** Gives a failed result for a position that the engine cannot label, and rejects once the pool is closed or broken. */
-  label(request: LabelRequest): Promise<Result<Label>> {
+  answer(request: LabelRequest): Promise<Answer> {
     if (this.closing !== undefined) return Promise.reject(this.closeReason);
     const id = this.nextId++;
     if (this.backlog.push([id, request]) === 1) queueMicrotask(() => this.dispatch());
     return new Promise((resolve, reject) => this.callers.set(id, { resolve, reject }));
   }
 
+  async label(request: LabelRequest): Promise<Result<Label>> {
+    const answer = await this.answer(request);
+    return answer.ok ? ok(unpackLabel(answer.value.label)) : answer;
+  }
+
   labelAll(requests: LabelRequest[]): Promise<Answer>[] {
-    const { build } = this;
-    return requests.map(async (request) => {
-      const result = await this.label(request);
-      return result.ok ? ok({ label: result.value, build }) : result;
-    });
+    return requests.map((request) => this.answer(request));
   }
 
   /** Delivers the labels that are finished, rejects the others with `reason`, and ends every engine. */
@@ -134,10 +136,9 @@ export class EnginePool implements Labeller {
       this.context.log.warn(`an engine failed: ${event.retry}. Retrying on a fresh process.${last}`);
       return;
     }
-    const results: Results = JSON.parse(event.resultsJson);
-    member.open -= results.length;
-    for (const [id, result] of results) {
-      this.callers.get(id)?.resolve(result);
+    member.open -= event.results.length;
+    for (const [id, result] of event.results) {
+      this.callers.get(id)?.resolve(result.ok ? ok({ label: result.value, build: this.build }) : result);
       this.callers.delete(id);
     }
     this.dispatch();

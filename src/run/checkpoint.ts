@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import type { JobContext } from '../context.js';
 import type { Rejection } from '../dataset/rejections.js';
-import { makeRow, type PlanRow, type RowWithBuild } from '../dataset/row.js';
+import type { LabelledRow, PlanRow } from '../dataset/row.js';
 import { hasCode, InputError, must } from '../errors.js';
 import { listIfPresent } from '../io/files.js';
 import { seal, sha256, unseal } from '../io/hash.js';
@@ -15,18 +15,12 @@ import { assertHeld } from '../io/lock.js';
 import type { RowRange } from '../io/ranges.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
-import type { Recipe } from '../recipe/recipe.js';
+import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
 
 /** The section of rejected rows; no split can have this name. */
 export const REJECTED = '(rejected)';
 const FILE_NAME = /^(\d{10})-(\d{10})\.checkpoint$/;
-
-export interface LabelledRow {
-  row: PlanRow;
-  label: Label;
-  build: Build;
-}
 
 /** What became of a plan row. */
 export type Outcome = LabelledRow | Rejection;
@@ -43,7 +37,8 @@ interface Section {
 
 /** A checkpoint is this header on one sealed line, then one gzipped JSON array per split. */
 interface Header extends RowRange {
-  version: 1;
+  /** Version 1 has each label as an object, and version 2 has it packed. */
+  version: 1 | 2;
   run: string;
   builds: Build[];
   sections: Section[];
@@ -52,10 +47,6 @@ interface Header extends RowRange {
 export class DamagedCheckpoint extends Error {}
 
 const planIndexOf = (outcome: Outcome): number => ('row' in outcome ? outcome.row.index : outcome.plan_index);
-
-export function datasetRow({ row, label, build }: LabelledRow, recipe: Recipe): RowWithBuild {
-  return { row: makeRow(row, label, build.engine_id, recipe), build };
-}
 
 /** A checkpoint's sections, and what its header says of them. A row names its build by its place in `builds`. */
 export async function encodeOutcomes(
@@ -108,7 +99,7 @@ export class Checkpoints {
 
   async write(locked: LockedFolder, range: RowRange, outcomes: readonly Outcome[]): Promise<void> {
     const { builds, sections, body } = await encodeOutcomes(outcomes);
-    const header: Header = { version: 1, run: this.run, first: range.first, end: range.end, builds, sections };
+    const header: Header = { version: 2, run: this.run, first: range.first, end: range.end, builds, sections };
     await writeLocked(locked, this.pathOf(range), Buffer.concat([Buffer.from(seal(header)), body]));
   }
 
@@ -140,8 +131,12 @@ export class Checkpoints {
 
   readLabelled(range: RowRange, split: string): LabelledRow[] {
     return this.read(range, (header, bodyOf) => {
-      const stored = this.decode<{ row: PlanRow; label: Label; build: number }>(header, split, bodyOf);
-      return stored.map(({ row, label, build }) => ({ row, label, build: must(header.builds[build]) }));
+      const stored = this.decode<{ row: PlanRow; label: PackedLabel | Label; build: number }>(header, split, bodyOf);
+      return stored.map(({ row, label, build }) => ({
+        row,
+        label: typeof label === 'string' ? label : packLabel(label),
+        build: must(header.builds[build]),
+      }));
     });
   }
 

@@ -1,15 +1,15 @@
 // `--dry-run`: takes a run's first steps, then times a sample of rows instead of labelling all.
 
 import type { JobContext } from '../context.js';
-import type { PlanRow } from '../dataset/row.js';
-import { encodeRows, type ShardLayout } from '../dataset/write.js';
+import type { LabelledRow, PlanRow } from '../dataset/row.js';
+import { batchOfLabelled, encodeShard, type ShardLayout } from '../dataset/write.js';
 import { must, RunError } from '../errors.js';
 import { gapsIn, rowsIn } from '../io/ranges.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { startEngines } from '../labeller/start.js';
 import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
 import { type RequestMaker, requestMaker } from '../recipe/label.js';
-import { datasetRow, encodeOutcomes, type LabelledRow } from './checkpoint.js';
+import { encodeOutcomes } from './checkpoint.js';
 import { checkpointsOf } from './record.js';
 import { openForReuse } from './reuse.js';
 import { checkRunPlan, openRun, type RunOptions } from './start.js';
@@ -60,8 +60,8 @@ async function timeRows(
   let busyMs = 0;
   async function keepBusy(): Promise<void> {
     for (const row of waiting) {
-      const result = await pool.label(requestOf(row));
-      if (result.ok) labelled.push({ row, label: result.value, build: pool.build });
+      const result = await pool.answer(requestOf(row));
+      if (result.ok) labelled.push({ row, ...result.value });
       if (performance.now() - start > SAMPLE_MS) break;
     }
     busyMs += performance.now() - start;
@@ -71,13 +71,12 @@ async function timeRows(
 }
 
 /** The size of `count` rows. Encoding the sample and half of it tells the cost per row from a file's fixed cost. */
-async function estimateBytes(layout: ShardLayout, labelled: LabelledRow[], count: number): Promise<number> {
-  const rows = labelled.map((row) => datasetRow(row, layout.recipe).row);
+async function estimateBytes(layout: ShardLayout, rows: LabelledRow[], count: number): Promise<number> {
   const half = Math.ceil(rows.length / 2);
   const sizes: number[] = [];
   for (const part of [rows, rows.slice(0, half)]) {
     let bytes = 0;
-    for await (const chunk of encodeRows(layout, [part])) bytes += chunk.length;
+    for await (const chunk of encodeShard(layout, [batchOfLabelled(part, layout)])) bytes += chunk.length;
     sizes.push(bytes);
   }
   const [whole = 0, ofHalf = 0] = sizes;

@@ -51,7 +51,7 @@ export function refuseDifferences(folder: string, differences: string[]): void {
 /** Its presence marks a folder as an unfinished run of ours. */
 export const RUN_FILE = 'run.json';
 const CHECK_FILE = 'plan-check.json';
-const WORK_VERSION = 1;
+const WORK_VERSION = 2;
 
 type RunRecord = RunIdentity & { version: number };
 type SavedCheck = Omit<PlanCheck, 'marks'> & { run: string; marks: string };

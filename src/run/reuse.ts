@@ -1,14 +1,15 @@
 // `--reuse`: fills the cache with the labels of an earlier dataset.
-import { type JobContext, withProgress } from '../context.js';
-import { rowFaults } from '../dataset/check-row.js';
-import { labelOf } from '../dataset/row.js';
+import type { JobContext } from '../context.js';
+import { defaultScanWorkers, Scan, shardSlices } from '../dataset/scan.js';
+import type { Slice } from '../dataset/scan-thread.js';
 import { InputError } from '../errors.js';
+import { compiledUrl } from '../io/package.js';
 import type { LabelCache } from '../labeller/cache.js';
 import { refuseEngineChange } from '../recipe/build.js';
-import { requestMaker } from '../recipe/label.js';
 import { type Recipe, recipeDifferences } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
+import type { ReuseScan } from './reuse-thread.js';
 
 /** Settings that are applied to stored scores, and so may differ. */
 const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
@@ -34,25 +35,35 @@ export async function openForReuse(folder: string, recipe: Recipe): Promise<Reus
 
 export async function reuseLabels(
   { folder, manifest }: ReusableDataset,
-  recipe: Recipe,
+  { recipe, workers: mostWorkers = Infinity }: { recipe: Recipe; workers?: number | undefined },
   cache: LabelCache,
   context: JobContext,
 ): Promise<void> {
   const current = cache.labeller.build;
   refuseEngineChange(folder, manifest.engine_builds, current, 'leave out --reuse');
   // Arrow is slow to load, and other runs need it only on the shard writer's thread.
-  const { readRows } = await import('../dataset/reader.js');
-  const requestOf = requestMaker(recipe, manifest.extra_columns);
-  await withProgress(context, { title: 'Reading labels', unit: 'rows', total: manifest.rows }, async (progress) => {
-    for await (const batch of progress.track(readRows(folder, manifest))) {
-      for (const [at, { row, build }] of batch.entries()) {
+  const { openShard } = await import('../dataset/reader.js');
+  async function* slices(): AsyncGenerator<Slice<undefined>> {
+    for (const shard of manifest.shards) yield* shardSlices(await openShard(folder, shard), undefined);
+  }
+  const refuse = (index: number, fault: string): never => {
+    throw new InputError(`${folder} cannot be reused: in row ${index}, ${fault}. Leave out --reuse.`);
+  };
+  const options = {
+    module: compiledUrl('run/reuse-thread.js'),
+    settings: { folder, manifest, recipe },
+    title: 'Reading labels',
+    rows: manifest.rows,
+    workers: Math.min(mostWorkers, await defaultScanWorkers(manifest.rows)),
+  };
+  await Scan.run(options, context, async (scan: Scan<ReuseScan>) => {
+    let rows = 0;
+    for await (const batch of scan.read(slices())) {
+      for (const row of batch) {
         // The cache has room only for the rows that the manifest counts.
-        const isSurplus = progress.done + at >= manifest.rows;
-        const [fault] = isSurplus ? ['there are more rows than the manifest says'] : rowFaults(row, manifest.recipe);
-        if (fault)
-          throw new InputError(`${folder} cannot be reused: in row ${row.plan_index}, ${fault}. Leave out --reuse.`);
-        if (build.engine_id !== current.engine_id) continue;
-        cache.reuse(requestOf(row), { ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) }, build);
+        if (++rows > manifest.rows) refuse(row.index, 'there are more rows than the manifest says');
+        if ('fault' in row) refuse(row.index, row.fault);
+        else if (row.build.engine_id === current.engine_id) cache.reuse(row.request, row.label, row.build);
       }
     }
   });

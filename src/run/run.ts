@@ -96,7 +96,7 @@ class Run {
           'mix the two with --allow-engine-change',
         );
       }
-      for (const dataset of reusable) await reuseLabels(dataset, recipe, cache, context);
+      for (const dataset of reusable) await reuseLabels(dataset, options, cache, context);
       await recordRun(locked, this.identity, checked.check);
       const total = rowsIn([checked.check.range]);
       const task = { title: 'Labelling', unit: 'rows', total, done: total - rowsIn(gaps) } as const;

@@ -4,9 +4,16 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
-import type { RowWithBuild } from '../dataset/row.js';
+import type { LabelledRow } from '../dataset/row.js';
 import type { ShardRecord } from '../dataset/tally.js';
-import { completeDataset, type DatasetOrigin, type PendingShard, writeShard } from '../dataset/write.js';
+import {
+  batchOfLabelled,
+  completeDataset,
+  type DatasetOrigin,
+  type PendingShard,
+  type ShardBatch,
+  writeShard,
+} from '../dataset/write.js';
 import { must } from '../errors.js';
 import type { Column } from '../io/columns.js';
 import { makeFolder } from '../io/durable.js';
@@ -17,7 +24,7 @@ import type { RowRange } from '../io/ranges.js';
 import { serve } from '../io/thread.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
 import type { DatasetManifest } from '../store/manifest.js';
-import { Checkpoints, DamagedCheckpoint, datasetRow, type LabelledRow, REJECTED } from './checkpoint.js';
+import { Checkpoints, DamagedCheckpoint, REJECTED } from './checkpoint.js';
 
 export interface ShardWriterSetup {
   locked: LockedFolder;
@@ -87,19 +94,19 @@ function rowsFrom(first: number, range: RowRange, split: string): LabelledRow[] 
 
 async function writeNextShard(split: string, state: SplitState): Promise<PendingShard> {
   const { locked, origin, extraColumns } = setup;
-  const { recipe } = origin;
+  const layout = { recipe: origin.recipe, extraColumns };
   const first = firstUnwrittenRow(state);
-  function* batches(): Generator<RowWithBuild[]> {
+  function* batches(): Generator<ShardBatch> {
     for (let left = Math.min(origin.shard_rows, state.rows); left > 0; ) {
       const labelled = rowsFrom(first, must(state.ranges[0]), split);
       if (labelled.length <= left) state.ranges.shift();
-      yield labelled.slice(0, left).map((row) => datasetRow(row, recipe));
+      yield batchOfLabelled(labelled.slice(0, left), layout);
       left -= labelled.length;
     }
   }
   // Made only now: a work folder with anything in it but no run record counts as somebody else's.
   await makeFolder(shardFolder());
-  const shard = await writeShard(locked, shardPath(split, state.shards.length), { recipe, extraColumns }, batches());
+  const shard = await writeShard(locked, shardPath(split, state.shards.length), layout, batches());
   state.shards.push(shard);
   state.rows -= shard.rows;
   return shard;

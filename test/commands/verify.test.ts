@@ -1,9 +1,7 @@
-import { existsSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import { shardDigest } from '../../src/dataset/markdown.js';
-import { encodeRows } from '../../src/dataset/write.js';
-import { writeDurably } from '../../src/io/durable.js';
+import { forge } from '../support/forge.js';
 import {
   copyOf,
   ENGINES,
@@ -13,7 +11,6 @@ import {
   manifestOf,
   newPath,
   QUICK,
-  rowsOf,
   run,
   runJson,
 } from '../support/index.js';
@@ -25,21 +22,7 @@ beforeAll(async () => {
   original = await label(plan, [...QUICK, ...FLAGS]);
 });
 
-/** Changes a row and every hash that would give the change away. */
-async function forge(edit) {
-  const folder = copyOf(original);
-  const manifest = manifestOf(folder);
-  const [shard] = manifest.shards;
-  const rows = (await rowsOf(folder)).filter((row) => row.split === 'train');
-  edit(rows[1]);
-  Object.assign(
-    shard,
-    await writeDurably(join(folder, shard.file), encodeRows({ recipe: manifest.recipe, extraColumns: [] }, [rows])),
-  );
-  writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
-  writeFileSync(join(folder, 'README.md'), shardDigest(manifest.shards));
-  return folder;
-}
+const forgeRow = (edit) => forge(original, (rows) => edit(rows[1]));
 
 it('passes a sound dataset, and reports a position in two splits', async () => {
   expect(await runJson(['verify', original])).toMatchObject({ ok: true, rows: 31, shared_positions: 1 });
@@ -56,10 +39,12 @@ it.each([
   [/game is in two splits/, (row) => (row.source_game_id = 'g1')],
   [/occurs twice/, (row) => (row.plan_index = 1)],
   [/engine_id/, (row) => (row.engine_id = 'other')],
-])('finds %s behind matching hashes', async (fault, edit) => expect(await faultsOf(await forge(edit))).toMatch(fault));
+])('finds %s behind matching hashes', async (fault, edit) =>
+  expect(await faultsOf(await forgeRow(edit))).toMatch(fault),
+);
 
 it('finds by replay a forgery that is consistent in itself', async () => {
-  const folder = await forge((row) => row.teacher_moves[0].seldepth++);
+  const folder = await forgeRow((row) => row.teacher_moves[0].seldepth++);
   expect(await faultsOf(folder)).toBe('');
   const result = await runJson(['verify', folder, '--replay', 99, '--stockfish', ENGINES[0]], { code: 1 });
   expect(result.replay).toMatchObject({ rows: 31, identical: 30, different: [3] });

@@ -12,7 +12,7 @@ import { expect, inject, vi } from 'vitest';
 import { legalMoves } from '../../src/chess/moves.js';
 import { makePositionFen } from '../../src/chess/position.js';
 import { SILENT } from '../../src/context.js';
-import { inspectShard, readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
+import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
 import { locateEngine } from '../../src/uci/locate.js';
@@ -156,7 +156,7 @@ export const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').
 export async function rowsOf(folder) {
   const rows = [];
   for (const { file } of manifestOf(folder).shards)
-    for await (const batch of readBatches(await inspectShard(join(folder, file)))) rows.push(...rowsOfBatch(batch));
+    for await (const batch of readBatches(join(folder, file))) rows.push(...rowsOfBatch(batch));
   return rows.sort((a, b) => a.plan_index - b.plan_index);
 }
 

@@ -11,4 +11,4 @@ export const plan = newFile('plan.csv', [
 export const FLAGS = ['--shard-rows', 10, '--skip-invalid'];
 
 export const faultsOf = async (folder) =>
-  (await verifyDataset(folder, await readDatasetManifest(folder), QUIET)).faults.map(({ fault }) => fault).join();
+  (await verifyDataset(folder, await readDatasetManifest(folder), {}, QUIET)).faults.map(({ fault }) => fault).join();

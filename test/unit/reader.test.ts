@@ -1,49 +1,32 @@
 import { expect, it } from 'vitest';
-import { collectStats, measureLabels, StatsTally } from '../../src/analysis/stats.js';
-import { openShard, readBatches } from '../../src/dataset/reader.js';
-import { openScoredFolder, scanScored } from '../../src/dataset/scored.js';
-import { shardChecker } from '../../src/jobs/verify/shard.js';
+import { cellsIn, openShard, readBatches } from '../../src/dataset/reader.js';
+import { slicesOf } from '../../src/io/parquet-groups.js';
 import { readDatasetManifest } from '../../src/store/open.js';
-import { collect, fixture, QUIET, rowsOf } from '../support/index.js';
+import { collect, fixture, rowsOf } from '../support/index.js';
 
 const folder = fixture('dataset');
-const manifest = await readDatasetManifest(folder);
+const shard = await openShard(folder, (await readDatasetManifest(folder)).shards[0]);
+const rows = (await rowsOf(folder)).filter(({ split }) => split === 'train');
 
-it('gives the chosen columns that a shard has, from any row on', async () => {
-  const shard = await openShard(folder, manifest.shards[0]);
-  const rows = (await rowsOf(folder)).filter(({ split }) => split === 'train').slice(1, 4);
-  expect(await collect(readBatches(shard, { columns: ['fen', 'no_such_column', 'plan_index'], firstRow: 1 }))).toEqual([
-    {
-      firstRow: 1,
-      length: 3,
-      columns: new Map(['plan_index', 'fen'].map((name) => [name, rows.map((row) => row[name])])),
-    },
+it('gives the chosen columns that a shard has, of the chosen rows', async () => {
+  const selection = { columns: ['fen', 'no_such_column', 'plan_index'] };
+  const [batch, ...more] = await collect(readBatches(shard.path, selection, slicesOf(shard.groups, 1, 3)));
+  expect([batch.firstRow, batch.length, [...batch.columns.keys()], more]).toEqual([1, 2, ['plan_index', 'fen'], []]);
+  expect(cellsIn(batch, 'fen')).toEqual([rows[1].fen, rows[2].fen]);
+});
+
+it('decodes only the chosen fields of the moves', async () => {
+  const selection = { columns: ['teacher_moves'], fields: new Map([['teacher_moves', ['rank', 'move_uci']]]) };
+  const [batch] = await collect(readBatches(shard.path, selection));
+  expect(cellsIn(batch, 'teacher_moves')[0]).toEqual(
+    rows[0].teacher_moves.map(({ move_uci, rank }) => ({ move_uci, rank })),
+  );
+});
+
+it('cuts any range of rows at the ends of row groups', () => {
+  expect([...slicesOf([{ rows: 4 }, { rows: 0 }, { rows: 3 }, { rows: 5 }], 3, 8)]).toEqual([
+    { group: 0, from: 3, to: 4, firstRow: 3 },
+    { group: 2, from: 0, to: 3, firstRow: 4 },
+    { group: 3, from: 0, to: 1, firstRow: 7 },
   ]);
-});
-
-it('gives the same statistics from shards that were measured apart, as on threads', async () => {
-  const source = await openScoredFolder(folder, QUIET);
-  const findings = source.shards.map(() => []);
-  await Promise.all(
-    structuredClone(source.shards).map((shard, at) =>
-      scanScored({ shards: [shard] }, measureLabels, (finding) => findings[at].push(structuredClone(finding)), QUIET),
-    ),
-  );
-  const tally = new StatsTally();
-  for (const finding of findings.flat()) tally.merge(finding);
-  const merged = await tally.result(QUIET.signal);
-  tally.close();
-  expect(merged).toMatchObject({ rows: 24, legal_moves: { mean: manifest.summary.legal_moves / 24 } });
-  expect(merged).toEqual(await collectStats(source, QUIET));
-});
-
-it('checks a shard the same whatever was checked before it', async () => {
-  const check = shardChecker(folder, manifest, false);
-  const inTurn = [];
-  for (const shard of manifest.shards) inTurn.push(await collect(check(shard)));
-  const apart = await Promise.all(
-    manifest.shards.map((shard) => collect(shardChecker(folder, manifest, false)(shard))),
-  );
-  expect(structuredClone(apart)).toEqual(inTurn);
-  expect(inTurn.flat().flatMap(({ checked }) => checked)).toHaveLength(24);
 });

@@ -1,66 +1,26 @@
 // `export`: writes a dataset again, shard for shard, with its moves as ids.
 
 import { join } from 'node:path';
-import { type JobContext, type Progress, withProgress } from '../../context.js';
-import { rowFaults } from '../../dataset/check-row.js';
-import { extraColumnsOf, openShard, readBatches, rowsOf, type ShardFile } from '../../dataset/reader.js';
-import type { Row } from '../../dataset/row.js';
-import { columnsOf } from '../../dataset/schema.js';
-import { InputError } from '../../errors.js';
-import type { Cell } from '../../io/columns.js';
+import type { JobContext } from '../../context.js';
+import { extraColumnsOf, openShard } from '../../dataset/reader.js';
+import { type Output, Scan, shardSlices } from '../../dataset/scan.js';
+import { must } from '../../errors.js';
 import { sha256OfFile } from '../../io/hash.js';
-import { GENERATOR } from '../../io/package.js';
-import { cellAt, encodeParquet } from '../../io/parquet-write.js';
+import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import type { Recipe } from '../../recipe/recipe.js';
-import { writeLocked } from '../../store/folder.js';
-import {
-  type ExportManifest,
-  MANIFEST_FILE,
-  SCHEMA_VERSION,
-  type Shard,
-  VOCABULARY_FILE,
-} from '../../store/manifest.js';
+import { type ExportManifest, MANIFEST_FILE, SCHEMA_VERSION, VOCABULARY_FILE } from '../../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../../store/open.js';
-import { completeFolder, type Placement, pendingPath, writeListedFile, writeNewFolder } from '../../store/write.js';
+import { completeFolder, pendingPath, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { quote } from '../../text.js';
 import { makeExportCard } from './card.js';
-import { EXPORT_FIELDS, type ExportFields, exportFields } from './row.js';
-
-const OWN_NAMES = Object.keys(EXPORT_FIELDS) as (keyof ExportFields)[];
+import { isPassedOn } from './row.js';
+import type { ExportScan } from './thread.js';
 
 export interface ExportOptions {
   output: string;
   vocab: VocabularyName;
   license?: string | undefined;
-}
-
-const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(EXPORT_FIELDS, name);
-
-/** Every row is checked here, because a wrong one is much harder to find once its moves are ids. */
-function encodeShard(
-  shard: ShardFile,
-  recipe: Recipe,
-  vocabulary: Vocabulary,
-  progress: Progress,
-): AsyncGenerator<Uint8Array> {
-  const extraColumns = extraColumnsOf(shard);
-  const passesOn = extraColumns.map(isPassedOn);
-  function cellsOf(row: Row): Cell[] {
-    const [fault] = rowFaults(row, recipe);
-    if (fault) throw new InputError(`${shard.path}, row ${row.plan_index}: ${fault}. Run \`gen-policy verify\`.`);
-    const fields = exportFields(row, vocabulary, recipe.chess960);
-    return [...OWN_NAMES.map((name) => fields[name]), ...row.extras.filter((_, place) => passesOn[place])];
-  }
-  async function* batches(): AsyncGenerator<Cell[][]> {
-    for await (const batch of progress.track(readBatches(shard))) yield rowsOf(batch).map(cellsOf);
-  }
-  const layout = {
-    columns: [...columnsOf(EXPORT_FIELDS), ...extraColumns.filter(isPassedOn)],
-    metadata: { schema_version: SCHEMA_VERSION, vocabulary: vocabulary.name },
-    cell: cellAt,
-  };
-  return encodeParquet(layout, batches());
+  workers?: number | undefined;
 }
 
 export async function exportDataset(
@@ -74,14 +34,26 @@ export async function exportDataset(
   for (const { name } of source.extra_columns.filter((column) => !isPassedOn(column)))
     outer.log.warn(`the plan's own column ${quote(name)} is replaced by the export's.`);
   return writeNewFolder(options.output, outer, async (locked, context) => {
-    const shards: (Shard & Placement)[] = [];
-    await withProgress(context, { title: 'Exporting', unit: 'rows', total: source.rows }, async (progress) => {
+    async function* outputs(): AsyncGenerator<Output<ExportScan>> {
       for (const [number, shard] of source.shards.entries()) {
-        const path = pendingPath(locked, number);
-        const bytes = encodeShard(await openShard(folder, shard), source.recipe, vocabulary, progress);
-        shards.push({ ...shard, ...(await writeLocked(locked, path, bytes)), path });
+        const file = await openShard(folder, shard);
+        const target = { path: pendingPath(locked, number), extraColumns: extraColumnsOf(file) };
+        yield { target, slices: shardSlices(file, undefined) };
       }
-    });
+    }
+    const scanning = {
+      module: compiledUrl('jobs/export/thread.js'),
+      settings: { recipe: source.recipe, vocab: options.vocab, locked },
+      title: 'Exporting',
+      rows: source.rows,
+      workers: options.workers,
+    };
+    const written = await Scan.run(scanning, context, (scan: Scan<ExportScan>) => scan.write(outputs()));
+    const shards = source.shards.map((shard, number) => ({
+      ...shard,
+      ...must(written[number]),
+      path: pendingPath(locked, number),
+    }));
     const manifest: ExportManifest = {
       schema_version: SCHEMA_VERSION,
       kind: 'export',

@@ -3,7 +3,8 @@ import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';
 import { FLOAT32, INT16, listOf } from '../../io/columns.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 
-export type ExportFields = Pick<Row, 'plan_index' | 'fen' | 'split' | 'source_game_id'> & {
+/** The columns of an export that a dataset does not have. */
+export type IdFields = {
   legal_move_ids: number[];
   probabilities: number[];
   best_move_id: number | null;
@@ -11,7 +12,7 @@ export type ExportFields = Pick<Row, 'plan_index' | 'fen' | 'split' | 'source_ga
   weight: number;
 };
 
-export const EXPORT_FIELDS: Fields<ExportFields> = {
+export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 'source_game_id'> & IdFields> = {
   plan_index: ROW_FIELDS.plan_index,
   fen: ROW_FIELDS.fen,
   split: ROW_FIELDS.split,
@@ -23,18 +24,16 @@ export const EXPORT_FIELDS: Fields<ExportFields> = {
   weight: ROW_FIELDS.sample_weight,
 };
 
-export function exportFields(row: Row, vocabulary: Vocabulary, chess960: boolean): ExportFields {
-  const { plan_index, fen, split, source_game_id } = row;
+/** Whether a column of the plan is kept. */
+export const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(EXPORT_FIELDS, name);
+
+export function idFields(row: Row, vocabulary: Vocabulary, chess960: boolean): IdFields {
   const ranked = row.teacher_moves.map(({ move_uci, policy_probability }) => ({
-    id: vocabulary.idOfMove(fen, move_uci, chess960),
+    id: vocabulary.idOfMove(row.fen, move_uci, chess960),
     probability: policy_probability,
   }));
   const ascending = ranked.toSorted((a, b) => a.id - b.id);
   return {
-    plan_index,
-    fen,
-    split,
-    source_game_id,
     legal_move_ids: ascending.map(({ id }) => id),
     probabilities: ascending.map(({ probability }) => probability),
     best_move_id: ranked[0]?.id ?? null,

@@ -1,8 +1,9 @@
 // `verify --replay`: labels a sample of a dataset again from its manifest alone, and compares.
 
 import { type JobContext, withProgress } from '../../context.js';
-import { type LabelFields, labelFields, labelOf, type Row, topMove } from '../../dataset/row.js';
-import { RunError } from '../../errors.js';
+import { openShard, readChosenRows } from '../../dataset/reader.js';
+import { type LabelFields, labelFields, labelOf, topMove } from '../../dataset/row.js';
+import { must, RunError } from '../../errors.js';
 import { sha256 } from '../../io/hash.js';
 import type { EnginePool } from '../../labeller/pool.js';
 import { type OwnEngine, startEnginesFor } from '../../labeller/start.js';
@@ -10,6 +11,7 @@ import { seededRandom } from '../../random.js';
 import { refuseEngineChange } from '../../recipe/build.js';
 import { type LabelRequest, requestMaker } from '../../recipe/label.js';
 import type { DatasetManifest } from '../../store/manifest.js';
+import type { CheckedRows } from './thread.js';
 import { type Verification, verifyDataset } from './verify.js';
 
 const BATCH_ROWS = 2000;
@@ -30,6 +32,8 @@ interface RowDigest {
   top: string | undefined;
 }
 
+type StoredRow = RowDigest & { index: number; request: LabelRequest };
+
 /** The policy is left out of the hash, since `verify` has checked that it follows from the label. */
 function digestOf(fields: LabelFields): RowDigest {
   return {
@@ -41,7 +45,9 @@ function digestOf(fields: LabelFields): RowDigest {
 
 /** Draws rows of one engine evenly from a stream, then labels them again. */
 class ReplaySample {
-  private readonly drawn: (RowDigest & { index: number; request: LabelRequest })[] = [];
+  /** The numbers of the drawn rows within each shard. */
+  private readonly drawn = new Map<number, Set<number>>();
+  private drawnRows = 0;
   private readonly random: () => number;
   private unseen: number;
 
@@ -56,22 +62,36 @@ class ReplaySample {
     this.unseen = own.reduce((sum, build) => sum + build.rows, 0);
   }
 
-  offer(rows: readonly Row[]): void {
-    const requestOf = requestMaker(this.manifest.recipe, this.manifest.extra_columns);
-    for (const row of rows) {
-      if (row.engine_id !== this.pool.build.engine_id) continue;
-      if (this.random() * this.unseen-- >= this.size - this.drawn.length) continue;
-      this.drawn.push({ ...digestOf(row), index: row.plan_index, request: requestOf(row) });
+  offer({ shard, firstRow, build }: CheckedRows): void {
+    for (const [at, own] of build.entries()) {
+      if (own?.engine_id !== this.pool.build.engine_id) continue;
+      if (this.random() * this.unseen-- >= this.size - this.drawnRows) continue;
+      this.drawn.set(shard, (this.drawn.get(shard) ?? new Set<number>()).add(firstRow + at));
+      this.drawnRows++;
     }
   }
 
+  private async read(folder: string, signal: AbortSignal): Promise<StoredRow[]> {
+    const { recipe, extra_columns, shards } = this.manifest;
+    const requestOf = requestMaker(recipe, extra_columns);
+    const stored: StoredRow[] = [];
+    for (const [shard, numbers] of this.drawn) {
+      for await (const row of readChosenRows(await openShard(folder, must(shards[shard])), numbers)) {
+        signal.throwIfAborted();
+        stored.push({ ...digestOf(row), index: row.plan_index, request: requestOf(row) });
+      }
+    }
+    return stored;
+  }
+
   /** Only for a dataset without faults, since its positions go to the engine. */
-  async replay(context: JobContext): Promise<Replay> {
-    const { drawn, pool, manifest } = this;
+  async replay(folder: string, context: JobContext): Promise<Replay> {
+    const { pool, manifest } = this;
+    const drawn = await this.read(folder, context.signal);
     const same = { digest: 0, best: 0, top: 0 };
     const different: number[] = [];
     await withProgress(context, { title: 'Replaying', unit: 'rows', total: drawn.length }, async (progress) => {
-      async function compare(stored: (typeof drawn)[number]): Promise<void> {
+      async function compare(stored: StoredRow): Promise<void> {
         const result = await pool.label(stored.request);
         if (!result.ok) throw new RunError(`row ${stored.index} could not be replayed: ${result.reason}.`);
         const fresh = digestOf(labelFields(result.value, manifest.recipe));
@@ -106,9 +126,14 @@ export async function verifyWithReplay(
       context.log.warn('several engines labelled this dataset; only the rows of this one are replayed.');
     }
     const sample = new ReplaySample(manifest, pool, options.rows, options.seed);
-    const verification = await verifyDataset(folder, manifest, context, (rows) => sample.offer(rows));
+    const verification = await verifyDataset(
+      folder,
+      manifest,
+      { workers: options.workers, onRows: (rows) => sample.offer(rows) },
+      context,
+    );
     if (verification.faults.length) return verification;
-    const replay = await sample.replay(context);
+    const replay = await sample.replay(folder, context);
     const count = replay.rows - replay.identical;
     const fault = { fault: 'a replayed label differs', count, first: `plan_index ${replay.different[0]}` };
     return { ...verification, faults: count && manifest.deterministic ? [fault] : [], replay };

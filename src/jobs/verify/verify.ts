@@ -4,17 +4,20 @@ import { join } from 'node:path';
 import { withoutClocks } from '../../chess/position.js';
 import type { JobContext } from '../../context.js';
 import { cardFault } from '../../dataset/card.js';
-import { scanShards } from '../../dataset/reader.js';
 import { readRejections } from '../../dataset/rejections.js';
-import type { Row } from '../../dataset/row.js';
+import { Scan, shardSlices } from '../../dataset/scan.js';
+import type { Slice } from '../../dataset/scan-thread.js';
+import { must } from '../../errors.js';
 import { listFiles, statIfPresent } from '../../io/files.js';
+import { compiledUrl } from '../../io/package.js';
 import type { RowRange } from '../../io/ranges.js';
 import { DistinctCounter, describeOverlap, KeySpill, type Overlap } from '../../io/spill.js';
-import { buildKey } from '../../recipe/build.js';
+import { type Build, buildKey } from '../../recipe/build.js';
 import { fileFault, rejectedFileOf } from '../../store/check-files.js';
-import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../../store/manifest.js';
+import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf } from '../../store/manifest.js';
 import { printable } from '../../text.js';
-import { type CheckedRow, type ShardFinding, shardChecker } from './shard.js';
+import { checkShardFile, type FileFinding } from './shard.js';
+import type { CheckedRows, VerifyScan } from './thread.js';
 
 export interface Fault {
   fault: string;
@@ -33,6 +36,10 @@ export interface Verification {
   sharedPositions: Overlap;
 }
 
+function addTo<Key>(counts: Map<Key, number>, key: Key, rows: number): void {
+  counts.set(key, (counts.get(key) ?? 0) + rows);
+}
+
 /** Merges what the shards show, and makes the checks that span them. */
 class Verifier {
   readonly faults = new Map<string, Fault>();
@@ -45,6 +52,10 @@ class Verifier {
   private readonly buildRows = new Map<string, number>();
   private readonly lastIndex = new Map<string, number>();
   private readonly range: RowRange;
+  private readonly files: FileFinding[] = [];
+  private mergedFiles = 0;
+  /** Its rows after the damage do not count. */
+  private unreadableShard = -1;
 
   constructor(
     private readonly manifest: DatasetManifest,
@@ -73,10 +84,32 @@ class Verifier {
     if (rejected !== manifest.rejected_rows) this.report('rejected_rows differs from the list', REJECTED_FILE);
   }
 
-  merge({ shard, isDamaged, fileFaults, checked }: ShardFinding): void {
-    if (isDamaged) this.damagedShards.push(shard.file);
-    for (const fault of fileFaults) this.report(fault, shard.file);
-    for (const row of checked) this.mergeRow(shard, row);
+  /** Files are checked ahead of the rows, so their faults wait here to be reported in the dataset's order. */
+  async *slices(folder: string): AsyncGenerator<Slice<number>> {
+    for (const [number, shard] of this.manifest.shards.entries()) {
+      const { file, ...finding } = await checkShardFile(folder, shard, this.manifest.recipe, this.signal);
+      this.files.push(finding);
+      if (file) yield* shardSlices(file, number);
+    }
+  }
+
+  /** Reports what the files of the first `count` shards showed. */
+  mergeFiles(count: number): void {
+    for (; this.mergedFiles < count; this.mergedFiles++) {
+      const { file } = must(this.manifest.shards[this.mergedFiles]);
+      const { isDamaged, faults } = must(this.files[this.mergedFiles]);
+      if (isDamaged) this.damagedShards.push(file);
+      for (const fault of faults) this.report(fault, file);
+    }
+  }
+
+  merge(finding: VerifyScan['finding']): void {
+    this.mergeFiles(finding.shard + 1);
+    if (finding.shard === this.unreadableShard) return;
+    if ('unreadable' in finding) {
+      this.unreadableShard = finding.shard;
+      this.report(finding.unreadable, must(this.manifest.shards[finding.shard]).file);
+    } else this.mergeRows(finding);
   }
 
   async checkTotals(): Promise<void> {
@@ -108,21 +141,28 @@ class Verifier {
     }
   }
 
-  private mergeRow(shard: Shard, { index, fen, game, faults, build }: CheckedRow): void {
+  private mergeRows({ shard: number, index: indices, fen, game, build, faults }: CheckedRows): void {
+    const shard = must(this.manifest.shards[number]);
     const { split } = shard;
-    const report = (fault: string): void => this.report(fault, `${shard.file}, plan_index ${index}, ${fen}`);
-    for (const fault of faults) report(fault);
-    const isInRange =
-      index >= Math.max(shard.first_row, this.range.first) && index < Math.min(shard.end_row, this.range.end);
-    if (!isInRange || index <= (this.lastIndex.get(split) ?? -1)) report('plan_index is out of order or out of range');
-    if (build) this.buildRows.set(build, (this.buildRows.get(build) ?? 0) + 1);
-    else report('engine_id disagrees with engine_builds');
-    this.rows++;
-    this.lastIndex.set(split, index);
-    this.splitRows.set(split, (this.splitRows.get(split) ?? 0) + 1);
-    this.indices.add(String(index), 0, index);
-    this.games.add(game, split, index);
-    this.positions.add(withoutClocks(fen), split, index);
+    const buildRows = new Map<Build, number>();
+    for (const [at, index] of indices.entries()) {
+      const report = (fault: string): void => this.report(fault, `${shard.file}, plan_index ${index}, ${fen[at]}`);
+      for (const fault of faults.get(at) ?? []) report(fault);
+      const isInRange =
+        index >= Math.max(shard.first_row, this.range.first) && index < Math.min(shard.end_row, this.range.end);
+      if (!isInRange || index <= (this.lastIndex.get(split) ?? -1))
+        report('plan_index is out of order or out of range');
+      const own = build[at];
+      if (own) addTo(buildRows, own, 1);
+      else report('engine_id disagrees with engine_builds');
+      this.lastIndex.set(split, index);
+      this.indices.add(String(index), 0, index);
+      this.games.add(must(game[at]), split, index);
+      this.positions.add(withoutClocks(must(fen[at])), split, index);
+    }
+    this.rows += indices.length;
+    addTo(this.splitRows, split, indices.length);
+    for (const [own, rows] of buildRows) addTo(this.buildRows, buildKey(own), rows);
   }
 
   private report(fault: string, where: string, count = 1): void {
@@ -132,22 +172,30 @@ class Verifier {
   }
 }
 
-/** `onRows` gets every batch of rows, until the first fault. */
+export interface VerifyOptions {
+  workers?: number | undefined;
+  /** Gets every batch of rows, until the first fault. */
+  onRows?(rows: CheckedRows): void;
+}
+
 export async function verifyDataset(
   folder: string,
   manifest: DatasetManifest,
+  { workers, onRows }: VerifyOptions,
   context: JobContext,
-  onRows?: (rows: Row[]) => void,
 ): Promise<Verification> {
   const verifier = new Verifier(manifest, context.signal);
-  const work = shardChecker(folder, manifest, onRows !== undefined, context.signal);
-  const merge = (finding: ShardFinding): void => {
-    verifier.merge(finding);
-    if (finding.rows && !verifier.faults.size) onRows?.(finding.rows);
-  };
+  const module = compiledUrl('jobs/verify/thread.js');
   try {
     await verifier.checkFolder(folder);
-    await scanShards(manifest.shards, { title: 'Verifying', work, merge }, context);
+    const options = { module, settings: manifest, title: 'Verifying', rows: manifest.rows, workers };
+    await Scan.run(options, context, async (scan: Scan<VerifyScan>) => {
+      for await (const finding of scan.read(verifier.slices(folder))) {
+        verifier.merge(finding);
+        if ('index' in finding && !verifier.faults.size) onRows?.(finding);
+      }
+    });
+    verifier.mergeFiles(manifest.shards.length);
     await verifier.checkTotals();
     const { overlap } = await verifier.positions.count(context.signal);
     const { rows, faults, damagedShards } = verifier;

@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { InputError, must } from '../../errors.js';
 import { type Cell, type Column, STRING, typeName } from '../../io/columns.js';
-import { inspectParquet, readParquet, refuseLargeGroups } from '../../io/parquet-read.js';
+import { refuseLargeGroup } from '../../io/parquet-groups.js';
+import { inspectParquet, readParquet } from '../../io/parquet-read.js';
 import { METADATA_KEY } from '../../io/parquet-write.js';
 import { quote } from '../../text.js';
 import { bareName, canonicalName, MOVE_COLUMNS, type PlanTable, type RawRow } from '../table.js';
@@ -90,7 +91,7 @@ export async function openParquetTable(
         : 'Name the column of positions "fen"';
       throw new InputError(`${path} has no "fen" column, only ${quote(names, 300)}. ${advice}.`);
     }
-    refuseLargeGroups(path, info, [...stored.values()]);
+    for (const group of info.groups) refuseLargeGroup(path, group, { columns: [...stored.values()] });
     const partition = partitionOf(root, path);
     addColumns(byName, path, [
       ...wanted.map(({ name, type }) => ({ name: canonicalName(name), type })),

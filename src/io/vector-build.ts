@@ -1,14 +1,9 @@
-import { Data } from 'apache-arrow';
-import { toArrowType } from './arrow-types.js';
+// Cells to vectors. Filling the buffers directly is several times as fast as Arrow's builders.
+
 import type { Cell, ColumnType } from './columns.js';
+import { newBits, setBit, type Values, type Vector } from './vector.js';
 
-type Offsets = Int32Array | BigInt64Array;
-
-interface Parts {
-  offsets?: Offsets;
-  values?: ArrayBufferView;
-  children?: Data[];
-}
+type Parts = Pick<Vector, 'offsets' | 'values' | 'children'>;
 
 const SIGNED = { 8: Int8Array, 16: Int16Array, 32: Int32Array };
 const UNSIGNED = { 8: Uint8Array, 16: Uint16Array, 32: Uint32Array };
@@ -18,18 +13,12 @@ const FLOATS = { 16: Uint16Array, 32: Float32Array, 64: Float64Array };
 const MAX_JOINED_CHARS = 16 << 20;
 
 function bitmap(cells: readonly Cell[], clear: Cell): Uint8Array {
-  const bits = new Uint8Array(8 * Math.ceil(cells.length / 64));
-  for (let row = 0; row < cells.length; row++) {
-    if (cells[row] !== clear) bits[row >> 3] = (bits[row >> 3] as number) | (1 << (row & 7));
-  }
+  const bits = newBits(cells.length);
+  for (let row = 0; row < cells.length; row++) if (cells[row] !== clear) setBit(bits, row);
   return bits;
 }
 
-function widen(offsets: Int32Array, large: boolean | undefined): Offsets {
-  return large ? BigInt64Array.from(offsets, BigInt) : offsets;
-}
-
-function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64', large: boolean | undefined): Parts {
+function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64'): Parts {
   const texts = cells.map((cell) => (cell ?? '') as string);
   const isShort = encoding === 'utf8' && texts.reduce((sum, text) => sum + text.length, 0) <= MAX_JOINED_CHARS;
   const joined = isShort ? texts.join('') : '';
@@ -42,7 +31,7 @@ function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64', large: b
     offsets[row + 1] = end;
   }
   const values = isAscii ? Buffer.from(joined, 'latin1') : Buffer.concat(pieces as Buffer[]);
-  return { offsets: widen(offsets, large), values };
+  return { offsets, values };
 }
 
 function listParts(cells: readonly Cell[], type: Extract<ColumnType, { kind: 'list' }>): Parts {
@@ -53,11 +42,11 @@ function listParts(cells: readonly Cell[], type: Extract<ColumnType, { kind: 'li
     for (const item of (cells[row] ?? filler) as Cell[]) items.push(item);
     offsets[row + 1] = items.length;
   }
-  const children = [buildData(type.item, items)];
-  return type.size === undefined ? { offsets: widen(offsets, type.large), children } : { children };
+  const children = [vectorOf(type.item, items)];
+  return type.size === undefined ? { offsets, children } : { children };
 }
 
-function int64Values(cells: readonly Cell[], signed: boolean): ArrayBufferView {
+function int64Values(cells: readonly Cell[], signed: boolean): Values {
   const values = signed ? new BigInt64Array(cells.length) : new BigUint64Array(cells.length);
   const words = new Uint32Array(values.buffer);
   for (let row = 0; row < cells.length; row++) {
@@ -69,7 +58,7 @@ function int64Values(cells: readonly Cell[], signed: boolean): ArrayBufferView {
   return values;
 }
 
-function numberValues(cells: readonly Cell[], values: ArrayBufferView & { [row: number]: number }): ArrayBufferView {
+function numberValues(cells: readonly Cell[], values: Exclude<Values, BigInt64Array | BigUint64Array>): Values {
   for (let row = 0; row < cells.length; row++) values[row] = Number(cells[row]);
   return values;
 }
@@ -82,13 +71,13 @@ function partsOf(type: ColumnType, cells: readonly Cell[]): Parts {
       return { values: bitmap(cells, false) };
     case 'string':
     case 'binary':
-      return byteParts(cells, type.kind === 'string' ? 'utf8' : 'base64', type.large);
+      return byteParts(cells, type.kind === 'string' ? 'utf8' : 'base64');
     case 'list':
       return listParts(cells, type);
     case 'struct':
       return {
         children: type.fields.map(({ name, type: fieldType }) =>
-          buildData(
+          vectorOf(
             fieldType,
             cells.map((cell) => (cell as Record<string, Cell> | null)?.[name] ?? null),
           ),
@@ -109,12 +98,7 @@ function partsOf(type: ColumnType, cells: readonly Cell[]): Parts {
   }
 }
 
-/** Fills Arrow's buffers directly, which is several times as fast as its builders. */
-export function buildData(type: ColumnType, cells: readonly Cell[]): Data {
-  let nulls = 0;
-  for (const cell of cells) if (cell === null) nulls++;
-  const { offsets, values, children } = partsOf(type, cells);
-  const validity = nulls && type.kind !== 'null' ? bitmap(cells, null) : new Uint8Array(0);
-  const buffers = [offsets, values, validity] as ConstructorParameters<typeof Data>[4];
-  return new Data(toArrowType(type), 0, cells.length, nulls, buffers, children);
+export function vectorOf(type: ColumnType, cells: readonly Cell[]): Vector {
+  const validity = type.kind !== 'null' && cells.includes(null) ? bitmap(cells, null) : undefined;
+  return { type, length: cells.length, validity, ...partsOf(type, cells) };
 }

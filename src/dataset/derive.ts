@@ -1,0 +1,63 @@
+// Writes a new dataset from the rows of others, for `merge` and `retarget`.
+
+import type { JobContext } from '../context.js';
+import { InputError } from '../errors.js';
+import { compiledUrl } from '../io/package.js';
+import type { LockedFolder } from '../store/folder.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import { pendingPath, writeNewFolder } from '../store/write.js';
+import type { DeriveScan } from './derive-thread.js';
+import { extraColumnsOf, openShard } from './reader.js';
+import { type Output, Scan, shardSlices } from './scan.js';
+import { completeDataset, type DatasetContents } from './write.js';
+
+export interface Derivation extends DatasetContents {
+  title: string;
+  /** In plan order. */
+  sources: { folder: string; manifest: DatasetManifest }[];
+  /** The policy is computed again from the scores, by the recipe of `origin`. */
+  hasNewPolicy: boolean;
+  workers: number | undefined;
+}
+
+/** Cuts each split's rows into shards. A source's shard has its hash checked before any of its rows is read. */
+async function* outputsOf(
+  { sources, origin, extraColumns }: Derivation,
+  locked: LockedFolder,
+): AsyncGenerator<Output<DeriveScan>> {
+  let count = 0;
+  for (const split of new Set(sources.flatMap(({ manifest }) => manifest.shards.map((shard) => shard.split)))) {
+    let slices: Output<DeriveScan>['slices'] = [];
+    let room = origin.shard_rows;
+    for (const [source, { folder, manifest }] of sources.entries()) {
+      for (const shard of manifest.shards.filter((one) => one.split === split)) {
+        const file = await openShard(folder, shard);
+        if (JSON.stringify(extraColumnsOf(file)) !== JSON.stringify(extraColumns))
+          throw new InputError(`${file.path} has other columns than the first shard. Label its plan again.`);
+        for (let first = 0; first < file.rows; ) {
+          const rows = Math.min(room, file.rows - first);
+          slices.push(...shardSlices(file, source, first, first + rows));
+          first += rows;
+          room -= rows;
+          if (room) continue;
+          yield { target: pendingPath(locked, count++), slices };
+          [slices, room] = [[], origin.shard_rows];
+        }
+      }
+    }
+    if (slices.length) yield { target: pendingPath(locked, count++), slices };
+  }
+}
+
+export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<DatasetManifest> {
+  const { title, sources, origin, extraColumns, hasNewPolicy, workers } = derivation;
+  const rows = sources.reduce((sum, { manifest }) => sum + manifest.rows, 0);
+  return writeNewFolder(output, outer, async (locked, context) => {
+    const settings = { sources, layout: { recipe: origin.recipe, extraColumns }, locked, hasNewPolicy };
+    const options = { module: compiledUrl('dataset/derive-thread.js'), settings, title, rows, workers };
+    const pending = await Scan.run(options, context, (scan: Scan<DeriveScan>) =>
+      scan.write(outputsOf(derivation, locked)),
+    );
+    return completeDataset(locked, derivation, pending);
+  });
+}

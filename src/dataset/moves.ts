@@ -1,0 +1,89 @@
+// The `teacher_moves` of a batch as columns of numbers, for work that needs no move as an object.
+
+import type { Score } from '../chess/score.js';
+import { must } from '../errors.js';
+import type { Cell } from '../io/columns.js';
+import { fieldOf, isNull, startOf, type Vector } from '../io/vector.js';
+import { cellReader, numbersOf } from '../io/vector-read.js';
+import type { TeacherMove } from './row.js';
+
+/** A move is known by its place among all moves of the batch. */
+export class MoveColumns {
+  private readonly moves: Vector;
+  private readonly fields = new Map<string, Float64Array>();
+  private readUci: ((place: number) => Cell) | undefined;
+
+  constructor(readonly lists: Vector) {
+    this.moves = must(lists.children?.[0]);
+  }
+
+  /** The place of a row's first move. */
+  start(row: number): number {
+    return startOf(this.lists, row);
+  }
+
+  end(row: number): number {
+    return startOf(this.lists, isNull(this.lists, row) ? row : row + 1);
+  }
+
+  /** A null is NaN in `score_cp` and 0 in any other field. A field that the shard lacks is all NaN. */
+  field(name: Exclude<keyof TeacherMove, 'move_uci' | 'bound'>): Float64Array {
+    let numbers = this.fields.get(name);
+    if (!numbers) {
+      const vector = fieldOf(this.moves, name);
+      numbers = vector
+        ? numbersOf(vector, name === 'score_cp' ? Number.NaN : 0)
+        : new Float64Array(this.moves.length).fill(Number.NaN);
+      this.fields.set(name, numbers);
+    }
+    return numbers;
+  }
+
+  uci(place: number): Cell {
+    this.readUci ??= cellReader(must(fieldOf(this.moves, 'move_uci')));
+    return this.readUci(place);
+  }
+
+  /** The place of a row's move with this spelling, or -1. */
+  find(row: number, uci: Cell | undefined): number {
+    for (let place = this.start(row); place < this.end(row); place++) if (this.uci(place) === uci) return place;
+    return -1;
+  }
+
+  /** The place of the first of a row's moves with the highest probability; without moves, its `start`. */
+  top(row: number): number {
+    const probability = this.field('policy_probability');
+    let top = this.start(row);
+    for (let place = top, end = this.end(row); place < end; place++)
+      if ((probability[place] as number) > (probability[top] as number)) top = place;
+    return top;
+  }
+
+  /** The place of a row's move of rank 1, or of its first where there are no ranks. The row has a move. */
+  firstRanked(row: number): number {
+    return this.start(row) + Math.max(0, this.field('rank').subarray(this.start(row), this.end(row)).indexOf(1));
+  }
+
+  /** The first row with a move that has no score, or -1. Other tools may give a mate a centipawn value too. */
+  findUnscored(): number {
+    const [cp, mate] = [this.field('score_cp'), this.field('mate_distance')];
+    for (let row = 0; row < this.lists.length; row++) {
+      for (let place = this.start(row), end = this.end(row); place < end; place++)
+        if (isNull(this.moves, place) || !(mate[place] || Number.isFinite(cp[place]))) return row;
+    }
+    return -1;
+  }
+
+  /** A row's moves as the policy formula takes them. */
+  scored(row: number): { score: Score; searched: boolean }[] {
+    const [cp, mate, searched] = [this.field('score_cp'), this.field('mate_distance'), this.field('searched')];
+    const start = this.start(row);
+    return Array.from({ length: this.end(row) - start }, (_, at) => {
+      const distance = mate[start + at];
+      return {
+        score: distance ? { mate: distance } : { cp: cp[start + at] as number },
+        searched: Boolean(searched[start + at]),
+      };
+    });
+  }
+}

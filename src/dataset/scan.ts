@@ -1,0 +1,145 @@
+// Spreads the row groups of shards over threads. Findings and failures come back in the dataset's order, so no result
+// depends on the number of threads.
+
+import { type JobContext, type Progress, withProgress } from '../context.js';
+import { must } from '../errors.js';
+import { inOrder } from '../io/in-order.js';
+import { slicesOf } from '../io/parquet-groups.js';
+import { usableResources } from '../io/resources.js';
+import { Thread } from '../io/thread.js';
+import type { ShardFile } from './reader.js';
+import type { ScanApi, ScanTypes, Slice, Step } from './scan-thread.js';
+
+const OWN_MEMORY_MB = 350;
+const WORKER_MEMORY_MB = 150;
+/** A thread takes about as long to warm up as to work on this many rows. */
+const ROWS_PER_WORKER = 10_000;
+/** A thread holds a row group whole, so larger ones are worked on one at a time. */
+const LARGE_GROUP_BYTES = 64 << 20;
+
+export interface ScanOptions<Types extends ScanTypes> {
+  /** It calls `serveScan`. */
+  module: URL;
+  settings: Types['settings'];
+  title: string;
+  rows: number;
+  workers: number | undefined;
+}
+
+/** A shard to write, and the rows that it is made from. */
+export interface Output<Types extends ScanTypes> {
+  target: Types['target'];
+  slices: Slice<Types['shard']>[];
+}
+
+type Items<T> = AsyncIterable<T> | Iterable<T>;
+
+export async function defaultScanWorkers(rows: number): Promise<number> {
+  const { cores, memoryMb } = await usableResources();
+  const byMemory = Math.floor((memoryMb - OWN_MEMORY_MB) / WORKER_MEMORY_MB);
+  return Math.max(1, Math.min(cores, byMemory, Math.ceil(rows / ROWS_PER_WORKER)));
+}
+
+/** The slices of a shard's rows from `first` up to `end`; by default of all. */
+export function shardSlices<Shard>(
+  { path, groups }: ShardFile,
+  shard: Shard,
+  first = 0,
+  end = Infinity,
+): Slice<Shard>[] {
+  return Array.from(slicesOf(groups, first, end), (slice) => ({
+    ...slice,
+    path,
+    bytes: must(groups[slice.group]).bytes,
+    shard,
+  }));
+}
+
+const isLarge = ({ bytes }: Slice<unknown>): boolean => bytes > LARGE_GROUP_BYTES;
+
+export class Scan<Types extends ScanTypes> {
+  private readonly threads: Thread<ScanApi<Types>>[] = [];
+  private nextId = 0;
+  private writers = 0;
+  private isStopped = false;
+
+  private constructor(
+    private readonly options: ScanOptions<Types>,
+    private readonly size: number,
+    private readonly progress: Progress,
+  ) {}
+
+  /** The threads last as long as `use` does. */
+  static async run<Types extends ScanTypes, Result>(
+    options: ScanOptions<Types>,
+    context: JobContext,
+    use: (scan: Scan<Types>) => Promise<Result>,
+  ): Promise<Result> {
+    const { title, rows: total, workers } = options;
+    const size = workers ?? (await defaultScanWorkers(total));
+    return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
+      const scan = new Scan(options, size, progress);
+      try {
+        return await use(scan);
+      } finally {
+        scan.isStopped = true;
+        await Promise.all(scan.threads.map((thread) => thread.stop()));
+      }
+    });
+  }
+
+  async *read(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Types['finding']> {
+    for await (const { findings } of this.progress.track(this.steps(slices))) yield* findings;
+  }
+
+  /** Each thread writes a shard at a time, and all of them read for those that do. */
+  async write(outputs: Items<Output<Types>>): Promise<Types['written'][]> {
+    const hasRoom = (underway: readonly Output<Types>[], next: Output<Types>): boolean =>
+      underway.length < this.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
+    const written: Types['written'][] = [];
+    let number = 0;
+    const start = (output: Output<Types>): Promise<Types['written']> =>
+      this.writeShard(output, output.slices.some(isLarge) ? 0 : number++ % this.size);
+    for await (const shard of inOrder(outputs, start, hasRoom)) written.push(shard);
+    return written;
+  }
+
+  private async writeShard({ target, slices }: Output<Types>, threadNumber: number): Promise<Types['written']> {
+    const [thread, id] = [this.thread(threadNumber), this.nextId++];
+    this.writers++;
+    await thread.call('beginWriting', id, target);
+    for await (const { findings } of this.progress.track(this.steps(slices))) await thread.call('write', id, findings);
+    this.writers--;
+    return thread.call('endWriting', id);
+  }
+
+  private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['finding']>> {
+    const start = async (slice: Slice<Types['shard']>) => {
+      const [thread, id] = [this.leastBusyThread(), this.nextId++];
+      return { step: await thread.call('read', id, slice), readOn: () => thread.call('readOn', id) };
+    };
+    // Two slices for each thread, so that it has the next at hand.
+    const hasRoom = (underway: readonly Slice<unknown>[], next: Slice<unknown>): boolean =>
+      underway.length * Math.max(1, this.writers) < 2 * this.size && ![...underway, next].some(isLarge);
+    for await (let { step, readOn } of inOrder(slices, start, hasRoom)) {
+      for (; !step.isLast; step = await readOn()) yield step;
+      yield step;
+    }
+  }
+
+  private leastBusyThread(): Thread<ScanApi<Types>> {
+    const loads = Array.from({ length: this.size }, (_, number) => this.threads[number]?.openCalls ?? 0);
+    return this.thread(loads.indexOf(Math.min(...loads)));
+  }
+
+  /** A thread is started when it is first needed. */
+  private thread(number: number): Thread<ScanApi<Types>> {
+    if (this.isStopped) throw new Error('the scan was stopped');
+    const started = this.threads[number];
+    if (started) return started;
+    const thread = new Thread<ScanApi<Types>>(this.options.module);
+    this.threads[number] = thread;
+    thread.call('start', this.options.settings).catch((error: unknown) => thread.stop(error));
+    return thread;
+  }
+}

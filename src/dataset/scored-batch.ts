@@ -1,0 +1,92 @@
+// A batch of a scored folder, with defaults for the columns that another tool left out.
+
+import { gameIdOfPosition } from '../chess/splits.js';
+import { InputError, must } from '../errors.js';
+import type { Cell } from '../io/columns.js';
+import type { Selection } from '../io/parquet-groups.js';
+import { MoveColumns } from './moves.js';
+import { type Batch, cellsIn } from './reader.js';
+import type { TeacherMove } from './row.js';
+import type { ScoredShard } from './scored.js';
+
+const COLUMNS = [
+  'fen',
+  'teacher_moves',
+  'plan_index',
+  'split',
+  'source_game_id',
+  'phase',
+  'source_category',
+  'best_move',
+  'sample_weight',
+  'zero_weight_reason',
+];
+const PLAY_COLUMNS = ['played_move', 'player_elo'];
+const FIELDS: (keyof TeacherMove)[] = [
+  'move_uci',
+  'rank',
+  'score_cp',
+  'mate_distance',
+  'depth',
+  'searched',
+  'policy_probability',
+  'bound',
+];
+
+export const scoredSelection = (withPlay: boolean): Selection => ({
+  columns: withPlay ? [...COLUMNS, ...PLAY_COLUMNS] : COLUMNS,
+  fields: new Map([['teacher_moves', FIELDS]]),
+});
+
+export interface ScoredBatch {
+  /** The number of its first row within the folder. */
+  firstRow: number;
+  length: number;
+  /** `plan_index`, or else the row's number in the folder. */
+  index: number[];
+  fen: string[];
+  split: string[];
+  game: string[];
+  phase: Cell[];
+  source: Cell[];
+  moves: MoveColumns;
+  bestMove: Cell[];
+  zeroWeight: Cell[];
+  playedMove: Cell[];
+  rating: Cell[];
+}
+
+/** A batch's `teacher_moves`, each move known to have a score. */
+export function checkedMoves({ path, firstRow, columns }: Batch): MoveColumns {
+  const moves = new MoveColumns(must(columns.get('teacher_moves')));
+  const at = moves.findUnscored();
+  if (at < 0) return moves;
+  throw new InputError(
+    `${path}, row ${firstRow + at}: a move has neither score_cp nor a non-zero mate_distance. Correct or drop the row.`,
+  );
+}
+
+export function scoredBatch(batch: Batch, shard: Pick<ScoredShard, 'split' | 'rowsBefore'>): ScoredBatch {
+  const firstRow = shard.rowsBefore + batch.firstRow;
+  const column = (name: string): Cell[] => cellsIn(batch, name);
+  const fen = column('fen').map(String);
+  const moves = checkedMoves(batch);
+  const weights = column('sample_weight');
+  return {
+    firstRow,
+    length: batch.length,
+    index: column('plan_index').map((index, at) => Number(index ?? firstRow + at)),
+    fen,
+    split: column('split').map((split) => String(split ?? shard.split)),
+    game: column('source_game_id').map((game, at) => String(game ?? gameIdOfPosition(must(fen[at])))),
+    phase: column('phase'),
+    source: column('source_category'),
+    moves,
+    bestMove: column('best_move').map(
+      (best, at) => best ?? (moves.end(at) > moves.start(at) ? moves.uci(moves.firstRanked(at)) : null),
+    ),
+    zeroWeight: column('zero_weight_reason').map((reason, at) => reason || (weights[at] === 0 ? 'unstated' : null)),
+    playedMove: column('played_move'),
+    rating: column('player_elo'),
+  };
+}
