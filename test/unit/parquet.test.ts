@@ -4,7 +4,8 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { BOOL, FLOAT64, floatCell, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/columns.js';
 import { compiledUrl } from '../../src/io/package.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { encodeParquet, encodeVectors, vectorBatch } from '../../src/io/parquet-write.js';
+import { vectorOf } from '../../src/io/vector-build.js';
 import { collect, newFile, tableOf } from '../support/index.js';
 
 const encode = async (columns, batches) =>
@@ -49,6 +50,23 @@ it('gives the same bytes however rows are batched', async () => {
     ).equals(await encode(columns, [rows])),
   ).toBe(true);
 });
+
+it('gives the same bytes from vectors as from rows, wherever batches and row groups are cut', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.array(row, { minLength: 1 }), { minLength: 1 }),
+      fc.integer({ min: 1, max: 20 }),
+      async (batches, rowGroupRows) => {
+        const layout = { columns, metadata: {}, rowGroupRows, cell: (one, column) => one[columns[column].name] };
+        const vectors = batches.map((rows) =>
+          vectorBatch(columns.map(({ name, type }) => vectorOf(type, rows.map((one) => one[name])))),
+        );
+        const fromRows = Buffer.concat(await collect(encodeParquet(layout, batches)));
+        expect(Buffer.concat(await collect(encodeVectors(layout, vectors))).equals(fromRows)).toBe(true);
+      },
+    ),
+    { numRuns: 20 },
+  ));
 
 it('reads a file over 4 GiB', async () => {
   const rows = fc.sample(row, 3);
