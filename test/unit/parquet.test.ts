@@ -59,7 +59,14 @@ it('gives the same bytes from vectors as from rows, wherever batches and row gro
       async (batches, rowGroupRows) => {
         const layout = { columns, metadata: {}, rowGroupRows, cell: (one, column) => one[columns[column].name] };
         const vectors = batches.map((rows) =>
-          vectorBatch(columns.map(({ name, type }) => vectorOf(type, rows.map((one) => one[name])))),
+          vectorBatch(
+            columns.map(({ name, type }) =>
+              vectorOf(
+                type,
+                rows.map((one) => one[name]),
+              ),
+            ),
+          ),
         );
         const fromRows = Buffer.concat(await collect(encodeParquet(layout, batches)));
         expect(Buffer.concat(await collect(encodeVectors(layout, vectors))).equals(fromRows)).toBe(true);
