@@ -7,7 +7,7 @@ import { trustedPosition } from '../dist/chess/position.js';
 import { parseSearch } from '../dist/uci/parse.js';
 import { cpuSeconds } from './support.js';
 
-async function drive({ program, args }, positions) {
+async function drive({ program, args }, { multipv, nodes }, positions) {
   const child = spawn(program, args);
   let output = '';
   let waiting;
@@ -24,7 +24,10 @@ async function drive({ program, args }, positions) {
   async function label({ fen, moves }) {
     if (!moves.length) return;
     const lines = parseSearch(
-      await ask(`ucinewgame\nposition fen ${fen}\nsetoption name MultiPV value 8\ngo nodes 10000`, 'bestmove'),
+      await ask(
+        `ucinewgame\nposition fen ${fen}\nsetoption name MultiPV value ${multipv}\ngo nodes ${nodes}`,
+        'bestmove',
+      ),
     );
     const rest = moves.filter((move) => !lines.some((line) => line.uci === move));
     if (rest.length)
@@ -41,10 +44,10 @@ async function drive({ program, args }, positions) {
   return { seconds, megabytes };
 }
 
-export async function measureLimit(command, fens, cores) {
+export async function measureLimit(command, recipe, fens, cores) {
   const positions = fens.map((fen) => ({ fen, moves: [...legalMoves(trustedPosition(fen, false)).keys()] }));
   const shares = Array.from({ length: cores }, (_, core) => positions.filter((_, index) => index % cores === core));
-  const results = await Promise.all(shares.map((share) => drive(command, share)));
+  const results = await Promise.all(shares.map((share) => drive(command, recipe, share)));
   const seconds = results.reduce((sum, result) => sum + result.seconds, 0);
   return { rate: (cores * fens.length) / seconds, megabytes: results[0].megabytes };
 }

@@ -1,69 +1,58 @@
-// npm run bench -- [--plan PLAN] [--seconds 30] [--repeats 3] [--quality-rows 100]. It reads /proc, so it needs Linux.
+// Labelling with real engines, as a share of what the engines alone could do.
 
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseArgs } from 'node:util';
 import { usableResources } from '../dist/io/resources.js';
-import { fractionOf } from '../dist/random.js';
 import { locateEngine } from '../dist/uci/locate.js';
 import { measureLimit } from './bare-engine.js';
 import { measurePublished } from './published.js';
-import { measureQuality } from './quality.js';
-import { distinctPositions, hardware, median, run, SAMPLE, withScratch } from './support.js';
+import { middleBy, range, round, run, shuffledPositions } from './support.js';
 
-const defaults = { plan: SAMPLE, seconds: '30', repeats: '3', 'quality-rows': '100' };
-const options = Object.fromEntries(
-  Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
-);
-const { values: flags } = parseArgs({ options });
-const { cores } = await usableResources();
-const found = locateEngine(undefined, 1);
-const engines = { ...(!found.wasm && { native: found.program }), bundled: 'bundled' };
+const RECIPES = { default: { multipv: 8, nodes: 10_000 }, cheap: { multipv: 1, nodes: 2000 } };
 
-/** Shuffled, so that any beginning of the list is a fair sample of it. */
-async function shuffledPositions(count) {
-  const keyed = (await distinctPositions(flags.plan, count)).map((fen) => [fractionOf(fen), fen]);
-  return keyed.sort((a, b) => a[0] - b[0]).map(([, fen]) => fen);
-}
-
-async function measureSpeed(stockfish, scratch) {
-  const command = locateEngine(stockfish, 1);
-  const { rate: roughLimit } = await measureLimit(command, (await shuffledPositions(1000)).slice(0, 50 * cores), cores);
-  const fens = await shuffledPositions(Math.ceil(1.1 * roughLimit * flags.seconds));
+/** All figures are of the repeat with the middle share. */
+async function measureRecipe({ plan: source, repeats, seconds }, stockfish, recipe, scratch) {
+  const { cores } = await usableResources();
+  const limitOn = (fens) => measureLimit(locateEngine(stockfish, 1), recipe, fens, cores);
+  const rough = await limitOn((await shuffledPositions(source, 1000)).slice(0, 100 * cores));
+  const fens = await shuffledPositions(source, Math.ceil(rough.rate * seconds));
   const [plan, output] = [join(scratch, 'speed.fen'), join(scratch, 'speed')];
   writeFileSync(plan, fens.join('\n'));
-  const repeats = [];
-  for (let repeat = 0; repeat < flags.repeats; repeat++) {
+  const flags = ['--stockfish', stockfish, '--multipv', recipe.multipv, '--nodes', recipe.nodes];
+  const quarter = Math.ceil(fens.length / 4);
+  const results = [];
+  for (let repeat = 0; repeat < repeats; repeat++) {
     rmSync(output, { recursive: true, force: true });
-    const ours = await run(['--input-plan', plan, '--output', output, '--stockfish', stockfish]);
-    const limit = await measureLimit(command, fens.slice(0, fens.length / 4), cores);
-    const published = await measurePublished(locateEngine(stockfish, cores), fens, cores, scratch, flags.seconds / 10);
-    repeats.push({
-      rows: fens.length,
-      seconds: ours.seconds,
-      'rows/s': fens.length / ours.seconds,
-      limit: limit.rate,
-      '% of limit': (100 * fens.length) / ours.seconds / limit.rate,
-      'CLI % of cores': (100 * ours.cpuSeconds) / ours.seconds / cores,
-      published,
-      'engine MB': limit.megabytes,
-      'CLI MB': ours.peakMb,
+    // On both sides of the run, so that a drift in the machine's speed cancels out.
+    const before = await limitOn(fens.slice(0, quarter));
+    const ours = await run(['--input-plan', plan, '--output', output, ...flags]);
+    const after = await limitOn(fens.slice(-quarter));
+    const [rate, limit] = [fens.length / ours.seconds, 2 / (1 / before.rate + 1 / after.rate)];
+    results.push({
+      'rows/s': round(rate),
+      limit: round(limit),
+      '% of limit': round((100 * rate) / limit),
+      'own % of cores': round((100 * ours.cpuSeconds) / ours.seconds / cores),
+      'engine MB': Math.round(after.megabytes),
+      'own MB': ours.peakMb,
     });
   }
-  return Object.fromEntries(
-    Object.keys(repeats[0]).map((key) => [key, Number(median(repeats.map((one) => one[key])).toFixed(1))]),
-  );
+  const shareOf = (result) => result['% of limit'];
+  const published =
+    recipe === RECIPES.default &&
+    (await measurePublished(locateEngine(stockfish, cores), fens, cores, scratch, seconds / 5));
+  return {
+    ...middleBy(results, shareOf),
+    'all shares': range(results.map(shareOf)),
+    ...(published && { 'published rows/s': round(published) }),
+  };
 }
 
-await withScratch(async (scratch) => {
-  console.log(hardware());
-  const speeds = {};
-  for (const [name, stockfish] of Number(flags.repeats) ? Object.entries(engines) : [])
-    speeds[name] = await measureSpeed(stockfish, scratch);
-  console.table(speeds);
-  const rows = Number(flags['quality-rows']);
-  if (rows)
-    console.table(
-      await measureQuality(engines, (await shuffledPositions(Math.max(1000, rows))).slice(0, rows), scratch),
-    );
-});
+export async function measureLabelling(settings, scratch) {
+  const table = {};
+  for (const [engine, stockfish] of Object.entries(settings.engines)) {
+    for (const [name, recipe] of Object.entries(RECIPES))
+      table[`${engine}, ${name}`] = await measureRecipe(settings, stockfish, recipe, scratch);
+  }
+  return table;
+}

@@ -6,7 +6,7 @@ import { winChance } from '../dist/chess/score.js';
 import { readRows } from '../dist/dataset/reader.js';
 import { scoreOf, topMove } from '../dist/dataset/row.js';
 import { readDatasetManifest } from '../dist/store/open.js';
-import { run } from './support.js';
+import { run, shuffledPositions } from './support.js';
 
 const RECIPES = { quiescence: [], static: ['--child-eval', 'static'], 'multipv all': ['--multipv', 'all'] };
 const REFERENCE = ['--multipv', 'all', '--nodes', 400_000];
@@ -31,7 +31,8 @@ function compare(moves, reference) {
   };
 }
 
-export async function measureQuality(engines, fens, scratch) {
+export async function measureQuality({ engines, plan: source, qualityRows }, scratch) {
+  const fens = (await shuffledPositions(source, Math.max(1000, qualityRows))).slice(0, qualityRows);
   const plan = join(scratch, 'quality.fen');
   writeFileSync(plan, fens.join('\n'));
   async function label(name, flags) {

@@ -3,7 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { freePort, startRedis } from './redis.js';
-import { distinctPositions, FAKE_ENGINE, hardware, median, run, SAMPLE, start, withScratch } from './support.js';
+import { distinctPositions, FAKE_ENGINE, hardware, middleBy, run, SAMPLE, start, withScratch } from './support.js';
 
 async function label(scratch, rows, flags, useQueue) {
   const [plan, output] = [join(scratch, 'plan.fen'), join(scratch, 'out')];
@@ -33,7 +33,7 @@ await withScratch(async (scratch) => {
     const [local, queued] = [await label(scratch, 4000, [], false), await label(scratch, 4000, [], true)];
     ratios.push(Math.round((100 * local.seconds) / queued.seconds));
   }
-  console.log(`Queue speed as a share of local: ${median(ratios)}% (${ratios.join(', ')})`);
+  console.log(`Queue speed as a share of local: ${middleBy(ratios, Number)}% (${ratios.join(', ')})`);
   const table = {};
   for (const rows of [5000, 50_000]) {
     const { seconds, mainSeconds, redisMb, peakMb } = await label(scratch, rows, ['--stockfish', FAKE_ENGINE], true);

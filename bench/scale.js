@@ -4,38 +4,13 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { withoutClocks } from '../dist/chess/position.js';
-import { STRING, structOf } from '../dist/io/columns.js';
-import { writeDurably } from '../dist/io/durable.js';
-import { encodeParquet } from '../dist/io/parquet-write.js';
-import { cpuSeconds, distinctPositions, FAKE_ENGINE, hardware, run, SAMPLE, start, withScratch } from './support.js';
+import { INSTANT_ENGINE, writeLargePlan } from './large-plan.js';
+import { cpuSeconds, hardware, run, start, withScratch } from './support.js';
 
-const env = { FAKE: JSON.stringify({ lines: 12 }) };
-const boards = (await distinctPositions(SAMPLE, 5000)).map(withoutClocks);
-
-/** Every row is its own game, with a given split and a FEN that no other row has. */
-async function writePlan(path, rows) {
-  function* batches() {
-    for (let first = 0; first < rows; first += 10_000)
-      yield Array.from({ length: Math.min(10_000, rows - first) }, (_, at) => first + at);
-  }
-  const cells = [
-    (row) => `${boards[row % boards.length]} 0 ${1 + Math.floor(row / boards.length)}`,
-    (row) => (row % 50 ? 'train' : 'test'),
-    (row) => `game ${row}`,
-  ];
-  const { fields: columns } = structOf({ fen: STRING, split: STRING, source_game_id: STRING });
-  await writeDurably(
-    path,
-    encodeParquet(
-      { columns, metadata: {}, cell: (row, column) => cells[column](row), rowGroupRows: 100_000 },
-      batches(),
-    ),
-  );
-}
+const { stockfish, env } = INSTANT_ENGINE;
 
 async function interruptNearEnd(args, output, rows) {
-  const { child, done } = start(args, env);
+  const { child, done } = start(args, { env });
   const checkpoints = join(output, '.work/checkpoints');
   while (!existsSync(checkpoints) || readdirSync(checkpoints).length < rows / 250 - 8) await setTimeout(200);
   // The two busiest threads after the main one are, in order of birth, the shard writer's and the pool's.
@@ -58,10 +33,10 @@ const table = {};
 for (const rows of sizes.length ? sizes : [100_000, 1_000_000]) {
   await withScratch(async (scratch) => {
     const [plan, output] = [join(scratch, 'plan.parquet'), join(scratch, 'out')];
-    await writePlan(plan, rows);
-    const args = ['--input-plan', plan, '--output', output, '--stockfish', FAKE_ENGINE];
-    const first = await (isCheck ? run([...args, '--dry-run'], env) : interruptNearEnd(args, output, rows));
-    const second = isCheck ? undefined : await run(args, env);
+    await writeLargePlan(plan, rows);
+    const args = ['--input-plan', plan, '--output', output, '--stockfish', stockfish];
+    const first = await (isCheck ? run([...args, '--dry-run'], { env }) : interruptNearEnd(args, output, rows));
+    const second = isCheck ? undefined : await run(args, { env });
     const perRow = (key) => Number(((1000 * (first[key] + (second?.[key] ?? 0))) / rows).toFixed(3));
     table[rows] = {
       seconds: Math.round(first.seconds),

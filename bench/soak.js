@@ -31,7 +31,9 @@ export function soak({ kills: wanted, rows, onDataset }) {
       for (;;) {
         const signal = SIGNALS[result.kills % SIGNALS.length];
         // Without `_`, so that the runs hear SIGHUP even if the soak itself is under nohup.
-        const { child, done } = start([...args, '--workers', upTo(3), '--checkpoint-rows', upTo(30)], { _: undefined });
+        const { child, done } = start([...args, '--workers', upTo(3), '--checkpoint-rows', upTo(30)], {
+          env: { _: undefined },
+        });
         const timer = result.kills < wanted ? setTimeout(() => child.kill(signal), upTo(800 * seconds)) : undefined;
         const { code, stderr } = await done;
         clearTimeout(timer);

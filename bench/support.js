@@ -6,12 +6,15 @@ import { fileURLToPath } from 'node:url';
 import { after, legalMoves } from '../dist/chess/moves.js';
 import { makePositionFen, trustedPosition } from '../dist/chess/position.js';
 import { Plan } from '../dist/plan/plan.js';
+import { fractionOf } from '../dist/random.js';
 
-const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+export const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 export const SAMPLE = inProject('plans/sample.parquet');
 export const FAKE_ENGINE = inProject('test/support/fake-engine.js');
 export const hardware = () => `${cpus().length} cores of ${cpus()[0].model.trim()}, Node ${process.version}`;
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export const middleBy = (items, keyOf) => items.toSorted((a, b) => keyOf(a) - keyOf(b))[items.length >> 1];
+export const round = (value, digits = 1) => Number(value.toFixed(digits));
+export const range = (values) => `${round(Math.min(...values))}-${round(Math.max(...values))}`;
 
 export async function withScratch(work) {
   const folder = mkdtempSync(join(tmpdir(), 'gen-policy-bench-'));
@@ -29,14 +32,9 @@ export function cpuSeconds(procPath) {
 }
 
 /** Starts the real command. `done` gives its time, and what it reports of its own memory and CPU. */
-export function start(args, env = {}) {
+export function start(args, { env, bin = inProject('bin/gen-policy.js') } = {}) {
   const began = performance.now();
-  const command = [
-    '--import',
-    new URL('usage.js', import.meta.url).href,
-    inProject('bin/gen-policy.js'),
-    ...args.map(String),
-  ];
+  const command = ['--import', new URL('usage.js', import.meta.url).href, bin, ...args.map(String)];
   const child = spawn(process.execPath, [...command, '--json'], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
@@ -57,8 +55,8 @@ export function start(args, env = {}) {
   return { child, done };
 }
 
-export async function run(args, env) {
-  const result = await start(args, env).done;
+export async function run(args, options) {
+  const result = await start(args, options).done;
   if (result.code !== 0) throw new Error(`gen-policy ${args.join(' ')} failed:\n${result.stderr}`);
   return result;
 }
@@ -78,4 +76,10 @@ export async function distinctPositions(path, count) {
     }
   }
   return [...fens].slice(0, count);
+}
+
+/** Shuffled, so that any part of the list is a fair sample of it. */
+export async function shuffledPositions(path, count) {
+  const keyed = (await distinctPositions(path, count)).map((fen) => [fractionOf(fen), fen]);
+  return keyed.sort((a, b) => a[0] - b[0]).map(([, fen]) => fen);
 }

@@ -1,0 +1,58 @@
+// npm run bench -- [labelling] [own-cpu] [reading] [quality] [options]. By default it runs all four.
+// It reads /proc, so it needs Linux.
+
+import { parseArgs } from 'node:util';
+import { locateEngine } from '../dist/uci/locate.js';
+import { buildCommit } from './baseline.js';
+import { measureLabelling } from './label.js';
+import { measureOwnCpu } from './own-cpu.js';
+import { measureQuality } from './quality.js';
+import { measureReading } from './read.js';
+import { hardware, SAMPLE, withScratch } from './support.js';
+
+const DEFAULTS = {
+  plan: SAMPLE,
+  repeats: '3',
+  // Of each labelling run.
+  seconds: '40',
+  // Of the dataset that is read. The instant engine labels half as many.
+  rows: '200000',
+  'quality-rows': '100',
+  // The commit to compare with, or `none`.
+  baseline: '597faad',
+};
+const SECTIONS = {
+  labelling: measureLabelling,
+  'own-cpu': measureOwnCpu,
+  reading: measureReading,
+  quality: measureQuality,
+};
+
+const { values: flags, positionals } = parseArgs({
+  options: Object.fromEntries(
+    Object.entries(DEFAULTS).map(([name, value]) => [name, { type: 'string', default: value }]),
+  ),
+  allowPositionals: true,
+});
+const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown) throw new Error(`there is no benchmark "${unknown}"; choose from ${Object.keys(SECTIONS).join(', ')}`);
+const chosen = positionals.length ? positionals : Object.keys(SECTIONS);
+const found = locateEngine(undefined, 1);
+
+await withScratch(async (baselineFolder) => {
+  const isCompared = flags.baseline !== 'none' && chosen.some((name) => name === 'own-cpu' || name === 'reading');
+  const settings = {
+    plan: flags.plan,
+    repeats: Number(flags.repeats),
+    seconds: Number(flags.seconds),
+    rows: Number(flags.rows),
+    qualityRows: Number(flags['quality-rows']),
+    engines: { ...(!found.wasm && { native: found.program }), bundled: 'bundled' },
+    baseline: isCompared ? buildCommit(flags.baseline, baselineFolder) : undefined,
+  };
+  console.log(hardware());
+  for (const name of chosen) {
+    console.log(`\n${name}`);
+    console.table(await withScratch((scratch) => SECTIONS[name](settings, scratch)));
+  }
+});
