@@ -50,3 +50,14 @@ function spell(code: number): string {
 }
 
 export const uciOfCode = (code: number): string => texts[code] ?? spell(code);
+
+/** No position has more than 218 moves. */
+const sortKeys = new Int32Array(256);
+
+/** The moves of one position, in ASCII order. */
+export function sortedMoves(moves: readonly string[]): string[] {
+  for (let at = 0; at < moves.length; at++) sortKeys[at] = codeOfUci(moves[at] as string);
+  const sorted: string[] = [];
+  for (const code of sortKeys.subarray(0, moves.length).sort()) sorted.push(uciOfCode(code));
+  return sorted;
+}

@@ -1,10 +1,12 @@
 // Legal positions: reading and writing FEN, and the phase of the game.
 
 import { Chess, IllegalSetup, isImpossibleCheck, isStandardMaterial } from 'chessops/chess';
-import { InvalidFen, makeFen, parseFen } from 'chessops/fen';
+import { InvalidFen, makeBoardFen, makeCastlingFen, parseFen } from 'chessops/fen';
 import type { Setup } from 'chessops/setup';
 import { SquareSet } from 'chessops/squareSet';
+import { makeSquare } from 'chessops/util';
 import { fail, ok, type Result } from '../errors.js';
+import { parsePlainFen } from './plain-fen.js';
 
 export const START_FEN = 'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1';
 
@@ -51,22 +53,28 @@ function standardRights({ board }: Setup): SquareSet {
 }
 
 /** Chess960 castling is told from a stale `KQkq` by file letters, or by both sides sharing an unusual line-up. */
-function needsChess960(chess: Chess, setup: Setup, castlingField: string): boolean {
+function needsChess960(chess: Chess, setup: Setup, text: string): boolean {
   const rights = chess.castles.castlingRights;
   const unusual = rights.diff(standardRights(setup));
   if (unusual.isEmpty()) return false;
-  if (/[a-h]/i.test(castlingField)) return true;
+  if (/[a-h]/i.test(text.trim().split(/\s+/)[2] ?? '')) return true;
   const kings = chess.board.king;
   return kings.bswap64().equals(kings) && rights.bswap64().equals(rights) && rights.size() === 4;
 }
 
-export function parsePosition(text: string, chess960: boolean): Result<Position> {
+function parseSetup(text: string): Result<Setup> {
   const fields = text.trim().split(/\s+/);
   if (fields.length < 4 || fields.length > 6) {
     return fail(fields[0] ? `a FEN has 4 to 6 fields, not ${fields.length}` : 'the FEN is empty');
   }
   const parsed = parseFen(fields.join(' '));
-  if (parsed.isErr) return fail(CAUSES[parsed.error.message] ?? 'this is not a FEN of standard chess');
+  return parsed.isOk ? ok(parsed.value) : fail(CAUSES[parsed.error.message] ?? 'this is not a FEN of standard chess');
+}
+
+export function parsePosition(text: string, chess960: boolean): Result<Position> {
+  const plain = parsePlainFen(text);
+  const parsed = plain ? ok(plain) : parseSetup(text);
+  if (!parsed.ok) return parsed;
   const setup = parsed.value;
   const fault = setupFault(setup);
   if (fault) return fail(fault);
@@ -78,11 +86,12 @@ export function parsePosition(text: string, chess960: boolean): Result<Position>
     return fail('no move could have given this check');
   }
   if (!chess960) {
-    if (needsChess960(chess, setup, fields[2] ?? '')) return fail('the castling rights need Chess960; add --chess960');
+    if (needsChess960(chess, setup, text)) return fail('the castling rights need Chess960; add --chess960');
     for (const rook of chess.castles.castlingRights.diff(standardRights(setup))) chess.castles.discardRook(rook);
   }
   const droppedRights = !chess.castles.castlingRights.equals(setup.castlingRights);
-  return ok({ chess, fen: makePositionFen(chess), chess960, droppedRights });
+  const fen = plain ? text.slice(0, text.indexOf(' ')) + fieldsAfterBoard(chess) : makePositionFen(chess);
+  return ok({ chess, fen, chess960, droppedRights });
 }
 
 /** `where` counts the rows or games. */
@@ -91,13 +100,19 @@ export const droppedRightsWarning = (where: string): string =>
 
 /** For a FEN that `parsePosition` has already accepted. */
 export function trustedPosition(fen: string, chess960: boolean): Position {
-  return { chess: Chess.fromSetup(parseFen(fen).unwrap()).unwrap(), fen, chess960, droppedRights: false };
+  const setup = parsePlainFen(fen) ?? parseFen(fen).unwrap();
+  return { chess: Chess.fromSetup(setup).unwrap(), fen, chess960, droppedRights: false };
 }
 
-export function makePositionFen(chess: Chess): string {
+function fieldsAfterBoard(chess: Chess): string {
+  const { board, turn, castlingRights, epSquare, fullmoves } = chess.toSetup();
+  const enPassant = epSquare === undefined ? '-' : makeSquare(epSquare);
   // `toSetup` caps the clock at 150, which would change the position that the user gave.
-  return makeFen({ ...chess.toSetup(), halfmoves: chess.halfmoves });
+  const clock = Math.min(chess.halfmoves, 9999);
+  return ` ${turn[0]} ${makeCastlingFen(board, castlingRights)} ${enPassant} ${clock} ${fullmoves}`;
 }
+
+export const makePositionFen = (chess: Chess): string => makeBoardFen(chess.board) + fieldsAfterBoard(chess);
 
 /** A normalised FEN without its clocks: equal for transpositions. */
 export function withoutClocks(fen: string): string {

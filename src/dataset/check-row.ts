@@ -1,16 +1,19 @@
 // Checks one row against the rules of chess and the recipe.
 import { ruleScores } from '../chess/endings.js';
+import { sortedMoves } from '../chess/move-code.js';
 import { isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { scoreOrder } from '../chess/score.js';
 import { must } from '../errors.js';
 import { MIN_PROBABILITY } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { type LabelFields, labelFields, labelOf, scoreOf, type TeacherMove } from './row.js';
+import { type LabelFields, labelOf, rootValue, scoreOf, type TeacherMove, teacherMoves } from './row.js';
 
 type CheckedRow = LabelFields & { fen: string; source_game_id: string };
 
 const TOLERANCE = 1e-6;
+
+const isNear = (a: number, b: number): boolean => Math.abs(a - b) <= TOLERANCE;
 
 const sameList = (a: readonly unknown[], b: readonly unknown[]): boolean =>
   a.length === b.length && a.every((item, index) => item === b[index]);
@@ -31,19 +34,18 @@ function hasSoundDetails({ searched, nodes, depth, seldepth, bound }: TeacherMov
 }
 
 function* formulaFaults(row: CheckedRow, recipe: Recipe): Generator<string> {
-  const expected = labelFields(labelOf(row), recipe);
-  const moves = row.teacher_moves;
-  const pairs = moves.map((move, index) => [move, must(expected.teacher_moves[index])] as const);
-  if (pairs.some(([move, due]) => move.move_uci !== due.move_uci || move.rank !== due.rank)) {
+  const [moves, due] = [row.teacher_moves, teacherMoves(labelOf(row), recipe)];
+  if (moves.some(({ move_uci, rank }, at) => move_uci !== due[at]?.move_uci || rank !== at + 1)) {
     yield 'teacher_moves are not in rank order';
-  } else if (!pairs.every(([move, due]) => Math.abs(move.policy_probability - due.policy_probability) <= TOLERANCE)) {
+  } else if (!moves.every((move, at) => isNear(move.policy_probability, must(due[at]).policy_probability))) {
     yield 'the policy does not follow from the scores';
   }
   if (!moves.every((move) => move.policy_probability >= MIN_PROBABILITY)) yield 'a probability is below 2^-126';
-  if (row.best_move !== expected.best_move || moves[0]?.searched === false)
+  const [best] = due;
+  if (row.best_move !== (best?.move_uci ?? null) || moves[0]?.searched === false)
     yield 'best_move is not the searched rank 1';
-  const valueError = Math.abs((row.root_value ?? 9) - (expected.root_value ?? 9));
-  if (!(valueError <= TOLERANCE)) yield 'root_value is not q of best_move';
+  if (!isNear(row.root_value ?? 9, rootValue(best && scoreOf(best), recipe) ?? 9))
+    yield 'root_value is not q of best_move';
 }
 
 function* lineFaults(row: CheckedRow, position: Position, recipe: Recipe): Generator<string> {
@@ -64,7 +66,9 @@ export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Ge
   const legal = legalMoves(position);
   const names = [...legal.keys()];
   const moves = row.teacher_moves;
-  if (!sameList(row.legal_moves, names) || !sameList(moves.map((move) => move.move_uci).sort(), names)) {
+  const scored = moves.map((move) => move.move_uci);
+  const areLegal = scored.length === names.length && scored.every((uci) => legal.has(uci));
+  if (!sameList(row.legal_moves, names) || !areLegal || !sameList(sortedMoves(scored), names)) {
     return yield 'the moves differ from the legal moves';
   }
   const reason = zeroWeightReason(position.chess, legal.size);

@@ -3,9 +3,9 @@
 import { must } from '../errors.js';
 import type { LockedFolder } from '../store/folder.js';
 import { type BuildSource, buildReader } from './builds.js';
-import { labelFields, labelOf } from './row.js';
-import { labelVectors, rowReader } from './row-vectors.js';
+import { reranked, rootValues, withPolicy } from './new-policy.js';
 import { serveScan } from './scan-thread.js';
+import { checkedMoves } from './scored-batch.js';
 import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from './write.js';
 
 export interface DeriveScan {
@@ -21,12 +21,16 @@ export interface DeriveScan {
 serveScan<DeriveScan>(({ sources, layout, locked, hasNewPolicy }) => {
   const buildReaders = sources.map(buildReader);
   return {
-    work({ columns, length }, source) {
+    work(batch, source) {
+      const { columns } = batch;
       const builds = must(buildReaders[source])(columns);
-      if (!hasNewPolicy) return shardBatch(columns, builds);
-      const rowAt = rowReader(columns);
-      const labels = Array.from({ length }, (_, at) => labelFields(labelOf(rowAt(at)), layout.recipe));
-      return shardBatch(new Map([...columns, ...labelVectors(labels)]), builds);
+      if (hasNewPolicy) {
+        const { recipe } = layout;
+        const moves = reranked(checkedMoves(batch), recipe.cp_scale);
+        columns.set('teacher_moves', withPolicy(moves, recipe));
+        columns.set('root_value', rootValues(batch, moves, recipe.cp_scale));
+      }
+      return shardBatch(columns, builds);
     },
     write: (path, batches) => writeShard(locked, path, layout, batches),
   };

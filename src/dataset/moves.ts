@@ -11,6 +11,7 @@ import type { TeacherMove } from './row.js';
 export class MoveColumns {
   private readonly moves: Vector;
   private readonly fields = new Map<string, Float64Array>();
+  private scores: [cp: Float64Array, mate: Float64Array] | undefined;
   private readUci: ((place: number) => Cell) | undefined;
 
   constructor(readonly lists: Vector) {
@@ -74,16 +75,19 @@ export class MoveColumns {
     return -1;
   }
 
+  /** For a move that has one. */
+  score(place: number): Score {
+    this.scores ??= [this.field('score_cp'), this.field('mate_distance')];
+    const mate = this.scores[1][place];
+    return mate ? { mate } : { cp: this.scores[0][place] as number };
+  }
+
   /** A row's moves as the policy formula takes them. */
   scored(row: number): { score: Score; searched: boolean }[] {
-    const [cp, mate, searched] = [this.field('score_cp'), this.field('mate_distance'), this.field('searched')];
-    const start = this.start(row);
-    return Array.from({ length: this.end(row) - start }, (_, at) => {
-      const distance = mate[start + at];
-      return {
-        score: distance ? { mate: distance } : { cp: cp[start + at] as number },
-        searched: Boolean(searched[start + at]),
-      };
-    });
+    const searched = this.field('searched');
+    const moves = [];
+    for (let place = this.start(row), end = this.end(row); place < end; place++)
+      moves.push({ score: this.score(place), searched: Boolean(searched[place]) });
+    return moves;
   }
 }

@@ -11,7 +11,7 @@ import { type DatasetManifest, rangeOf, type Shard } from '../store/manifest.js'
 import { readDatasetManifest } from '../store/open.js';
 import { buildReader } from './builds.js';
 import { type DatasetRow, type Row, withNamedExtras } from './row.js';
-import { rowReader } from './row-vectors.js';
+import { RowReader } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
 
 export interface ShardFile extends Omit<ParquetInfo, 'groups'> {
@@ -89,8 +89,8 @@ export function cellsIn({ columns, length }: Batch, name: string): Cell[] {
 
 /** For a batch with all columns of one of our shards. */
 export function rowsOf({ length, columns }: Batch): Row[] {
-  const rowAt = rowReader(columns);
-  return Array.from({ length }, (_, at) => rowAt(at));
+  const reader = new RowReader(columns);
+  return Array.from({ length }, (_, at) => reader.row(at));
 }
 
 /** The rows of a dataset, or of some of its shards. */
@@ -116,7 +116,9 @@ export async function* readChosenRows({ path, groups }: ShardFile, numbers: Read
   const slices = [...slicesOf(groups)].filter(({ firstRow, to }) => chosenOf(firstRow, to).length);
   for await (const { firstRow, length, columns } of readBatches(path, undefined, slices)) {
     const chosen = chosenOf(firstRow, length);
-    if (chosen.length) yield* chosen.map(rowReader(columns));
+    if (!chosen.length) continue;
+    const reader = new RowReader(columns);
+    for (const at of chosen) yield reader.row(at);
   }
 }
 

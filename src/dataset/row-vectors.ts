@@ -1,115 +1,73 @@
-// Rows to and from the vectors of one of our shards. The moves are most of a row, so they have code of their own.
+// Rows to and from the vectors of one of our shards.
 
-import { codeOfBytes, uciOfCode } from '../chess/move-code.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { isNull, type Vector } from '../io/vector.js';
+import type { Vector } from '../io/vector.js';
 import { vectorOf } from '../io/vector-build.js';
-import { cellReader, cellsOf } from '../io/vector-read.js';
-import type { LabelFields, Row, StandardFields, TeacherMove } from './row.js';
-import { MOVE_FIELDS, ROW_COLUMNS, ROW_FIELDS } from './schema.js';
+import { cellsOf } from '../io/vector-read.js';
+import { MoveReader, movesVector, uciList, ucisVector } from './move-vectors.js';
+import type { LabelFields, Row, StandardFields } from './row.js';
+import { ROW_COLUMNS, ROW_FIELDS } from './schema.js';
 
-type Readers<Shape> = { [Name in keyof Shape]: (at: number) => Shape[Name] };
-type Lists<Shape> = { [Name in keyof Shape]: Shape[Name][] };
+const MOVE_LISTS = ['legal_moves', 'teacher_moves', 'principal_variation'] as const;
 
-/** Gives the one string of each move, where a plain reader would make a new one every time. */
-function uciReader(vector: Vector): (at: number) => Cell {
-  const [bytes, offsets] = [vector.values as Uint8Array, must(vector.offsets)];
-  let readOther: ((at: number) => Cell) | undefined;
-  return (at) => {
-    const code = codeOfBytes(bytes, offsets[at] as number, offsets[at + 1] as number);
-    if (code >= 0) return uciOfCode(code);
-    readOther ??= cellReader(vector);
-    return readOther(at);
+type Others = Omit<StandardFields, (typeof MOVE_LISTS)[number]>;
+
+/** Makes a row's moves only when it is asked for, so that they are freed while they are young. */
+export class RowReader {
+  private readonly legalMoves: Vector;
+  private readonly moves: MoveReader;
+  private readonly lines: Vector;
+  private readonly cells: { [Name in keyof Others]: Others[Name][] };
+  private readonly extras: Cell[][];
+
+  /** `columns` are all of a shard's. */
+  constructor(columns: ReadonlyMap<string, Vector>) {
+    this.legalMoves = must(columns.get('legal_moves'));
+    this.moves = new MoveReader(must(columns.get('teacher_moves')));
+    this.lines = must(columns.get('principal_variation'));
+    const others = ROW_COLUMNS.filter(({ name }) => !(MOVE_LISTS as readonly string[]).includes(name));
+    this.cells = Object.fromEntries(
+      others.map(({ name }) => [name, cellsOf(must(columns.get(name)))]),
+    ) as RowReader['cells'];
+    this.extras = [...columns.values()].slice(ROW_COLUMNS.length).map(cellsOf);
+  }
+
+  /** A damaged row may hold nulls that its type does not allow. `rowFaults` finds them. */
+  row(at: number): Row {
+    const { cells } = this;
+    return {
+      plan_index: cells.plan_index[at],
+      fen: cells.fen[at],
+      split: cells.split[at],
+      source_game_id: cells.source_game_id[at],
+      legal_moves: uciList(this.legalMoves, at),
+      teacher_moves: this.moves.list(at),
+      best_move: cells.best_move[at],
+      principal_variation: uciList(this.lines, at),
+      root_value: cells.root_value[at],
+      root_wdl: cells.root_wdl[at],
+      sample_weight: cells.sample_weight[at],
+      zero_weight_reason: cells.zero_weight_reason[at],
+      engine_id: cells.engine_id[at],
+      extras: this.extras.map((column) => column[at]),
+    } as Row;
+  }
+}
+
+/** The vectors of the columns that follow from a label. */
+export function labelVectors(labels: readonly LabelFields[]): Record<keyof LabelFields, Vector> {
+  const cellsFor = <Name extends keyof LabelFields>(name: Name): LabelFields[Name][] =>
+    labels.map((label) => label[name]);
+  const plain = (name: keyof LabelFields): Vector => vectorOf(ROW_FIELDS[name][0], cellsFor(name));
+  return {
+    legal_moves: ucisVector(cellsFor('legal_moves')),
+    teacher_moves: movesVector(cellsFor('teacher_moves')),
+    best_move: plain('best_move'),
+    principal_variation: ucisVector(cellsFor('principal_variation')),
+    root_value: plain('root_value'),
+    root_wdl: plain('root_wdl'),
+    sample_weight: plain('sample_weight'),
+    zero_weight_reason: plain('zero_weight_reason'),
   };
-}
-
-function moveReader(vector: Vector): (at: number) => Cell {
-  const [ucis, ...others] = must(vector.children);
-  const readUci = uciReader(must(ucis));
-  const names = Object.keys(MOVE_FIELDS).slice(1);
-  const lists = Object.fromEntries(others.map((field, at) => [names[at], cellsOf(field)])) as Lists<TeacherMove>;
-  const { rank, score_cp, mate_distance, nodes, depth, seldepth, searched, policy_probability, bound } = lists;
-  return (at) =>
-    isNull(vector, at)
-      ? null
-      : ({
-          move_uci: readUci(at),
-          rank: rank[at],
-          score_cp: score_cp[at],
-          mate_distance: mate_distance[at],
-          nodes: nodes[at],
-          depth: depth[at],
-          seldepth: seldepth[at],
-          searched: searched[at],
-          policy_probability: policy_probability[at],
-          bound: bound[at],
-        } as TeacherMove);
-}
-
-function listReader(vector: Vector, readerOf: (items: Vector) => (at: number) => Cell): (at: number) => Cell {
-  const [readItem, offsets] = [readerOf(must(vector.children?.[0])), must(vector.offsets)];
-  return (row) => {
-    if (isNull(vector, row)) return null;
-    const items: Cell[] = [];
-    for (let at = offsets[row] as number; at < (offsets[row + 1] as number); at++) items.push(readItem(at));
-    return items;
-  };
-}
-
-const ITEM_READERS = new Map([
-  ['legal_moves', uciReader],
-  ['teacher_moves', moveReader],
-  ['principal_variation', uciReader],
-]);
-
-/** Makes a row only when it is asked for, so that it is freed while it is young. `columns` are all of a shard's. */
-export function rowReader(columns: ReadonlyMap<string, Vector>): (at: number) => Row {
-  const read = Object.fromEntries(
-    ROW_COLUMNS.map(({ name }) => {
-      const [vector, readerOf] = [must(columns.get(name)), ITEM_READERS.get(name)];
-      return [name, readerOf ? listReader(vector, readerOf) : cellReader(vector)];
-    }),
-  ) as Readers<StandardFields>;
-  const extras = [...columns.values()].slice(ROW_COLUMNS.length).map(cellReader);
-  return (at) => ({
-    plan_index: read.plan_index(at),
-    fen: read.fen(at),
-    split: read.split(at),
-    source_game_id: read.source_game_id(at),
-    legal_moves: read.legal_moves(at),
-    teacher_moves: read.teacher_moves(at),
-    best_move: read.best_move(at),
-    principal_variation: read.principal_variation(at),
-    root_value: read.root_value(at),
-    root_wdl: read.root_wdl(at),
-    sample_weight: read.sample_weight(at),
-    zero_weight_reason: read.zero_weight_reason(at),
-    engine_id: read.engine_id(at),
-    extras: extras.map((readExtra) => readExtra(at)),
-  });
-}
-
-const LABEL_NAMES = [
-  'legal_moves',
-  'teacher_moves',
-  'best_move',
-  'principal_variation',
-  'root_value',
-  'root_wdl',
-  'sample_weight',
-  'zero_weight_reason',
-] as const satisfies (keyof LabelFields)[];
-
-/** The vectors of the columns that follow from a label, by name. */
-export function labelVectors(labels: readonly LabelFields[]): Map<string, Vector> {
-  return new Map(
-    LABEL_NAMES.map((name) => [
-      name,
-      vectorOf(
-        ROW_FIELDS[name][0],
-        labels.map((label) => label[name]),
-      ),
-    ]),
-  );
 }

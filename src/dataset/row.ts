@@ -1,4 +1,5 @@
 // A row of a dataset, and the way from a label to a row and back.
+import { sortedMoves } from '../chess/move-code.js';
 import type { ZeroWeightReason } from '../chess/moves.js';
 import type { Bound, Score, Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
@@ -8,7 +9,6 @@ import type { Label, ScoredMove, SearchedMove } from '../recipe/label.js';
 import type { PackedLabel } from '../recipe/packed-label.js';
 import { policyOf, qValue } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { compareText } from '../text.js';
 
 /** A valid row of a plan, with its split settled. */
 export interface PlanRow {
@@ -72,39 +72,67 @@ export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp
   return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
 }
 
-function rankUnsearched(moves: readonly ScoredMove[], cpScale: number): ScoredMove[] {
-  return moves
-    .map((move) => ({ move, q: qValue(move.score, cpScale) }))
-    .sort((a, b) => b.q - a.q || compareText(a.move.uci, b.move.uci))
-    .map(({ move }) => move);
+/** By falling q, ties by UCI. Sorting by insertion is the quickest for so few, and stored moves are in order already. */
+export function rankUnsearched<Move extends ScoredMove>(moves: readonly Move[], cpScale: number): Move[] {
+  const ranked: Move[] = [];
+  const values: number[] = [];
+  for (const move of moves) {
+    const q = qValue(move.score, cpScale);
+    let at = ranked.length;
+    for (; at > 0; at--) {
+      const [above, qAbove] = [ranked[at - 1] as Move, values[at - 1] as number];
+      if (qAbove > q || (qAbove === q && above.uci <= move.uci)) break;
+      ranked[at] = above;
+      values[at] = qAbove;
+    }
+    ranked[at] = move;
+    values[at] = q;
+  }
+  return ranked;
 }
 
-export function labelFields(label: Label, recipe: Recipe): LabelFields {
-  const moves: (ScoredMove & Partial<SearchedMove>)[] = [
-    ...label.searched,
-    ...rankUnsearched(label.unsearched, recipe.cp_scale),
-  ];
-  const policy = policyOf(
-    moves.map(({ score }, index) => ({ score, searched: index < label.searched.length })),
-    recipe,
-  );
-  return {
-    legal_moves: moves.map((move) => move.uci).sort(),
-    teacher_moves: moves.map(({ uci, score, nodes = 0, depth = 0, seldepth = 0, bound = null }, index) => ({
-      move_uci: uci,
-      rank: index + 1,
+type SearchDetails = Omit<SearchedMove, keyof ScoredMove>;
+
+const UNSEARCHED: SearchDetails = { nodes: 0, depth: 0, seldepth: 0, bound: null };
+
+export function teacherMoves({ searched, unsearched }: Label, recipe: Recipe): TeacherMove[] {
+  const scored: (ScoredMove & { searched: boolean })[] = [];
+  for (const { uci, score } of searched) scored.push({ uci, score, searched: true });
+  for (const { uci, score } of rankUnsearched(unsearched, recipe.cp_scale))
+    scored.push({ uci, score, searched: false });
+  const policy = policyOf(scored, recipe);
+  const moves: TeacherMove[] = [];
+  for (const move of scored) {
+    const [at, { score }] = [moves.length, move];
+    const { nodes, depth, seldepth, bound } = move.searched ? (searched[at] as SearchDetails) : UNSEARCHED;
+    moves.push({
+      move_uci: move.uci,
+      rank: at + 1,
       score_cp: 'cp' in score ? score.cp : null,
       mate_distance: 'mate' in score ? score.mate : null,
       nodes,
       depth,
       seldepth,
-      searched: index < label.searched.length,
-      policy_probability: must(policy[index]),
+      searched: move.searched,
+      policy_probability: policy[at] as number,
       bound,
-    })),
-    best_move: moves[0]?.uci ?? null,
+    });
+  }
+  return moves;
+}
+
+export const rootValue = (best: Score | undefined, { cp_scale }: Recipe): number | null =>
+  best ? Math.fround(qValue(best, cp_scale)) : null;
+
+export function labelFields(label: Label, recipe: Recipe): LabelFields {
+  const moves = teacherMoves(label, recipe);
+  const [best] = moves;
+  return {
+    legal_moves: sortedMoves(moves.map((move) => move.move_uci)),
+    teacher_moves: moves,
+    best_move: best?.move_uci ?? null,
     principal_variation: label.pv,
-    root_value: moves[0] ? Math.fround(qValue(moves[0].score, recipe.cp_scale)) : null,
+    root_value: rootValue(best && scoreOf(best), recipe),
     root_wdl: label.wdl,
     sample_weight: label.zeroWeight ? 0 : 1,
     zero_weight_reason: label.zeroWeight,

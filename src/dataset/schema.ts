@@ -31,6 +31,8 @@ export const MOVE_FIELDS: Fields<TeacherMove> = {
   bound: [STRING, '`lower` or `upper` where the search ended with only a bound; otherwise null'],
 };
 
+export const MOVE_TYPE: ColumnType = { kind: 'struct', fields: columnsOf(MOVE_FIELDS) };
+
 /** The one declaration of a row. The Arrow schema, the card and the docs follow from it. */
 export const ROW_FIELDS: Fields<StandardFields> = {
   plan_index: [INT64, 'Row number in the plan, from 0'],
@@ -38,7 +40,7 @@ export const ROW_FIELDS: Fields<StandardFields> = {
   split: [STRING, 'The split, the same for all rows of a game'],
   source_game_id: [STRING, 'The game; for a position without one, a hash of the position'],
   legal_moves: [listOf(STRING), 'UCI, in ASCII order; castling is `e1g1` (Chess960: king takes rook)'],
-  teacher_moves: [listOf({ kind: 'struct', fields: columnsOf(MOVE_FIELDS) }), 'One per legal move, in rank order'],
+  teacher_moves: [listOf(MOVE_TYPE), 'One per legal move, in rank order'],
   best_move: [STRING, "The engine's choice, rank 1; null without legal moves"],
   principal_variation: [listOf(STRING), "The engine's line, from `best_move`"],
   root_value: [FLOAT32, 'q of `best_move`, from -1 to 1'],

@@ -80,7 +80,8 @@ export function shardBatch(columns: Map<string, Vector>, builds: Build[]): Shard
 }
 
 export function batchOfLabelled(labelled: readonly LabelledRow[], { recipe, extraColumns }: ShardLayout): ShardBatch {
-  const labels = labelVectors(labelled.map(({ label }) => labelFields(unpackLabel(label), recipe)));
+  const fields = labelled.map(({ label }) => labelFields(unpackLabel(label), recipe));
+  const labels = new Map(Object.entries(labelVectors(fields)));
   const others: Record<string, (one: LabelledRow) => Cell> = {
     plan_index: ({ row }) => row.index,
     fen: ({ row }) => row.fen,

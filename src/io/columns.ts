@@ -75,12 +75,14 @@ export function textBytes(text: string): number {
 }
 
 /** It goes by the type, so that a value counts the same from a plan, a checkpoint or a shard. */
+/** Building a column copies the items of all its lists into one growing array. */
+export const LIST_ITEM_BYTES = 16;
+
 export function cellBytes(type: ColumnType, cell: Cell | undefined): number {
   if (cell === null || cell === undefined) return 8;
   if (type.kind === 'string' || type.kind === 'binary') return 8 + textBytes(cell as string);
   let bytes = 8;
-  // Building a column copies the items of all its lists into one growing array.
-  if (type.kind === 'list') for (const item of cell as Cell[]) bytes += 16 + cellBytes(type.item, item);
+  if (type.kind === 'list') for (const item of cell as Cell[]) bytes += LIST_ITEM_BYTES + cellBytes(type.item, item);
   if (type.kind !== 'struct') return bytes;
   for (const field of type.fields) bytes += cellBytes(field.type, (cell as Record<string, Cell>)[field.name]);
   return bytes;

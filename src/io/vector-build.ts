@@ -1,9 +1,7 @@
 // Cells to vectors. Filling the buffers directly is several times as fast as Arrow's builders.
 
 import type { Cell, ColumnType } from './columns.js';
-import { newBits, setBit, type Values, type Vector } from './vector.js';
-
-type Parts = Pick<Vector, 'offsets' | 'values' | 'children'>;
+import { newBits, setBit, type Values, type Vector, type VectorParts, vectorFrom } from './vector.js';
 
 const SIGNED = { 8: Int8Array, 16: Int16Array, 32: Int32Array };
 const UNSIGNED = { 8: Uint8Array, 16: Uint16Array, 32: Uint32Array };
@@ -18,7 +16,7 @@ function bitmap(cells: readonly Cell[], clear: Cell): Uint8Array {
   return bits;
 }
 
-function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64'): Parts {
+function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64'): VectorParts {
   const texts = cells.map((cell) => (cell ?? '') as string);
   const isShort = encoding === 'utf8' && texts.reduce((sum, text) => sum + text.length, 0) <= MAX_JOINED_CHARS;
   const joined = isShort ? texts.join('') : '';
@@ -34,7 +32,7 @@ function byteParts(cells: readonly Cell[], encoding: 'utf8' | 'base64'): Parts {
   return { offsets, values };
 }
 
-function listParts(cells: readonly Cell[], type: Extract<ColumnType, { kind: 'list' }>): Parts {
+function listParts(cells: readonly Cell[], type: Extract<ColumnType, { kind: 'list' }>): VectorParts {
   const offsets = new Int32Array(cells.length + 1);
   const filler = new Array<Cell>(type.size ?? 0).fill(null);
   const items: Cell[] = [];
@@ -63,7 +61,7 @@ function numberValues(cells: readonly Cell[], values: Exclude<Values, BigInt64Ar
   return values;
 }
 
-function partsOf(type: ColumnType, cells: readonly Cell[]): Parts {
+function partsOf(type: ColumnType, cells: readonly Cell[]): VectorParts {
   switch (type.kind) {
     case 'null':
       return {};
@@ -100,5 +98,5 @@ function partsOf(type: ColumnType, cells: readonly Cell[]): Parts {
 
 export function vectorOf(type: ColumnType, cells: readonly Cell[]): Vector {
   const validity = type.kind !== 'null' && cells.includes(null) ? bitmap(cells, null) : undefined;
-  return { type, length: cells.length, validity, ...partsOf(type, cells) };
+  return vectorFrom(type, cells.length, { validity, ...partsOf(type, cells) });
 }

@@ -2,8 +2,8 @@
 
 import { isAscii } from 'node:buffer';
 import { must } from '../errors.js';
-import { type Cell, cellBytes, floatCell, integerCell } from './columns.js';
-import { bitAt, joinSpans, startOf, type Vector } from './vector.js';
+import { type Cell, cellBytes, floatCell, integerCell, LIST_ITEM_BYTES } from './columns.js';
+import { bitAt, isNull, joinSpans, startOf, type Vector } from './vector.js';
 
 type Reader = (row: number) => Cell;
 
@@ -96,8 +96,27 @@ export function numbersOf(vector: Vector, ifNull: number): Float64Array {
   return numbers;
 }
 
+/** Each cell's `cellBytes`. Only texts are read for it. */
+function sizesOf(vector: Vector): Float64Array {
+  const { type, length, children = [] } = vector;
+  const sizes = new Float64Array(length).fill(8);
+  if (type.kind === 'string' || type.kind === 'binary') {
+    const read = cellReader(vector);
+    for (let row = 0; row < length; row++) sizes[row] = cellBytes(type, read(row));
+  }
+  for (const inner of children.map(sizesOf)) {
+    const overhead = type.kind === 'list' ? LIST_ITEM_BYTES : 0;
+    for (let row = 0; row < length; row++) {
+      if (isNull(vector, row)) continue;
+      for (let at = startOf(vector, row), end = startOf(vector, row + 1); at < end; at++)
+        (sizes[row] as number) += overhead + (inner[at] as number);
+    }
+  }
+  return sizes;
+}
+
 /** Adds each cell's `cellBytes` to its row's. */
 export function addCellBytes(rowBytes: number[], vector: Vector): void {
-  const read = cellReader(vector);
-  for (let row = 0; row < rowBytes.length; row++) (rowBytes[row] as number) += cellBytes(vector.type, read(row));
+  const sizes = sizesOf(vector);
+  for (let row = 0; row < rowBytes.length; row++) (rowBytes[row] as number) += sizes[row] as number;
 }

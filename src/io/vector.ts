@@ -28,6 +28,14 @@ export interface Vector {
   children?: Vector[] | undefined;
 }
 
+export type VectorParts = Omit<Vector, 'type' | 'length'>;
+
+/** Code runs faster on objects that all have the same keys in the same order. */
+export function vectorFrom(type: ColumnType, length: number, parts: VectorParts): Vector {
+  const { validity, offsets, values, children } = parts;
+  return { type, length, validity, offsets, values, children };
+}
+
 /** Consecutive rows of a vector. */
 export interface Span {
   vector: Vector;

@@ -73,7 +73,7 @@ const KING_TAKES_ROOK = new Map([
 ]);
 
 function inLc0Spelling(fen: string, uci: string, chess960: boolean): string {
-  if (uci.endsWith('n')) return uci.slice(0, 4);
+  if (uci.length === 5 && uci.endsWith('n')) return uci.slice(0, 4);
   const castling = chess960 ? undefined : KING_TAKES_ROOK.get(uci);
   // A rook or a queen can also go from e1 to g1.
   return castling && trustedPosition(fen, false).chess.board.king.has(must(parseSquare(uci.slice(0, 2))))
@@ -89,6 +89,7 @@ export class Vocabulary {
   readonly mirrors: boolean;
   readonly lc0Spelling: boolean;
   private readonly ids: Map<string, number>;
+  private readonly mirroredIds: Map<string, number>;
 
   constructor(readonly name: VocabularyName) {
     const rule: Rule = RULES[name];
@@ -96,6 +97,7 @@ export class Vocabulary {
     this.mirrors = rule.mirrors;
     this.lc0Spelling = rule.lc0Spelling;
     this.ids = new Map(this.tokens.map((token, id) => [token, id]));
+    this.mirroredIds = new Map(this.mirrors ? this.tokens.map((token, id) => [mirrored(token), id]) : []);
   }
 
   /** As a manifest describes it. */
@@ -113,9 +115,9 @@ export class Vocabulary {
     return must(this.ids.get(token));
   }
 
-  /** For a legal move of a valid position, spelled as in a dataset. */
-  idOfMove(fen: string, uci: string, chess960: boolean): number {
-    const spelled = this.lc0Spelling ? inLc0Spelling(fen, uci, chess960) : uci;
-    return this.idOfToken(this.mirrors && fen.includes(' b ') ? mirrored(spelled) : spelled);
+  /** For legal moves of a valid position, spelled as in a dataset. */
+  idsOfMoves(fen: string, moves: readonly string[], chess960: boolean): number[] {
+    const ids = this.mirrors && fen.includes(' b ') ? this.mirroredIds : this.ids;
+    return moves.map((uci) => must(ids.get(this.lc0Spelling ? inLc0Spelling(fen, uci, chess960) : uci)));
   }
 }

@@ -26,26 +26,38 @@ export function qValue(score: Score, cpScale: number): number {
 
 /** `softmax(q / temperature)`, rounded to float32 as it is stored. */
 export function softmax(q: readonly number[], temperature: number): number[] {
-  const best = Math.max(...q);
-  const weights = q.map((value) => Math.exp((value - best) / temperature));
-  const total = weights.reduce((sum, weight) => sum + weight, 0);
-  return weights.map((weight) => Math.max(MIN_PROBABILITY, Math.fround(weight / total)));
+  let best = -Infinity;
+  for (const value of q) best = Math.max(best, value);
+  const weights: number[] = [];
+  let total = 0;
+  for (const value of q) {
+    const weight = Math.exp((value - best) / temperature);
+    weights.push(weight);
+    total += weight;
+  }
+  for (let at = 0; at < weights.length; at++)
+    weights[at] = Math.max(MIN_PROBABILITY, Math.fround((weights[at] as number) / total));
+  return weights;
 }
 
 type Moves = readonly { score: Score; searched: boolean }[];
 
 /** The softmax's input for each move: its q, after `prefer_mates` and `cap_unsearched`. */
 export function policyValues(moves: Moves, { cp_scale, prefer_mates, cap_unsearched }: PolicySettings): number[] {
-  const qOf = (score: Score): number =>
-    qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0);
-  const cap = cap_unsearched
-    ? Math.min(...moves.filter((move) => move.searched).map(({ score }) => qOf(score)))
-    : Infinity;
-  return moves.map(({ score, searched }) => {
+  const values: number[] = [];
+  let cap = Infinity;
+  for (const { score, searched } of moves) {
+    const q = qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0);
+    values.push(q);
+    if (searched) cap = Math.min(cap, q);
+  }
+  if (!cap_unsearched) return values;
+  for (const [at, { score, searched }] of moves.entries()) {
     // Capping a mate would put it below centipawn scores again.
     const isExempt = searched || (prefer_mates && 'mate' in score && score.mate > 0);
-    return isExempt ? qOf(score) : Math.min(cap, qOf(score));
-  });
+    if (!isExempt) values[at] = Math.min(cap, values[at] as number);
+  }
+  return values;
 }
 
 export function policyOf(moves: Moves, settings: PolicySettings): number[] {

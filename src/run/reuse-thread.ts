@@ -3,7 +3,7 @@
 import { type BuildSource, buildReader } from '../dataset/builds.js';
 import { rowFaults } from '../dataset/check-row.js';
 import { labelOf } from '../dataset/row.js';
-import { rowReader } from '../dataset/row-vectors.js';
+import { RowReader } from '../dataset/row-vectors.js';
 import { serveScan } from '../dataset/scan-thread.js';
 import type { Build } from '../recipe/build.js';
 import { type LabelRequest, requestMaker } from '../recipe/label.js';
@@ -26,9 +26,9 @@ serveScan<ReuseScan>((settings) => {
   const requestOf = requestMaker(recipe, manifest.extra_columns);
   return {
     work({ columns }) {
-      const rowAt = rowReader(columns);
+      const reader = new RowReader(columns);
       return readBuilds(columns).map((build, at) => {
-        const row = rowAt(at);
+        const row = reader.row(at);
         const [fault] = rowFaults(row, manifest.recipe);
         if (fault) return { index: row.plan_index, fault };
         const label = packLabel({ ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) });

@@ -16,7 +16,7 @@ it.each([
 ])('%s is the published one', (name, size, e2e4, hash) => {
   const vocabulary = new Vocabulary(name);
   const { tokens } = vocabulary;
-  expect([tokens.length, vocabulary.idOfMove(START_FEN, 'e2e4', false)]).toEqual([size, e2e4]);
+  expect([tokens.length, ...vocabulary.idsOfMoves(START_FEN, ['e2e4'], false)]).toEqual([size, e2e4]);
   expect(sha256(tokens.join('\n')).slice(0, 16)).toBe(hash);
 });
 
@@ -24,7 +24,7 @@ it.each(VOCABULARY_NAMES)('%s takes every legal move to its own id and back', (n
   const vocabulary = new Vocabulary(name);
   function roundTrip(fen, chess960) {
     const moves = [...legalMoves(trustedPosition(fen, chess960)).keys()];
-    const tokens = moves.map((uci) => vocabulary.tokens[vocabulary.idOfMove(fen, uci, chess960)]);
+    const tokens = vocabulary.idsOfMoves(fen, moves, chess960).map((id) => vocabulary.tokens[id]);
     expect(tokens.map((token) => moveOf(name, token, fen, chess960))).toEqual(moves);
   }
   for (const fen of AWKWARD) roundTrip(fen, false);
@@ -39,7 +39,7 @@ it.each(VOCABULARY_NAMES)('%s takes every legal move to its own id and back', (n
 
 it("spells lc0's castling as king takes rook, but not a rook's move from e1", () => {
   const lc0 = new Vocabulary('lc0');
-  const token = (fen, uci) => lc0.tokens[lc0.idOfMove(fen, uci, false)];
+  const token = (fen, uci) => lc0.tokens[lc0.idsOfMoves(fen, [uci], false)[0]];
   expect([token(AWKWARD[1], 'e8c8'), token(AWKWARD[2], 'e1g1'), token(AWKWARD[1], 'b2a1n')]).toEqual([
     'e1a1',
     'e1g1',

@@ -1,5 +1,6 @@
 import type { Row } from '../../dataset/row.js';
 import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';
+import { must } from '../../errors.js';
 import { FLOAT32, INT16, listOf } from '../../io/columns.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 
@@ -27,16 +28,23 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
 /** Whether a column of the plan is kept. */
 export const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(EXPORT_FIELDS, name);
 
+/** A move's id, and then its place in the row. No position has more than 218 moves. */
+const sortKeys = new Int32Array(256);
+
 export function idFields(row: Row, vocabulary: Vocabulary, chess960: boolean): IdFields {
-  const ranked = row.teacher_moves.map(({ move_uci, policy_probability }) => ({
-    id: vocabulary.idOfMove(row.fen, move_uci, chess960),
-    probability: policy_probability,
-  }));
-  const ascending = ranked.toSorted((a, b) => a.id - b.id);
+  const moves = row.teacher_moves;
+  const ucis = moves.map((move) => move.move_uci);
+  const ids = vocabulary.idsOfMoves(row.fen, ucis, chess960);
+  for (let rank = 0; rank < ids.length; rank++) sortKeys[rank] = 256 * (ids[rank] as number) + rank;
+  const [ascending, probabilities]: [number[], number[]] = [[], []];
+  for (const key of sortKeys.subarray(0, ids.length).sort()) {
+    ascending.push(key >> 8);
+    probabilities.push(must(moves[key & 255]).policy_probability);
+  }
   return {
-    legal_move_ids: ascending.map(({ id }) => id),
-    probabilities: ascending.map(({ probability }) => probability),
-    best_move_id: ranked[0]?.id ?? null,
+    legal_move_ids: ascending,
+    probabilities,
+    best_move_id: ids[0] ?? null,
     value: row.root_value,
     weight: row.sample_weight,
   };

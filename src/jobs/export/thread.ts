@@ -1,7 +1,7 @@
 // A thread of `export`: checks each row, turns its moves into ids, and copies the columns that stay.
 
 import { rowFaults } from '../../dataset/check-row.js';
-import { rowReader } from '../../dataset/row-vectors.js';
+import { RowReader } from '../../dataset/row-vectors.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { columnsOf, ROW_COLUMNS, ROW_FIELDS } from '../../dataset/schema.js';
 import { InputError, must } from '../../errors.js';
@@ -29,9 +29,9 @@ serveScan<ExportScan>(({ recipe, vocab, locked }) => {
   const vocabulary = new Vocabulary(vocab);
   return {
     work({ path, length, columns }) {
-      const rowAt = rowReader(columns);
+      const reader = new RowReader(columns);
       const rows = Array.from({ length }, (_, at) => {
-        const row = rowAt(at);
+        const row = reader.row(at);
         // A wrong row is much harder to find once its moves are ids.
         const [fault] = rowFaults(row, recipe);
         if (fault) throw new InputError(`${path}, row ${row.plan_index}: ${fault}. Run \`gen-policy verify\`.`);

@@ -2,7 +2,7 @@
 
 import { buildFinder } from '../../dataset/builds.js';
 import { rowFaults } from '../../dataset/check-row.js';
-import { rowReader } from '../../dataset/row-vectors.js';
+import { RowReader } from '../../dataset/row-vectors.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { must } from '../../errors.js';
 import type { Build } from '../../recipe/build.js';
@@ -36,10 +36,10 @@ serveScan<VerifyScan>((manifest) => {
   return {
     work({ firstRow, length, columns }, shard) {
       const { split } = must(shards[shard]);
-      const rowAt = rowReader(columns);
+      const reader = new RowReader(columns);
       const checked: CheckedRows = { shard, firstRow, index: [], fen: [], game: [], build: [], faults: new Map() };
       for (let at = 0; at < length; at++) {
-        const row = rowAt(at);
+        const row = reader.row(at);
         const faults = [...rowFaults(row, recipe, requestOf(row).played)];
         if (row.split !== split) faults.push("a row's split differs from its shard's");
         if (faults.length) checked.faults.set(at, faults);
