@@ -52,30 +52,37 @@ function shieldsOf({ board, turn }: Chess, king: Square): SquareSet {
   return shields;
 }
 
-/** A test that passes every move that ends the game, and in most positions little else than the checks. */
-function mayEndGame(chess: Chess): (move: NormalMove) => boolean {
-  const { board, turn, epSquare } = chess;
-  const king = must(board.kingOf(opposite(turn)));
-  const isShortOfMaterial = !board.pawn.union(board.rooksAndQueens()).moreThanOne();
-  if (isShortOfMaterial || !hasTwoFreePieces(chess, king)) return () => true;
-  const shields = shieldsOf(chess, king);
-  const [rook, bishop] = [rookAttacks(king, board.occupied), bishopAttacks(king, board.occupied)];
-  const [pawn, knight] = [pawnAttacks(opposite(turn), king), knightAttacks(king)];
-  const checks: Record<Role, SquareSet> = { pawn, knight, bishop, rook, queen: rook.union(bishop), king: NONE };
-  return ({ from, to, promotion }) => {
-    // Castling, which is held as king takes rook, and en passant each change a third square.
-    const isSpecial = promotion !== undefined || to === epSquare || board[turn].has(to);
-    return isSpecial || shields.has(from) || checks[must(board.getRole(from))].has(to);
-  };
+/** Where the moves that may give check start and end. */
+interface Checks {
+  /** Any move from these squares may. */
+  from: SquareSet;
+  to: Record<Role, SquareSet>;
 }
 
-/** The `ruleScore` of each legal move that has one. */
+/** Undefined if a move without a check could end the game too. */
+function checksOf(chess: Chess): Checks | undefined {
+  const { board, turn } = chess;
+  const king = must(board.kingOf(opposite(turn)));
+  const isShortOfMaterial = !board.pawn.union(board.rooksAndQueens()).moreThanOne();
+  if (isShortOfMaterial || !hasTwoFreePieces(chess, king)) return undefined;
+  const [rook, bishop] = [rookAttacks(king, board.occupied), bishopAttacks(king, board.occupied)];
+  const [pawn, knight] = [pawnAttacks(opposite(turn), king), knightAttacks(king)];
+  return { from: shieldsOf(chess, king), to: { pawn, knight, bishop, rook, queen: rook.union(bishop), king: NONE } };
+}
+
+function mayGiveCheck({ board, turn, epSquare }: Chess, checks: Checks, { from, to, promotion }: NormalMove): boolean {
+  // Castling, which is held as king takes rook, and en passant each change a third square.
+  const isSpecial = promotion !== undefined || to === epSquare || board[turn].has(to);
+  return isSpecial || checks.from.has(from) || checks.to[must(board.getRole(from))].has(to);
+}
+
+/** The `ruleScore` of each legal move that has one. In most positions only the checks are played to find out. */
 export function ruleScores(chess: Chess, moves: ReadonlyMap<string, NormalMove>): Map<string, Score> {
-  const mayEnd = mayEndGame(chess);
+  const checks = checksOf(chess);
   const scores = new Map<string, Score>();
-  moves.forEach((move, uci) => {
-    const score = mayEnd(move) ? ruleScore(chess, move) : undefined;
+  for (const [uci, move] of moves) {
+    const score = !checks || mayGiveCheck(chess, checks, move) ? ruleScore(chess, move) : undefined;
     if (score) scores.set(uci, score);
-  });
+  }
   return scores;
 }

@@ -4,6 +4,9 @@ import type { Role, Square } from 'chessops/types';
 
 /** In ASCII order. A code counts them from 1, since a move without one sorts first. */
 export const PROMOTIONS = ['bishop', 'knight', 'queen', 'rook'] as const;
+export const MOVE_CODES = 1 << 15;
+/** Flipping these bits of a code mirrors the move's ranks. */
+export const RANK_BITS = (7 << 9) | (7 << 3);
 const PROMOTION_LETTERS = 'bnqr';
 const [LETTER_A, DIGIT_1] = [97, 49];
 
@@ -18,29 +21,28 @@ export const fromOfCode = (code: number): Square => transposed(code >> 9);
 export const toOfCode = (code: number): Square => transposed((code >> 3) & 63);
 export const promotionOfCode = (code: number): Role | undefined => (code & 7 ? PROMOTIONS[(code & 7) - 1] : undefined);
 
+function codeOfLetters(fromFile: number, fromRank: number, toFile: number, toRank: number, promotion: number): number {
+  const [a, b, c, d] = [fromFile - LETTER_A, fromRank - DIGIT_1, toFile - LETTER_A, toRank - DIGIT_1];
+  return (a | b | c | d) >>> 3 ? -1 : (a << 12) | (b << 9) | (c << 6) | (d << 3) | promotion;
+}
+
 /** The code of the text from `start` to `end`, or -1 if that is no move in UCI. */
 export function codeOfBytes(bytes: Uint8Array, start: number, end: number): number {
   const promotion =
     end - start === 5 ? PROMOTION_LETTERS.indexOf(String.fromCharCode(bytes[start + 4] as number)) + 1 : 0;
   if (end - start !== 4 && !promotion) return -1;
-  let code = 0;
-  for (let at = 0; at < 4; at++) {
-    const digit = (bytes[start + at] as number) - (at & 1 ? DIGIT_1 : LETTER_A);
-    if (digit >>> 3) return -1;
-    code = (code << 3) | digit;
-  }
-  return (code << 3) | promotion;
+  const letter = (at: number): number => bytes[start + at] as number;
+  return codeOfLetters(letter(0), letter(1), letter(2), letter(3), promotion);
 }
-
-const spelled = new Uint8Array(5);
 
 /** -1 if this is no move in UCI. */
 export function codeOfUci(uci: string): number {
-  for (let at = 0; at < Math.min(uci.length, 5); at++) spelled[at] = Math.min(255, uci.charCodeAt(at));
-  return codeOfBytes(spelled, 0, uci.length);
+  const promotion = uci.length === 5 ? PROMOTION_LETTERS.indexOf(uci.charAt(4)) + 1 : 0;
+  if (uci.length !== 4 && !promotion) return -1;
+  return codeOfLetters(uci.charCodeAt(0), uci.charCodeAt(1), uci.charCodeAt(2), uci.charCodeAt(3), promotion);
 }
 
-const texts = new Array<string | undefined>(1 << 15).fill(undefined);
+const texts = new Array<string | undefined>(MOVE_CODES).fill(undefined);
 
 function spell(code: number): string {
   const digit = (shift: number): number => (code >> shift) & 7;
@@ -54,10 +56,10 @@ export const uciOfCode = (code: number): string => texts[code] ?? spell(code);
 /** No position has more than 218 moves. */
 const sortKeys = new Int32Array(256);
 
-/** The moves of one position, in ASCII order. */
+/** The moves of one position, in ASCII order. Texts that are no moves in UCI are left out. */
 export function sortedMoves(moves: readonly string[]): string[] {
-  for (let at = 0; at < moves.length; at++) sortKeys[at] = codeOfUci(moves[at] as string);
+  for (let at = 0; at < moves.length; at++) sortKeys[at] = codeOfUci(moves[at] ?? '');
   const sorted: string[] = [];
-  for (const code of sortKeys.subarray(0, moves.length).sort()) sorted.push(uciOfCode(code));
+  for (const code of sortKeys.subarray(0, moves.length).sort()) if (code >= 0) sorted.push(uciOfCode(code));
   return sorted;
 }

@@ -66,9 +66,8 @@ export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Ge
   const legal = legalMoves(position);
   const names = [...legal.keys()];
   const moves = row.teacher_moves;
-  const scored = moves.map((move) => move.move_uci);
-  const areLegal = scored.length === names.length && scored.every((uci) => legal.has(uci));
-  if (!sameList(row.legal_moves, names) || !areLegal || !sameList(sortedMoves(scored), names)) {
+  const scored = sortedMoves(moves.map((move) => move.move_uci));
+  if (!sameList(row.legal_moves, names) || moves.length !== names.length || !sameList(scored, names)) {
     return yield 'the moves differ from the legal moves';
   }
   const reason = zeroWeightReason(position.chess, legal.size);

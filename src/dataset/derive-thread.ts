@@ -3,13 +3,13 @@
 import { must } from '../errors.js';
 import type { LockedFolder } from '../store/folder.js';
 import { type BuildSource, buildReader } from './builds.js';
-import { reranked, rootValues, withPolicy } from './new-policy.js';
+import { type PolicyChange, reranked, withNewPolicy } from './new-policy.js';
 import { serveScan } from './scan-thread.js';
 import { checkedMoves } from './scored-batch.js';
 import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from './write.js';
 
 export interface DeriveScan {
-  settings: { sources: BuildSource[]; layout: ShardLayout; locked: LockedFolder; hasNewPolicy: boolean };
+  settings: { sources: BuildSource[]; layout: ShardLayout; locked: LockedFolder; change: PolicyChange | undefined };
   /** The place of its dataset in `sources`. */
   shard: number;
   finding: ShardBatch;
@@ -18,18 +18,12 @@ export interface DeriveScan {
   written: PendingShard;
 }
 
-serveScan<DeriveScan>(({ sources, layout, locked, hasNewPolicy }) => {
+serveScan<DeriveScan>(({ sources, layout, locked, change }) => {
   const buildReaders = sources.map(buildReader);
   return {
     work(batch, source) {
-      const { columns } = batch;
-      const builds = must(buildReaders[source])(columns);
-      if (hasNewPolicy) {
-        const { recipe } = layout;
-        const moves = reranked(checkedMoves(batch), recipe.cp_scale);
-        columns.set('teacher_moves', withPolicy(moves, recipe));
-        columns.set('root_value', rootValues(batch, moves, recipe.cp_scale));
-      }
+      const builds = must(buildReaders[source])(batch.columns);
+      const columns = change ? withNewPolicy(batch, reranked(checkedMoves(batch), change), change) : batch.columns;
       return shardBatch(columns, builds);
     },
     write: (path, batches) => writeShard(locked, path, layout, batches),

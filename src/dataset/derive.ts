@@ -7,6 +7,7 @@ import type { LockedFolder } from '../store/folder.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { pendingPath, writeNewFolder } from '../store/write.js';
 import type { DeriveScan } from './derive-thread.js';
+import type { PolicyChange } from './new-policy.js';
 import { extraColumnsOf, openShard } from './reader.js';
 import { type Output, Scan, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
@@ -15,8 +16,8 @@ export interface Derivation extends DatasetContents {
   title: string;
   /** In plan order. */
   sources: { folder: string; manifest: DatasetManifest }[];
-  /** The policy is computed again from the scores, by the recipe of `origin`. */
-  hasNewPolicy: boolean;
+  /** Without one, the rows are copied as they are. */
+  change?: PolicyChange;
   workers: number | undefined;
 }
 
@@ -50,10 +51,10 @@ async function* outputsOf(
 }
 
 export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<DatasetManifest> {
-  const { title, sources, origin, extraColumns, hasNewPolicy, workers } = derivation;
+  const { title, sources, origin, extraColumns, change, workers } = derivation;
   const rows = sources.reduce((sum, { manifest }) => sum + manifest.rows, 0);
   return writeNewFolder(output, outer, async (locked, context) => {
-    const settings = { sources, layout: { recipe: origin.recipe, extraColumns }, locked, hasNewPolicy };
+    const settings = { sources, layout: { recipe: origin.recipe, extraColumns }, locked, change };
     const options = { module: compiledUrl('dataset/derive-thread.js'), settings, title, rows, workers };
     const pending = await Scan.run(options, context, (scan: Scan<DeriveScan>) =>
       scan.write(outputsOf(derivation, locked)),

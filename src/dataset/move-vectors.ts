@@ -12,9 +12,10 @@ import { MOVE_FIELDS, MOVE_TYPE } from './schema.js';
 const MOST_LETTERS = 5;
 
 /** Gives the one string of each move, where a plain reader would make a new one every time. */
-function uciAt(vector: Vector, at: number): Cell {
-  const offsets = vector.offsets as Int32Array;
-  const code = codeOfBytes(vector.values as Uint8Array, offsets[at] as number, offsets[at + 1] as number);
+export function uciAt(vector: Vector, at: number): Cell {
+  const { type, offsets, values } = vector;
+  const isText = type.kind === 'string' && offsets && !isNull(vector, at);
+  const code = isText ? codeOfBytes(values as Uint8Array, offsets[at] as number, offsets[at + 1] as number) : -1;
   return code >= 0 ? uciOfCode(code) : cellOf(vector, at);
 }
 

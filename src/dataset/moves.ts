@@ -4,7 +4,8 @@ import type { Score } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { fieldOf, isNull, startOf, type Vector } from '../io/vector.js';
-import { cellReader, numbersOf } from '../io/vector-read.js';
+import { numbersOf } from '../io/vector-read.js';
+import { uciAt } from './move-vectors.js';
 import type { TeacherMove } from './row.js';
 
 /** A move is known by its place among all moves of the batch. */
@@ -12,7 +13,7 @@ export class MoveColumns {
   private readonly moves: Vector;
   private readonly fields = new Map<string, Float64Array>();
   private scores: [cp: Float64Array, mate: Float64Array] | undefined;
-  private readUci: ((place: number) => Cell) | undefined;
+  private ucis: Vector | undefined;
 
   constructor(readonly lists: Vector) {
     this.moves = must(lists.children?.[0]);
@@ -41,8 +42,8 @@ export class MoveColumns {
   }
 
   uci(place: number): Cell {
-    this.readUci ??= cellReader(must(fieldOf(this.moves, 'move_uci')));
-    return this.readUci(place);
+    this.ucis ??= must(fieldOf(this.moves, 'move_uci'));
+    return uciAt(this.ucis, place);
   }
 
   /** The place of a row's move with this spelling, or -1. */

@@ -4,58 +4,67 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { fieldOf, joinSpans, type Span, type Vector } from '../io/vector.js';
 import { vectorOf } from '../io/vector-build.js';
+import { cellsOf } from '../io/vector-read.js';
 import { type PolicySettings, policyOf, qValue } from '../recipe/policy.js';
 import { MoveColumns } from './moves.js';
-import { type Batch, cellsIn } from './reader.js';
+import type { Batch } from './reader.js';
 import { rankUnsearched } from './row.js';
 
-function withField(lists: Vector, name: string, replace: (old: Vector) => Vector): Vector {
-  const items = must(lists.children?.[0]);
-  const old = must(fieldOf(items, name));
-  const children = items.children?.map((field) => (field === old ? replace(old) : field));
-  return { ...lists, children: [{ ...items, children }] };
+export interface PolicyChange {
+  before: PolicySettings;
+  policy: PolicySettings;
 }
 
-/** The batch's `teacher_moves`. */
-export function withPolicy(moves: MoveColumns, policy: PolicySettings): Vector {
-  return withField(moves.lists, 'policy_probability', ({ type, length }) => {
-    const probabilities = new Array<Cell>(length).fill(0);
-    for (let row = 0; row < moves.lists.length; row++) {
-      let place = moves.start(row);
-      for (const probability of policyOf(moves.scored(row), policy)) probabilities[place++] = probability;
-    }
-    return vectorOf(type, probabilities);
-  });
+const itemsOf = (lists: Vector): Vector => must(lists.children?.[0]);
+
+function withField(lists: Vector, name: string, vector: Vector): Vector {
+  const items = itemsOf(lists);
+  const old = fieldOf(items, name);
+  return { ...lists, children: [{ ...items, children: items.children?.map((one) => (one === old ? vector : one)) }] };
 }
 
-/** The batch's `root_value`, which it must have. */
-export function rootValues(batch: Batch, moves: MoveColumns, cpScale: number): Vector {
-  const values = cellsIn(batch, 'root_value').map((value, row) =>
-    moves.end(row) > moves.start(row) ? qValue(moves.score(moves.firstRanked(row)), cpScale) : value,
+function withPolicy(moves: MoveColumns, policy: PolicySettings): Vector {
+  const { type, length } = must(fieldOf(itemsOf(moves.lists), 'policy_probability'));
+  const probabilities = new Array<Cell>(length).fill(0);
+  for (let row = 0; row < moves.lists.length; row++) {
+    let place = moves.start(row);
+    for (const probability of policyOf(moves.scored(row), policy)) probabilities[place++] = probability;
+  }
+  return withField(moves.lists, 'policy_probability', vectorOf(type, probabilities));
+}
+
+/** The batch's columns, with a new `teacher_moves` and perhaps `root_value`. */
+export function withNewPolicy(batch: Batch, moves: MoveColumns, { before, policy }: PolicyChange): Map<string, Vector> {
+  const columns = new Map(batch.columns).set('teacher_moves', withPolicy(moves, policy));
+  // Another tool's root_value may mean something else, so it changes only when the scale of q does.
+  const old = policy.cp_scale === before.cp_scale ? undefined : columns.get('root_value');
+  if (!old) return columns;
+  const values = cellsOf(old).map((value, row) =>
+    moves.end(row) > moves.start(row) ? qValue(moves.score(moves.firstRanked(row)), policy.cp_scale) : value,
   );
-  return vectorOf(must(batch.columns.get('root_value')).type, values);
+  return columns.set('root_value', vectorOf(old.type, values));
+}
+
+function extend(spans: Span[], place: number): void {
+  const last = spans[spans.length - 1] as Span;
+  if (last.to === place) last.to++;
+  else spans.push({ vector: last.vector, from: place, to: place + 1 });
 }
 
 /** For our own rows. Under another scale, other unsearched moves may tie at a q of 1 or -1, and so change places. */
-export function reranked(moves: MoveColumns, cpScale: number): MoveColumns {
+export function reranked(moves: MoveColumns, { before, policy }: PolicyChange): MoveColumns {
+  if (policy.cp_scale === before.cp_scale) return moves;
   const { lists } = moves;
-  const items = must(lists.children?.[0]);
   const searched = moves.field('searched');
-  const spans: Span[] = [{ vector: items, from: 0, to: 0 }];
-  function append(place: number): void {
-    const last = spans[spans.length - 1] as Span;
-    if (last.to === place) last.to++;
-    else spans.push({ vector: items, from: place, to: place + 1 });
-  }
+  const spans: Span[] = [{ vector: itemsOf(lists), from: 0, to: 0 }];
   for (let row = 0; row < lists.length; row++) {
     const unsearched = [];
     for (let place = moves.start(row); place < moves.end(row); place++) {
-      if (searched[place]) append(place);
+      if (searched[place]) extend(spans, place);
       else unsearched.push({ uci: String(moves.uci(place)), score: moves.score(place), place });
     }
-    for (const { place } of rankUnsearched(unsearched, cpScale)) append(place);
+    for (const { place } of rankUnsearched(unsearched, policy.cp_scale)) extend(spans, place);
   }
-  if (spans.length === 1) return moves;
-  const ranks = must(fieldOf(items, 'rank'));
-  return new MoveColumns(withField({ ...lists, children: [joinSpans(spans)] }, 'rank', () => ranks));
+  const ranks = must(fieldOf(itemsOf(lists), 'rank'));
+  return new MoveColumns(withField({ ...lists, children: [joinSpans(spans)] }, 'rank', ranks));
 }

@@ -4,7 +4,7 @@
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Vector } from '../io/vector.js';
-import { cellReader, cellsOf } from '../io/vector-read.js';
+import { cellsOf } from '../io/vector-read.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { DatasetFields, DatasetManifest, Shard, Summary } from '../store/manifest.js';
 import { nameShards } from '../store/write.js';
@@ -128,11 +128,11 @@ export class ShardTally {
 
   add(columns: ReadonlyMap<string, Vector>, builds: readonly Build[]): void {
     this.summary.addRows(columns);
-    const splitAt = cellReader(must(columns.get('split')));
+    const splits = cellsOf(must(columns.get('split')));
     for (const [at, index] of (cellsOf(must(columns.get('plan_index'))) as number[]).entries()) {
       const range = {
         build: must(builds[at]),
-        split: splitAt(at) as string,
+        split: splits[at] as string,
         first_row: index,
         end_row: index + 1,
         rows: 1,

@@ -5,84 +5,79 @@ import { must } from '../errors.js';
 import { type Cell, cellBytes, floatCell, integerCell, LIST_ITEM_BYTES } from './columns.js';
 import { bitAt, isNull, joinSpans, startOf, type Vector } from './vector.js';
 
-type Reader = (row: number) => Cell;
-
 /** V8 copies a substring shorter than this. A longer one points into its source, and would keep the batch in memory. */
 const V8_SLICE_LENGTH = 13;
 
 export const bytesOf = (view: ArrayBufferView): Buffer => Buffer.from(view.buffer, view.byteOffset, view.byteLength);
 
-function textReader({ values, offsets, length }: Vector): Reader {
+function textCells({ values, offsets, length }: Vector): Cell[] {
   const [bytes, starts] = [bytesOf(must(values)), must(offsets)];
-  if (bytes.length >= V8_SLICE_LENGTH * length || !isAscii(bytes))
-    return (row) => bytes.toString('utf8', starts[row], starts[row + 1]);
-  const text = bytes.toString('latin1');
-  return (row) => text.slice(starts[row], starts[row + 1]);
-}
-
-function structReader({ children }: Vector, names: string[]): Reader {
-  const fields = must(children).map(cellsOf);
-  const blank = Object.fromEntries(names.map((name) => [name, null]));
-  return (row) => {
-    const struct: Record<string, Cell> = { ...blank };
-    for (let field = 0; field < names.length; field++) struct[names[field] as string] = fields[field]?.[row] as Cell;
-    return struct;
-  };
-}
-
-function int64Reader(values: BigInt64Array | BigUint64Array): Reader {
-  const words = new Int32Array(values.buffer, values.byteOffset, 2 * values.length);
-  // Most values are small, and a BigInt costs an allocation.
-  return (row) => {
-    const low = words[2 * row] as number;
-    return low >= 0 && words[2 * row + 1] === 0 ? low : integerCell(values[row] as bigint);
-  };
-}
-
-function valueReader(vector: Vector): Reader {
-  const { type, values } = vector;
-  switch (type.kind) {
-    case 'null':
-      return () => null;
-    case 'bool':
-      return (row) => bitAt(values as Uint8Array, row) === 1;
-    case 'string':
-      return textReader(vector);
-    case 'binary':
-    case 'decimal':
-      return (row) => bytesOf(must(values).subarray(startOf(vector, row), startOf(vector, row + 1))).toString('base64');
-    case 'list': {
-      const items = cellsOf(must(vector.children?.[0]));
-      return (row) => items.slice(startOf(vector, row), startOf(vector, row + 1));
-    }
-    case 'struct':
-      return structReader(
-        vector,
-        type.fields.map(({ name }) => name),
-      );
-    case 'float':
-      return (row) => floatCell(values?.[row] as number);
-    default:
-      return type.bits === 64 ? int64Reader(values as BigInt64Array) : (row) => values?.[row] as number;
+  const cells = new Array<Cell>(length);
+  const text = bytes.length < V8_SLICE_LENGTH * length && isAscii(bytes) ? bytes.toString('latin1') : undefined;
+  for (let row = 0; row < length; row++) {
+    const [start, end] = [starts[row], starts[row + 1]];
+    cells[row] = text === undefined ? bytes.toString('utf8', start, end) : text.slice(start, end);
   }
-}
-
-/** For a vector of which only some cells are wanted. */
-export function cellReader(vector: Vector): Reader {
-  const [read, { validity }] = [valueReader(vector), vector];
-  return validity ? (row) => (bitAt(validity, row) ? read(row) : null) : read;
-}
-
-export function cellsOf(vector: Vector): Cell[] {
-  const read = cellReader(vector);
-  const cells = new Array<Cell>(vector.length);
-  for (let row = 0; row < cells.length; row++) cells[row] = read(row);
   return cells;
 }
 
-/** One cell of a nested vector, without reading the others. */
+function structCells({ children, length }: Vector, names: string[]): Cell[] {
+  const fields = must(children).map(cellsOf);
+  const blank = Object.fromEntries(names.map((name) => [name, null]));
+  const cells = new Array<Cell>(length);
+  for (let row = 0; row < length; row++) {
+    const struct: Record<string, Cell> = { ...blank };
+    for (let field = 0; field < names.length; field++) struct[names[field] as string] = fields[field]?.[row] as Cell;
+    cells[row] = struct;
+  }
+  return cells;
+}
+
+function int64Cells(values: BigInt64Array | BigUint64Array, length: number): Cell[] {
+  const words = new Int32Array(values.buffer, values.byteOffset, 2 * length);
+  const cells = new Array<Cell>(length);
+  for (let row = 0; row < length; row++) {
+    const low = words[2 * row] as number;
+    // Most values are small, and a BigInt costs an allocation.
+    cells[row] = low >= 0 && words[2 * row + 1] === 0 ? low : integerCell(values[row] as bigint);
+  }
+  return cells;
+}
+
+/** The rows that are null get any value. Loops do the work, since V8 would compile a callback again for each batch. */
+function valueCells(vector: Vector): Cell[] {
+  const { type, values, length } = vector;
+  if (type.kind === 'string') return textCells(vector);
+  if (type.kind === 'struct')
+    return structCells(
+      vector,
+      type.fields.map(({ name }) => name),
+    );
+  if (values instanceof BigInt64Array || values instanceof BigUint64Array) return int64Cells(values, length);
+  const cells = new Array<Cell>(length).fill(null);
+  if (type.kind === 'list') {
+    const items = cellsOf(must(vector.children?.[0]));
+    for (let row = 0; row < length; row++) cells[row] = items.slice(startOf(vector, row), startOf(vector, row + 1));
+  } else if (type.kind === 'binary' || type.kind === 'decimal') {
+    for (let row = 0; row < length; row++)
+      cells[row] = bytesOf(must(values).subarray(startOf(vector, row), startOf(vector, row + 1))).toString('base64');
+  } else if (type.kind === 'bool') {
+    for (let row = 0; row < length; row++) cells[row] = bitAt(values as Uint8Array, row) === 1;
+  } else if (values) {
+    for (let row = 0; row < length; row++) cells[row] = floatCell(values[row] as number);
+  }
+  return cells;
+}
+
+export function cellsOf(vector: Vector): Cell[] {
+  const [cells, { validity }] = [valueCells(vector), vector];
+  if (validity) for (let row = 0; row < cells.length; row++) if (!bitAt(validity, row)) cells[row] = null;
+  return cells;
+}
+
+/** One cell, without reading the others. */
 export const cellOf = (vector: Vector, row: number): Cell =>
-  cellReader(joinSpans([{ vector, from: row, to: row + 1 }]))(0);
+  cellsOf(joinSpans([{ vector, from: row, to: row + 1 }]))[0] ?? null;
 
 /** Each cell as `Number` reads it, and a null as `ifNull`. */
 export function numbersOf(vector: Vector, ifNull: number): Float64Array {
@@ -101,8 +96,8 @@ function sizesOf(vector: Vector): Float64Array {
   const { type, length, children = [] } = vector;
   const sizes = new Float64Array(length).fill(8);
   if (type.kind === 'string' || type.kind === 'binary') {
-    const read = cellReader(vector);
-    for (let row = 0; row < length; row++) sizes[row] = cellBytes(type, read(row));
+    const cells = cellsOf(vector);
+    for (let row = 0; row < length; row++) sizes[row] = cellBytes(type, cells[row]);
   }
   for (const inner of children.map(sizesOf)) {
     const overhead = type.kind === 'list' ? LIST_ITEM_BYTES : 0;

@@ -130,7 +130,6 @@ export async function mergeParts(
     origin,
     extraColumns,
     sources: parts,
-    hasNewPolicy: false,
     workers: options.workers,
     rejectedRows: parts.reduce((sum, { manifest }) => sum + manifest.rejected_rows, 0),
     rejections: rejections(),

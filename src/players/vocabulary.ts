@@ -1,6 +1,7 @@
 import { kingAttacks, knightAttacks, queenAttacks } from 'chessops/attacks';
 import { SquareSet } from 'chessops/squareSet';
 import { makeSquare, parseSquare } from 'chessops/util';
+import { codeOfUci, MOVE_CODES, RANK_BITS } from '../chess/move-code.js';
 import { trustedPosition } from '../chess/position.js';
 import { must } from '../errors.js';
 import { sha256 } from '../io/hash.js';
@@ -74,14 +75,12 @@ const KING_TAKES_ROOK = new Map([
 
 function inLc0Spelling(fen: string, uci: string, chess960: boolean): string {
   if (uci.length === 5 && uci.endsWith('n')) return uci.slice(0, 4);
-  const castling = chess960 ? undefined : KING_TAKES_ROOK.get(uci);
+  const castling = chess960 || uci[0] !== 'e' ? undefined : KING_TAKES_ROOK.get(uci);
   // A rook or a queen can also go from e1 to g1.
   return castling && trustedPosition(fen, false).chess.board.king.has(must(parseSquare(uci.slice(0, 2))))
     ? castling
     : uci;
 }
-
-const mirrored = (uci: string): string => `${uci[0]}${9 - Number(uci[1])}${uci[2]}${9 - Number(uci[3])}${uci.slice(4)}`;
 
 /** A numbering of all moves, as one family of models uses it. */
 export class Vocabulary {
@@ -89,7 +88,8 @@ export class Vocabulary {
   readonly mirrors: boolean;
   readonly lc0Spelling: boolean;
   private readonly ids: Map<string, number>;
-  private readonly mirroredIds: Map<string, number>;
+  /** By a move's code. */
+  private readonly moveIds = new Array<number | undefined>(MOVE_CODES).fill(undefined);
 
   constructor(readonly name: VocabularyName) {
     const rule: Rule = RULES[name];
@@ -97,7 +97,7 @@ export class Vocabulary {
     this.mirrors = rule.mirrors;
     this.lc0Spelling = rule.lc0Spelling;
     this.ids = new Map(this.tokens.map((token, id) => [token, id]));
-    this.mirroredIds = new Map(this.mirrors ? this.tokens.map((token, id) => [mirrored(token), id]) : []);
+    for (const [token, id] of this.ids) if (codeOfUci(token) >= 0) this.moveIds[codeOfUci(token)] = id;
   }
 
   /** As a manifest describes it. */
@@ -117,7 +117,12 @@ export class Vocabulary {
 
   /** For legal moves of a valid position, spelled as in a dataset. */
   idsOfMoves(fen: string, moves: readonly string[], chess960: boolean): number[] {
-    const ids = this.mirrors && fen.includes(' b ') ? this.mirroredIds : this.ids;
-    return moves.map((uci) => must(ids.get(this.lc0Spelling ? inLc0Spelling(fen, uci, chess960) : uci)));
+    const flipped = this.mirrors && fen.includes(' b ') ? RANK_BITS : 0;
+    const ids: number[] = [];
+    for (const uci of moves) {
+      const code = codeOfUci(this.lc0Spelling ? inLc0Spelling(fen, uci, chess960) : uci);
+      ids.push(must(this.moveIds[code ^ flipped]));
+    }
+    return ids;
   }
 }

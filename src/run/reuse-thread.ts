@@ -2,7 +2,7 @@
 
 import { type BuildSource, buildReader } from '../dataset/builds.js';
 import { rowFaults } from '../dataset/check-row.js';
-import { labelOf } from '../dataset/row.js';
+import { labelOf, type Row } from '../dataset/row.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { serveScan } from '../dataset/scan-thread.js';
 import type { Build } from '../recipe/build.js';
@@ -24,16 +24,16 @@ serveScan<ReuseScan>((settings) => {
   const { manifest, recipe } = settings;
   const readBuilds = buildReader(settings);
   const requestOf = requestMaker(recipe, manifest.extra_columns);
+  function readRow(row: Row, build: Build): ReadRow {
+    const [fault] = rowFaults(row, manifest.recipe);
+    if (fault) return { index: row.plan_index, fault };
+    const label = packLabel({ ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) });
+    return { index: row.plan_index, request: requestOf(row), label, build };
+  }
   return {
     work({ columns }) {
       const reader = new RowReader(columns);
-      return readBuilds(columns).map((build, at) => {
-        const row = reader.row(at);
-        const [fault] = rowFaults(row, manifest.recipe);
-        if (fault) return { index: row.plan_index, fault };
-        const label = packLabel({ ...labelOf(row), pv: row.principal_variation.slice(0, recipe.pv_plies) });
-        return { index: row.plan_index, request: requestOf(row), label, build };
-      });
+      return readBuilds(columns).map((build, at) => readRow(reader.row(at), build));
     },
   };
 });

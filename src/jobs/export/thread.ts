@@ -30,13 +30,14 @@ serveScan<ExportScan>(({ recipe, vocab, locked }) => {
   return {
     work({ path, length, columns }) {
       const reader = new RowReader(columns);
-      const rows = Array.from({ length }, (_, at) => {
+      const rows: IdFields[] = [];
+      for (let at = 0; at < length; at++) {
         const row = reader.row(at);
         // A wrong row is much harder to find once its moves are ids.
         const [fault] = rowFaults(row, recipe);
         if (fault) throw new InputError(`${path}, row ${row.plan_index}: ${fault}. Run \`gen-policy verify\`.`);
-        return idFields(row, vocabulary, recipe.chess960);
-      });
+        rows.push(idFields(row, vocabulary, recipe.chess960));
+      }
       const own = OWN_COLUMNS.map(({ name, type }) =>
         Object.hasOwn(ROW_FIELDS, name)
           ? must(columns.get(name))

@@ -31,7 +31,7 @@ export async function retargetDataset(
     origin: { ...parent, recipe, license: options.license ?? parent.license, parent: lineage },
     extraColumns: shards[0] ? extraColumnsOf(shards[0]) : [],
     sources: [{ folder, manifest: parent }],
-    hasNewPolicy: true,
+    change: { before: parent.recipe, policy: recipe },
     workers: options.workers,
     rejectedRows: parent.rejected_rows,
     rejections: readCheckedRejections(folder, parent),
