@@ -2,8 +2,9 @@
 
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
-import { type LiveOption, parseEngineOptions } from '../labeller/engine-options.js';
+import { parseEngineOptions } from '../labeller/engine-options.js';
 import type { EngineChoice } from '../labeller/start.js';
+import type { LiveOption } from '../labeller/usable-options.js';
 import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../recipe/recipe.js';
 import { LICENSE_ID } from '../store/manifest.js';
 

@@ -9,32 +9,12 @@ import { sha256, sha256OfFile } from '../io/hash.js';
 import { type RecordedOption, UCI_TEXT } from '../recipe/recipe.js';
 import { compareText, quote, shellWord } from '../text.js';
 import { type EngineOption, refuseOption } from '../uci/engine.js';
-import type { Greeting } from '../uci/parse.js';
-
-/** A recipe's option as the engine is to get it, with real paths. */
-export interface LiveOption extends EngineOption {
-  /** From a manifest or a queue, not from this user. */
-  untrusted?: boolean;
-}
+import { askFor, type LiveOption, REFUSED } from './usable-options.js';
 
 export interface EngineOptions {
   live: LiveOption[];
   recorded: RecordedOption[];
 }
-
-const RANDOM = 'it adds randomness';
-const REFUSED = new Map([
-  ['threads', 'use --threads'],
-  ['hash', 'use --hash-mb'],
-  ['multipv', 'use --multipv'],
-  ['uci_chess960', 'use --chess960'],
-  ['uci_showwdl', 'the recipe sets it'],
-  ['ponder', 'the recipe never ponders'],
-  ['debug log file', 'every engine would write to the same file'],
-  ['skill level', RANDOM],
-  ['uci_limitstrength', RANDOM],
-  ['uci_elo', RANDOM],
-]);
 
 const NAMES_FILES = /(file|path|dir|directory|folder)(small|big)?$/i;
 const SAMPLE_BYTES = 65_536;
@@ -118,9 +98,6 @@ export async function checkTablebases(
   }
 }
 
-const askFor = (name: string): string =>
-  `it can name a file, so you must give it yourself with --engine-option ${quote(`${name}=...`)}`;
-
 /** The options of a recipe that somebody else wrote. Those that name files must come from this user, and match. */
 export async function adoptEngineOptions(
   recorded: readonly RecordedOption[],
@@ -137,15 +114,4 @@ export async function adoptEngineOptions(
     if (!given && digest) refuseOption(name, askFor(name));
     return own.live.find(isNamed(name)) ?? { name, value, untrusted: true };
   });
-}
-
-/** Refuses an option that this engine lacks or that no recipe may set, and untrusted text, which could name a file. */
-export function refuseUnusableOption(greeting: Greeting, { name, untrusted }: LiveOption): void {
-  const usable = new Map([...greeting.options].filter(([key]) => !REFUSED.has(key)));
-  const declared = usable.get(name.toLowerCase());
-  if (!declared) {
-    const offered = Array.from(usable.values(), (option) => option.name).join(', ');
-    refuseOption(name, REFUSED.get(name.toLowerCase()) ?? `${greeting.name} offers only ${offered}`);
-  }
-  if (untrusted && declared.type === 'string') refuseOption(name, askFor(name));
 }

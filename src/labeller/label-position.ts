@@ -6,8 +6,9 @@ import { after, isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves
 import { type Position, trustedPosition } from '../chess/position.js';
 import { type Score, scoreOrder, type Wdl } from '../chess/score.js';
 import { must } from '../errors.js';
+import { nodeBudget } from '../recipe/budget.js';
 import type { Label, LabelRequest, ScoredMove } from '../recipe/label.js';
-import { nodeBudget, type Recipe } from '../recipe/recipe.js';
+import type { Recipe } from '../recipe/recipe.js';
 import { quote } from '../text.js';
 import type { Engine } from '../uci/engine.js';
 import { EngineFault, type Line } from '../uci/parse.js';

@@ -11,9 +11,9 @@ import type { Recipe } from '../recipe/recipe.js';
 import { Engine } from '../uci/engine.js';
 import type { EngineCommand } from '../uci/locate.js';
 import { EngineFault } from '../uci/parse.js';
-import { type LiveOption, refuseUnusableOption } from './engine-options.js';
 import { askEngine, makeLabel, prepareRoot, type Root } from './label-position.js';
 import { type ProbeResult, probeEngine } from './probe.js';
+import { type LiveOption, refuseUnusableOption } from './usable-options.js';
 
 /** The deadline multiplier of each attempt at a position. */
 const PATIENCE = [1, 2, 4];

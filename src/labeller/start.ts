@@ -6,9 +6,10 @@ import type { Recipe } from '../recipe/recipe.js';
 import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
 import { plural } from '../text.js';
 import { type EngineCommand, locateEngine } from '../uci/locate.js';
-import { adoptEngineOptions, type LiveOption } from './engine-options.js';
+import { adoptEngineOptions } from './engine-options.js';
 import { EnginePool } from './pool.js';
 import { isStockfish } from './probe.js';
+import type { LiveOption } from './usable-options.js';
 
 /** What the command itself needs beside its engines. */
 const OWN_MEMORY_MB = 500;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../errors.js';
+import { type Budget, nodeBudget } from './budget.js';
 
 export const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 
@@ -62,13 +63,7 @@ export const DEFAULT_RECIPE: Recipe = {
   engine_options: [],
 };
 
-type Budget = Pick<Recipe, 'nodes' | 'nodes_per_move'>;
-
 const TYPICAL_LEGAL_MOVES = 32;
-
-export function nodeBudget({ nodes, nodes_per_move }: Budget, legalMoves: number): number {
-  return nodes ?? (nodes_per_move ?? 1) * legalMoves;
-}
 
 /** A small hash, because clearing it before every position costs time. */
 function defaultHashMb(budget: Budget): number {

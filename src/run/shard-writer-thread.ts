@@ -1,6 +1,7 @@
 // The shard writer's thread: turns checkpoints, given in plan order, into shards, and at the end into the dataset.
 // It holds one checkpoint and one row group in memory.
 
+import './tier-up-late.js';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';

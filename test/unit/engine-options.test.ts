@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { adoptEngineOptions, parseEngineOptions, refuseUnusableOption } from '../../src/labeller/engine-options.js';
+import { adoptEngineOptions, parseEngineOptions } from '../../src/labeller/engine-options.js';
+import { refuseUnusableOption } from '../../src/labeller/usable-options.js';
 import { optionCommand } from '../../src/uci/engine.js';
 import { parseGreeting } from '../../src/uci/parse.js';
 import { newFile } from '../support/index.js';
