@@ -80,7 +80,8 @@ export function rankUnsearched<Move extends ScoredMove>(moves: readonly Move[], 
     const q = qValue(move.score, cpScale);
     let at = ranked.length;
     for (; at > 0; at--) {
-      const [above, qAbove] = [ranked[at - 1] as Move, values[at - 1] as number];
+      const above = ranked[at - 1] as Move;
+      const qAbove = values[at - 1] as number;
       if (qAbove > q || (qAbove === q && above.uci <= move.uci)) break;
       ranked[at] = above;
       values[at] = qAbove;
@@ -103,7 +104,8 @@ export function teacherMoves({ searched, unsearched }: Label, recipe: Recipe): T
   const policy = policyOf(scored, recipe);
   const moves: TeacherMove[] = [];
   for (const move of scored) {
-    const [at, { score }] = [moves.length, move];
+    const at = moves.length;
+    const { score } = move;
     const { nodes, depth, seldepth, bound } = move.searched ? (searched[at] as SearchDetails) : UNSEARCHED;
     moves.push({
       move_uci: move.uci,

@@ -1,4 +1,5 @@
 // Reads what an engine prints.
+import { codeOfUci, uciOfCode } from '../chess/move-code.js';
 import { UCI_MOVE } from '../chess/moves.js';
 import type { Bound, Score, Wdl } from '../chess/score.js';
 import { quote } from '../text.js';
@@ -51,8 +52,35 @@ export function parseGreeting(output: string): Greeting {
 
 const garbage = (line: string): EngineFault => new EngineFault(`it printed ${quote(line)}, which makes no sense`);
 
+interface Info {
+  slot: number;
+  line: Line;
+}
+
+/** Stockfish's usual line, with numbers too short to be out of range. One match costs half as much as its tokens do. */
+const USUAL_INFO =
+  /^info depth ([1-9]\d{0,2}) seldepth (\d{1,3}) multipv ([1-9]\d?) score cp (-?\d{1,5}) wdl (\d{1,3}|1000) (\d{1,3}|1000) (\d{1,3}|1000) nodes (\d{1,15}) (?:(?:nps|hashfull|tbhits|time) \d+ )*pv ([a-h][1-8][a-h][1-8][qrbn]?)((?: \w+)*)$/;
+
+function parseUsualInfo(text: string): Info | undefined {
+  const match = USUAL_INFO.exec(text);
+  if (!match) return undefined;
+  // Moves are compared and looked up often, which is quickest with the one string of each.
+  const uci = uciOfCode(codeOfUci(match[9] as string));
+  const line: Line = {
+    uci,
+    score: { cp: Number(match[4]) + 0 },
+    nodes: Number(match[8]),
+    depth: Number(match[1]),
+    seldepth: Number(match[2]),
+    bound: null,
+    pv: match[10] ? `${uci}${match[10]}`.split(' ') : [uci],
+    wdl: { win: Number(match[5]), draw: Number(match[6]), loss: Number(match[7]) },
+  };
+  return { slot: Number(match[3]), line };
+}
+
 /** Undefined for an `info` line without a scored move. Read by token, since their order varies by version. */
-function parseInfo(text: string): { slot: number; line: Line } | undefined {
+function parseInfo(text: string): Info | undefined {
   const tokens = text.split(/ +/);
   if (tokens[0] !== 'info') throw garbage(text);
   if (tokens[1] === 'string' || (!tokens.includes('score') && !tokens.includes('pv'))) return undefined;
@@ -113,7 +141,7 @@ export function parseSearch(output: string): Line[] {
   const lines: Line[] = [];
   let lastSlot: number | undefined;
   for (const text of texts) {
-    const info = parseInfo(text);
+    const info = parseUsualInfo(text) ?? parseInfo(text);
     if (!info) continue;
     if (lastSlot !== undefined && info.slot !== lastSlot - 1) break;
     lines.push(info.line);
