@@ -65,7 +65,8 @@ class RestartingEngine {
   }
 
   /** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
-  async label(root: Root): Promise<Result<PackedLabel>> {
+  async label(request: LabelRequest): Promise<Result<PackedLabel>> {
+    const root = prepareRoot(request, this.setup.recipe);
     let reason = '';
     for (const patience of PATIENCE) {
       if (reason) announceRetry(reason);
@@ -128,7 +129,6 @@ class RestartingEngine {
 }
 
 const queue = new PQueue();
-let recipe: Recipe;
 let engines: RestartingEngine[] = [];
 let idle: RestartingEngine[] = [];
 let unsent: Results = [];
@@ -141,9 +141,9 @@ function sendResults(): void {
   unsent = [];
 }
 
-async function labelOnIdleEngine(id: number, root: Root): Promise<void> {
+async function labelOnIdleEngine(id: number, request: LabelRequest): Promise<void> {
   const engine = must(idle.pop());
-  const result = await engine.label(root).finally(() => idle.push(engine));
+  const result = await engine.label(request).finally(() => idle.push(engine));
   unsent.push([id, result]);
   // The pool sends more requests only when it gets results, so send them before the queue is empty.
   if (unsent.length >= queue.size) sendResults();
@@ -153,7 +153,6 @@ async function labelOnIdleEngine(id: number, root: Root): Promise<void> {
 const api = {
   /** Starts `size` engines, and on request probes the first. */
   async start(setup: PoolSetup, size: number, probe: boolean): Promise<ProbeResult | undefined> {
-    recipe = setup.recipe;
     first.binaryStamp = fileStamp(setup.command.binary);
     engines = Array.from({ length: size }, () => new RestartingEngine(setup));
     idle = [...engines];
@@ -161,9 +160,7 @@ const api = {
     return (await Promise.all(engines.map((engine, index) => engine.start(probe && index === 0))))[0];
   },
   async label(requests: [id: number, request: LabelRequest][]): Promise<void> {
-    // In one go, since between two searches this code would have left the CPU's caches.
-    const roots = requests.map(([id, request]) => [id, prepareRoot(request, recipe)] as const);
-    await queue.addAll(roots.map((numbered) => () => labelOnIdleEngine(...numbered)));
+    await queue.addAll(requests.map((numbered) => () => labelOnIdleEngine(...numbered)));
   },
   async close(): Promise<void> {
     queue.clear();

@@ -13,6 +13,7 @@ import type { LiveOption } from './usable-options.js';
 
 /** What the command itself needs beside its engines. */
 const OWN_MEMORY_MB = 500;
+const SHORT_SEARCH_NODES = 4000;
 
 /** How to run engines. None of it changes what a given engine answers. */
 export interface EngineChoice {
@@ -30,7 +31,9 @@ export interface PoolOptions extends EngineChoice {
 
 export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCommand, recipe: Recipe): number {
   const byMemory = (memoryMb - OWN_MEMORY_MB) / (command.memoryMb + recipe.hash_mb);
-  return Math.max(1, Math.floor(Math.min(cores / recipe.threads, byMemory)));
+  // Between such short searches a core often waits for the next, and a spare engine fills that time.
+  const spare = !command.wasm && recipe.threads === 1 && (recipe.nodes ?? Infinity) <= SHORT_SEARCH_NODES ? 1 : 0;
+  return Math.max(1, Math.floor(Math.min(cores / recipe.threads + spare, byMemory)));
 }
 
 /** Starts a pool, and says in one line which engine it is. */

@@ -33,6 +33,13 @@ function spawnGuard(pid: number): ChildProcess {
   });
 }
 
+/** Where the first line that starts with `word` does, or -1. */
+function findLine(lines: string, word: string): number {
+  let at = lines.indexOf(word);
+  while (at > 0 && lines[at - 1] !== '\n') at = lines.indexOf(word, at + 1);
+  return at;
+}
+
 /** One engine process: one exchange at a time, each with a deadline. After any fault it is dead. */
 export class EngineProcess {
   readonly exited: Promise<void>;
@@ -90,7 +97,7 @@ export class EngineProcess {
     const lines = text.slice(0, end);
     this.unfinishedLine = text.slice(end).slice(-KEPT_OUTPUT);
     const { wait } = this;
-    const at = wait ? `\n${lines}`.indexOf(`\n${wait.reply}`) : -1;
+    const at = wait ? findLine(lines, wait.reply) : -1;
     if (!wait || at < 0) {
       this.output += lines;
       if (this.output.length > 2 * KEPT_OUTPUT) this.output = this.output.slice(-KEPT_OUTPUT);

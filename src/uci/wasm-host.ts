@@ -123,6 +123,8 @@ function flush(): void {
 
 // Optimised from the start: the engine is all hot code, and compiling it twice costs more than it saves.
 setFlagsFromString('--no-liftoff');
+// From Node 24, V8 inlines. That costs half a second at the start, and makes no search faster.
+if (Number.parseInt(process.versions.node, 10) >= 24) setFlagsFromString('--no-wasm-inlining');
 const script = must(process.argv[2]);
 const makeFactory: () => (settings: object) => Promise<Stockfish> = createRequire(import.meta.url)(script);
 const stockfish = await makeFactory()({

@@ -51,3 +51,9 @@ it('is limited by memory and by threads, but is never empty', () => {
     defaultWorkers({ cores, memoryMb }, { memoryMb: 299 }, { ...DEFAULT_RECIPE, threads });
   expect([size(64, 2000), size(8, 1e5, 4), size(2, 100, 4)]).toEqual([5, 2, 1]);
 });
+
+it('has a spare native engine for short searches, if memory allows', () => {
+  const size = (nodes, wasm, memoryMb = 1e5) =>
+    defaultWorkers({ cores: 2, memoryMb }, { memoryMb: 299, wasm }, { ...DEFAULT_RECIPE, nodes });
+  expect([size(2000, false), size(10_000, false), size(2000, true), size(2000, false, 1100)]).toEqual([3, 2, 2, 2]);
+});

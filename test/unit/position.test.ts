@@ -1,6 +1,8 @@
+import { makeFen, parseFen } from 'chessops/fen';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { legalMoves, parseMove, spellMove } from '../../src/chess/moves.js';
+import { parsePlainFen } from '../../src/chess/plain-fen.js';
 import { parsePosition } from '../../src/chess/position.js';
 import { randomGame } from '../support/index.js';
 
@@ -42,5 +44,22 @@ it('never throws on a mangled FEN, and what it accepts is a fixed point', () => 
       if (parsed.ok) expect(parsePosition(parsed.value.fen, false).value.fen).toBe(parsed.value.fen);
       else expect(parsed.reason).toBeTruthy();
     }),
+  );
+});
+
+it('reads and writes a plain FEN as chessops does, and leaves any other to it', () => {
+  const noise = fc.string({ unit: fc.constantFrom(...'pKQq/18905 -wbe3~'), maxLength: 2 });
+  fc.assert(
+    fc.property(fc.nat(20), fc.nat(60), fc.nat(80), noise, (seed, ply, at, text) => {
+      const { fens } = randomGame(seed, 60);
+      const fen = fens[ply % fens.length];
+      expect(makeFen(parsePlainFen(fen))).toBe(fen);
+      const mangled = fen.slice(0, at) + text + fen.slice(at + 1);
+      const setup = parsePlainFen(mangled);
+      if (setup) expect(setup).toEqual(parseFen(mangled).unwrap());
+      // A leading space takes the other way.
+      expect(parsePosition(mangled, false)).toEqual(parsePosition(` ${mangled}`, false));
+    }),
+    { numRuns: 1000 },
   );
 });

@@ -16,6 +16,24 @@ describe('reading a search', () => {
     }
   });
 
+  it("reads Stockfish's usual line as it reads any other", () => {
+    const number = fc.oneof(fc.integer({ min: -2, max: 1002 }), fc.constantFrom(0, '-0', '007', 40_000, 2e6));
+    const outcome = (output) => {
+      try {
+        return parseSearch(`${output}\nbestmove e7e8q`);
+      } catch (error) {
+        return error.constructor;
+      }
+    };
+    fc.assert(
+      fc.property(fc.array(number, { minLength: 7, maxLength: 7 }), fc.constantFrom('', ' a1a2 b7b8n'), (n, more) => {
+        const usual = `info depth ${n[0]} seldepth ${n[1]} multipv 1 score cp ${n[2]} wdl ${n[3]} ${n[4]} ${n[5]} nodes ${n[6]} nps 9 time 1 pv e7e8q${more}`;
+        expect(outcome(usual)).toEqual(outcome(usual.replace(' ', '  ')));
+      }),
+      { numRuns: 1000 },
+    );
+  });
+
   it('gives sound lines or a fault, whatever is done to the output', () => {
     const output = `${info(1, 'e2e4')}${info(2, 'd2d4', 'mate -2')}bestmove e2e4`;
     fc.assert(
