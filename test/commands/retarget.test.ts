@@ -26,8 +26,9 @@ async function retarget(source, ...flags) {
   return output;
 }
 
-it('gives the bytes of labelling with the new settings, and names its parent', async () => {
-  const settings = ['--temperature', 0.3, '--cp-scale', 400];
+// At a scale of 2, most unsearched moves tie at a q of -1, and so change places.
+it.each([400, 2])('gives the bytes of labelling with a scale of %i, and names its parent', async (scale) => {
+  const settings = ['--temperature', 0.3, '--cp-scale', scale];
   const output = await retarget(folder, ...settings);
   expect(shardHashes(output)).toEqual(shardHashes(await label(plan, [...FLAGS, ...settings])));
   expect(manifestOf(output)).toMatchObject({
