@@ -1,5 +1,5 @@
 // FEN as programs write it: six fields, single spaces and no variant. Every row has its FEN read several times, and
-// chessops, which reads any other, takes four times as long over the board.
+// chessops, which reads any other, makes new sets of squares for each piece that it places.
 
 import { Board } from 'chessops/board';
 import { parseCastlingFen } from 'chessops/fen';
