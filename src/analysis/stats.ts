@@ -44,21 +44,26 @@ export interface Stats {
 }
 
 const MAX_BINS = 256;
+const SIX_FIELDS = /^[^ ]*(?: [^ ]*){5}$/;
 
 /** Values, not sums: sums of floats would depend on where the batches were cut. */
 export interface StatsFinding
   extends Pick<ScoredBatch, 'length' | 'index' | 'game' | 'split' | 'phase' | 'source' | 'zeroWeight'> {
   position: string[];
-  values: Record<'legal' | 'searched' | 'depth' | 'entropy' | 'unsearched', number[]>;
+  /** NaN where there is nothing to measure. */
+  values: Record<'legal' | 'searched' | 'depth' | 'entropy' | 'unsearched', Float64Array>;
   counts: Record<'mate' | 'unsearchedTop' | 'bestNotTop', number>;
 }
 
 export function measureLabels(batch: ScoredBatch): StatsFinding {
-  const values: StatsFinding['values'] = { legal: [], searched: [], depth: [], entropy: [], unsearched: [] };
   const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
   const { moves } = batch;
   const [probabilities, isSearched] = [moves.field('policy_probability'), moves.field('searched')];
   const [depths, mates] = [moves.field('depth'), moves.field('mate_distance')];
+  const perRow = (): Float64Array => new Float64Array(batch.length).fill(Number.NaN);
+  const [legal, searchedMoves, entropies, unsearchedShares] = [perRow(), perRow(), perRow(), perRow()];
+  const searchedDepths = new Float64Array(depths.length);
+  let lines = 0;
   for (let row = 0; row < batch.length; row++) {
     const [start, end] = [moves.start(row), moves.end(row)];
     let [searched, entropy, unsearched, hasMate] = [0, 0, 0, false];
@@ -69,21 +74,23 @@ export function measureLabels(batch: ScoredBatch): StatsFinding {
       if (!isSearched[place]) unsearched += probability;
       else {
         searched++;
-        values.depth.push(depths[place] as number);
+        searchedDepths[lines++] = depths[place] as number;
       }
     }
-    values.legal.push(end - start);
-    values.searched.push(searched);
+    legal[row] = end - start;
+    searchedMoves[row] = searched;
     if (end === start) continue;
-    values.entropy.push(entropy);
-    values.unsearched.push(unsearched);
+    entropies[row] = entropy;
+    unsearchedShares[row] = unsearched;
     const top = moves.top(row);
     if (hasMate) counts.mate++;
     if (!isSearched[top]) counts.unsearchedTop++;
     if (probabilities[moves.find(row, batch.bestMove[row])] !== probabilities[top]) counts.bestNotTop++;
   }
+  const depth = searchedDepths.slice(0, lines);
+  const values = { legal, searched: searchedMoves, depth, entropy: entropies, unsearched: unsearchedShares };
   const { length, index, game, split, phase, source, zeroWeight } = batch;
-  const position = batch.fen.map((fen) => (fen.split(' ').length === 6 ? withoutClocks(fen) : fen));
+  const position = batch.fen.map((fen) => (SIX_FIELDS.test(fen) ? withoutClocks(fen) : fen));
   return { length, index, game, split, phase, source, zeroWeight, position, values, counts };
 }
 
@@ -96,7 +103,7 @@ class Histogram {
 
   constructor(private readonly width: number) {}
 
-  add(values: readonly number[]): void {
+  add(values: Float64Array): void {
     for (const value of values) {
       // Another tool's data may lack the field.
       if (!(value >= 0)) continue;

@@ -3,21 +3,14 @@
 import type { TeacherMove } from '../dataset/row.js';
 import { serveScan } from '../dataset/scan-thread.js';
 import type { ScoredShard } from '../dataset/scored.js';
-import { type ScoredBatch, scoredBatch, scoredSelection } from '../dataset/scored-batch.js';
+import { type ScoredBatch, scoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
+import type { Selection } from '../io/parquet-groups.js';
 import { cellOf } from '../io/vector-read.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { measurePlay, type PlayFinding } from './calibration.js';
 import { measureLabels, type StatsFinding } from './stats.js';
 import { type PositionView, viewMoves } from './views.js';
-
-/** What to measure. */
-export interface Wanted {
-  labels?: boolean;
-  play?: boolean;
-  /** The rows to show, by their numbers within the folder. */
-  drawn?: ReadonlySet<number>;
-}
 
 export interface SampledRow {
   index: number;
@@ -25,8 +18,9 @@ export interface SampledRow {
 }
 
 export interface SurveyScan {
-  settings: Wanted & { policy: PolicySettings };
-  shard: Pick<ScoredShard, 'split' | 'rowsBefore'>;
+  settings: { labels: boolean; play: boolean; policy: PolicySettings; selection: Selection };
+  /** `drawn` has the rows to show, by their numbers within the shard. */
+  shard: Pick<ScoredShard, 'split' | 'rowsBefore'> & { drawn: ReadonlySet<number> };
   finding: { labels: StatsFinding | undefined; play: PlayFinding | undefined; sample: SampledRow[] };
 }
 
@@ -44,14 +38,15 @@ function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBa
   return { index: must(index[at]), position: { fen: must(fen[at]), caption, moves: viewMoves(must(fen[at]), own) } };
 }
 
-serveScan<SurveyScan>(({ labels, play = false, drawn, policy }) => ({
-  selection: scoredSelection(play),
+serveScan<SurveyScan>(({ labels, play, policy, selection }) => ({
+  selection,
   work(stored, shard) {
     const batch = scoredBatch(stored, shard);
+    const drawn = Array.from(shard.drawn, (row) => row - stored.firstRow).filter((at) => at >= 0 && at < batch.length);
     return {
       labels: labels ? measureLabels(batch) : undefined,
       play: play ? measurePlay(batch, policy) : undefined,
-      sample: drawn ? batch.index.flatMap((_, at) => (drawn.has(batch.firstRow + at) ? viewRow(batch, at) : [])) : [],
+      sample: drawn.map((at) => viewRow(batch, at)),
     };
   },
 }));

@@ -4,24 +4,41 @@ import type { JobContext } from '../context.js';
 import { Scan, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';
 import type { ScoredFolder } from '../dataset/scored.js';
+import { scoredSelection } from '../dataset/scored-batch.js';
 import { compiledUrl } from '../io/package.js';
 import { type Calibration, CalibrationTally } from './calibration.js';
 import { type Stats, StatsTally } from './stats.js';
-import type { SampledRow, SurveyScan, Wanted } from './survey-thread.js';
+import type { SampledRow, SurveyScan } from './survey-thread.js';
+
+/** What to measure. */
+export interface Wanted {
+  labels?: boolean;
+  play?: boolean;
+  /** Asked of every row in turn: whether it belongs to the sample. */
+  drawNext?(): boolean;
+}
 
 /** What was not wanted comes back as for a folder without rows. */
 export async function survey(
-  { shards, rows, policy }: ScoredFolder,
-  wanted: Wanted,
+  { shards, rows, policy, manifest }: ScoredFolder,
+  { labels = false, play: withPlay = false, drawNext }: Wanted,
   workers: number | undefined,
   context: JobContext,
 ): Promise<{ stats: Stats; calibration: Calibration; sample: SampledRow[] }> {
   const [stats, play] = [new StatsTally(), new CalibrationTally()];
   const sample: SampledRow[] = [];
   function* slices(): Generator<Slice<SurveyScan['shard']>> {
-    for (const shard of shards) yield* shardSlices(shard, { split: shard.split, rowsBefore: shard.rowsBefore });
+    for (const file of shards) {
+      const { split, rowsBefore } = file;
+      for (const slice of shardSlices(file, undefined)) {
+        const drawn = new Set<number>();
+        for (let at = 0; drawNext && at < slice.to - slice.from; at++) if (drawNext()) drawn.add(slice.firstRow + at);
+        yield { ...slice, shard: { split, rowsBefore, drawn } };
+      }
+    }
   }
-  const settings = { ...wanted, policy };
+  const selection = scoredSelection({ play: withPlay, bounds: Boolean(drawNext), ranks: !manifest });
+  const settings = { labels, play: withPlay, policy, selection };
   const options = { module: compiledUrl('analysis/survey-thread.js'), settings, title: 'Reading', rows, workers };
   try {
     await Scan.run(options, context, async (scan: Scan<SurveyScan>) => {

@@ -80,9 +80,9 @@ function mayGiveCheck({ board, turn, epSquare }: Chess, checks: Checks, { from, 
 export function ruleScores(chess: Chess, moves: ReadonlyMap<string, NormalMove>): Map<string, Score> {
   const checks = checksOf(chess);
   const scores = new Map<string, Score>();
-  for (const [uci, move] of moves) {
+  moves.forEach((move, uci) => {
     const score = !checks || mayGiveCheck(chess, checks, move) ? ruleScore(chess, move) : undefined;
     if (score) scores.set(uci, score);
-  }
+  });
   return scores;
 }

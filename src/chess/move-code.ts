@@ -14,7 +14,8 @@ const [LETTER_A, DIGIT_1] = [97, 49];
 const transposed = (square: number): number => ((square & 7) << 3) | (square >> 3);
 
 export function moveCode(from: Square, to: Square, promotion?: Role): number {
-  return (transposed(from) << 9) | (transposed(to) << 3) | ((PROMOTIONS as readonly unknown[]).indexOf(promotion) + 1);
+  const piece = promotion ? (PROMOTIONS as readonly Role[]).indexOf(promotion) + 1 : 0;
+  return (transposed(from) << 9) | (transposed(to) << 3) | piece;
 }
 
 export const fromOfCode = (code: number): Square => transposed(code >> 9);
@@ -53,13 +54,18 @@ function spell(code: number): string {
 
 export const uciOfCode = (code: number): string => texts[code] ?? spell(code);
 
-/** No position has more than 218 moves. */
-const sortKeys = new Int32Array(256);
+/** Keeps a list with a number for each move of one position in rising order. For so few, that beats sorting it. */
+export function insertSorted(sorted: number[], key: number): void {
+  let at = sorted.length;
+  for (; at > 0 && (sorted[at - 1] as number) > key; at--) sorted[at] = sorted[at - 1] as number;
+  sorted[at] = key;
+}
 
 /** The moves of one position, in ASCII order. Texts that are no moves in UCI are left out. */
 export function sortedMoves(moves: readonly string[]): string[] {
-  for (let at = 0; at < moves.length; at++) sortKeys[at] = codeOfUci(moves[at] ?? '');
+  const codes: number[] = [];
+  for (const uci of moves) insertSorted(codes, codeOfUci(uci ?? ''));
   const sorted: string[] = [];
-  for (const code of sortKeys.subarray(0, moves.length).sort()) if (code >= 0) sorted.push(uciOfCode(code));
+  for (const code of codes) if (code >= 0) sorted.push(uciOfCode(code));
   return sorted;
 }

@@ -4,7 +4,16 @@ import { type Chess, castlingSide, normalizeMove } from 'chessops/chess';
 import { parseSan } from 'chessops/san';
 import type { NormalMove, Square } from 'chessops/types';
 import { kingCastlesTo } from 'chessops/util';
-import { codeOfUci, fromOfCode, moveCode, PROMOTIONS, promotionOfCode, toOfCode, uciOfCode } from './move-code.js';
+import {
+  codeOfUci,
+  fromOfCode,
+  insertSorted,
+  moveCode,
+  PROMOTIONS,
+  promotionOfCode,
+  toOfCode,
+  uciOfCode,
+} from './move-code.js';
 import type { Position } from './position.js';
 
 export const UCI_MOVE = /^[a-h][1-8][a-h][1-8][qrbn]?$/;
@@ -24,13 +33,11 @@ function moveOfCode(code: number, to: Square): NormalMove {
   return promotion ? { from, to, promotion } : { from, to };
 }
 
-/** A move's code, and then the square that chessops has it go to. No position has more than 218 moves. */
-const sortKeys = new Int32Array(256);
-
 /** Every legal move by its UCI spelling, in ASCII order. */
 export function legalMoves({ chess, chess960 }: Position): Map<string, NormalMove> {
   const context = chess.ctx();
-  let count = 0;
+  // A move's code, and then the square that chessops has it go to.
+  const keys: number[] = [];
   // Iterating over a set of squares costs more than finding the moves does.
   for (let pieces = chess.board[chess.turn]; pieces.nonEmpty(); pieces = pieces.withoutFirst()) {
     const from = pieces.first() as Square;
@@ -39,12 +46,12 @@ export function legalMoves({ chess, chess960 }: Position): Map<string, NormalMov
       const to = targets.first() as Square;
       const spelled = from === context.king ? spelledTarget(chess, { from, to }, chess960) : to;
       if (isPawn && (to < 8 || to >= 56))
-        for (const role of PROMOTIONS) sortKeys[count++] = 64 * moveCode(from, to, role) + to;
-      else sortKeys[count++] = 64 * moveCode(from, spelled) + to;
+        for (const role of PROMOTIONS) insertSorted(keys, 64 * moveCode(from, to, role) + to);
+      else insertSorted(keys, 64 * moveCode(from, spelled) + to);
     }
   }
   const moves = new Map<string, NormalMove>();
-  for (const key of sortKeys.subarray(0, count).sort()) moves.set(uciOfCode(key >> 6), moveOfCode(key >> 6, key & 63));
+  for (const key of keys) moves.set(uciOfCode(key >> 6), moveOfCode(key >> 6, key & 63));
   return moves;
 }
 

@@ -4,10 +4,9 @@ import { sortedMoves } from '../chess/move-code.js';
 import { isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { scoreOrder } from '../chess/score.js';
-import { must } from '../errors.js';
-import { MIN_PROBABILITY } from '../recipe/policy.js';
+import { MIN_PROBABILITY, policyOf } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { type LabelFields, labelOf, rootValue, scoreOf, type TeacherMove, teacherMoves } from './row.js';
+import { inRankOrder, type LabelFields, type RankedMove, rootValue, scoreOf, type TeacherMove } from './row.js';
 
 type CheckedRow = LabelFields & { fen: string; source_game_id: string };
 
@@ -34,18 +33,21 @@ function hasSoundDetails({ searched, nodes, depth, seldepth, bound }: TeacherMov
 }
 
 function* formulaFaults(row: CheckedRow, recipe: Recipe): Generator<string> {
-  const [moves, due] = [row.teacher_moves, teacherMoves(labelOf(row), recipe)];
-  if (moves.some(({ move_uci, rank }, at) => move_uci !== due[at]?.move_uci || rank !== at + 1)) {
+  const moves = row.teacher_moves;
+  const stored: RankedMove[] = [];
+  for (const move of moves) stored.push({ uci: move.move_uci, score: scoreOf(move), searched: move.searched });
+  const due = inRankOrder(stored, recipe.cp_scale);
+  const policy = policyOf(due, recipe);
+  if (moves.some(({ rank }, at) => stored[at] !== due[at] || rank !== at + 1)) {
     yield 'teacher_moves are not in rank order';
-  } else if (!moves.every((move, at) => isNear(move.policy_probability, must(due[at]).policy_probability))) {
+  } else if (!moves.every((move, at) => isNear(move.policy_probability, policy[at] as number))) {
     yield 'the policy does not follow from the scores';
   }
   if (!moves.every((move) => move.policy_probability >= MIN_PROBABILITY)) yield 'a probability is below 2^-126';
   const [best] = due;
-  if (row.best_move !== (best?.move_uci ?? null) || moves[0]?.searched === false)
+  if (row.best_move !== (best?.uci ?? null) || moves[0]?.searched === false)
     yield 'best_move is not the searched rank 1';
-  if (!isNear(row.root_value ?? 9, rootValue(best && scoreOf(best), recipe) ?? 9))
-    yield 'root_value is not q of best_move';
+  if (!isNear(row.root_value ?? 9, rootValue(best?.score, recipe) ?? 9)) yield 'root_value is not q of best_move';
 }
 
 function* lineFaults(row: CheckedRow, position: Position, recipe: Recipe): Generator<string> {
@@ -66,8 +68,11 @@ export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Ge
   const legal = legalMoves(position);
   const names = [...legal.keys()];
   const moves = row.teacher_moves;
-  const scored = sortedMoves(moves.map((move) => move.move_uci));
-  if (!sameList(row.legal_moves, names) || moves.length !== names.length || !sameList(scored, names)) {
+  if (
+    !sameList(row.legal_moves, names) ||
+    moves.length !== names.length ||
+    !sameList(sortedMoves(moves.map((move) => move.move_uci)), names)
+  ) {
     return yield 'the moves differ from the legal moves';
   }
   const reason = zeroWeightReason(position.chess, legal.size);
@@ -80,7 +85,7 @@ export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Ge
     yield 'played_move is not searched';
   const endings = ruleScores(position.chess, legal);
   const breaksRules = (move: TeacherMove): boolean => {
-    const ruled = endings.get(move.move_uci);
+    const ruled = endings.size ? endings.get(move.move_uci) : undefined;
     return ruled ? scoreOrder(ruled) !== scoreOrder(scoreOf(move)) : move.mate_distance === 1;
   };
   if (moves.some(breaksRules)) yield 'a score contradicts the rules on mate, stalemate or insufficient material';

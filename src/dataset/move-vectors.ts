@@ -3,7 +3,17 @@
 import { codeOfBytes, uciOfCode } from '../chess/move-code.js';
 import { must } from '../errors.js';
 import { type Cell, type ColumnType, floatCell, listOf, STRING } from '../io/columns.js';
-import { bitAt, fieldOf, isNull, newBits, setBit, type Values, type Vector, vectorFrom } from '../io/vector.js';
+import {
+  bitAt,
+  fieldOf,
+  isNull,
+  itemsOf,
+  newBits,
+  setBit,
+  type Values,
+  type Vector,
+  vectorFrom,
+} from '../io/vector.js';
 import { cellOf, cellsOf } from '../io/vector-read.js';
 import type { TeacherMove } from './row.js';
 import { MOVE_FIELDS, MOVE_TYPE } from './schema.js';
@@ -21,7 +31,7 @@ export function uciAt(vector: Vector, at: number): Cell {
 
 export function uciList(lists: Vector, row: number): Cell[] | null {
   if (isNull(lists, row)) return null;
-  const [items, offsets] = [must(lists.children?.[0]), must(lists.offsets)];
+  const [items, offsets] = [itemsOf(lists), must(lists.offsets)];
   const ucis: Cell[] = [];
   for (let at = offsets[row] as number; at < (offsets[row + 1] as number); at++) ucis.push(uciAt(items, at));
   return ucis;
@@ -37,7 +47,7 @@ export class MoveReader {
   private readonly bounds: Cell[];
 
   constructor(private readonly lists: Vector) {
-    this.items = must(lists.children?.[0]);
+    this.items = itemsOf(lists);
     const named = Object.keys(MOVE_FIELDS).map((name) => [name, must(fieldOf(this.items, name))]);
     this.fields = Object.fromEntries(named);
     this.nodes = cellsOf(this.fields.nodes);

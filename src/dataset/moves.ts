@@ -3,7 +3,7 @@
 import type { Score } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { fieldOf, isNull, startOf, type Vector } from '../io/vector.js';
+import { fieldOf, isNull, itemsOf, startOf, type Vector } from '../io/vector.js';
 import { numbersOf } from '../io/vector-read.js';
 import { uciAt } from './move-vectors.js';
 import type { TeacherMove } from './row.js';
@@ -16,7 +16,7 @@ export class MoveColumns {
   private ucis: Vector | undefined;
 
   constructor(readonly lists: Vector) {
-    this.moves = must(lists.children?.[0]);
+    this.moves = itemsOf(lists);
   }
 
   /** The place of a row's first move. */

@@ -2,20 +2,18 @@
 
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
-import { fieldOf, joinSpans, type Span, type Vector } from '../io/vector.js';
+import { fieldOf, itemsOf, joinSpans, type Span, type Vector } from '../io/vector.js';
 import { vectorOf } from '../io/vector-build.js';
 import { cellsOf } from '../io/vector-read.js';
 import { type PolicySettings, policyOf, qValue } from '../recipe/policy.js';
 import { MoveColumns } from './moves.js';
 import type { Batch } from './reader.js';
-import { rankUnsearched } from './row.js';
+import { inRankOrder } from './row.js';
 
 export interface PolicyChange {
   before: PolicySettings;
   policy: PolicySettings;
 }
-
-const itemsOf = (lists: Vector): Vector => must(lists.children?.[0]);
 
 function withField(lists: Vector, name: string, vector: Vector): Vector {
   const items = itemsOf(lists);
@@ -58,12 +56,10 @@ export function reranked(moves: MoveColumns, { before, policy }: PolicyChange): 
   const searched = moves.field('searched');
   const spans: Span[] = [{ vector: itemsOf(lists), from: 0, to: 0 }];
   for (let row = 0; row < lists.length; row++) {
-    const unsearched = [];
-    for (let place = moves.start(row); place < moves.end(row); place++) {
-      if (searched[place]) extend(spans, place);
-      else unsearched.push({ uci: String(moves.uci(place)), score: moves.score(place), place });
-    }
-    for (const { place } of rankUnsearched(unsearched, policy.cp_scale)) extend(spans, place);
+    const own = [];
+    for (let place = moves.start(row); place < moves.end(row); place++)
+      own.push({ uci: String(moves.uci(place)), score: moves.score(place), searched: Boolean(searched[place]), place });
+    for (const { place } of inRankOrder(own, policy.cp_scale)) extend(spans, place);
   }
   const ranks = must(fieldOf(itemsOf(lists), 'rank'));
   return new MoveColumns(withField({ ...lists, children: [joinSpans(spans)] }, 'rank', ranks));

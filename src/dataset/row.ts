@@ -72,17 +72,24 @@ export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp
   return mate_distance ? { mate: mate_distance } : { cp: must(score_cp) };
 }
 
-/** By falling q, ties by UCI. Sorting by insertion is the quickest for so few, and stored moves are in order already. */
-export function rankUnsearched<Move extends ScoredMove>(moves: readonly Move[], cpScale: number): Move[] {
+export interface RankedMove extends ScoredMove {
+  searched: boolean;
+}
+
+/**
+ * The searched moves as they come, and then the others by falling q, ties by UCI.
+ * Sorting by insertion is the quickest for so few, and stored moves are in order already.
+ */
+export function inRankOrder<Move extends RankedMove>(moves: readonly Move[], cpScale: number): Move[] {
   const ranked: Move[] = [];
   const values: number[] = [];
   for (const move of moves) {
-    const q = qValue(move.score, cpScale);
+    const q = move.searched ? Infinity : qValue(move.score, cpScale);
     let at = ranked.length;
     for (; at > 0; at--) {
       const above = ranked[at - 1] as Move;
       const qAbove = values[at - 1] as number;
-      if (qAbove > q || (qAbove === q && above.uci <= move.uci)) break;
+      if (above.searched || qAbove > q || (qAbove === q && above.uci <= move.uci)) break;
       ranked[at] = above;
       values[at] = qAbove;
     }
@@ -97,10 +104,10 @@ type SearchDetails = Omit<SearchedMove, keyof ScoredMove>;
 const UNSEARCHED: SearchDetails = { nodes: 0, depth: 0, seldepth: 0, bound: null };
 
 export function teacherMoves({ searched, unsearched }: Label, recipe: Recipe): TeacherMove[] {
-  const scored: (ScoredMove & { searched: boolean })[] = [];
-  for (const { uci, score } of searched) scored.push({ uci, score, searched: true });
-  for (const { uci, score } of rankUnsearched(unsearched, recipe.cp_scale))
-    scored.push({ uci, score, searched: false });
+  const all: RankedMove[] = [];
+  for (const { uci, score } of searched) all.push({ uci, score, searched: true });
+  for (const { uci, score } of unsearched) all.push({ uci, score, searched: false });
+  const scored = inRankOrder(all, recipe.cp_scale);
   const policy = policyOf(scored, recipe);
   const moves: TeacherMove[] = [];
   for (const move of scored) {

@@ -24,23 +24,20 @@ const COLUMNS = [
 const PLAY_COLUMNS = ['played_move', 'player_elo'];
 const FIELDS: (keyof TeacherMove)[] = [
   'move_uci',
-  'rank',
   'score_cp',
   'mate_distance',
   'depth',
   'searched',
   'policy_probability',
-  'bound',
 ];
 
-export const scoredSelection = (withPlay: boolean): Selection => ({
-  columns: withPlay ? [...COLUMNS, ...PLAY_COLUMNS] : COLUMNS,
-  fields: new Map([['teacher_moves', FIELDS]]),
-});
+/** The moves' fields are most of the work of decoding. Our own moves are in rank order, so they need no ranks. */
+export function scoredSelection({ play, bounds, ranks }: Record<'play' | 'bounds' | 'ranks', boolean>): Selection {
+  const fields = [...FIELDS, ...(bounds ? ['bound'] : []), ...(ranks ? ['rank'] : [])];
+  return { columns: play ? [...COLUMNS, ...PLAY_COLUMNS] : COLUMNS, fields: new Map([['teacher_moves', fields]]) };
+}
 
 export interface ScoredBatch {
-  /** The number of its first row within the folder. */
-  firstRow: number;
   length: number;
   /** `plan_index`, or else the row's number in the folder. */
   index: number[];
@@ -73,7 +70,6 @@ export function scoredBatch(batch: Batch, shard: Pick<ScoredShard, 'split' | 'ro
   const moves = checkedMoves(batch);
   const weights = column('sample_weight');
   return {
-    firstRow,
     length: batch.length,
     index: column('plan_index').map((index, at) => Number(index ?? firstRow + at)),
     fen,

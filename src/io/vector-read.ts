@@ -3,7 +3,7 @@
 import { isAscii } from 'node:buffer';
 import { must } from '../errors.js';
 import { type Cell, cellBytes, floatCell, integerCell, LIST_ITEM_BYTES } from './columns.js';
-import { bitAt, isNull, joinSpans, startOf, type Vector } from './vector.js';
+import { bitAt, isNull, itemsOf, joinSpans, startOf, type Vector } from './vector.js';
 
 /** V8 copies a substring shorter than this. A longer one points into its source, and would keep the batch in memory. */
 const V8_SLICE_LENGTH = 13;
@@ -56,7 +56,7 @@ function valueCells(vector: Vector): Cell[] {
   if (values instanceof BigInt64Array || values instanceof BigUint64Array) return int64Cells(values, length);
   const cells = new Array<Cell>(length).fill(null);
   if (type.kind === 'list') {
-    const items = cellsOf(must(vector.children?.[0]));
+    const items = cellsOf(itemsOf(vector));
     for (let row = 0; row < length; row++) cells[row] = items.slice(startOf(vector, row), startOf(vector, row + 1));
   } else if (type.kind === 'binary' || type.kind === 'decimal') {
     for (let row = 0; row < length; row++)

@@ -58,6 +58,9 @@ export function fieldOf({ type, children }: Vector, name: string): Vector | unde
   return type.kind === 'struct' ? children?.[type.fields.findIndex((field) => field.name === name)] : undefined;
 }
 
+/** The items of all rows of a list. */
+export const itemsOf = (lists: Vector): Vector => must(lists.children?.[0]);
+
 /** Where a row starts in its vector's values or children. */
 export function startOf({ type, offsets }: Vector, row: number): number {
   if (offsets) return offsets[row] as number;

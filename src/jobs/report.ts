@@ -2,7 +2,6 @@
 
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { type Band, calibrationObstacle } from '../analysis/calibration.js';
 import type { Stats } from '../analysis/stats.js';
 import { survey } from '../analysis/survey.js';
@@ -58,16 +57,15 @@ ${body}
 `;
 }
 
-/** The numbers of `wanted` rows, drawn evenly from all. */
-async function drawRows(rows: number, wanted: number, seed: number, signal: AbortSignal): Promise<Set<number>> {
+/** Draws `wanted` rows evenly from all. Each call decides on the next row. */
+function rowDrawer(rows: number, wanted: number, seed: number): () => boolean {
   const random = seededRandom(`${seed}:report`);
-  const drawn = new Set<number>();
-  for (let row = 0; row < rows && drawn.size < wanted; row++) {
-    if (random() * (rows - row) < wanted - drawn.size) drawn.add(row);
-    // Lets signals through.
-    if (row % 65_536 === 0) await setImmediate(undefined, { signal });
-  }
-  return drawn;
+  let [rowsLeft, toDraw] = [rows, wanted];
+  return () => {
+    const isDrawn = toDraw > 0 && random() * rowsLeft-- < toDraw;
+    if (isDrawn) toDraw--;
+    return isDrawn;
+  };
 }
 
 export async function writeReport(
@@ -80,8 +78,8 @@ export async function writeReport(
   assertWritable(dirname(output));
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
-  const drawn = await drawRows(source.rows, positions, seed, context.signal);
-  const wanted = { labels: true, play: !calibrationObstacle(source), drawn };
+  const drawNext = rowDrawer(source.rows, positions, seed);
+  const wanted = { labels: true, play: !calibrationObstacle(source), drawNext };
   const { stats, calibration, sample } = await survey(source, wanted, workers, context);
   const origin = manifest
     ? [

@@ -1,3 +1,4 @@
+import { insertSorted } from '../../chess/move-code.js';
 import type { Row } from '../../dataset/row.js';
 import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';
 import { must } from '../../errors.js';
@@ -28,16 +29,15 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
 /** Whether a column of the plan is kept. */
 export const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(EXPORT_FIELDS, name);
 
-/** A move's id, and then its place in the row. No position has more than 218 moves. */
-const sortKeys = new Int32Array(256);
-
 export function idFields(row: Row, vocabulary: Vocabulary, chess960: boolean): IdFields {
   const moves = row.teacher_moves;
   const ucis = moves.map((move) => move.move_uci);
   const ids = vocabulary.idsOfMoves(row.fen, ucis, chess960);
-  for (let rank = 0; rank < ids.length; rank++) sortKeys[rank] = 256 * (ids[rank] as number) + rank;
+  // A move's id, and then its place in the row. No position has more than 218 moves.
+  const keys: number[] = [];
+  for (let rank = 0; rank < ids.length; rank++) insertSorted(keys, 256 * (ids[rank] as number) + rank);
   const [ascending, probabilities]: [number[], number[]] = [[], []];
-  for (const key of sortKeys.subarray(0, ids.length).sort()) {
+  for (const key of keys) {
     ascending.push(key >> 8);
     probabilities.push(must(moves[key & 255]).policy_probability);
   }
