@@ -1,4 +1,4 @@
-// npm run bench -- [labelling] [own-cpu] [reading] [quality] [options]. By default it runs all four.
+// npm run bench -- [labelling] [own-cpu] [reading] [select] [quality] [options]. By default it runs all.
 // It reads /proc, so it needs Linux.
 
 import { parseArgs } from 'node:util';
@@ -7,7 +7,7 @@ import { buildCommit } from './baseline.js';
 import { measureLabelling } from './label.js';
 import { measureOwnCpu } from './own-cpu.js';
 import { measureQuality } from './quality.js';
-import { measureReading } from './read.js';
+import { measureReading, measureSelecting } from './read.js';
 import { hardware, SAMPLE, withScratch } from './support.js';
 
 const DEFAULTS = {
@@ -25,6 +25,7 @@ const SECTIONS = {
   labelling: measureLabelling,
   'own-cpu': measureOwnCpu,
   reading: measureReading,
+  select: measureSelecting,
   quality: measureQuality,
 };
 

@@ -48,14 +48,41 @@ async function multiply(folder, copies, output, plan) {
   });
 }
 
-export async function measureReading(settings, scratch) {
-  const names = ['seed.fen', 'seed', 'plan.fen', 'dataset', 'out', 'report.html', 'part-1', 'part-2'];
-  const [seedPlan, seed, plan, dataset, output, page, ...parts] = names.map((name) => join(scratch, name));
+const secondsOf = ({ seconds }) => seconds;
+
+async function makeDataset(settings, scratch) {
+  const [seedPlan, seed, plan, dataset] = ['seed.fen', 'seed', 'plan.fen', 'dataset'].map((name) =>
+    join(scratch, name),
+  );
   const copies = Math.ceil(settings.rows / SEED_ROWS);
   const recipe = ['--stockfish', Object.values(settings.engines)[0], '--nodes', NODES];
   writeFileSync(seedPlan, (await shuffledPositions(settings.plan, Math.ceil(settings.rows / copies))).join('\n'));
   await run(['--input-plan', seedPlan, '--output', seed, ...recipe]);
   await multiply(seed, copies, dataset, plan);
+  return { plan, dataset, recipe };
+}
+
+/** The baseline has no `select`, so it is timed in turn with our own `retarget`. */
+export async function measureSelecting(settings, scratch) {
+  const { dataset } = await makeDataset(settings, scratch);
+  const output = join(scratch, 'out');
+  const retarget = ['retarget', dataset, '--output', output, '--temperature', 0.2];
+  const choices = { 'every row': [], '--where': ['--where', 'entropy > 2.5'], '--shuffle': ['--shuffle'] };
+  const table = {};
+  for (const [name, flags] of Object.entries(choices)) {
+    const measure = (rival) => {
+      rmSync(output, { recursive: true, force: true });
+      // The dataset is made of copies, which differ only in their clocks.
+      return run(rival ?? ['select', dataset, '--output', output, '--keep-duplicates', ...flags]);
+    };
+    table[name] = await compare({ ...settings, baseline: retarget }, measure, secondsOf);
+  }
+  return table;
+}
+
+export async function measureReading(settings, scratch) {
+  const { plan, dataset, recipe } = await makeDataset(settings, scratch);
+  const [output, page, ...parts] = ['out', 'report.html', 'part-1', 'part-2'].map((name) => join(scratch, name));
   const reuse = (target) => ['--input-plan', plan, '--output', target, '--reuse', dataset, ...recipe];
   // The baseline writes the parts, since it need not be able to read ours.
   for (const [place, part] of parts.entries())
@@ -75,7 +102,7 @@ export async function measureReading(settings, scratch) {
       for (const path of [output, page]) rmSync(path, { recursive: true, force: true });
       return run(args, { bin });
     };
-    table[name] = await compare(settings, measure, ({ seconds }) => seconds);
+    table[name] = await compare(settings, measure, secondsOf);
   }
   return table;
 }

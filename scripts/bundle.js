@@ -12,6 +12,8 @@ const THREADS = [
   'analysis/survey-thread.ts',
   'jobs/export/thread.ts',
   'jobs/retarget/foreign-thread.ts',
+  'jobs/select/choose-thread.ts',
+  'jobs/select/write-thread.ts',
   'jobs/tokenize/thread.ts',
   'jobs/verify/thread.ts',
 ];

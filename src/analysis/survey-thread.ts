@@ -9,6 +9,7 @@ import type { Selection } from '../io/parquet-groups.js';
 import { cellOf } from '../io/vector-read.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { measurePlay, type PlayFinding } from './calibration.js';
+import { findKeys, type KeyFinding, type KeySettings } from './overlap.js';
 import { measureLabels, type StatsFinding } from './stats.js';
 import { type PositionView, viewMoves } from './views.js';
 
@@ -18,10 +19,21 @@ export interface SampledRow {
 }
 
 export interface SurveyScan {
-  settings: { labels: boolean; play: boolean; policy: PolicySettings; selection: Selection };
+  settings: {
+    labels: boolean;
+    play: boolean;
+    policy: PolicySettings;
+    selection: Selection;
+    keys: KeySettings | undefined;
+  };
   /** `drawn` has the rows to show, by their numbers within the shard. */
   shard: Pick<ScoredShard, 'split' | 'rowsBefore'> & { drawn: ReadonlySet<number> };
-  finding: { labels: StatsFinding | undefined; play: PlayFinding | undefined; sample: SampledRow[] };
+  finding: {
+    labels: StatsFinding | undefined;
+    play: PlayFinding | undefined;
+    keys: KeyFinding | undefined;
+    sample: SampledRow[];
+  };
 }
 
 function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBatch, at: number): SampledRow {
@@ -38,7 +50,7 @@ function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBa
   return { index: must(index[at]), position: { fen: must(fen[at]), caption, moves: viewMoves(must(fen[at]), own) } };
 }
 
-serveScan<SurveyScan>(({ labels, play, policy, selection }) => ({
+serveScan<SurveyScan>(({ labels, play, policy, selection, keys }) => ({
   selection,
   work(stored, shard) {
     const batch = scoredBatch(stored, shard);
@@ -46,6 +58,7 @@ serveScan<SurveyScan>(({ labels, play, policy, selection }) => ({
     return {
       labels: labels ? measureLabels(batch) : undefined,
       play: play ? measurePlay(batch, policy) : undefined,
+      keys: keys && findKeys(batch, keys),
       sample: drawn.map((at) => viewRow(batch, at)),
     };
   },

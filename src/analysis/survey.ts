@@ -7,6 +7,7 @@ import type { ScoredFolder } from '../dataset/scored.js';
 import { scoredSelection } from '../dataset/scored-batch.js';
 import { compiledUrl } from '../io/package.js';
 import { type Calibration, CalibrationTally } from './calibration.js';
+import type { OverlapTally } from './overlap.js';
 import { type Stats, StatsTally } from './stats.js';
 import type { SampledRow, SurveyScan } from './survey-thread.js';
 
@@ -14,6 +15,8 @@ import type { SampledRow, SurveyScan } from './survey-thread.js';
 export interface Wanted {
   labels?: boolean;
   play?: boolean;
+  /** Gets the key of every row's position. */
+  overlap?: OverlapTally | undefined;
   /** Asked of every row in turn: whether it belongs to the sample. */
   drawNext?(): boolean;
 }
@@ -21,7 +24,7 @@ export interface Wanted {
 /** What was not wanted comes back as for a folder without rows. */
 export async function survey(
   { shards, rows, policy, manifest }: ScoredFolder,
-  { labels = false, play: withPlay = false, drawNext }: Wanted,
+  { labels = false, play: withPlay = false, overlap, drawNext }: Wanted,
   workers: number | undefined,
   context: JobContext,
 ): Promise<{ stats: Stats; calibration: Calibration; sample: SampledRow[] }> {
@@ -38,13 +41,20 @@ export async function survey(
     }
   }
   const selection = scoredSelection({ play: withPlay, bounds: Boolean(drawNext), ranks: !manifest });
-  const settings = { labels, play: withPlay, policy, selection };
+  const settings = {
+    labels,
+    play: withPlay,
+    policy,
+    selection,
+    keys: overlap && { isNormalised: manifest !== undefined },
+  };
   const options = { module: compiledUrl('analysis/survey-thread.js'), settings, title: 'Reading', rows, workers };
   try {
     await Scan.run(options, context, async (scan: Scan<SurveyScan>) => {
       for await (const finding of scan.read(slices())) {
         if (finding.labels) stats.merge(finding.labels);
         if (finding.play) play.merge(finding.play);
+        if (finding.keys) overlap?.merge(finding.keys);
         sample.push(...finding.sample);
       }
     });

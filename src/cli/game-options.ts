@@ -17,6 +17,8 @@ const REASONS: Record<string, string> = {
   variant: 'another variant of chess',
   chess960: 'Chess960, which needs --chess960',
   rating: 'a rating is missing or out of range',
+  player: 'other players',
+  unnamed: 'no player is named',
   speed: 'another speed',
   termination: 'another termination, or none',
   bot: 'a bot played',

@@ -10,7 +10,7 @@ const ADVICE: Record<string, string> = {
 export const withoutPassword = (word: string): string => word.replace(/^([^:]*:\/\/[^:/@]*:).*@/, '$1***@');
 
 /** The help says of a flag that it adds up. Of any other, only the last value counts. */
-const isRepeatable = ({ description }: Option): boolean => description.includes('repeatable');
+export const isRepeatable = ({ description }: Option): boolean => description.includes('repeatable');
 
 export class GivenFlags {
   /** Each use, as it was typed, by the setting. `--x` and `--no-x` are one setting. */

@@ -2,7 +2,7 @@ import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePart } from '../cluster/part.js';
 import type { JobContext } from '../context.js';
-import { must } from '../errors.js';
+import { InputError, isSystemError, must } from '../errors.js';
 import type { Labeller } from '../labeller/labeller.js';
 import type { RunOptions } from '../run/start.js';
 import type { Part } from '../store/manifest.js';
@@ -20,11 +20,12 @@ import {
   splittingOf,
   wholeNumber,
 } from './options.js';
-import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session, sameCommand } from './session.js';
 import { type QueueFlags, queueUrl } from './worker.js';
 
 interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {
   part?: string;
+  config?: string;
   inputPlan?: string;
   output?: string;
   checkpointRows: number;
@@ -45,6 +46,13 @@ function defaultOutput(plan: string, part: Part | undefined): string {
   );
 }
 
+/** `--part auto` would mean nothing in the shell of whoever resumes the run. */
+function withPart(args: string[], { index, count }: Part): string[] {
+  return args.map((word, at) =>
+    args[at - 1] === '--part' ? `${index}/${count}` : word.replace(/^(--part=).*/, `$1${index}/${count}`),
+  );
+}
+
 async function dryRun(options: RunOptions, context: JobContext): Promise<Output> {
   context.log.noEffect(['--reuse', '--queue'], 'on the estimate, which is for searching every row on this machine');
   const { estimateRun } = await import('../run/dry-run.js');
@@ -61,7 +69,7 @@ async function dryRun(options: RunOptions, context: JobContext): Promise<Output>
   return { json, text: lines.join('\n') };
 }
 
-async function label(inputPlan: string, flags: LabelFlags, context: JobContext): Promise<Output> {
+async function label(inputPlan: string, flags: LabelFlags, args: string[], context: JobContext): Promise<Output> {
   const part = flags.part === undefined ? undefined : parsePart(flags.part);
   const url = flags.queue === undefined ? undefined : queueUrl(flags);
   const openQueue = async (context: JobContext): Promise<Labeller> =>
@@ -72,6 +80,7 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
     inputPlan,
     output: flags.output ?? defaultOutput(inputPlan, part),
     part,
+    command: { text: sameCommand(part ? withPart(args, part) : args), cwd: process.cwd() },
     openLabeller: url ? openQueue : undefined,
     splitting: splittingOf(flags),
     skipInvalid: flags.skipInvalid === true,
@@ -100,12 +109,24 @@ async function label(inputPlan: string, flags: LabelFlags, context: JobContext):
   return datasetOutput(options.output, manifest, headline, facts);
 }
 
+/** Adds the file's options to the program's flags. A fault in it is bad usage, as one in a flag is. */
+async function readConfig(program: Command, path: string): Promise<void> {
+  const { applyConfig } = await import('./config.js');
+  try {
+    await applyConfig(program, path);
+  } catch (error) {
+    if (!(error instanceof InputError || isSystemError(error))) throw error;
+    program.error(`error: ${error.message}`);
+  }
+}
+
 /** Labelling is the program's own action, not a subcommand. */
 export function addLabelling(program: Command, session: Session): void {
   program
     .optionsGroup('Labelling:')
     .option('--input-plan <plan>', 'the positions to label: a file, or a folder of Parquet shards')
     .option('--output <dir>', 'dataset folder (default: output/<plan name>)')
+    .option('--config <file>', 'read these options from a JSON object; flags take precedence')
     .option('--skip-invalid', 'set bad rows aside in rejected.jsonl instead of refusing the plan')
     .option('--dry-run', 'check the plan, estimate time and disk, and write nothing')
     .option(
@@ -133,16 +154,17 @@ export function addLabelling(program: Command, session: Session): void {
     'gen-policy --input-plan positions.fen --output output/deep --nodes 100000 --dry-run',
     'gen-policy verify output/plan',
   ]);
-  program.allowExcessArguments().action((flags: LabelFlags) => {
-    const { inputPlan } = flags;
+  program.allowExcessArguments().action(async (flags: LabelFlags) => {
     const [stray] = program.args;
     if (stray !== undefined) program.error(`error: unknown command '${stray}'; to label a plan, use --input-plan`);
+    if (flags.config !== undefined) await readConfig(program, flags.config);
+    const { inputPlan } = flags;
     if (inputPlan === undefined) {
       return session.host.args.length
         ? program.error('error: --input-plan is required')
         : program.help({ error: true });
     }
     const afterStop = flags.dryRun ? 'Nothing was written.' : session.howToContinue;
-    return session.run(flags, (context) => label(inputPlan, flags, context), afterStop);
+    return session.run(flags, (context) => label(inputPlan, flags, session.host.args, context), afterStop);
   });
 }

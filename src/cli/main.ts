@@ -10,10 +10,12 @@ import { addPublish } from './publish.js';
 import { addRepair } from './repair.js';
 import { addReport } from './report.js';
 import { addRetarget } from './retarget.js';
+import { addSelect } from './select.js';
 import { type Host, Session } from './session.js';
 import { addShow } from './show.js';
 import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
 import { addStats } from './stats.js';
+import { addStatus } from './status.js';
 import { addTokenize } from './tokenize.js';
 import { addVerify } from './verify.js';
 import { addWorker } from './worker.js';
@@ -35,11 +37,13 @@ export function makeProgram(session: Session): Command {
     .exitOverride();
   for (const addCommand of [
     addPlan,
+    addStatus,
     addVerify,
     addRepair,
     addShow,
     addStats,
     addReport,
+    addSelect,
     addRetarget,
     addExport,
     addTokenize,

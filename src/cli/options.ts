@@ -25,6 +25,11 @@ function lineCount(text: string): Recipe['multipv'] {
   throw new InvalidArgumentError('Give a whole number from 1 to 256, or "all".');
 }
 
+export const REPAIRS = {
+  capUnsearched: "hold an unsearched move's q at or below the worst searched line's",
+  preferMates: 'put a faster mate above a slower one and above any centipawn score',
+};
+
 export function addRecipeOptions(command: Command): Command {
   const defaults = DEFAULT_RECIPE;
   return command
@@ -38,6 +43,8 @@ export function addRecipeOptions(command: Command): Command {
     .option('--multipv <n>', 'lines to search, or "all" for every legal move', lineCount, defaults.multipv)
     .option('--temperature <t>', 'softmax temperature', positiveNumber, defaults.temperature)
     .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale)', positiveNumber, defaults.cp_scale)
+    .option('--cap-unsearched', REPAIRS.capUnsearched)
+    .option('--prefer-mates', REPAIRS.preferMates)
     .option('--pv-plies <n>', 'length of the stored principal variation', wholeNumber(0, 256), defaults.pv_plies)
     .addOption(
       new Option('--child-eval <mode>', 'depth-0 score of the unsearched moves')
@@ -115,6 +122,14 @@ export function workersOption(): Option {
   return new Option('--workers <n>', 'threads; never changes the result (default: from cores)').argParser(
     wholeNumber(1, 1024),
   );
+}
+
+/** `verb` begins the help, as in "leave out". */
+export function positionsOption(flag: string, verb: string): Option {
+  return new Option(
+    `${flag} <path>`,
+    `${verb} the positions of this suite, puzzle file, plan, dataset or game file, in either colour; repeatable`,
+  ).argParser<string[]>(repeated);
 }
 
 export function licenseOption(otherwise = "the dataset's"): Option {

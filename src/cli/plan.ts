@@ -1,7 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
-import type { PlanOptions, PlanSummary, Source } from '../jobs/plan.js';
+import { playerKey } from '../games/players.js';
+import type { PlanOptions, Source } from '../jobs/plan/options.js';
+import type { PlanSummary } from '../jobs/plan/plan.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { Shortfall } from '../sampling/sampler.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
@@ -17,7 +19,9 @@ import {
 import {
   addSplitOptions,
   flagsAddedBy,
+  positionsOption,
   positiveNumber,
+  repeated,
   type SplitFlags,
   splittingOf,
   threeShares,
@@ -40,6 +44,12 @@ interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
   maxPly?: number;
   minClock?: number;
   history?: boolean;
+  keep?: string;
+  exclude?: string[];
+  keepDuplicates?: boolean;
+  player?: string[];
+  namePlayers?: boolean;
+  splitBy: 'game' | 'player';
 }
 
 function splitAtEquals(text: string, form: string): [string, string] {
@@ -61,19 +71,21 @@ function categoryShares(text: string): Map<string, number> {
 function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
   const { rows, perGame, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, minClock, seed } = flags;
   const sources = [...paths.map((path) => ({ path, category: flags.category })), ...(flags.source ?? [])];
-  if (!sources.length && !flags.selfPlay)
+  if (!sources.length && !flags.selfPlay && flags.keep === undefined)
     throw new InputError('there is nothing to sample. Name a PGN file or a folder, or add --self-play N.');
   if (rows === undefined && (phases || shares || ratingBands)) {
     throw new InputError('--phases, --shares and --rating-bands divide a total. Give it with --rows.');
   }
   refuseEmptyRange('ply', minPly, maxPly);
   const strata = { byCategory: shares !== undefined, byPhase: phases !== undefined, bandWidth: ratingBands };
-  const filters = filtersOf(flags);
+  const filters = { ...filtersOf(flags), players: flags.player?.map(playerKey) };
   return {
     ...flags,
     sources,
     selfPlay: flags.selfPlay,
     maxGames: flags.maxGames,
+    keep: flags.keep,
+    exclude: flags.exclude ?? [],
     picking: {
       filters,
       minPly,
@@ -82,7 +94,10 @@ function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
       perGame,
       seed,
       history: flags.history === true,
+      namesPlayers: flags.namePlayers === true || flags.splitBy === 'player',
+      keepDuplicates: flags.keepDuplicates === true,
       splitting: splittingOf(flags),
+      splitBy: flags.splitBy,
       strata,
     },
     quotas: { rows, perGame, categories: shares, phases, bandWidth: ratingBands },
@@ -96,23 +111,28 @@ function describeShortfall({ source_category, phase, min_elo, wanted, found }: S
   return `  ${stratum || 'all'}: only ${formatCount(found)} of ${plural(wanted, 'row')}`;
 }
 
-function describePlan({ output, chess960 }: PlanFlags, summary: PlanSummary): string[] {
+function describePlan({ output, chess960, keep }: PlanFlags, summary: PlanSummary): string[] {
   if (!summary.rows) return ['No position qualified, so no plan was written.'];
+  const { kept_rows, blank_rows } = summary;
   const list = (counts: Record<string, number>): string =>
     Object.entries(counts)
       .map(([name, count]) => `${printable(name)} ${formatCount(count)}`)
       .join(', ');
   return [
-    `${output}: ${plural(summary.rows, 'row')}`,
-    `  splits:  ${list(summary.splits)}`,
-    `  phases:  ${list(summary.phases)}`,
-    `  sources: ${list(summary.sources)}`,
+    `${output}: ${plural(summary.rows, 'row')}${keep ? `, ${formatCount(kept_rows ?? 0)} of them from ${keep}` : ''}`,
+    ...(['splits', 'phases', 'sources'] as const)
+      .filter((key) => Object.keys(summary[key]).length)
+      .map((key) => `  ${`${key}:`.padEnd(8)} ${list(summary[key])}`),
+    ...(blank_rows
+      ? [`  and ${plural(blank_rows, 'blank row')} for those that were rejected, so that the others keep their numbers`]
+      : []),
     'Label it with:',
-    `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}`,
+    `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}${blank_rows ? ' --skip-invalid' : ''}`,
   ];
 }
 
-function adviceWithoutRows({ games_read, positions_read, positions_invalid }: PlanSummary): string {
+function adviceWithoutRows({ games_read, positions_read, positions_invalid, excluded_rows }: PlanSummary): string {
+  if (excluded_rows) return `--exclude left out ${plural(excluded_rows, 'position')}. Give other sources.`;
   if (games_read || positions_read > positions_invalid) return 'Loosen the filters, or give other sources.';
   return positions_read ? 'Correct the rows.' : 'The sources hold no games.';
 }
@@ -123,11 +143,20 @@ function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], l
   const games = sources.length - lists.length;
   const { selfPlay } = flags;
   const filters = flagsAddedBy(addGameOptions);
+  if (!sources.length && !selfPlay) {
+    const drawing = ['--per-game', '--min-ply', '--max-ply', '--min-clock', '--player', '--keep-duplicates', '--seed'];
+    const others = ['--stockfish', '--category', '--workers'];
+    const shaping = flags.exclude
+      ? []
+      : ['--rows', '--phases', '--shares', '--rating-bands', '--history', '--name-players', '--split-by'];
+    log.noEffect([...filters, ...drawing, ...shaping, ...others], 'without a source to draw from');
+    return;
+  }
   if (lists.length) {
     const where = `on ${lists.length > 1 ? 'position lists such as' : 'the position list'} ${lists[0]}, only on games`;
-    log.noEffect([...filters, '--per-game', '--min-clock'], where);
+    log.noEffect([...filters, '--per-game', '--min-clock', '--split-by'], where);
   }
-  if (selfPlay) log.noEffect(filters, 'on self-play games');
+  if (selfPlay) log.noEffect([...filters, '--player', '--name-players', '--split-by'], 'on self-play games');
   else log.noEffect(['--stockfish'], 'without --self-play');
   if (!paths.length) log.noEffect(['--category'], 'on --source or --self-play, which have their own categories');
   if (!games && !selfPlay) log.noEffect(['--workers'], 'without games');
@@ -137,21 +166,28 @@ function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], l
 
 async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
   const options = optionsOf(paths, flags);
-  const { findSources, makePlan } = await import('../jobs/plan.js');
+  const { findSources } = await import('../jobs/plan/options.js');
+  const { makePlan } = await import('../jobs/plan/plan.js');
   const sources = await findSources(options, context);
   warnOfIdleFlags(paths, flags, sources, context.log);
   const summary = await makePlan(sources, options, context);
-  const { rows, shortfalls, positions_read, positions_invalid } = summary;
+  const { rows, shortfalls, positions_read, positions_invalid, excluded_rows, shared_positions } = summary;
+  if (shared_positions) {
+    context.log.warn(
+      `--keep-duplicates puts ${plural(shared_positions, 'position')} into more than one split, so held-out figures will flatter a model that memorises. \`gen-policy select --keep-duplicates\` removes them from the held-out splits.`,
+    );
+  }
   if (rows && shortfalls.length) {
     const lines = shortfalls.map(describeShortfall).join('\n');
     context.log.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
   }
   if (!rows) context.log.warn(`no position qualified. ${whyNoGames(summary) ?? adviceWithoutRows(summary)}`);
   const lines = [
-    ...(summary.games_read || !positions_read ? describeGames(summary) : []),
+    ...(summary.games_read || !(positions_read || flags.keep) ? describeGames(summary) : []),
     ...(positions_read
       ? [`Listed positions: ${formatCount(positions_read)} read, ${formatCount(positions_invalid)} invalid`]
       : []),
+    ...(excluded_rows === undefined ? [] : [`Positions that --exclude turned away: ${formatCount(excluded_rows)}`]),
     ...describePlan(flags, summary),
   ];
   return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
@@ -166,6 +202,8 @@ export function addPlan(program: Command, session: Session): void {
     .requiredOption('--output <plan>', 'the Parquet file to write')
     .option('--category <name>', 'source_category of the sources given as arguments (default: games, or positions)')
     .option('--source <category=path>', 'a further source with its own category; repeatable', namedSource)
+    .option('--keep <plan>', 'keep all rows and splits of this plan or dataset, and draw the rest of --rows')
+    .addOption(positionsOption('--exclude', 'leave out'))
     .option('--self-play <games>', 'add seeded engine games, in the category self-play', wholeNumber(1))
     .option('--stockfish <path>', 'the engine for --self-play, or "bundled"')
     .option('--chess960', 'keep Chess960 games too; label the plan with --chess960')
@@ -189,11 +227,20 @@ export function addPlan(program: Command, session: Session): void {
     .option('--min-ply <n>', 'least half-moves before a position', wholeNumber(0))
     .option('--max-ply <n>', 'most half-moves before a position', wholeNumber(0))
     .option('--min-clock <seconds>', "least time on the mover's clock", wholeNumber(0))
+    .option('--player <name>', "take only this player's moves; repeatable", repeated)
+    .option('--keep-duplicates', 'keep positions that repeat, even across splits')
+    .option('--name-players', "add the mover's name, as the column player")
     .option('--history', 'add the moves that led to each position')
     .option('--seed <n>', 'seed of the sampling; never changes a split', wholeNumber(0), 0);
-  addCommonOptions(addSplitOptions(command), [
+  addSplitOptions(command).addOption(
+    new Option('--split-by <unit>', 'what no two splits share; player implies --name-players')
+      .choices(['game', 'player'])
+      .default('game'),
+  );
+  addCommonOptions(command, [
     'gen-policy plan lichess.pgn.zst --preset philidor --rows 100000 --phases 20,60,20 --output plan.parquet',
     'gen-policy plan --source human=games/ --self-play 500 --shares human=9,self-play=1 --rows 10k --output p.parquet',
+    'gen-policy plan games/ --keep output/plan --rows 200k --exclude puzzles.csv --output larger.parquet',
   ]).action((paths: string[], flags: PlanFlags) =>
     session.run(flags, (context) => plan(paths, flags, context), 'No plan was written.'),
   );

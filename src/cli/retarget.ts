@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
-import { licenseOption, positiveNumber, type WorkerFlags, workersOption } from './options.js';
+import { licenseOption, positiveNumber, REPAIRS, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface RetargetFlags extends CommonFlags, WorkerFlags {
@@ -52,9 +52,9 @@ export function addRetarget(program: Command, session: Session): void {
     .requiredOption('--output <dir>', 'a new folder')
     .option('--temperature <t>', 'softmax temperature (default: unchanged)', positiveNumber)
     .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale) (default: unchanged)', positiveNumber)
-    .option('--cap-unsearched', "hold an unsearched move's q at or below the worst searched line's")
+    .option('--cap-unsearched', REPAIRS.capUnsearched)
     .option('--no-cap-unsearched', 'undo that')
-    .option('--prefer-mates', 'put a faster mate above a slower one and above any centipawn score')
+    .option('--prefer-mates', REPAIRS.preferMates)
     .option('--no-prefer-mates', 'undo that')
     .addOption(licenseOption())
     .addOption(workersOption());

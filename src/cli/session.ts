@@ -61,7 +61,7 @@ function explain(error: unknown): Failure {
 }
 
 /** This very command, as it can be typed again. */
-function sameCommand(args: string[]): string {
+export function sameCommand(args: string[]): string {
   const words = args.map(withoutPassword);
   const isNpmStart = process.env.npm_lifecycle_event === 'start' && words[1] === 'plans/sample.parquet';
   const command = isNpmStart

@@ -26,7 +26,9 @@ export function describeFaults(
     fault.includes(first)
       ? `  ${fault}`
       : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`;
-  const repair = `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
+  const repair = manifest.selection
+    ? 'gen-policy select, as the card describes it'
+    : `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
   return [
     `${folder} has ${plural(faults.length, 'fault')}:`,
     ...faults.map(describe),

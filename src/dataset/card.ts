@@ -6,10 +6,12 @@ import { type ColumnType, typeName } from '../io/columns.js';
 import { readIfPresent } from '../io/files.js';
 import { nodeBudget } from '../recipe/budget.js';
 import type { PolicySettings } from '../recipe/policy.js';
-import { DEFAULT_RECIPE, flagOf, type Recipe } from '../recipe/recipe.js';
+import type { Recipe } from '../recipe/recipe.js';
 import { fileFault } from '../store/check-files.js';
-import { CARD_FILE, type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
-import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
+import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
+import { formatCount, formatPercent, plural } from '../text.js';
+import { originSection } from './card-origin.js';
+import { regenerationCommands } from './commands.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
 
@@ -129,10 +131,12 @@ function reproducibility({ deterministic, engine_builds, recipe }: DatasetManife
     "Each row's `engine_id` names its own; no single run gives these shards again.";
   if (!deterministic) {
     const threads = `**The labels are not reproducible**: each engine searched with ${recipe.threads} threads.`;
-    return engines > 1 ? `${threads} ${mixed}` : `${threads} This command gives similar labels, not the same ones.`;
+    return engines > 1
+      ? `${threads} ${mixed}`
+      : `${threads} The commands below give similar labels, not the same ones.`;
   }
   if (engines > 1) return mixed;
-  return 'The labels are reproducible: on any engine build with this `engine_id`, this command gives the same shards, byte for byte.';
+  return 'The labels are reproducible: on any engine build with this `engine_id`, the commands below give the same shards, byte for byte.';
 }
 
 function provenance(manifest: DatasetManifest): string[] {
@@ -152,13 +156,14 @@ function provenance(manifest: DatasetManifest): string[] {
     ),
     '## Regenerate and check it',
     reproducibility(manifest),
-    codeBlock('sh', regenerationCommand(manifest)),
+    ...(manifest.part ? [] : ['Run them in a copy of this folder. They need nothing else, and write into `dataset/`.']),
+    codeBlock('sh', regenerationCommands(manifest)),
     ...(manifest.parent
       ? [
           `The policy was retargeted from the dataset whose manifest has the SHA-256 \`${manifest.parent.manifest_sha256}\`.`,
         ]
       : []),
-    `The plan has ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. ` +
+    (manifest.selection ? '' : `The plan had ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. `) +
       `Made with gen-policy ${escapeMarkdown(generator.version)}. ` +
       '`manifest.json` holds the recipe and the hash of every shard; `gen-policy verify .` checks every row against it.',
   ];
@@ -192,6 +197,7 @@ export function makeCard(manifest: DatasetManifest): string {
     ...loading(manifest),
     ...method(manifest),
     ...composition(manifest),
+    ...originSection(manifest),
     '## Fields',
     fieldTable(ROW_FIELDS, manifest.extra_columns),
     'Each entry of `teacher_moves`:',
@@ -221,58 +227,4 @@ export async function cardFault(folder: string, manifest: DatasetManifest): Prom
   const fault = await fileFault(folder, { file: CARD_FILE });
   if (fault || (await readIfPresent(join(folder, CARD_FILE)))?.includes(shardDigest(manifest.shards))) return fault;
   return 'lacks the `configs` block of these shards';
-}
-
-const ALWAYS_SHOWN = [
-  'nodes',
-  'nodes_per_move',
-  'multipv',
-  'temperature',
-  'pv_plies',
-  'child_eval',
-  'search_played',
-  'threads',
-  'hash_mb',
-] as const;
-
-function flagsOf(recipe: Recipe, keys: readonly (keyof Recipe)[]): string[] {
-  return keys.flatMap((key) => {
-    const value = recipe[key];
-    return value === true ? [flagOf(key)] : value === false || value === null ? [] : [`${flagOf(key)} ${value}`];
-  });
-}
-
-function wrap(words: string[]): string {
-  const lines = [''];
-  for (const word of words) {
-    const line = lines.pop() ?? '';
-    lines.push(...(line.length + word.length > 96 ? [line, `  ${word}`] : [line ? `${line} ${word}` : word]));
-  }
-  return lines.join(' \\\n');
-}
-
-/** The shell command that makes this dataset again. */
-function regenerationCommand(manifest: DatasetManifest): string {
-  const { recipe, splitting, input_plan } = manifest;
-
-  const repairs = flagsOf(recipe, ['cap_unsearched', 'prefer_mates']);
-  const labelling = wrap([
-    'gen-policy',
-    `--input-plan ${shellWord(printable(input_plan.file))}`,
-    `--output ${repairs.length ? 'labelled' : 'dataset'}`,
-    `--stockfish ${usesBundledEngine(manifest) ? 'bundled' : 'stockfish'}`,
-    ...flagsOf(recipe, [...ALWAYS_SHOWN, 'chess960']),
-    ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
-    ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),
-    ...(manifest.splits_from_plan
-      ? []
-      : [`--splits ${splitting.splits.join(',')}`, `--split-seed ${splitting.split_seed}`]),
-    `--shard-rows ${manifest.shard_rows}`,
-    ...(manifest.part ? [`--part ${manifest.part.index}/${manifest.part.count}`] : []),
-    ...(manifest.rejected_rows ? ['--skip-invalid'] : []),
-    ...(manifest.license ? [`--license ${manifest.license}`] : []),
-  ]);
-  return repairs.length
-    ? `${labelling}\ngen-policy retarget labelled --output dataset ${repairs.join(' ')}`
-    : labelling;
 }

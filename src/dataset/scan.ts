@@ -30,6 +30,8 @@ export interface ScanOptions<Types extends ScanTypes> {
 export interface Output<Types extends ScanTypes> {
   target: Types['target'];
   slices: Slice<Types['shard']>[];
+  /** Those that its thread finds by itself, in place of slices. */
+  rows?: number;
 }
 
 type Items<T> = AsyncIterable<T> | Iterable<T>;
@@ -67,6 +69,7 @@ export class Scan<Types extends ScanTypes> {
     private readonly options: ScanOptions<Types>,
     private readonly size: number,
     private readonly progress: Progress,
+    private readonly signal: AbortSignal,
   ) {}
 
   /** The threads last as long as `use` does. */
@@ -78,7 +81,7 @@ export class Scan<Types extends ScanTypes> {
     const { title, rows: total, workers } = options;
     const size = workers ?? (await defaultScanWorkers(total));
     return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
-      const scan = new Scan(options, size, progress);
+      const scan = new Scan(options, size, progress, context.signal);
       try {
         return await use(scan);
       } finally {
@@ -104,13 +107,19 @@ export class Scan<Types extends ScanTypes> {
     return written;
   }
 
-  private async writeShard({ target, slices }: Output<Types>, threadNumber: number): Promise<Types['written']> {
+  private async writeShard(
+    { target, slices, rows = 0 }: Output<Types>,
+    threadNumber: number,
+  ): Promise<Types['written']> {
+    this.signal.throwIfAborted();
     const [thread, id] = [this.thread(threadNumber), this.nextId++];
     this.writers++;
     await thread.call('beginWriting', id, target);
     for await (const { findings } of this.progress.track(this.steps(slices))) await thread.call('write', id, findings);
     this.writers--;
-    return thread.call('endWriting', id);
+    const written = await thread.call('endWriting', id);
+    this.progress.advance(rows);
+    return written;
   }
 
   private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['finding']>> {

@@ -65,6 +65,7 @@ export const PLAN_COLUMN_MEANINGS = new Map([
   ['opponent_elo', 'Rating of the other side'],
   ['result', 'Result of the game'],
   ['site', "The game's `Site` tag"],
+  ['player', 'Name of the side to move'],
   ['start_fen', 'The position in which the game began'],
   ['history', 'The moves that led here, in UCI'],
 ]);

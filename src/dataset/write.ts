@@ -1,4 +1,4 @@
-// Rows to shards, and shards to a dataset. A run, `repair`, `merge` and `retarget` all write through here.
+// Rows to shards, and shards to a dataset. Every command that makes one writes through here.
 
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -54,6 +54,8 @@ export type DatasetOrigin = Pick<
   | 'shard_rows'
   | 'license'
   | 'parent'
+  | 'sampling'
+  | 'selection'
 >;
 
 export interface DatasetContents {

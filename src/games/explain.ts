@@ -102,6 +102,10 @@ function wordsOf({ reason, tags, line, place, detail }: Rejected): Words {
       ];
     case 'rating':
       return [`${tag('WhiteElo')} and ${tag('BlackElo')}`, 'Loosen the rating filters to keep such games.'];
+    case 'player':
+      return [`${tag('White')} and ${tag('Black')}`, '--player takes a whole name, as these tags spell it.'];
+    case 'unnamed':
+      return [`${tag('White')} and ${tag('Black')}`, 'Leave out --split-by player to keep such games.'];
     case 'speed':
       return [tag('TimeControl'), `Add ${speedOf(tags, place.movetext)} to --speeds to keep such games.`];
     case 'termination':

@@ -1,5 +1,7 @@
 // What a game's tags say of it, and the filters that go by them.
 
+import { COLORS } from 'chessops/types';
+import { isWantedPlayer, playerOf } from './players.js';
 import { SPEEDS, type Speed, speedOf } from './speed.js';
 import { type Tags, tagValue } from './tags.js';
 
@@ -9,6 +11,8 @@ export interface GameFilters {
   speeds?: Speed[] | undefined;
   /** In lower case. */
   terminations?: string[] | undefined;
+  /** Each one's `playerKey`. */
+  players?: string[] | undefined;
   minGamePlies?: number | undefined;
   maxGamePlies?: number | undefined;
   /** False leaves such games out. */
@@ -82,7 +86,8 @@ export function tagRejection(tags: Tags, movetext: string, filters: GameFilters)
     if (!CHESS960.test(variant)) return 'variant';
     if (!filters.chess960) return 'chess960';
   }
-  const { minElo, maxElo, speeds, terminations } = filters;
+  const { minElo, maxElo, speeds, terminations, players } = filters;
+  if (players && !COLORS.some((color) => isWantedPlayer(playerOf(tags, color), players))) return 'player';
   if (minElo !== undefined || maxElo !== undefined) {
     for (const rating of [ratingOf(tags, 'White'), ratingOf(tags, 'Black')]) {
       if (rating === null || rating < (minElo ?? 0) || rating > (maxElo ?? Infinity)) return 'rating';

@@ -1,11 +1,12 @@
 // Reads a source of games, in any form, as batches for the threads.
 
+import { createHash } from 'node:crypto';
 import { FEN_IN_TEXT } from '../chess/position.js';
 import { InputError, must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
 import { displayName, readLines, readTextBytes } from '../io/text-file.js';
-import { looksLikePgn, peekFormat } from '../plan/formats/detect.js';
+import { looksLikePgn, peekFormat, type TextFormat } from '../plan/formats/detect.js';
 import type { RecordSource } from '../plan/formats/records.js';
 import { recordSourceOf } from '../plan/formats/text.js';
 import { bareName } from '../plan/table.js';
@@ -66,22 +67,29 @@ async function* recordBatches({ names, records }: RecordSource<Cell>): AsyncGene
   if (games.length) yield games;
 }
 
+function refuseOtherThanPgn(name: string, format: TextFormat, opening: string): void {
+  if (format.kind === 'unknown' && format.isTable) throw new InputError(`${name} ${format.reason}.`);
+  if (format.kind !== 'pgn' && ('holds' in format || (!looksLikePgn(opening) && FEN_IN_TEXT.test(opening))))
+    throw new InputError(`${name} holds positions, not PGN. Save it to a file whose name does not end in .pgn.`);
+}
+
 async function* textBatches(
-  { path, member }: SourceFile,
+  file: SourceFile,
   onRead: (bytes: number) => void,
   signal: AbortSignal,
 ): AsyncGenerator<GameBatch> {
+  const { path, member } = file;
+  const digest = file.bytes === undefined ? createHash('sha256') : undefined;
   const name = displayName(path);
-  const stream = readTextBytes(path, { member, onRead, signal });
+  const stream = readTextBytes(path, { member, onRead, digest, signal });
   try {
     const { format, head, chunks } = await peekFormat(stream);
-    if ('holds' in format && format.holds === 'games')
-      return yield* recordBatches(recordSourceOf(name, format, () => readLines(path, chunks)));
-    if (format.kind === 'unknown' && format.isTable) throw new InputError(`${name} ${format.reason}.`);
-    const opening = head.join('\n');
-    if (format.kind !== 'pgn' && ('holds' in format || (!looksLikePgn(opening) && FEN_IN_TEXT.test(opening))))
-      throw new InputError(`${name} holds positions, not PGN. Save it to a file whose name does not end in .pgn.`);
-    yield* pgnBatches(name, chunks);
+    const isTable = 'holds' in format && format.holds === 'games';
+    if (!isTable) refuseOtherThanPgn(name, format, head.join('\n'));
+    yield* isTable
+      ? recordBatches(recordSourceOf(name, format, () => readLines(path, chunks)))
+      : pgnBatches(name, chunks);
+    file.pipeSha256 = digest?.digest('hex');
   } finally {
     await stream.return(undefined);
   }

@@ -11,6 +11,7 @@ import { peekFormat } from '../plan/formats/detect.js';
 import { bareName, MOVE_COLUMNS } from '../plan/table.js';
 import { describeSkipped, listInputs, type Skipped, SOURCE_FILE } from '../store/inputs.js';
 import { REJECTED_FILE } from '../store/manifest.js';
+import { whyUnfinished } from '../store/open.js';
 import { readGames } from './batch.js';
 import { playMainLine } from './game.js';
 import { gamesOfRow } from './table.js';
@@ -29,6 +30,8 @@ export interface SourceFile {
   kind: 'games' | 'parquet-games' | 'positions';
   /** Unknown for a pipe. */
   bytes: number | undefined;
+  /** A pipe cannot be read twice, so this is set once it has been read to its end. */
+  pipeSha256?: string;
 }
 
 /** Lichess's Parquet has PGN's tags as columns, so a FEN beside `movetext` may be where the game starts. */
@@ -112,7 +115,8 @@ export async function findSourceFiles(
   if (skipped.length) log.warn(describeSkipped(path, skipped));
   if (files.length) return files;
   throw new InputError(
-    `the ${isFolder ? 'folder' : 'archive'} ${path} holds no PGN, Parquet or position list. Check the path.`,
+    whyUnfinished(path) ??
+      `the ${isFolder ? 'folder' : 'archive'} ${path} holds no PGN, Parquet or position list. Check the path.`,
   );
 }
 

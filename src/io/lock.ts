@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { JobContext } from '../context.js';
 import { hasCode, isSystemError, RunError } from '../errors.js';
-import { printable } from '../text.js';
+import { printable, shellWord } from '../text.js';
 import { makeFolder } from './durable.js';
 import { listIfPresent, readIfPresent, statIfPresent, unlessAbsent } from './files.js';
 import { seal, unseal } from './hash.js';
@@ -23,6 +23,8 @@ interface Owner {
   pid: number;
   started: string | undefined;
 }
+
+type Holder = Pick<Owner, 'host' | 'pid'> & { text: string };
 
 /** Proof of holding a lock, which any thread can test. */
 export interface Claim {
@@ -72,16 +74,25 @@ async function isBeating(path: string, lapseMs: number, { log, signal }: JobCont
   return false;
 }
 
-async function refuseIfLive(path: string, self: Owner, context: JobContext): Promise<void> {
+/** Whoever holds this lock, if they are alive, and the lock's text. */
+async function holderOf(path: string, context: JobContext): Promise<Holder | undefined> {
   const read = async (): Promise<Owner | undefined> => unseal<Owner>((await readIfPresent(path)) ?? '');
   // An empty lock is being written just now, or its writer died in that instant.
   const owner = (await read()) ?? (await setTimeout(1000).then(read));
-  if (!owner) return;
+  if (!owner) return undefined;
+  const self = ourselves();
   const isLocal = owner.host === self.host && owner.realm === self.realm;
-  if (isLocal ? !isAlive(owner) : !(await isBeating(path, LAPSE_MS, context))) return;
+  const isLive = isLocal ? isAlive(owner) : await isBeating(path, LAPSE_MS, context);
+  return isLive ? { host: owner.host, pid: owner.pid, text: seal(owner) } : undefined;
+}
+
+async function refuseIfLive(path: string, context: JobContext): Promise<void> {
+  const holder = await holderOf(path, context);
+  if (!holder) return;
+  const folder = dirname(dirname(path));
   throw new RunError(
-    `another run (process ${owner.pid} on ${printable(owner.host)}) holds the lock on ${dirname(dirname(path))}. ` +
-      'Wait for it or stop it, or choose another --output.',
+    `another run (process ${holder.pid} on ${printable(holder.host)}) holds the lock on ${folder}. ` +
+      `Watch it with \`gen-policy status ${shellWord(folder)}\`, stop it, or choose another --output.`,
   );
 }
 
@@ -96,6 +107,12 @@ async function generations(folder: string): Promise<number[]> {
 }
 
 const latestGeneration = async (folder: string): Promise<number> => Math.max(0, ...(await generations(folder)));
+
+/** The process that is writing here, if one is. It only looks, and takes no lock. */
+export async function liveOwner(folder: string, context: JobContext): Promise<Holder | undefined> {
+  const latest = await latestGeneration(folder);
+  return latest ? holderOf(lockPath(folder, latest), context) : undefined;
+}
 
 /**
  * One writer per folder. Locks are numbered and the highest holds, so that taking over from a dead owner
@@ -115,7 +132,7 @@ export class Lock {
     const self = ourselves();
     for (;;) {
       const latest = await latestGeneration(folder);
-      if (latest) await refuseIfLive(lockPath(folder, latest), self, context);
+      if (latest) await refuseIfLive(lockPath(folder, latest), context);
       // While we waited, the owner may have finished and removed the folder, and another run may have come.
       if ((await latestGeneration(folder)) !== latest) continue;
       await makeFolder(folder);

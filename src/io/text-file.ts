@@ -1,6 +1,7 @@
 // Reads a text file or standard input, unpacked, as a stream of bytes or of lines.
 
 import { isAscii } from 'node:buffer';
+import type { Hash } from 'node:crypto';
 import { constants, createReadStream, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
@@ -59,6 +60,8 @@ export interface Reading {
   member?: ZipMember | undefined;
   /** Counts bytes as stored. */
   onRead?: (bytes: number) => void;
+  /** Sees the bytes as stored, but not those in a zip archive. */
+  digest?: Hash | undefined;
   /** Ends even a wait on an idle pipe. */
   signal?: AbortSignal;
 }
@@ -70,10 +73,11 @@ function openStream(path: string): Readable {
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
-async function* readRaw(path: string, { onRead, signal }: Reading): AsyncGenerator<Buffer> {
+async function* readRaw(path: string, { onRead, digest, signal }: Reading): AsyncGenerator<Buffer> {
   const stream = openStream(path);
   for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
     onRead?.(chunk.length);
+    digest?.update(chunk);
     yield chunk;
   }
 }

@@ -96,10 +96,11 @@ export async function mergeParts(
   context: JobContext,
 ): Promise<DatasetManifest> {
   const parts = await openParts(folders, options);
-  const { input_plan, plan_reader, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
+  const { input_plan, plan_reader, sampling, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
   const origin = {
     input_plan,
     plan_reader,
+    sampling,
     recipe,
     splitting,
     splits_from_plan: parts.every(({ manifest }) => manifest.splits_from_plan) || undefined,

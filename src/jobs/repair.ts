@@ -137,11 +137,16 @@ class Repair {
 }
 
 async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
+  if (manifest.selection)
+    throw new InputError(
+      '`select` made this dataset, so it has no plan. Select again from the parents in its manifest.',
+    );
   const plan = await Plan.open(
     path,
     { chess960: manifest.recipe.chess960, isVersion1: !manifest.plan_reader },
     context.signal,
   );
+  await plan.recognise(manifest, context.signal);
   const { file, sha256: wanted } = manifest.input_plan;
   if (plan.sha256 !== wanted) {
     throw new InputError(

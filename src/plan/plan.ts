@@ -8,6 +8,9 @@ import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import type { RowRange } from '../io/ranges.js';
 import { listShards } from '../store/inputs.js';
+import type { DatasetFields } from '../store/manifest.js';
+import { whyUnfinished } from '../store/open.js';
+import type { Sampling } from '../store/provenance.js';
 import { formatCount, quote } from '../text.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
@@ -46,7 +49,9 @@ async function filesOf(path: string): Promise<{ paths: string[]; warnings: strin
   }
   const shards = await listShards(path);
   if (!shards.paths.length)
-    throw new InputError(`the folder ${path} holds no .parquet file. Name the plan's file itself.`);
+    throw new InputError(
+      whyUnfinished(path) ?? `the folder ${path} holds no .parquet file. Name the plan's file itself.`,
+    );
   return shards;
 }
 
@@ -100,7 +105,8 @@ class Fingerprint {
 /** A plan in any format, as valid rows and rejections. */
 export class Plan {
   readonly file: string;
-  readonly sha256: string;
+  sha256: string;
+  sampling: Sampling | undefined;
   readonly rows: number;
   readonly extraColumns: Column[];
   readonly hasSplits: boolean;
@@ -126,6 +132,7 @@ export class Plan {
     this.file = basename(resolve(path));
     this.sha256 = fingerprint.sha256;
     this.rows = table.rows;
+    this.sampling = table.sampling;
     this.extraColumns = this.parser.extraColumns;
     this.hasSplits = names.includes('split');
     this.notes = [...table.notes];
@@ -157,8 +164,9 @@ export class Plan {
       files[0] !== root || (await isParquet(root))
         ? await (await import('./formats/parquet.js')).openParquetTable(path, files, isWanted)
         : await openTextTable(path, reading, signal);
-    const table = withPuzzlePositions(path, stored, reading.isVersion1 === true);
-    if (table.isChess960 && !reading.chess960) throw new InputError(`${path} was made for Chess960. Add --chess960.`);
+    const table = reading.isCompared ? stored : withPuzzlePositions(path, stored, reading.isVersion1 === true);
+    if (table.isChess960 && !reading.chess960 && !reading.isCompared)
+      throw new InputError(`${path} was made for Chess960. Add --chess960.`);
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
     if (table.rows > MAX_ROWS) throw new InputError(`${path} has over ${formatCount(MAX_ROWS)} rows. Divide it.`);
     // Hashed last, so that a large file that cannot be used is refused at once.
@@ -168,6 +176,18 @@ export class Plan {
   /** What a run and a manifest record of the rules that it was read by. Nothing, where they are those of 0.1.0. */
   get readerVersion(): 2 | undefined {
     return this.reading.isVersion1 || this.table.isReadAsInVersion1 ? undefined : 2;
+  }
+
+  /** Takes on the hash and record of an earlier plan, if this one is the same rows sampled again, so that its run goes on. */
+  async recognise(
+    earlier: Pick<DatasetFields, 'input_plan' | 'sampling'> | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    if (!this.sampling || earlier?.input_plan.rows !== this.rows || earlier.input_plan.sha256 === this.sha256) return;
+    const { hashWithRecord } = await import('./file.js');
+    if ((await hashWithRecord(this.path, earlier.sampling, signal)) !== earlier.input_plan.sha256) return;
+    this.sha256 = earlier.input_plan.sha256;
+    this.sampling = earlier.sampling;
   }
 
   assertUnchanged(): Promise<void> {

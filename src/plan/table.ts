@@ -1,5 +1,6 @@
 import type { Cell, Column } from '../io/columns.js';
 import type { ZipMember } from '../io/zip.js';
+import type { Sampling } from '../store/provenance.js';
 
 /** How a plan is to be read. */
 export interface PlanReading {
@@ -11,6 +12,8 @@ export interface PlanReading {
   isVersion1?: boolean;
   /** It is a source for `plan`, which keeps EPD's operations and columns that labelling would replace. */
   isSource?: boolean;
+  /** Its positions are only compared with others. So a puzzle stays at its first, and any castling is accepted. */
+  isCompared?: boolean;
   member?: ZipMember | undefined;
 }
 
@@ -32,6 +35,8 @@ export interface PlanTable {
   warnings?: string[];
   /** The file says that its castling is Chess960. */
   isChess960?: boolean;
+  /** What a plan file of ours says of its sources. */
+  sampling?: Sampling | undefined;
   /** No rule for reading it has changed since 0.1.0. */
   isReadAsInVersion1?: boolean;
   read(firstRow: number): AsyncIterable<RawRow[]>;

@@ -85,6 +85,8 @@ export interface RecipeChoices {
   threads?: number | undefined;
   hashMb?: number | undefined;
   chess960?: boolean | undefined;
+  capUnsearched?: boolean | undefined;
+  preferMates?: boolean | undefined;
 }
 
 export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption[] = []): Recipe {
@@ -101,6 +103,8 @@ export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption
     threads: choices.threads,
     hash_mb: choices.hashMb ?? defaultHashMb(budget),
     chess960: choices.chess960,
+    cap_unsearched: choices.capUnsearched,
+    prefer_mates: choices.preferMates,
     engine_options: engineOptions,
   }).filter(([, value]) => value !== undefined);
   const parsed = recipeSchema.safeParse({ ...DEFAULT_RECIPE, ...Object.fromEntries(given) });
@@ -112,6 +116,9 @@ export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption
 export function flagOf(key: string): string {
   return key === 'engine_options' ? '--engine-option' : `--${key.replaceAll('_', '-')}`;
 }
+
+/** Settings that are applied to stored scores, and so need no new search. */
+export const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
 
 const shown = (value: unknown): string => (value === null ? 'not given' : JSON.stringify(value));
 

@@ -32,6 +32,8 @@ export interface Labelling {
   unitRows: number;
   cache: LabelCache;
   save(range: RowRange, outcomes: Outcome[]): Promise<void>;
+  /** Is handed both at the start, and reads them whenever it likes. */
+  watcher?: { watch(progress: Progress, failures: readonly Rejection[]): void };
 }
 
 /** Consecutive plan rows that are labelled and saved together. */
@@ -123,6 +125,7 @@ export function labelRows(job: Labelling, context: JobContext): Promise<Rejectio
   }
 
   return withProgress(context, job.task, async (progress) => {
+    job.watcher?.watch(progress, failures);
     const most = {
       rows: Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.width)),
       bytes: Math.min(MAX_UNIT_BYTES, MAX_BYTES_IN_FLIGHT / labeller.width),

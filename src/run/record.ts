@@ -14,7 +14,10 @@ import { plural, printable } from '../text.js';
 import { Checkpoints } from './checkpoint.js';
 
 /** What must stay the same for a run to continue. */
-export type RunIdentity = Pick<DatasetFields, 'input_plan' | 'plan_reader' | 'recipe' | 'splitting' | 'part'>;
+export type RunIdentity = Pick<
+  DatasetFields,
+  'input_plan' | 'plan_reader' | 'sampling' | 'recipe' | 'splitting' | 'part'
+>;
 
 /** The plan's name is left out: a plan may be moved or renamed. */
 export function runKey({ input_plan, recipe, splitting, part }: RunIdentity): string {
@@ -53,7 +56,14 @@ export const RUN_FILE = 'run.json';
 const CHECK_FILE = 'plan-check.json';
 const WORK_VERSION = 2;
 
-type RunRecord = RunIdentity & { version: number };
+/** A command line, and the folder that it was typed in. */
+export interface TypedCommand {
+  text: string;
+  cwd: string;
+}
+
+/** The command and the count are for `status`, and 0.1.0 wrote neither. */
+export type RunRecord = RunIdentity & { version: number; command?: TypedCommand; invalidRows?: number };
 type SavedCheck = Omit<PlanCheck, 'marks'> & { run: string; marks: string };
 
 /** Of the run that was begun in this folder, if any. */
@@ -83,8 +93,13 @@ export async function loadPlanCheck(folder: string, identity: RunIdentity): Prom
 }
 
 /** Call this before any label is saved. */
-export async function recordRun(locked: LockedFolder, identity: RunIdentity, check: PlanCheck): Promise<void> {
-  const record: RunRecord = { version: WORK_VERSION, ...identity };
+export async function recordRun(
+  locked: LockedFolder,
+  identity: RunIdentity,
+  check: PlanCheck,
+  command: TypedCommand,
+): Promise<void> {
+  const record: RunRecord = { version: WORK_VERSION, ...identity, command, invalidRows: check.invalidRows };
   const marks = gzipSync(check.marks, { level: 1 }).toString('base64');
   const saved: SavedCheck = { ...check, run: runKey(identity), marks };
   await writeLocked(locked, join(locked.work, RUN_FILE), seal(record));

@@ -6,13 +6,10 @@ import { InputError } from '../errors.js';
 import { compiledUrl } from '../io/package.js';
 import type { LabelCache } from '../labeller/cache.js';
 import { refuseEngineChange } from '../recipe/build.js';
-import { type Recipe, recipeDifferences } from '../recipe/recipe.js';
+import { AFTER_THE_SEARCH, type Recipe, recipeDifferences } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import type { ReuseScan } from './reuse-thread.js';
-
-/** Settings that are applied to stored scores, and so may differ. */
-const AFTER_THE_SEARCH: (keyof Recipe)[] = ['temperature', 'cp_scale', 'cap_unsearched', 'prefer_mates'];
 
 export interface ReusableDataset {
   folder: string;

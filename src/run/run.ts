@@ -14,6 +14,7 @@ import { formatCount, plural } from '../text.js';
 import { locateEngine } from '../uci/locate.js';
 import type { Checkpoints, Outcome } from './checkpoint.js';
 import { labelRows } from './label-rows.js';
+import { ProgressFile } from './progress-file.js';
 import { checkpointsOf, type RunIdentity, recordRun } from './record.js';
 import { openForReuse, type ReusableDataset, reuseLabels } from './reuse.js';
 import { ShardWriter } from './shard-writer.js';
@@ -62,7 +63,7 @@ class Run {
     const writer = new ShardWriter(setup, check.range, saved, context.signal);
     try {
       if (gaps.length) await this.fill(gaps, saved, writer);
-      else await recordRun(locked, identity, check);
+      else await recordRun(locked, identity, check, options.command);
       await plan.assertUnchanged();
       return await withProgress(context, { title: 'Writing shards', unit: 'rows', total: undefined }, () =>
         writer.complete(),
@@ -87,6 +88,7 @@ class Run {
       labeller,
       reusable.reduce((sum, { manifest }) => sum + manifest.rows, checked.check.repeatingRows),
     );
+    const progressFile = new ProgressFile(locked, context.log);
     try {
       if (!options.allowEngineChange) {
         refuseEngineChange(
@@ -97,16 +99,20 @@ class Run {
         );
       }
       for (const dataset of reusable) await reuseLabels(dataset, options, cache, context);
-      await recordRun(locked, this.identity, checked.check);
+      await recordRun(locked, this.identity, checked.check, options.command);
       const total = rowsIn([checked.check.range]);
       const task = { title: 'Labelling', unit: 'rows', total, done: total - rowsIn(gaps) } as const;
       const failures = await labelRows(
-        { task, checked, recipe, gaps, unitRows: options.checkpointRows, cache, save },
+        { task, checked, recipe, gaps, unitRows: options.checkpointRows, cache, save, watcher: progressFile },
         context,
       );
       this.refuseFailures(failures);
       // Failed rows are set aside only now. If the engine had turned out to be broken, they would deserve another try.
       for (const failure of failures) await save({ first: failure.plan_index, end: failure.plan_index + 1 }, [failure]);
+      await progressFile.stop();
+    } catch (error) {
+      await progressFile.stop(error);
+      throw error;
     } finally {
       await labeller.close();
       cache.close();

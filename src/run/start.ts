@@ -26,6 +26,7 @@ import {
   RUN_FILE,
   type RunIdentity,
   refuseDifferences,
+  type TypedCommand,
 } from './record.js';
 
 /** What a user asks of a labelling run. */
@@ -46,6 +47,8 @@ export interface RunOptions extends EngineChoice {
   /** Folders of earlier datasets to take labels from. */
   reuse?: string[] | undefined;
   allowEngineChange: boolean;
+  /** What `status` gives as the way to resume. */
+  command: TypedCommand;
 }
 
 export interface OpenedRun {
@@ -55,10 +58,14 @@ export interface OpenedRun {
   complete: DatasetManifest | undefined;
 }
 
-function identityOf({ file, sha256, rows, readerVersion }: Plan, { recipe, splitting, part }: RunOptions): RunIdentity {
+function identityOf(
+  { file, sha256, rows, readerVersion, sampling }: Plan,
+  { recipe, splitting, part }: RunOptions,
+): RunIdentity {
   return {
     input_plan: { file, sha256, rows },
     plan_reader: readerVersion,
+    sampling,
     recipe: recipeSchema.parse(recipe),
     splitting,
     part: part && partOf(part, rows),
@@ -105,6 +112,7 @@ export async function openRun(options: RunOptions, context: JobContext): Promise
       `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
     );
   }
+  await plan.recognise((await findDatasetAt(options.output)) ?? begun, context.signal);
   const identity = identityOf(plan, options);
   const complete = await findCompleteDataset(options, identity, context);
   if (!complete) await refuseForeignFolder(options.output, RUN_FILE);

@@ -14,6 +14,7 @@ export type PlanFields = {
   opponent_elo: Cell;
   result: Cell;
   site: Cell;
+  player?: Cell;
   start_fen?: Cell;
   history?: Cell;
 };
@@ -22,13 +23,19 @@ const INTEGERS = ['source_ply', 'player_elo', 'opponent_elo'];
 const NAMES =
   'fen split source_game_id source_ply phase source_category played_move player_elo opponent_elo result site';
 
-export function planColumns(withHistory: boolean): Column[] {
-  const history = [
-    { name: 'start_fen', type: STRING },
-    { name: 'history', type: listOf(STRING) },
+/** The places of the first three. */
+export const [FEN, SPLIT, GAME] = [0, 1, 2];
+
+export function planColumns({ history, namesPlayers }: { history: boolean; namesPlayers: boolean }): Column[] {
+  const names = [
+    ...NAMES.split(' '),
+    ...(namesPlayers ? ['player'] : []),
+    ...(history ? ['start_fen', 'history'] : []),
   ];
-  const columns = NAMES.split(' ').map((name) => ({ name, type: INTEGERS.includes(name) ? INT32 : STRING }));
-  return withHistory ? [...columns, ...history] : columns;
+  return names.map((name) => ({
+    name,
+    type: name === 'history' ? listOf(STRING) : INTEGERS.includes(name) ? INT32 : STRING,
+  }));
 }
 
 /** Which quotas are in force. A row competes only with those of its stratum: one category, phase and rating band. */
@@ -52,7 +59,7 @@ export function stratumKey(strata: Strata, category: string, phase: string, rati
 export interface Candidate {
   stratum: string;
   priority: number;
-  /** A 52-bit hash of the position without its clocks. */
+  /** Its `rowKey`. Of the rows that share one, only one is chosen. */
   position: number;
   /** Rows with the same number count against one game's limit. */
   game: number;
@@ -60,12 +67,22 @@ export interface Candidate {
   row: string;
 }
 
+/** A 52-bit hash of the position without its clocks. Where repeats are kept, it is of the whole FEN within its `owner`. */
+export function rowKey(fen: string, owner: string | undefined): number {
+  return fractionOf(owner === undefined ? withoutClocks(fen) : `${owner} ${fen}`) * 2 ** 52;
+}
+
+/** Undefined for an id that is not one of ours. */
+export function gameNumber(id: string): number | undefined {
+  return /^[0-9a-f]{16}$/.test(id) ? Number.parseInt(id.slice(0, 12), 16) : undefined;
+}
+
 export function makeCandidate(
   fields: PlanFields,
   columns: readonly Column[],
-  place: Pick<Candidate, 'stratum' | 'priority' | 'game'>,
+  place: Omit<Candidate, 'row'>,
   ownCells: Cell[] = [],
 ): Candidate {
   const row = JSON.stringify(columns.map(({ name }) => fields[name as keyof PlanFields] ?? null).concat(ownCells));
-  return { ...place, position: fractionOf(withoutClocks(fields.fen)) * 2 ** 52, row };
+  return { ...place, row };
 }

@@ -1,12 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
+import { withoutClocks } from '../chess/position.js';
 import { InputError, must } from '../errors.js';
 import { DistinctCounter } from '../io/spill.js';
 import { plural, quote } from '../text.js';
-import { planColumns } from './candidate.js';
+import { FEN, GAME, SPLIT } from './candidate.js';
 import type { Sampler } from './sampler.js';
-
-const placeOf = (wanted: string): number => planColumns(false).findIndex(({ name }) => name === wanted);
-const [GAME, SPLIT] = [placeOf('source_game_id'), placeOf('split')];
 
 function gameOfRow(sampler: Sampler, row: number): string | undefined {
   let first = 0;
@@ -37,5 +35,19 @@ export async function refuseLeaks(sampler: Sampler, signal: AbortSignal): Promis
     );
   } finally {
     games.close();
+  }
+}
+
+/** Positions, clocks aside, that are in more than one split. */
+export async function countSharedPositions(sampler: Sampler, signal: AbortSignal): Promise<number> {
+  const positions = new DistinctCounter();
+  try {
+    for (const batch of sampler.rows()) {
+      await setImmediate(undefined, { signal });
+      for (const cells of batch) positions.add(withoutClocks(String(cells[FEN])), String(cells[SPLIT]), 0);
+    }
+    return (await positions.count(signal)).overlap.count;
+  } finally {
+    positions.close();
   }
 }

@@ -1,9 +1,8 @@
-// The columns that position lists bring to a plan, after those that every plan has.
+// The columns that position lists bring to a plan, after those that every plan has. `select` joins datasets' alike.
 
 import type { Log } from '../context.js';
 import { must } from '../errors.js';
 import { type Cell, type Column, type ColumnType, FLOAT64, INT64, STRING, typeName } from '../io/columns.js';
-import type { Plan } from '../plan/plan.js';
 import { quote } from '../text.js';
 
 /** The type that holds the values of both, if there is one. */
@@ -18,6 +17,11 @@ function commonType(a: ColumnType, b: ColumnType): ColumnType | undefined {
   return [a, b].every(({ kind }) => kind === 'int' || kind === 'float') ? FLOAT64 : STRING;
 }
 
+export interface ColumnSource {
+  path: string;
+  extraColumns: readonly Column[];
+}
+
 export class OwnColumns {
   /** All of the plan's. */
   readonly columns: Column[];
@@ -27,7 +31,7 @@ export class OwnColumns {
   }
 
   /** Takes in a list's own columns, and returns what turns its extra cells into the rest of a plan's row. */
-  add(list: Plan, isOwn: (name: string) => boolean, log: Log): (extras: Cell[]) => Cell[] {
+  add(list: ColumnSource, isOwn: (name: string) => boolean, log: Log): (extras: Cell[]) => Cell[] {
     const sources: (number | undefined)[] = [];
     for (const [source, column] of list.extraColumns.entries()) {
       if (!isOwn(column.name)) continue;
@@ -35,9 +39,9 @@ export class OwnColumns {
       const { name, type } = must(this.columns[place]);
       const what = `Column ${quote(column.name)} of ${list.path}`;
       if (name !== column.name)
-        log.note(`${what} is ${typeName(column.type)}, unlike the plan's, and becomes ${quote(name)}.`);
+        log.note(`${what} is ${typeName(column.type)}, unlike another of that name, and becomes ${quote(name)}.`);
       else if (type !== column.type && typeName(type) !== typeName(column.type))
-        log.note(`${what} becomes ${typeName(type)}, to suit another list.`);
+        log.note(`${what} becomes ${typeName(type)}, to suit another of that name.`);
       sources[place - this.standard.length] = source;
     }
     const filled = Array.from(sources, (source) => source ?? -1);
@@ -52,7 +56,7 @@ export class OwnColumns {
       : cell;
   }
 
-  private placeFor({ name: given, type }: Column, list: Plan): number {
+  private placeFor({ name: given, type }: Column, list: ColumnSource): number {
     for (let name = given; ; name = `own_${name}`) {
       if (name !== given && list.extraColumns.some((column) => column.name === name)) continue;
       const place = this.columns.findIndex((column) => column.name === name);

@@ -1,29 +1,4 @@
-/** A set of whole numbers below 2^53, in a typed array: a `Set` ends near 16.7 million values. */
-export class NumberSet {
-  private readonly slots: Float64Array;
-
-  constructor(capacity: number) {
-    this.slots = new Float64Array(Math.ceil(1.4 * capacity) + 1).fill(-1);
-  }
-
-  has(value: number): boolean {
-    return this.slots[this.slotOf(value)] === value;
-  }
-
-  /** False if it was there already. */
-  add(value: number): boolean {
-    const slot = this.slotOf(value);
-    const isNew = this.slots[slot] !== value;
-    this.slots[slot] = value;
-    return isNew;
-  }
-
-  private slotOf(value: number): number {
-    let slot = value % this.slots.length;
-    while (this.slots[slot] !== -1 && this.slots[slot] !== value) slot = (slot + 1) % this.slots.length;
-    return slot;
-  }
-}
+import { NumberSet } from '../io/number-set.js';
 
 export interface Sample {
   priority: number;

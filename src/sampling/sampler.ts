@@ -1,11 +1,12 @@
 import { PHASES } from '../chess/position.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
+import { NumberSet } from '../io/number-set.js';
 import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { compareText } from '../text.js';
 import type { Candidate, Stratum } from './candidate.js';
-import { NumberSet, Reservoir } from './reservoir.js';
+import { Reservoir } from './reservoir.js';
 
 /** Spare samples per stratum, for rows that lose their position or their game to another stratum. */
 const MOST_SPARE = 50_000;
@@ -40,6 +41,9 @@ function apportion(total: number, weights: readonly number[]): number[] {
 
 /** Takes candidates in input order, keeps their rows on disk, and in the end chooses among them. */
 export class Sampler {
+  /** The rows of an old plan. They come first, and are all chosen. */
+  keptRows = 0;
+  private readonly keptByStratum = new Map<string, number>();
   private readonly file = new ScratchFile();
   private readonly blocks: { position: number; bytes: number }[] = [];
   private readonly positions = new KeySpill();
@@ -49,7 +53,10 @@ export class Sampler {
   private chosen = new Uint8Array(0);
   private serial = 0;
 
-  constructor(private readonly quotas: Quotas) {
+  constructor(
+    private readonly quotas: Quotas,
+    private readonly keptRowsOf: (game: number) => number,
+  ) {
     if (!quotas.bandWidth) this.addBand(null);
   }
 
@@ -69,6 +76,24 @@ export class Sampler {
     return must(this.sources.findLast(({ firstSerial }) => firstSerial <= serial)).name;
   }
 
+  /** Call this before any `add`. */
+  keep(candidates: readonly Candidate[]): void {
+    for (const { stratum } of candidates) {
+      if (stratum && !this.keptByStratum.has(stratum)) this.addBand((JSON.parse(stratum) as Stratum)[2]);
+      this.keptByStratum.set(stratum, (this.keptByStratum.get(stratum) ?? 0) + 1);
+    }
+    this.serial = this.keptRows += candidates.length;
+    this.store(candidates.map(({ row }) => row));
+  }
+
+  /** Each game's candidates. Without quotas all are chosen, so here is where kept rows count against their game. */
+  addGames(games: readonly Candidate[][]): void {
+    const { rows, perGame } = this.quotas;
+    const room = ([first]: Candidate[]): number =>
+      first && rows === undefined ? perGame - this.keptRowsOf(first.game) : Infinity;
+    this.add(games.flatMap((offers) => offers.slice(0, room(offers))));
+  }
+
   add(candidates: readonly Candidate[]): void {
     const rows: string[] = [];
     for (const candidate of candidates) {
@@ -82,15 +107,14 @@ export class Sampler {
       this.serial++;
       rows.push(candidate.row);
     }
-    const bytes = Buffer.from(`[${rows.join()}]`);
-    if (rows.length) this.blocks.push({ position: this.file.append(bytes), bytes: bytes.length });
+    this.store(rows);
   }
 
   /** Settles which rows are in the plan. */
   async choose(signal: AbortSignal): Promise<{ rows: number; shortfalls: Shortfall[] }> {
-    this.chosen = new Uint8Array(this.serial);
+    this.chosen = new Uint8Array(this.serial).fill(1, 0, this.keptRows);
     if (this.quotas.rows !== undefined) return this.fillQuotas(this.quotas.rows);
-    let rows = 0;
+    let rows = this.keptRows;
     await this.positions.forEachGroup((_, serials) => {
       this.chosen[must(serials[0])] = 1;
       rows++;
@@ -111,6 +135,11 @@ export class Sampler {
   close(): void {
     this.file.close();
     this.positions.close();
+  }
+
+  private store(rows: readonly string[]): void {
+    const bytes = Buffer.from(`[${rows.join()}]`);
+    if (rows.length) this.blocks.push({ position: this.file.append(bytes), bytes: bytes.length });
   }
 
   private wanted(): Map<string, number> {
@@ -163,12 +192,22 @@ export class Sampler {
     const positions = new NumberSet(most);
     const gameSlots = new NumberSet(most);
     const takeSlot = (game: number): boolean => {
-      for (let slot = 0; slot < perGame; slot++) if (perGame === Infinity || gameSlots.add(game + slot)) return true;
+      for (let slot = this.keptRowsOf(game); slot < perGame; slot++)
+        if (perGame === Infinity || gameSlots.add(game + slot)) return true;
       return false;
     };
-    const strata = Array.from(this.wanted(), ([key, wanted]) => ({
+    // Kept rows count toward their quotas. Where they exceed one, the others make room.
+    const quotas = Array.from(this.wanted(), ([key, wanted]) => ({
       key,
       wanted,
+      kept: this.keptByStratum.get(key) ?? 0,
+    }));
+    const lacking = quotas.map(({ wanted, kept }) => Math.max(0, wanted - kept));
+    const toDraw = this.keptRows && lacking.some(Boolean) ? apportion(total - this.keptRows, lacking) : lacking;
+    const strata = quotas.map(({ key, kept }, at) => ({
+      key,
+      kept,
+      wanted: must(toDraw[at]),
       reservoir: must(this.reservoirs.get(key)),
       found: 0,
     }));
@@ -186,10 +225,10 @@ export class Sampler {
     }
     const shortfalls = strata
       .filter(({ found, wanted }) => found < wanted)
-      .map(({ key, wanted, found }) => {
+      .map(({ key, kept, wanted, found }) => {
         const [source_category, phase, min_elo] = JSON.parse(key) as Stratum;
-        return { source_category, phase, min_elo, wanted, found };
+        return { source_category, phase, min_elo, wanted: kept + wanted, found: kept + found };
       });
-    return { rows: strata.reduce((sum, { found }) => sum + found, 0), shortfalls };
+    return { rows: strata.reduce((sum, { found }) => sum + found, this.keptRows), shortfalls };
   }
 }

@@ -9,6 +9,7 @@ import type { GameBatch, TableGame } from '../games/batch.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { drawIndex, seededRandom } from '../random.js';
+import type { Build } from '../recipe/build.js';
 import { qValue, softmax } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 
@@ -45,14 +46,14 @@ async function playGame(pool: EnginePool, seed: number, index: number): Promise<
   return { tags: new Map([['Result', result]]), movetext: sans.join(' '), line: index };
 }
 
-/** Engine games that depend only on the seed and the engine. */
+/** Engine games that depend only on the seed and the engine, which it returns. */
 export async function playGames(
   count: number,
   seed: number,
   choice: EngineChoice,
   context: JobContext,
   take: (batch: GameBatch) => Promise<void>,
-): Promise<void> {
+): Promise<Build> {
   const pool = await startEngines({ ...choice, recipe: RECIPE, engineOptions: [], positions: count }, context);
   try {
     await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
@@ -67,6 +68,7 @@ export async function playGames(
         );
       }
     });
+    return pool.build;
   } finally {
     await pool.close();
   }

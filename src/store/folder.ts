@@ -10,6 +10,7 @@ import { listIfPresent, statIfPresent } from '../io/files.js';
 import { assertHeld, type Claim, LOCK_FILE, Lock } from '../io/lock.js';
 import { quote } from '../text.js';
 import { WORK_FOLDER } from './manifest.js';
+import { whyUnfinished } from './open.js';
 
 /** What operating systems and git put into folders that are otherwise empty. */
 const CLUTTER = /^(\.DS_Store|\.gitkeep|\.gitignore|\.gitattributes|\.git|Thumbs\.db|lost\+found)$/;
@@ -40,9 +41,10 @@ export async function refuseForeignFolder(folder: string, marker: string): Promi
       .map((name) => `${WORK_FOLDER}/${name}`),
   ];
   if (foreign[0] === undefined) return;
+  const unfinished = whyUnfinished(folder);
   throw new InputError(
     `${folder} is not empty: it holds ${quote(foreign[0])}, which this command did not write and will not overwrite. ` +
-      'Choose a new or empty --output.',
+      `Choose a new or empty --output.${unfinished ? `\n${unfinished}` : ''}`,
   );
 }
 

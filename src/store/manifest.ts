@@ -5,6 +5,7 @@ import { SPLIT_NAME } from '../chess/splits.js';
 import type { RowRange } from '../io/ranges.js';
 import { buildSchema } from '../recipe/build.js';
 import { recipeSchema, SHA256 } from '../recipe/recipe.js';
+import { samplingSchema, selectionSchema } from './provenance.js';
 
 export const SCHEMA_VERSION = 1;
 
@@ -87,6 +88,12 @@ const datasetSchema = z
     shard_rows: z.int().min(1),
     license: z.string().regex(LICENSE_ID).optional().describe('As the Hub names licences'),
     parent: z.object({ manifest_sha256: SHA256 }).optional().describe('The dataset that this one was retargeted from'),
+    sampling: samplingSchema.optional().describe('Only if the plan says how it was sampled'),
+    selection: selectionSchema
+      .optional()
+      .describe(
+        'Only if the rows were selected from other datasets; there is then no plan, and input_plan hashes the selecting',
+      ),
     engine_builds: z.array(
       buildSchema.extend({
         rows: count,

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fail, InputError, messageOf, ok, type Result } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { GENERATOR } from '../io/package.js';
-import { printable } from '../text.js';
+import { printable, shellWord } from '../text.js';
 import {
   type DatasetManifest,
   isDataset,
@@ -60,10 +60,15 @@ export function manifestFileIn(folder: string): string | undefined {
   return [MANIFEST_FILE, RETARGET_FILE].find((file) => statIfPresent(join(folder, file)));
 }
 
+/** Undefined unless a command has begun this folder and not completed it. */
+export function whyUnfinished(folder: string): string | undefined {
+  if (manifestFileIn(folder) || !statIfPresent(join(folder, WORK_FOLDER))) return undefined;
+  return `${folder} is unfinished. \`gen-policy status ${shellWord(folder)}\` says whether it is running, or how to resume it.`;
+}
+
 export function whyNoManifest(folder: string): string {
   if (!statIfPresent(folder)?.isDirectory()) return `${folder} is not a folder. Give the folder of a dataset.`;
-  if (statIfPresent(join(folder, WORK_FOLDER))) return `${folder} is unfinished. Run the command that began it again.`;
-  return `${folder} has no ${MANIFEST_FILE}, so it is not a finished gen-policy dataset.`;
+  return whyUnfinished(folder) ?? `${folder} has no ${MANIFEST_FILE}, so it is not a finished gen-policy dataset.`;
 }
 
 export async function openFolder(folder: string): Promise<OpenedFolder> {

@@ -8,7 +8,6 @@ import { encodeParquet } from '../../src/io/parquet-write.js';
 import {
   ENGINES,
   FAKE,
-  hashOf,
   label,
   newFile,
   newPath,
@@ -62,8 +61,10 @@ it('samples true rows from the whole input, the same for any workers or compress
   }
   expect(Math.max(...Object.values(countBy(rows, (row) => row.site)))).toBe(3);
   expect(Number(rows.at(-1).site.slice(1))).toBeGreaterThan(250);
-  expect(hashOf((await plan([newFile('g.pgn.zst', zstdOf(text)), ...flags, '--workers', 3])).path)).toBe(hashOf(path));
-  expect(hashOf((await plan(['-', ...flags], { input: gzipSync(text) })).path)).toBe(hashOf(path));
+  expect(await tableOf((await plan([newFile('g.pgn.zst', zstdOf(text)), ...flags, '--workers', 3])).path)).toEqual(
+    rows,
+  );
+  expect(await tableOf((await plan(['-', ...flags], { input: gzipSync(text) })).path)).toEqual(rows);
   const labelled = await rowsOf(await label(path, FAKE));
   expect(labelled.map((row) => row.split)).toEqual(rows.map((row) => row.split));
 });

@@ -1,10 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { shellWord } from '../../src/text.js';
+import { regenerate } from '../support/card.js';
 import {
-  BIN,
   copyOf,
   ENGINES,
   hashOf,
@@ -42,12 +40,8 @@ it("records its repairs, so that verify, replay and the card's command all follo
   const output = await retarget(folder, '--cap-unsearched', '--prefer-mates');
   expect((await rowsOf(output))[0].teacher_moves[0].policy_probability).toBeGreaterThan(0.99);
   await run(['verify', output, '--replay', 3, '--stockfish', ENGINES[0]]);
-  const command = /```sh\n([^`]*)```/.exec(readFileSync(join(output, 'README.md'), 'utf8'))[1];
-  const script = command
-    .replaceAll('gen-policy ', `${shellWord(process.execPath)} ${shellWord(BIN)} `)
-    .replace('--stockfish stockfish', `--stockfish ${shellWord(ENGINES[0])}`);
-  execFileSync('sh', ['-ec', script], { cwd: dirname(plan), stdio: 'pipe' });
-  expect(shardHashes(join(dirname(plan), 'dataset'))).toEqual(shardHashes(output));
+  expect(shardHashes(regenerate(output))).toEqual(shardHashes(output));
+  expect(shardHashes(await label(plan, [...FLAGS, '--cap-unsearched', '--prefer-mates']))).toEqual(shardHashes(output));
 });
 
 it("repairs another tool's folder, and keeps its other columns", async () => {

@@ -5,6 +5,7 @@ import { refuseLargeGroup } from '../../io/parquet-groups.js';
 import { inspectParquet, readParquet } from '../../io/parquet-read.js';
 import { METADATA_KEY } from '../../io/parquet-write.js';
 import { quote } from '../../text.js';
+import { samplingOf } from '../file.js';
 import { bareName, canonicalName, MOVE_COLUMNS, type PlanTable, type RawRow } from '../table.js';
 
 interface Part {
@@ -72,6 +73,7 @@ export async function openParquetTable(
   const parts: Part[] = [];
   let rows = 0;
   let isChess960 = false;
+  let sampling: PlanTable['sampling'];
   for (const path of paths) {
     const info = await inspectParquet(path);
     const unsupported = info.unsupported.find(({ name }) => isWanted(name, info.columns));
@@ -99,6 +101,7 @@ export async function openParquetTable(
     ]);
     parts.push({ path, firstRow: rows, rows: info.rows, stored, partition });
     rows += info.rows;
+    if (path === root) sampling = samplingOf(info);
     isChess960 ||= info.metadata.get(METADATA_KEY)?.includes('"chess960":true') === true;
   }
   const columns = [...byName.values()];
@@ -107,6 +110,7 @@ export async function openParquetTable(
     rows,
     notes: [],
     isChess960,
+    sampling,
     isReadAsInVersion1: true,
     read: (firstRow) => readParts(parts, columns, firstRow),
     fileOf: (row) => must(parts.findLast((part) => part.firstRow <= row)).path,

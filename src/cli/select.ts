@@ -1,0 +1,87 @@
+import type { Command } from 'commander';
+import type { JobContext } from '../context.js';
+import { must } from '../errors.js';
+import { LEFT_OUT_REASONS } from '../store/provenance.js';
+import { alignColumns, formatCount, plural } from '../text.js';
+import { datasetOutput } from './dataset-output.js';
+import {
+  licenseOption,
+  positionsOption,
+  threeShares,
+  type WorkerFlags,
+  wholeNumber,
+  workersOption,
+} from './options.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
+
+interface SelectFlags extends CommonFlags, WorkerFlags {
+  output: string;
+  where?: string;
+  exclude?: string[];
+  keepDuplicates?: boolean;
+  rows?: number;
+  shuffle?: boolean;
+  seed: number;
+  splits?: number[];
+  splitSeed: number;
+  shardRows?: number;
+  license?: string;
+}
+
+/** A second `--where` narrows the first. */
+const bothConditions = (text: string, earlier: string | undefined): string =>
+  earlier === undefined ? text : `(${earlier}) and (${text})`;
+
+async function select(folders: string[], flags: SelectFlags, context: JobContext): Promise<Output> {
+  const { output, where, rows, seed, splits, shardRows, license, workers } = flags;
+  if (rows === undefined && !flags.shuffle)
+    context.log.noEffect(
+      ['--seed'],
+      `without --rows or --shuffle${splits ? '; --split-seed deals the games otherwise' : ''}`,
+    );
+  if (!splits) context.log.noEffect(['--split-seed'], 'without --splits');
+  const { selectRows } = await import('../jobs/select/select.js');
+  const options = {
+    ...{ output, where, rows, seed, shardRows, license, workers },
+    exclude: flags.exclude ?? [],
+    keepDuplicates: flags.keepDuplicates === true,
+    shuffle: flags.shuffle === true,
+    splitting: splits && { splits, split_seed: flags.splitSeed },
+  };
+  const manifest = await selectRows(folders, options, context);
+  const { parents, left_out } = must(manifest.selection);
+  const rows_read = parents.reduce((sum, parent) => sum + parent.rows, 0);
+  const reasons = Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
+    left_out[reason] ? [['', formatCount(left_out[reason]), `${reason}: ${meaning}`]] : [],
+  );
+  const headline = [
+    `Selected ${formatCount(manifest.rows)} of ${plural(rows_read, 'row')}.${reasons.length ? ' Left out:' : ''}`,
+    ...alignColumns(reasons, 'lrl'),
+  ];
+  return datasetOutput(output, manifest, headline.join('\n'), { rows_read, left_out });
+}
+
+export function addSelect(program: Command, session: Session): void {
+  const command = program
+    .command('select')
+    .description('filter, combine, sample, shuffle or resplit datasets into a new one, without an engine')
+    .argument('<dir...>', 'datasets with the same search and engine')
+    .requiredOption('--output <dir>', 'a new folder')
+    .option('--where <condition>', 'keep only the rows that pass this; repeatable', bothConditions)
+    .addOption(positionsOption('--exclude', 'leave out'))
+    .option('--keep-duplicates', 'keep positions that repeat within a split')
+    .option('--rows <n>', 'draw this many of the rows that are left', wholeNumber(1))
+    .option('--shuffle', 'mix the rows across each whole split')
+    .option('--seed <n>', 'seed of --rows and --shuffle; never changes a split', wholeNumber(0), 0)
+    .option('--splits <train,validation,test>', 'deal the games anew, in these shares', threeShares)
+    .option('--split-seed <n>', 'seed of the hash that deals them', wholeNumber(0), 0)
+    .option('--shard-rows <n>', 'rows per shard (default: as in the first dataset)', wholeNumber(1))
+    .addOption(licenseOption("the datasets', if they agree"))
+    .addOption(workersOption());
+  addCommonOptions(command, [
+    `gen-policy select output/plan --output output/endings --where 'phase == "endgame" and player_elo >= 2000'`,
+    'gen-policy select output/may output/june --output output/both --exclude puzzles.csv --shuffle',
+  ]).action((folders: string[], flags: SelectFlags) =>
+    session.run(flags, (context) => select(folders, flags, context), 'No dataset was written.'),
+  );
+}

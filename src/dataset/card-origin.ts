@@ -1,0 +1,87 @@
+// The card's account of where the rows came from.
+
+import { flagOf } from '../recipe/recipe.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import {
+  type Ancestor,
+  firstSources,
+  type InputRecord,
+  LEFT_OUT_REASONS,
+  type Sampling,
+  type Selecting,
+} from '../store/provenance.js';
+import { formatCount, plural } from '../text.js';
+import { escapeMarkdown, markdownTable } from './markdown.js';
+
+const hashOf = ({ sha256 }: InputRecord): string => (sha256 ? `\`${sha256}\`` : 'not read to its end');
+
+function fileTable(title: string, inputs: readonly InputRecord[]): string[] {
+  const lines = inputs.map((input) => [
+    escapeMarkdown(input.file) + (input.files ? ` (${plural(input.files, 'file')})` : ''),
+    hashOf(input),
+  ]);
+  return lines.length ? [markdownTable([title, 'SHA-256'], lines)] : [];
+}
+
+function ancestorTable(title: string, ancestors: readonly Ancestor[]): string {
+  const lines = ancestors.map((one) => [escapeMarkdown(one.file), formatCount(one.rows), hashOf(one)]);
+  return markdownTable([title, 'Rows', "SHA-256 (of a dataset, its manifest's)"], lines);
+}
+
+/** Leaves out what was not set. */
+function settingTable(settings: Record<string, unknown>): string[] {
+  const lines = Object.entries(settings)
+    .filter(([, value]) => value !== undefined && value !== false)
+    .map(([key, value]) => [escapeMarkdown(flagOf(key)), value === true ? 'yes' : escapeMarkdown(String(value))]);
+  return lines.length ? [markdownTable(['Setting', 'Value'], lines)] : [];
+}
+
+function ofSampling(sampling: Sampling): string[] {
+  const { self_play, kept, excluded, filters, quotas, seed, splits, split_seed, split_by } = sampling;
+  return [
+    'The positions were sampled by `gen-policy plan`.',
+    ...settingTable({ ...filters, ...quotas, seed, splits, split_seed, split_by }),
+    ...(self_play
+      ? [`They include ${plural(self_play.games, 'self-play game')} of ${escapeMarkdown(self_play.engine_id)}.`]
+      : []),
+    ...(kept ? [ancestorTable('Rows were kept from', [kept])] : []),
+    ...fileTable('Positions were excluded by', excluded),
+  ];
+}
+
+function ofSelection(selection: Selecting, { splitting, engine_builds }: DatasetManifest): string[] {
+  const { parents, where, excluded, keep_duplicates, rows, shuffle, seed, splits, left_out } = selection;
+  const leftOut = Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
+    left_out[reason] ? [[meaning, formatCount(left_out[reason])]] : [],
+  );
+  return [
+    'The rows were taken from other datasets by `gen-policy select`, with their scores.',
+    ancestorTable('Parent', parents),
+    ...settingTable({
+      where,
+      keep_duplicates,
+      rows,
+      shuffle,
+      seed: rows || shuffle ? seed : undefined,
+      splits,
+      split_seed: splits && splitting.split_seed,
+    }),
+    ...fileTable('Positions were excluded by', excluded),
+    leftOut.length ? markdownTable(['A row was left out if it', 'Rows'], leftOut) : 'No row was left out.',
+    ...(shuffle && engine_builds.length
+      ? ['Since the rows are shuffled, one build below stands for all of the parents with its `engine_id`.']
+      : []),
+  ];
+}
+
+/** Nothing for a plan that does not say. */
+export function originSection(manifest: DatasetManifest): string[] {
+  const { sampling, selection } = manifest;
+  if (!sampling && !selection) return [];
+  return [
+    '## Where the rows come from',
+    ...(sampling ? ofSampling(sampling) : []),
+    ...(selection ? ofSelection(selection, manifest) : []),
+    ...fileTable('Source of positions', firstSources(manifest)),
+  ];
+}

@@ -1,0 +1,70 @@
+// The plan that a dataset was labelled from, read back out of its shards.
+
+import { InputError } from '../errors.js';
+import type { Column } from '../io/columns.js';
+import { type DatasetManifest, rangeOf } from '../store/manifest.js';
+import { cellsIn, extraColumnsOf, openShard, readBatches } from './reader.js';
+import type { PlanRow } from './row.js';
+
+const KEYS = ['plan_index', 'fen', 'source_game_id'];
+
+export async function planColumnsOf(folder: string, { shards }: DatasetManifest): Promise<Column[]> {
+  return shards[0] ? extraColumnsOf(await openShard(folder, shards[0])) : [];
+}
+
+export const miscounted = (folder: string): InputError =>
+  new InputError(`${folder} does not hold the rows that its manifest says. Run \`gen-policy verify\` on it.`);
+
+async function* rowsOfSplit(
+  folder: string,
+  manifest: DatasetManifest,
+  split: string,
+  extras: readonly string[],
+): AsyncGenerator<PlanRow[]> {
+  for (const shard of manifest.shards.filter((one) => one.split === split)) {
+    for await (const batch of readBatches((await openShard(folder, shard)).path, { columns: [...KEYS, ...extras] })) {
+      const [indices = [], fens, games] = KEYS.map((name) => cellsIn(batch, name));
+      const columns = extras.map((name) => cellsIn(batch, name));
+      yield indices.map((index, at) => ({
+        index: Number(index),
+        fen: String(fens?.[at]),
+        split,
+        game: String(games?.[at]),
+        extras: columns.map((cells) => cells[at] ?? null),
+      }));
+    }
+  }
+}
+
+/** In plan order, with the cells of these extra columns. The splits are read side by side. */
+export async function* readPlanRows(
+  folder: string,
+  manifest: DatasetManifest,
+  extras: readonly string[],
+): AsyncGenerator<PlanRow[]> {
+  const streams = Array.from(new Set(manifest.shards.map(({ split }) => split)), (split) => ({
+    batches: rowsOfSplit(folder, manifest, split, extras),
+    held: [] as PlanRow[],
+  }));
+  let { first: next, end } = rangeOf(manifest);
+  let rows = 0;
+  try {
+    for (;;) {
+      for (const stream of streams) if (!stream.held.length) stream.held = (await stream.batches.next()).value ?? [];
+      // No split has an unread row before this one.
+      const last = Math.min(...streams.map(({ held }) => held.at(-1)?.index ?? Infinity));
+      if (last === Infinity) break;
+      const ready = streams.flatMap(({ held }) => held.filter(({ index }) => !(index > last)));
+      for (const stream of streams) stream.held = stream.held.filter(({ index }) => index > last);
+      for (const { index } of ready.sort((a, b) => a.index - b.index)) {
+        if (!(index >= next && index < end)) throw miscounted(folder);
+        next = index + 1;
+      }
+      rows += ready.length;
+      yield ready;
+    }
+  } finally {
+    for (const { batches } of streams) await batches.return(undefined);
+  }
+  if (rows !== manifest.rows) throw miscounted(folder);
+}

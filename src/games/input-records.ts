@@ -1,0 +1,43 @@
+// The names and hashes by which a plan or a manifest says what was read.
+
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { sha256, sha256OfFile } from '../io/hash.js';
+import { STDIN } from '../io/text-file.js';
+import { type DatasetManifest, MANIFEST_FILE } from '../store/manifest.js';
+import { type Ancestor, firstSources, type InputRecord } from '../store/provenance.js';
+import type { SourceFile } from './sources.js';
+
+/** A larger folder is one record, so that a manifest and a card stay short. */
+const MOST_LISTED = 100;
+
+const nameOf = (path: string): string => basename(resolve(path));
+
+export async function recordDataset(folder: string, manifest: DatasetManifest): Promise<Ancestor> {
+  const hash = await sha256OfFile(join(folder, MANIFEST_FILE));
+  return { file: nameOf(folder), sha256: hash, rows: manifest.rows, sources: firstSources(manifest) };
+}
+
+/** `files` are those that were found at `given`. One of more than `mostBytes` is not hashed. */
+export async function recordFiles(
+  given: string,
+  files: readonly SourceFile[],
+  signal: AbortSignal,
+  mostBytes = Infinity,
+): Promise<InputRecord[]> {
+  const stored = new Map<string, number>();
+  for (const { path, member, bytes, pipeSha256 } of files) {
+    if (bytes === undefined)
+      return [{ file: path === STDIN ? 'standard input' : 'a pipe', sha256: pipeSha256 ?? null }];
+    stored.set(member?.archive ?? path, (stored.get(member?.archive ?? path) ?? 0) + bytes);
+  }
+  const hashed: InputRecord[] = [];
+  for (const [path, bytes] of stored) {
+    const file = relative(given, path).replaceAll(sep, '/');
+    hashed.push({ file, sha256: bytes > mostBytes ? null : await sha256OfFile(path, signal) });
+  }
+  const name = nameOf(given);
+  if (hashed.length <= MOST_LISTED)
+    return hashed.map((one) => ({ ...one, file: one.file ? `${name}/${one.file}` : name }));
+  const listing = hashed.map((one) => `${one.sha256}  ${one.file}\n`).join('');
+  return [{ file: name, sha256: hashed.every((one) => one.sha256) ? sha256(listing) : null, files: hashed.length }];
+}

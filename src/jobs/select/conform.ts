@@ -1,0 +1,40 @@
+// Gives a parent's batch the columns and the policy of the new dataset.
+
+import type { BuildSource } from '../../dataset/builds.js';
+import { type PolicyChange, reranked, withNewPolicy } from '../../dataset/new-policy.js';
+import { type Batch, cellsIn } from '../../dataset/reader.js';
+import { ROW_COLUMNS } from '../../dataset/schema.js';
+import { checkedMoves } from '../../dataset/scored-batch.js';
+import type { Column } from '../../io/columns.js';
+import type { Vector } from '../../io/vector.js';
+import { vectorOf } from '../../io/vector-build.js';
+
+export interface ParentSettings extends BuildSource {
+  /** Added to a `plan_index`, it gives the row's slot. */
+  slotOfZero: number;
+  /** For each extra column of the new dataset, its name in this parent's shards, if they have it. */
+  storedNames: (string | null)[];
+  change: PolicyChange | undefined;
+}
+
+function asColumn(batch: Batch, stored: string | null | undefined, { type }: Column): Vector {
+  const vector = batch.columns.get(stored ?? '');
+  if (!vector || typeof stored !== 'string') return vectorOf(type, new Array(batch.length).fill(null));
+  if (JSON.stringify(vector.type) === JSON.stringify(type)) return vector;
+  const cells = cellsIn(batch, stored);
+  return vectorOf(type, type.kind === 'string' ? cells.map((cell) => (cell === null ? null : String(cell))) : cells);
+}
+
+/** In a shard's order. A column that was not read is left out, or if it is an extra one, null. */
+export function conform(
+  batch: Batch,
+  { storedNames, change }: ParentSettings,
+  extraColumns: readonly Column[],
+): Map<string, Vector> {
+  const isChanged = change && batch.columns.has('teacher_moves');
+  const own = isChanged ? withNewPolicy(batch, reranked(checkedMoves(batch), change), change) : batch.columns;
+  const columns = new Map([...own].filter(([name]) => ROW_COLUMNS.some((column) => column.name === name)));
+  for (const [place, column] of extraColumns.entries())
+    columns.set(column.name, asColumn(batch, storedNames[place], column));
+  return columns;
+}

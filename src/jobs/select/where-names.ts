@@ -1,0 +1,93 @@
+// What a name in `--where` stands for: a column, a field of one, or a figure that follows from the moves.
+
+import { util } from 'apache-arrow';
+import { MoveColumns } from '../../dataset/moves.js';
+import { must } from '../../errors.js';
+import type { Cell, Column, ColumnType } from '../../io/columns.js';
+import type { Vector } from '../../io/vector.js';
+import { cellsOf } from '../../io/vector-read.js';
+
+/** `null` is the kind of what is always missing, and goes with any other. */
+export type Kind = 'number' | 'text' | 'boolean' | 'null' | 'struct' | { listOf: Kind };
+
+export interface Name {
+  kind: Kind;
+  /** The column that must be read for it. */
+  column: string;
+  isDerived: boolean;
+  read(columns: ReadonlyMap<string, Vector>): Cell[];
+}
+
+/** The fields of `teacher_moves` that the derived names need. */
+export const DERIVED_FROM = ['policy_probability', 'mate_distance'];
+
+const ofRow = (moves: MoveColumns, row: number, field: 'policy_probability' | 'mate_distance'): Float64Array =>
+  moves.field(field).subarray(moves.start(row), moves.end(row));
+
+function entropy(probabilities: Float64Array): number {
+  let sum = 0;
+  for (const probability of probabilities) if (probability > 0) sum -= probability * Math.log(probability);
+  return sum;
+}
+
+function ofPolicy(figure: (probabilities: Float64Array) => number): (moves: MoveColumns, row: number) => Cell {
+  return (moves, row) => (moves.end(row) > moves.start(row) ? figure(ofRow(moves, row, 'policy_probability')) : null);
+}
+
+const DERIVED: Record<string, [Kind, (moves: MoveColumns, row: number) => Cell]> = {
+  entropy: ['number', ofPolicy(entropy)],
+  top_probability: ['number', ofPolicy((probabilities) => probabilities.reduce((a, b) => Math.max(a, b)))],
+  has_mate: ['boolean', (moves, row) => ofRow(moves, row, 'mate_distance').some((mate) => mate > 0)],
+  has_mate_score: ['boolean', (moves, row) => ofRow(moves, row, 'mate_distance').some(Boolean)],
+};
+
+function kindOf(type: ColumnType): Kind {
+  if (type.kind === 'list') return { listOf: kindOf(type.item) };
+  if (type.kind === 'null' || type.kind === 'struct') return type.kind;
+  if (type.kind === 'bool') return 'boolean';
+  return ['string', 'binary', 'date', 'timestamp'].includes(type.kind) ? 'text' : 'number';
+}
+
+const DAY_MS = 86_400_000;
+const isoText = (ms: number): string | null => new Date(ms).toJSON();
+
+/** As people write the value: a cell holds dates as numbers, and decimals and half floats as their bits. */
+function readable(type: ColumnType, cell: Cell): Cell {
+  if (cell === null) return null;
+  if (type.kind === 'list') return (cell as Cell[]).map((item) => readable(type.item, item));
+  if (type.kind === 'date') return isoText(Number(cell) * (type.bits === 32 ? DAY_MS : 1))?.slice(0, 10) ?? null;
+  if (type.kind === 'timestamp') return isoText(Number(cell) / 1000 ** (type.unit - 1));
+  if (type.kind === 'decimal') {
+    const digits = BigInt(
+      `0x${Buffer.from(cell as string, 'base64')
+        .reverse()
+        .toString('hex')}`,
+    );
+    return Number(`${BigInt.asIntN(type.bits, digits)}e${-type.scale}`);
+  }
+  if (type.kind === 'float' && type.bits === 16) return util.uint16ToFloat64(Number(cell));
+  if (typeof cell !== 'string' || kindOf(type) !== 'number') return cell;
+  return cell === 'NaN' ? null : Number(cell);
+}
+
+function* namesIn(column: string, type: ColumnType, path: string[]): Generator<[string, Name]> {
+  const inner = (cell: Cell): Cell =>
+    path.reduce<Cell>((outer, field) => (outer as Record<string, Cell> | null)?.[field] ?? null, cell);
+  const read: Name['read'] = (columns) => cellsOf(must(columns.get(column))).map((cell) => readable(type, inner(cell)));
+  yield [[column, ...path].join('.'), { kind: kindOf(type), column, isDerived: false, read }];
+  for (const field of type.kind === 'struct' ? type.fields : [])
+    yield* namesIn(column, field.type, [...path, field.name]);
+}
+
+/** A column hides a derived figure of the same name. */
+export function namesOf(columns: readonly Column[]): Map<string, Name> {
+  const names = new Map(columns.flatMap(({ name, type }) => [...namesIn(name, type, [])]));
+  for (const [name, [kind, figure]] of Object.entries(DERIVED)) {
+    const read: Name['read'] = (vectors) => {
+      const moves = new MoveColumns(must(vectors.get('teacher_moves')));
+      return Array.from({ length: moves.lists.length }, (_, row) => figure(moves, row));
+    };
+    if (!names.has(name)) names.set(name, { kind, column: 'teacher_moves', isDerived: true, read });
+  }
+  return names;
+}
