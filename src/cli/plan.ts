@@ -3,19 +3,8 @@ import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
 import { playerKey } from '../games/players.js';
 import type { PlanOptions, Source } from '../jobs/plan/options.js';
-import type { PlanSummary } from '../jobs/plan/plan.js';
 import type { EngineChoice } from '../labeller/start.js';
-import type { Shortfall } from '../sampling/sampler.js';
-import { formatCount, plural, printable, shellWord } from '../text.js';
-import {
-  addGameOptions,
-  describeGames,
-  filtersOf,
-  GAME_SOURCES,
-  type GameFlags,
-  refuseEmptyRange,
-  whyNoGames,
-} from './game-options.js';
+import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from './game-options.js';
 import {
   addSplitOptions,
   flagsAddedBy,
@@ -27,6 +16,7 @@ import {
   threeShares,
   wholeNumber,
 } from './options.js';
+import { planOutput } from './plan-output.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
@@ -104,39 +94,6 @@ function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
   };
 }
 
-function describeShortfall({ source_category, phase, min_elo, wanted, found }: Shortfall): string {
-  const stratum = [source_category, phase, min_elo === null ? null : `ratings from ${min_elo}`]
-    .filter(Boolean)
-    .join(', ');
-  return `  ${stratum || 'all'}: only ${formatCount(found)} of ${plural(wanted, 'row')}`;
-}
-
-function describePlan({ output, chess960, keep }: PlanFlags, summary: PlanSummary): string[] {
-  if (!summary.rows) return ['No position qualified, so no plan was written.'];
-  const { kept_rows, blank_rows } = summary;
-  const list = (counts: Record<string, number>): string =>
-    Object.entries(counts)
-      .map(([name, count]) => `${printable(name)} ${formatCount(count)}`)
-      .join(', ');
-  return [
-    `${output}: ${plural(summary.rows, 'row')}${keep ? `, ${formatCount(kept_rows ?? 0)} of them from ${keep}` : ''}`,
-    ...(['splits', 'phases', 'sources'] as const)
-      .filter((key) => Object.keys(summary[key]).length)
-      .map((key) => `  ${`${key}:`.padEnd(8)} ${list(summary[key])}`),
-    ...(blank_rows
-      ? [`  and ${plural(blank_rows, 'blank row')} for those that were rejected, so that the others keep their numbers`]
-      : []),
-    'Label it with:',
-    `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}${blank_rows ? ' --skip-invalid' : ''}`,
-  ];
-}
-
-function adviceWithoutRows({ games_read, positions_read, positions_invalid, excluded_rows }: PlanSummary): string {
-  if (excluded_rows) return `--exclude left out ${plural(excluded_rows, 'position')}. Give other sources.`;
-  if (games_read || positions_read > positions_invalid) return 'Loosen the filters, or give other sources.';
-  return positions_read ? 'Correct the rows.' : 'The sources hold no games.';
-}
-
 /** Warns of flags that miss all the sources, or some of them. */
 function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], log: Log): void {
   const lists = sources.filter(({ kind }) => kind === 'positions').map(({ path }) => path);
@@ -170,27 +127,7 @@ async function plan(paths: string[], flags: PlanFlags, context: JobContext): Pro
   const { makePlan } = await import('../jobs/plan/plan.js');
   const sources = await findSources(options, context);
   warnOfIdleFlags(paths, flags, sources, context.log);
-  const summary = await makePlan(sources, options, context);
-  const { rows, shortfalls, positions_read, positions_invalid, excluded_rows, shared_positions } = summary;
-  if (shared_positions) {
-    context.log.warn(
-      `--keep-duplicates puts ${plural(shared_positions, 'position')} into more than one split, so held-out figures will flatter a model that memorises. \`gen-policy select --keep-duplicates\` removes them from the held-out splits.`,
-    );
-  }
-  if (rows && shortfalls.length) {
-    const lines = shortfalls.map(describeShortfall).join('\n');
-    context.log.warn(`the input cannot fill the quota:\n${lines}\nAdd games, raise --per-game or lower --rows.`);
-  }
-  if (!rows) context.log.warn(`no position qualified. ${whyNoGames(summary) ?? adviceWithoutRows(summary)}`);
-  const lines = [
-    ...(summary.games_read || !(positions_read || flags.keep) ? describeGames(summary) : []),
-    ...(positions_read
-      ? [`Listed positions: ${formatCount(positions_read)} read, ${formatCount(positions_invalid)} invalid`]
-      : []),
-    ...(excluded_rows === undefined ? [] : [`Positions that --exclude turned away: ${formatCount(excluded_rows)}`]),
-    ...describePlan(flags, summary),
-  ];
-  return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
+  return planOutput(flags, await makePlan(sources, options, context), context.log);
 }
 
 export function addPlan(program: Command, session: Session): void {

@@ -5,7 +5,7 @@ import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
 function describeProgress({ state, rows, rows_done, rows_per_second, seconds_left, failures }: Status): string[] {
   if (rows === null || rows_done === null)
-    return state === 'running' ? ['It is checking its plan, or is not a labelling run, so no rows are counted.'] : [];
+    return state === 'running' ? ['No rows are counted: labelling has not begun, or this is another command.'] : [];
   const pace = rows_per_second && `${rows_per_second < 100 ? rows_per_second : formatCount(rows_per_second)} rows/s`;
   return [
     `Rows:      ${formatCount(rows_done)} of ${formatCount(rows)} (${formatPercent(rows ? rows_done / rows : 1)})`,

@@ -156,7 +156,9 @@ function provenance(manifest: DatasetManifest): string[] {
     ),
     '## Regenerate and check it',
     reproducibility(manifest),
-    ...(manifest.part ? [] : ['Run them in a copy of this folder. They need nothing else, and write into `dataset/`.']),
+    ...(manifest.part
+      ? []
+      : ['Run them in a copy of this folder. They take the plan from its shards, and write into `dataset/`.']),
     codeBlock('sh', regenerationCommands(manifest)),
     ...(manifest.parent
       ? [

@@ -17,7 +17,7 @@ export async function recordDataset(folder: string, manifest: DatasetManifest): 
   return { file: nameOf(folder), sha256: hash, rows: manifest.rows, sources: firstSources(manifest) };
 }
 
-/** `files` are those that were found at `given`. One of more than `mostBytes` is not hashed. */
+/** `files` are those that were found at `given`. Those that end beyond their first `mostBytes` are not hashed. */
 export async function recordFiles(
   given: string,
   files: readonly SourceFile[],
@@ -31,9 +31,11 @@ export async function recordFiles(
     stored.set(member?.archive ?? path, (stored.get(member?.archive ?? path) ?? 0) + bytes);
   }
   const hashed: InputRecord[] = [];
+  let total = 0;
   for (const [path, bytes] of stored) {
+    total += bytes;
     const file = relative(given, path).replaceAll(sep, '/');
-    hashed.push({ file, sha256: bytes > mostBytes ? null : await sha256OfFile(path, signal) });
+    hashed.push({ file, sha256: total > mostBytes ? null : await sha256OfFile(path, signal) });
   }
   const name = nameOf(given);
   if (hashed.length <= MOST_LISTED)

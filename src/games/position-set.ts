@@ -11,7 +11,6 @@ import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import { NumberSet } from '../io/number-set.js';
-import { listRejections } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { bareName } from '../plan/table.js';
 import { type DatasetManifest, isDataset } from '../store/manifest.js';
@@ -41,6 +40,8 @@ function solutionColumn(columns: readonly { name: string }[]): number {
   return names.includes('puzzleid') ? names.indexOf('moves') : -1;
 }
 
+type ListedRow = Pick<PlanRow, 'index' | 'fen' | 'extras'> & { line?: number | undefined };
+
 class Collector {
   readonly keys = new NumberSet();
 
@@ -53,31 +54,15 @@ class Collector {
   async addDataset(folder: string, manifest: DatasetManifest): Promise<void> {
     this.expect(folder, manifest.rows);
     const solutions = manifest.extra_columns[solutionColumn(manifest.extra_columns)];
-    for await (const rows of readPlanRows(folder, manifest, solutions ? [solutions.name] : [])) {
-      this.context.signal.throwIfAborted();
-      for (const row of rows) this.addRow(folder, row, solutions ? 0 : -1);
-    }
+    const batches = readPlanRows(folder, manifest, solutions ? [solutions.name] : []);
+    await this.addRows(folder, batches, solutions ? 0 : -1);
   }
 
   async addList({ path, member }: SourceFile): Promise<void> {
-    const { log, signal } = this.context;
-    const plan = await Plan.open(path, { chess960: this.chess960, member, isSource: true, isCompared: true }, signal);
+    const reading = { chess960: this.chess960, member, isSource: true, isCompared: true };
+    const plan = await Plan.open(path, reading, this.context.signal);
     this.expect(path, plan.rows);
-    const solutions = solutionColumn(plan.extraColumns);
-    const invalid: Rejection[] = [];
-    let invalidRows = 0;
-    for await (const rows of plan.read([{ first: 0, end: plan.rows }])) {
-      signal.throwIfAborted();
-      for (const row of rows) {
-        if ('fen' in row) this.addRow(path, row, solutions);
-        // The fault may lie in another column than the position.
-        else if (!this.addText(row.input) && ++invalidRows <= 3) invalid.push(row);
-      }
-    }
-    if (invalidRows)
-      log.warn(
-        `${plural(invalidRows, 'invalid row')} cannot be compared:\n${listRejections(plan, invalid, invalidRows)}`,
-      );
+    await this.addRows(path, plan.read([{ first: 0, end: plan.rows }]), solutionColumn(plan.extraColumns));
   }
 
   async addGames(file: SourceFile): Promise<void> {
@@ -115,21 +100,40 @@ class Collector {
     return moves ? undefined : { ...game, reason: 'illegal_move' };
   }
 
-  private addRow(path: string, row: Pick<PlanRow, 'index' | 'fen' | 'extras'>, solutions: number): void {
-    this.add(row.fen);
-    if (solutions < 0) return;
-    const { chess } = trustedPosition(row.fen, this.chess960);
-    for (const [ply, uci] of (String(row.extras[solutions] ?? '').match(/\w+/g) ?? []).entries()) {
+  private async addRows(
+    path: string,
+    batches: AsyncIterable<(ListedRow | Rejection)[]>,
+    solutions: number,
+  ): Promise<void> {
+    const { log, signal } = this.context;
+    let [faulty, first] = [0, ''];
+    for await (const rows of batches) {
+      signal.throwIfAborted();
+      for (const row of rows) {
+        // A rejected row's fault may lie in another column than the position.
+        const fault = 'fen' in row ? this.addRow(row, solutions) : !this.addText(row.input) && row.reason;
+        if (!fault || faulty++) continue;
+        first = `${row.line ? `line ${row.line}` : `row ${'fen' in row ? row.index : row.plan_index}`}: ${fault}`;
+      }
+    }
+    if (faulty)
+      log.warn(`${plural(faulty, 'row')} of ${path} cannot be compared in full. The first is at ${first}. Correct it.`);
+  }
+
+  /** Returns what is wrong with its solution, if anything is. */
+  private addRow({ fen, extras }: ListedRow, solutions: number): string | undefined {
+    this.add(fen);
+    if (solutions < 0) return undefined;
+    const { chess } = trustedPosition(fen, this.chess960);
+    for (const [ply, uci] of (String(extras[solutions] ?? '').match(/\w+/g) ?? []).entries()) {
       const move = parseUciMove(chess, uci);
       // In a plan or dataset made from puzzles, the first move has been played already.
       if (!move && ply === 0) continue;
-      if (!move)
-        throw new InputError(
-          `${path}, row ${row.index}: ${quote(uci)} in the solution is not legal. Correct or drop the row.`,
-        );
+      if (!move) return `${quote(uci)} in the solution is not legal`;
       chess.play(move);
       this.add(makePositionFen(chess));
     }
+    return undefined;
   }
 
   private addText(text: string): boolean {

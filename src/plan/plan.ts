@@ -1,17 +1,17 @@
 // Opens a plan in any format, reads its rows, and notices if its files change meanwhile.
 
-import { basename, relative, resolve, sep } from 'node:path';
+import { basename, resolve } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
-import { InputError, RunError } from '../errors.js';
+import { InputError } from '../errors.js';
 import { type Column, rowBytes, textBytes } from '../io/columns.js';
 import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
-import { sha256, sha256OfFile } from '../io/hash.js';
 import type { RowRange } from '../io/ranges.js';
 import { listShards } from '../store/inputs.js';
 import type { DatasetFields } from '../store/manifest.js';
 import { whyUnfinished } from '../store/open.js';
 import type { Sampling } from '../store/provenance.js';
 import { formatCount, quote } from '../text.js';
+import { Fingerprint } from './fingerprint.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
@@ -53,53 +53,6 @@ async function filesOf(path: string): Promise<{ paths: string[]; warnings: strin
       whyUnfinished(path) ?? `the folder ${path} holds no .parquet file. Name the plan's file itself.`,
     );
   return shards;
-}
-
-interface Seen {
-  stamp: string | undefined;
-  sha256: string;
-}
-
-/** The hash of a plan's files, and a cheap test that they still have it. */
-class Fingerprint {
-  private constructor(
-    private readonly root: string,
-    private readonly files: Map<string, Seen>,
-  ) {}
-
-  /** `stamps` are those of the files from before they were first read. */
-  static async take(root: string, stamps: Map<string, string | undefined>, signal: AbortSignal): Promise<Fingerprint> {
-    const files = new Map<string, Seen>();
-    for (const [path, stamp] of stamps) {
-      files.set(path, { stamp, sha256: await sha256OfFile(path, signal) });
-      if (fileStamp(path) !== stamp)
-        throw new RunError(`${path} is still being written. Run the command again when it is whole.`);
-    }
-    return new Fingerprint(root, files);
-  }
-
-  /** Of a file, its own hash. Of a folder, the hash of what `sha256sum` prints for its shards. */
-  get sha256(): string {
-    const lines = Array.from(this.files, ([path, seen]) => {
-      return `${seen.sha256}  ${relative(this.root, path).replaceAll(sep, '/')}\n`;
-    });
-    return this.files.get(this.root)?.sha256 ?? sha256(lines.join(''));
-  }
-
-  async assertUnchanged(paths: Iterable<string> = this.files.keys()): Promise<void> {
-    for (const path of paths) {
-      const seen = this.files.get(path);
-      const stamp = fileStamp(path);
-      if (!seen || stamp === seen.stamp) continue;
-      if (stamp === undefined || (await sha256OfFile(path)) !== seen.sha256) {
-        throw new RunError(
-          `the plan changed during the run: ${path} was ${stamp ? 'rewritten' : 'removed'}. ` +
-            'Put the original back to continue, or label the new plan into another --output.',
-        );
-      }
-      seen.stamp = stamp;
-    }
-  }
 }
 
 /** A plan in any format, as valid rows and rejections. */

@@ -12,13 +12,15 @@ import { checkPlan, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { rangeOf } from '../store/manifest.js';
 import { asDataset, openFolder } from '../store/open.js';
-import { type Ancestor, firstSources, type Sampling } from '../store/provenance.js';
+import { type Ancestor, firstSources, type InputRecord, type Sampling } from '../store/provenance.js';
 import { describeList } from './position-list.js';
 
 export interface OldPlan {
   path: string;
   record: Ancestor;
   sampling: Sampling | undefined;
+  /** The test sets that it says it has no position of. */
+  excluded: InputRecord[];
   extraColumns: Column[];
   /** Of `plan_index`, with the rows that were rejected. */
   range: RowRange;
@@ -43,6 +45,7 @@ async function openPlanFile(
     path,
     record: { file, sha256, rows: plan.rows - check.invalidRows, sources: firstSources(plan) },
     sampling,
+    excluded: sampling?.excluded ?? [],
     extraColumns,
     range: check.range,
     givesAllSplits: check.givesAllSplits === true,
@@ -71,6 +74,7 @@ export async function openOldPlan(
     path,
     record: await recordDataset(path, manifest),
     sampling: manifest.sampling,
+    excluded: (manifest.sampling ?? manifest.selection)?.excluded ?? [],
     extraColumns,
     range: rangeOf(manifest),
     givesAllSplits: true,

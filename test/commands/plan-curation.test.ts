@@ -76,7 +76,7 @@ it('fills --rows from what is not excluded, and never takes an unreadable suite 
   const rest = await plan([games, '--rows', 50, '--exclude', held.path]);
   expect(new Set([...positionsOf(held), ...positionsOf(rest)]).size).toBe(100);
   expect((await plan([games, '--exclude', newFile('s.fen', [fens[1], '8/8/8/8/8/8/8/8 w - -'])])).stderr).toMatch(
-    /1 invalid row cannot be compared:\n.*line 2/,
+    /1 row of .* cannot be compared in full. The first is at line 2: there is no white king/,
   );
   expect((await plan([games, '--exclude', newFile('g.pgn', '1. e4 e5 2. Ke3 *')])).stderr).toMatch(
     /cannot be compared in full.*Ke3/,
@@ -169,6 +169,7 @@ it('records its sources and settings, which the manifest and the card repeat', a
   rmSync(path);
   expect(shardHashes(regenerate(folder))).toEqual(shardHashes(folder));
   const grown = await plan([puzzles, '--keep', folder]);
+  expect(grown.stderr).toContain('excluded puzzles.csv, but new rows may');
   expect(samplingOf(await inspectParquet(grown.path)).kept).toMatchObject({ rows: 12, sources: sampling.sources });
 });
 

@@ -231,3 +231,10 @@ it.each([
   expect((await publish(folder, [], { code: 1 })).stderr).toContain(`${file} is damaged`);
   expect(hub.requests).toEqual([]);
 });
+
+it('publishes what `select` made', async () => {
+  const selected = newPath();
+  await run(['select', few, '--rows', 20, '--shuffle', '--output', selected]);
+  await publish(selected);
+  expectToHold(selected);
+});
