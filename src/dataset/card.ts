@@ -88,7 +88,14 @@ function method({ recipe, summary, rows }: DatasetManifest): string[] {
   ];
 }
 
-function composition({ splits, shards, summary, rows, rejected_rows, splits_from_plan }: DatasetManifest): string[] {
+function splitOrigin({ splits_from_plan, splitting, selection }: DatasetManifest): string {
+  if (splits_from_plan) return selection ? ', which it had before' : ', which the plan gave';
+  const flags = `\`--splits ${splitting.splits} --split-seed ${splitting.split_seed}\``;
+  return selection ? `, dealt by ${flags}` : `. One that the plan gave none got it by ${flags}`;
+}
+
+function composition(manifest: DatasetManifest): string[] {
+  const { splits, shards, summary, rows, rejected_rows } = manifest;
   const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
   const breakdown = (title: string, counts: Record<string, number>): string[] => {
     const lines = Object.entries(counts).map(([name, count]) => [escapeMarkdown(name), ...share(count)]);
@@ -96,7 +103,7 @@ function composition({ splits, shards, summary, rows, rejected_rows, splits_from
   };
   return [
     '## Splits and composition',
-    `All positions of a game are in one split${splits_from_plan ? ', which the plan gave' : ''}.`,
+    `All positions of a game are in one split${splitOrigin(manifest)}.`,
     markdownTable(
       ['Split', 'Rows', 'Share', 'Games', 'Shards'],
       Object.entries(splits).map(([name, split]) => [

@@ -20,8 +20,10 @@ const ancestorSchema = inputSchema.pick({ file: true, sha256: true }).extend({
   sources: inputs.describe('What its rows were sampled from, as far as it says'),
 });
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]);
-const settings = z.record(z.string(), z.union([scalar, z.array(scalar)]));
+const settings = z.record(
+  z.string(),
+  z.union([z.number(), z.literal([true, 'all']), z.array(z.number()), z.array(z.string())]),
+);
 const shares = z.array(z.number().min(0)).length(3);
 
 export const samplingSchema = z.object({

@@ -9,7 +9,7 @@ const MOST_HASHED_UNREAD_BYTES = 1e9;
 
 type Settings = Sampling['filters'];
 
-const withoutUnset = (settings: Record<string, Settings[string] | undefined>): Settings =>
+const withoutUnset = (settings: Record<string, Settings[string] | false | undefined>): Settings =>
   Object.fromEntries(
     Object.entries(settings).flatMap(([key, value]) => (value === undefined || value === false ? [] : [[key, value]])),
   );
