@@ -1,9 +1,12 @@
 import { hash } from 'node:crypto';
 
-/** A number in [0, 1) that follows from the text alone. */
-export function fractionOf(text: string): number {
-  return Number.parseInt(hash('sha256', text).slice(0, 13), 16) / 2 ** 52;
+/** A whole number below 2^52 that follows from the text alone. */
+export function hashNumber(text: string): number {
+  return Number.parseInt(hash('sha256', text).slice(0, 13), 16);
 }
+
+/** A number in [0, 1) that follows from the text alone. */
+export const fractionOf = (text: string): number => hashNumber(text) / 2 ** 52;
 
 /** Numbers in [0, 1), the same for the same seed on every machine. */
 export function seededRandom(seed: string): () => number {

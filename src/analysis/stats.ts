@@ -66,12 +66,10 @@ export function measureLabels(batch: ScoredBatch): StatsFinding {
   let lines = 0;
   for (let row = 0; row < batch.length; row++) {
     const [start, end] = [moves.start(row), moves.end(row)];
-    let [searched, entropy, unsearched, hasMate] = [0, 0, 0, false];
+    let [searched, unsearched, hasMate] = [0, 0, false];
     for (let place = start; place < end; place++) {
-      const probability = probabilities[place] as number;
-      if (probability > 0) entropy -= probability * Math.log(probability);
       if (mates[place]) hasMate = true;
-      if (!isSearched[place]) unsearched += probability;
+      if (!isSearched[place]) unsearched += probabilities[place] as number;
       else {
         searched++;
         searchedDepths[lines++] = depths[place] as number;
@@ -80,7 +78,7 @@ export function measureLabels(batch: ScoredBatch): StatsFinding {
     legal[row] = end - start;
     searchedMoves[row] = searched;
     if (end === start) continue;
-    entropies[row] = entropy;
+    entropies[row] = moves.entropy(row);
     unsearchedShares[row] = unsearched;
     const top = moves.top(row);
     if (hasMate) counts.mate++;

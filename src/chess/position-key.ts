@@ -1,6 +1,6 @@
 // When a position counts as a test set's: clocks aside, and whichever colour has it.
 
-import { fractionOf } from '../random.js';
+import { hashNumber } from '../random.js';
 
 const CASE_BIT = 32;
 
@@ -19,4 +19,4 @@ export function asWhiteToMove(fen: string): string {
 }
 
 /** A 52-bit hash. Two positions that share one by chance can only cost a row, and never let one through. */
-export const positionKey = (fen: string): number => fractionOf(asWhiteToMove(fen)) * 2 ** 52;
+export const positionKey = (fen: string): number => hashNumber(asWhiteToMove(fen));

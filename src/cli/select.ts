@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { must } from '../errors.js';
-import { LEFT_OUT_REASONS } from '../store/provenance.js';
+import { leftOutCounts } from '../store/provenance.js';
 import { alignColumns, formatCount, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import {
@@ -51,9 +51,11 @@ async function select(folders: string[], flags: SelectFlags, context: JobContext
   const manifest = await selectRows(folders, options, context);
   const { parents, left_out } = must(manifest.selection);
   const rows_read = parents.reduce((sum, parent) => sum + parent.rows, 0);
-  const reasons = Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
-    left_out[reason] ? [['', formatCount(left_out[reason]), `${reason}: ${meaning}`]] : [],
-  );
+  const reasons = leftOutCounts(left_out).map(({ reason, meaning, count }) => [
+    '',
+    formatCount(count),
+    `${reason}: ${meaning}`,
+  ]);
   const headline = [
     `Selected ${formatCount(manifest.rows)} of ${plural(rows_read, 'row')}.${reasons.length ? ' Left out:' : ''}`,
     ...alignColumns(reasons, 'lrl'),

@@ -6,7 +6,7 @@ import {
   type Ancestor,
   firstSources,
   type InputRecord,
-  LEFT_OUT_REASONS,
+  leftOutCounts,
   type Sampling,
   type Selecting,
 } from '../store/provenance.js';
@@ -51,9 +51,7 @@ function ofSampling(sampling: Sampling): string[] {
 
 function ofSelection(selection: Selecting, { splitting, engine_builds }: DatasetManifest): string[] {
   const { parents, where, excluded, keep_duplicates, rows, shuffle, seed, splits, left_out } = selection;
-  const leftOut = Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
-    left_out[reason] ? [[meaning, formatCount(left_out[reason])]] : [],
-  );
+  const leftOut = leftOutCounts(left_out).map(({ meaning, count }) => [meaning, formatCount(count)]);
   return [
     'The rows were taken from other datasets by `gen-policy select`, with their scores.',
     ancestorTable('Parent', parents),

@@ -61,6 +61,17 @@ export class MoveColumns {
     return top;
   }
 
+  /** Of a row's policy, in nats. */
+  entropy(row: number): number {
+    const probabilities = this.field('policy_probability');
+    let sum = 0;
+    for (let place = this.start(row), end = this.end(row); place < end; place++) {
+      const probability = probabilities[place] as number;
+      if (probability > 0) sum -= probability * Math.log(probability);
+    }
+    return sum;
+  }
+
   /** The place of a row's move of rank 1, or of its first where there are no ranks. The row has a move. */
   firstRanked(row: number): number {
     return this.start(row) + Math.max(0, this.field('rank').subarray(this.start(row), this.end(row)).indexOf(1));

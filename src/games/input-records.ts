@@ -1,7 +1,7 @@
 // The names and hashes by which a plan or a manifest says what was read.
 
 import { basename, join, relative, resolve, sep } from 'node:path';
-import { sha256, sha256OfFile } from '../io/hash.js';
+import { sha256OfFile, sha256OfListing } from '../io/hash.js';
 import { STDIN } from '../io/text-file.js';
 import { type DatasetManifest, MANIFEST_FILE } from '../store/manifest.js';
 import { type Ancestor, firstSources, type InputRecord } from '../store/provenance.js';
@@ -40,6 +40,6 @@ export async function recordFiles(
   const name = nameOf(given);
   if (hashed.length <= MOST_LISTED)
     return hashed.map((one) => ({ ...one, file: one.file ? `${name}/${one.file}` : name }));
-  const listing = hashed.map((one) => `${one.sha256}  ${one.file}\n`).join('');
-  return [{ file: name, sha256: hashed.every((one) => one.sha256) ? sha256(listing) : null, files: hashed.length }];
+  const whole = hashed.flatMap(({ file, sha256 }) => (sha256 ? { file, sha256 } : []));
+  return [{ file: name, sha256: whole.length === hashed.length ? sha256OfListing(whole) : null, files: hashed.length }];
 }

@@ -14,6 +14,11 @@ export async function sha256OfFile(path: string, signal?: AbortSignal): Promise<
   return digest.digest('hex');
 }
 
+/** The hash of what `sha256sum` prints for these files. */
+export function sha256OfListing(files: readonly { file: string; sha256: string }[]): string {
+  return sha256(files.map((one) => `${one.sha256}  ${one.file}\n`).join(''));
+}
+
 /** One line of JSON behind its own checksum. */
 export function seal(value: unknown): string {
   const json = JSON.stringify(value);

@@ -1,7 +1,7 @@
 import { relative, sep } from 'node:path';
 import { RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
-import { sha256, sha256OfFile } from '../io/hash.js';
+import { sha256OfFile, sha256OfListing } from '../io/hash.js';
 
 interface Seen {
   stamp: string | undefined;
@@ -28,10 +28,10 @@ export class Fingerprint {
 
   /** Of a file, its own hash. Of a folder, the hash of what `sha256sum` prints for its shards. */
   get sha256(): string {
-    const lines = Array.from(this.files, ([path, seen]) => {
-      return `${seen.sha256}  ${relative(this.root, path).replaceAll(sep, '/')}\n`;
+    const shards = Array.from(this.files, ([path, { sha256 }]) => {
+      return { file: relative(this.root, path).replaceAll(sep, '/'), sha256 };
     });
-    return this.files.get(this.root)?.sha256 ?? sha256(lines.join(''));
+    return this.files.get(this.root)?.sha256 ?? sha256OfListing(shards);
   }
 
   async assertUnchanged(paths: Iterable<string> = this.files.keys()): Promise<void> {

@@ -1,6 +1,6 @@
 import { withoutClocks } from '../chess/position.js';
 import { type Cell, type Column, INT32, listOf, STRING } from '../io/columns.js';
-import { fractionOf } from '../random.js';
+import { hashNumber } from '../random.js';
 
 export type PlanFields = {
   fen: string;
@@ -69,7 +69,7 @@ export interface Candidate {
 
 /** A 52-bit hash of the position without its clocks. Where repeats are kept, it is of the whole FEN within its `owner`. */
 export function rowKey(fen: string, owner: string | undefined): number {
-  return fractionOf(owner === undefined ? withoutClocks(fen) : `${owner} ${fen}`) * 2 ** 52;
+  return hashNumber(owner === undefined ? withoutClocks(fen) : `${owner} ${fen}`);
 }
 
 /** Undefined for an id that is not one of ours. */

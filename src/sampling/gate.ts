@@ -3,11 +3,11 @@
 import { positionKey } from '../chess/position-key.js';
 import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
-import { fractionOf } from '../random.js';
+import { hashNumber } from '../random.js';
 import { type Candidate, FEN, GAME, gameNumber, rowKey, SPLIT } from './candidate.js';
 import type { Picking } from './pick-thread.js';
 
-const idKey = (id: Cell | undefined): number => fractionOf(String(id)) * 2 ** 52;
+const idKey = (id: Cell | undefined): number => hashNumber(String(id));
 
 export class Gate {
   /** Rows that `--exclude` turned away: of those that were offered, and of those that were to be kept. */

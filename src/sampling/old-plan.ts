@@ -1,19 +1,18 @@
 // The plan or dataset of `--keep`, as rows with their splits.
 
 import type { Splitting } from '../chess/splits.js';
-import { type JobContext, SILENT } from '../context.js';
+import type { JobContext } from '../context.js';
 import { planColumnsOf, readPlanRows } from '../dataset/plan-rows.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import { recordDataset } from '../games/input-records.js';
 import type { Column } from '../io/columns.js';
 import type { RowRange } from '../io/ranges.js';
-import { checkPlan, readCheckedRows } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
+import { readCheckedRows } from '../plan/check.js';
 import { rangeOf } from '../store/manifest.js';
 import { asDataset, openFolder } from '../store/open.js';
 import { type Ancestor, firstSources, type InputRecord, type Sampling } from '../store/provenance.js';
-import { describeList } from './position-list.js';
+import { openList } from './position-list.js';
 
 export interface OldPlan {
   path: string;
@@ -36,10 +35,7 @@ async function openPlanFile(
   splitting: Splitting,
   context: JobContext,
 ): Promise<OldPlan> {
-  const { log, signal } = context;
-  const plan = await Plan.open(path, { chess960, isSource: true }, signal);
-  const check = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
-  describeList(plan, check, log);
+  const { plan, check } = await openList({ path }, chess960, context);
   const { file, sha256, sampling, extraColumns } = plan;
   return {
     path,

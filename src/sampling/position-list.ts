@@ -25,7 +25,7 @@ export interface Lists {
   own: OwnColumns;
 }
 
-export function describeList(plan: Plan, { invalidRows, firstInvalid, droppedRights }: PlanCheck, log: Log): void {
+function describeList(plan: Plan, { invalidRows, firstInvalid, droppedRights }: PlanCheck, log: Log): void {
   if (invalidRows)
     log.warn(
       `${plural(invalidRows, 'invalid row')} left out:\n${listRejections(plan, firstInvalid.slice(0, 3), invalidRows)}`,
@@ -36,6 +36,18 @@ export function describeList(plan: Plan, { invalidRows, firstInvalid, droppedRig
   const names = plan.extraColumns.map(({ name }) => bareName(name));
   if (!names.includes('puzzleid') && names.some((name) => MOVE_COLUMNS.includes(name)))
     log.note(`${plan.path} is read as positions. ${TO_READ_AS_GAMES}`);
+}
+
+/** Opens and checks a list, and says what is wrong with its rows. */
+export async function openList(
+  { path, member }: Pick<SourceFile, 'path' | 'member'>,
+  chess960: boolean,
+  { log, signal }: JobContext,
+): Promise<{ plan: Plan; check: PlanCheck }> {
+  const plan = await Plan.open(path, { chess960, member, isSource: true }, signal);
+  const check = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
+  describeList(plan, check, log);
+  return { plan, check };
 }
 
 /** Turns a list's rows into candidates. The rows of an old plan pass every filter, and keep their values. */
@@ -103,15 +115,15 @@ export function candidateMaker(
 
 /** Makes a candidate of every valid row of a plan. Game filters and the limit per game do not apply. */
 export async function* listCandidates(
-  { path, member }: SourceFile,
+  file: SourceFile,
   category: string | undefined,
   picking: Picking,
   { counts, own }: Lists,
-  { log, signal }: JobContext,
+  context: JobContext,
 ): AsyncGenerator<Candidate[]> {
-  const plan = await Plan.open(path, { chess960: picking.filters.chess960 === true, member, isSource: true }, signal);
-  const check = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
-  describeList(plan, check, log);
+  const { path } = file;
+  const { log, signal } = context;
+  const { plan, check } = await openList(file, picking.filters.chess960 === true, context);
   const { has, candidateOf } = candidateMaker(plan, { category, rowsBefore: counts.positions_read }, picking, own, log);
   counts.positions_read += plan.rows;
   counts.positions_invalid += check.invalidRows;

@@ -68,6 +68,13 @@ export type Ancestor = z.infer<typeof ancestorSchema>;
 export type Sampling = z.infer<typeof samplingSchema>;
 export type Selecting = z.infer<typeof selectionSchema>;
 
+/** The reasons that cost any rows, in order. */
+export function leftOutCounts(leftOut: Selecting['left_out']): { reason: string; meaning: string; count: number }[] {
+  return Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
+    leftOut[reason] ? { reason, meaning, count: leftOut[reason] } : [],
+  );
+}
+
 export interface Provenance {
   sampling?: Sampling | undefined;
   selection?: Selecting | undefined;

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import { ENGINES, label, newFile, positions, rowsOf, run, runJson } from '../support/index.js';
 import { ratedPlan } from '../support/rated-plan.js';
 
@@ -21,9 +20,7 @@ it('has a dataset whose budget follows the legal moves', async () => {
   const [{ fen, legal_moves, teacher_moves }] = rows;
   const fixed = await runJson(['show', fen, ...ENGINE, '--multipv', 'all', '--nodes', 50 * legal_moves.length]);
   expect(fixed.teacher_moves).toEqual(teacher_moves);
-  expect(readFileSync(join(folder, 'README.md'), 'utf8')).toMatch(
-    /50 nodes per legal move[\s\S]*--nodes-per-move 50\s/,
-  );
+  expect(cardOf(folder)).toMatch(/50 nodes per legal move[\s\S]*--nodes-per-move 50\s/);
   await run(['show', fen, '--nodes', 5, '--nodes-per-move', 5], { code: 2 });
 });
 

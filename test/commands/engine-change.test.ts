@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import { fens, job } from '../support/disturbed-run.js';
 import {
   checkpointsIn,
@@ -26,7 +26,7 @@ it('is refused unless allowed, and then rows and card say so', async () => {
   await run([...work.args, '--allow-engine-change'], { fake: { salt: 1 } });
   const rows = await rowsOf(work.folder);
   expect(rows.filter((row) => row.engine_id !== rows[0].engine_id).map((row) => row.plan_index)).toEqual([42]);
-  expect(readFileSync(join(work.folder, 'README.md'), 'utf8')).toContain('2 different engines');
+  expect(cardOf(work.folder)).toContain('2 different engines');
   await run(['verify', work.folder, '--replay', 60, ...FAKE]);
 });
 

@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import { hashOf, label, manifestOf, newFile, newPath, QUICK, rowsOf, run, tableOf } from '../support/index.js';
 import { AWKWARD, moveOf } from '../support/vocabulary.js';
 
@@ -42,7 +43,7 @@ it("keeps every row's policy, under a manifest that verify checks", async () => 
     license: 'cc0-1.0',
     parent: { manifest_sha256: hashOf(join(folder, 'manifest.json')) },
   });
-  expect(readFileSync(join(output, 'README.md'), 'utf8')).toContain('path: "data/test-*.parquet"');
+  expect(cardOf(output)).toContain('path: "data/test-*.parquet"');
   await run(['verify', output]);
   await run(['verify', output, '--replay', 1], { code: 2 });
   expect((await run(['stats', output], { code: 2 })).stderr).toMatch(/holds an export/);

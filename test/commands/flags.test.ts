@@ -1,7 +1,6 @@
 // No flag is ignored in silence.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import { ENGINES, FAKE, fixture, label, manifestOf, newFile, newPath, positions, run } from '../support/index.js';
 
 const fens = positions(4);
@@ -64,7 +63,6 @@ it.each([
 });
 
 it('records no shares as used when the plan gave every split', async () => {
-  const cardOf = (folder) => readFileSync(join(folder, 'README.md'), 'utf8');
   const [given, hashed] = [await label(splitPlan('train', 'test'), FAKE), await label(splitPlan('train', ''), FAKE)];
   expect([given, hashed].map((folder) => manifestOf(folder).splits_from_plan)).toEqual([true, undefined]);
   expect([given, hashed].map((folder) => cardOf(folder).includes('--splits 96,2,2'))).toEqual([false, true]);

@@ -1,6 +1,7 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import {
   FAKE,
   label,
@@ -86,12 +87,11 @@ it('passes columns through, also when a dataset serves as the plan, and keeps th
   const second = await label(first, FAKE);
   const extras = Object.fromEntries((await rowsOf(second)).map((row) => [row.fen, row.extras]));
   expect(positions(4).map((fen) => extras[fen])).toEqual([0, 1, 2, 3].map((n) => ['<b>|x', [{ n }]]));
-  expect(readFileSync(join(second, 'README.md'), 'utf8')).not.toMatch(/<b>|\|x/);
+  expect(cardOf(second)).not.toMatch(/<b>|\|x/);
 });
 
 it("changes the card's configs when the rows change, so that `datasets` does not load stale ones", async () => {
-  const configsOf = async (salt) =>
-    readFileSync(join(await label(plan, FAKE, { fake: { salt } }), 'README.md'), 'utf8').split('---')[1];
+  const configsOf = async (salt) => cardOf(await label(plan, FAKE, { fake: { salt } })).split('---')[1];
   expect(await configsOf(1)).not.toBe(await configsOf(2));
 });
 

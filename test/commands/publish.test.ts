@@ -2,6 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { afterEach, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
+import { cardOf } from '../support/card.js';
 import { certificate } from '../support/certificate.js';
 import { StandInHub, TOKEN } from '../support/hub.js';
 import { copyOf, FAKE, fixture, label, manifestOf, newFile, newPath, positions, run } from '../support/index.js';
@@ -106,7 +107,7 @@ it('sets the licence on a new branch, and changes nothing in a dry run', async (
     /^---\nlicense: "cc0-1.0"\ntags:[\s\S]*offered under `cc0-1.0`/,
   );
   expect(remote().size).toBe(1);
-  expect(readFileSync(join(few, 'README.md'), 'utf8')).not.toMatch(/^license:/m);
+  expect(cardOf(few)).not.toMatch(/^license:/m);
 });
 
 it.each([

@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { cardOf } from '../support/card.js';
 import {
   copyOf,
   FAKE,
@@ -43,7 +44,7 @@ it('keeps an edited card when it remakes the list of rejected rows', async () =>
   appendFileSync(join(folder, 'README.md'), 'My own words.');
   rmSync(join(folder, 'rejected.jsonl'));
   expect(await runJson(['repair', folder, '--input-plan', plan])).toMatchObject({ remade: ['rejected.jsonl'] });
-  expect(readFileSync(join(folder, 'README.md'), 'utf8')).toContain('My own words.');
+  expect(cardOf(folder)).toContain('My own words.');
   expect(await faultsOf(folder)).toBe('');
 });
 

@@ -1,7 +1,7 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { regenerate } from '../support/card.js';
+import { cardOf, regenerate } from '../support/card.js';
 import {
   copyOf,
   ENGINES,
@@ -60,6 +60,6 @@ it("keeps the first change when another tool's data is retargeted twice", async 
   ]) {
     const twice = await retarget(once, ...second);
     expect(shardHashes(twice)).toEqual(shardHashes(await retarget(source, ...first, ...second)));
-    expect(readFileSync(join(twice, 'README.md'), 'utf8')).toContain('license: "mit"');
+    expect(cardOf(twice)).toContain('license: "mit"');
   }
 });

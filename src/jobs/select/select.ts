@@ -8,7 +8,7 @@ import { InputError, must } from '../../errors.js';
 import { readPositionSet } from '../../games/position-set.js';
 import { sha256 } from '../../io/hash.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
-import { type Selecting, selectionSchema } from '../../store/provenance.js';
+import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
 import { type Choice, type Choosing, chooseRows } from './choose.js';
@@ -63,9 +63,7 @@ async function choose(
   const exclusion = exclude.length ? await readPositionSet(exclude, chess960, context) : undefined;
   const choice = await chooseRows(parents, options, exclusion?.keys, context);
   if (!choice.rows) {
-    const counts = Object.entries(choice.leftOut).flatMap(([reason, count]) =>
-      count ? `${reason} ${formatCount(count)}` : [],
-    );
+    const counts = leftOutCounts(choice.leftOut).map(({ reason, count }) => `${reason} ${formatCount(count)}`);
     throw new InputError(
       `no row is left (left out: ${counts.join(', ') || 'none'}), so nothing was written. Loosen the filters.`,
     );

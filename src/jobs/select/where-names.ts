@@ -21,24 +21,21 @@ export interface Name {
 /** The fields of `teacher_moves` that the derived names need. */
 export const DERIVED_FROM = ['policy_probability', 'mate_distance'];
 
-const ofRow = (moves: MoveColumns, row: number, field: 'policy_probability' | 'mate_distance'): Float64Array =>
-  moves.field(field).subarray(moves.start(row), moves.end(row));
+type Figure = (moves: MoveColumns, row: number) => Cell;
 
-function entropy(probabilities: Float64Array): number {
-  let sum = 0;
-  for (const probability of probabilities) if (probability > 0) sum -= probability * Math.log(probability);
-  return sum;
+const matesOf = (moves: MoveColumns, row: number): Float64Array =>
+  moves.field('mate_distance').subarray(moves.start(row), moves.end(row));
+
+/** A row without moves has no policy. */
+function ofPolicy(figure: Figure): Figure {
+  return (moves, row) => (moves.end(row) > moves.start(row) ? figure(moves, row) : null);
 }
 
-function ofPolicy(figure: (probabilities: Float64Array) => number): (moves: MoveColumns, row: number) => Cell {
-  return (moves, row) => (moves.end(row) > moves.start(row) ? figure(ofRow(moves, row, 'policy_probability')) : null);
-}
-
-const DERIVED: Record<string, [Kind, (moves: MoveColumns, row: number) => Cell]> = {
-  entropy: ['number', ofPolicy(entropy)],
-  top_probability: ['number', ofPolicy((probabilities) => probabilities.reduce((a, b) => Math.max(a, b)))],
-  has_mate: ['boolean', (moves, row) => ofRow(moves, row, 'mate_distance').some((mate) => mate > 0)],
-  has_mate_score: ['boolean', (moves, row) => ofRow(moves, row, 'mate_distance').some(Boolean)],
+const DERIVED: Record<string, [Kind, Figure]> = {
+  entropy: ['number', ofPolicy((moves, row) => moves.entropy(row))],
+  top_probability: ['number', ofPolicy((moves, row) => must(moves.field('policy_probability')[moves.top(row)]))],
+  has_mate: ['boolean', (moves, row) => matesOf(moves, row).some((mate) => mate > 0)],
+  has_mate_score: ['boolean', (moves, row) => matesOf(moves, row).some(Boolean)],
 };
 
 function kindOf(type: ColumnType): Kind {
