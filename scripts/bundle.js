@@ -16,6 +16,7 @@ const THREADS = [
   'jobs/select/write-thread.ts',
   'jobs/tokenize/thread.ts',
   'jobs/verify/thread.ts',
+  'players/model/thread.ts',
 ];
 /** These are made of many small modules, which every thread would otherwise load one by one. */
 const INLINED = ['apache-arrow', 'chessops', 'p-queue', 'zod'];

@@ -16,9 +16,9 @@ export const LAYERS = [
     'cluster/': 'The queue, and which part of a job array this is',
     'publish/': 'Uploading to the Hub',
   },
+  { 'analysis/': 'Statistics, calibration, the measures of a prediction, and Elo' },
   {
-    'analysis/': 'Statistics and calibration',
-    'players/': 'Move vocabularies',
+    'players/': 'What chooses moves: models, with their encodings and vocabularies, engines and the teacher',
     'run/': 'Plan to checkpoints to dataset',
     'sampling/': 'Choosing positions from games, lists and self-play',
   },

@@ -23,3 +23,12 @@ export function drawIndex(weights: readonly number[], fraction: number): number 
   }
   return weights.length - 1;
 }
+
+/** The numbers of `wanted` rows, drawn evenly from all. */
+export function drawRows(rows: number, wanted: number, seed: string): Set<number> {
+  const random = seededRandom(seed);
+  const drawn = new Set<number>();
+  for (let row = 0; row < rows && drawn.size < wanted; row++)
+    if (random() * (rows - row) < wanted - drawn.size) drawn.add(row);
+  return drawn;
+}

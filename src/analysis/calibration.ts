@@ -5,9 +5,10 @@ import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
 import { KeySpill } from '../io/spill.js';
 import { type PolicySettings, policyValues } from '../recipe/policy.js';
+import { ClusteredMean } from './clustered-mean.js';
 import { expectedLosses, LossCurve } from './loss-curve.js';
 
-const BAND_WIDTH = 200;
+export const RATING_BAND = 200;
 /** A band with fewer of either is marked thin, since even its standard error is unreliable. */
 export const LEAST = { positions: 200, games: 30 };
 export const SHALLOW_DEPTH = 5;
@@ -42,54 +43,27 @@ export interface Calibration {
   bands: Band[];
 }
 
-/** A mean whose standard error takes games, not positions, as the independent draws. */
-class GameMean {
-  private games = 0;
-  private positions = 0;
-  private total = 0;
-  private readonly products = { totals: 0, mixed: 0, counts: 0 };
-
-  addGame(losses: readonly number[]): void {
-    const total = losses.reduce((sum, loss) => sum + loss, 0) / LOSS_UNITS;
-    this.games++;
-    this.positions += losses.length;
-    this.total += total;
-    this.products.totals += total ** 2;
-    this.products.mixed += total * losses.length;
-    this.products.counts += losses.length ** 2;
-  }
-
-  result(): HumanPlay {
-    const { games, positions, products } = this;
-    const mean = this.total / positions;
-    // The sum over games of (total - count * mean)^2.
-    const scatter = Math.max(0, products.totals - 2 * mean * products.mixed + mean ** 2 * products.counts);
-    return {
-      positions,
-      games,
-      human_loss: positions ? mean : null,
-      human_loss_se: games > 1 ? Math.sqrt((scatter * games) / (games - 1)) / positions : null,
-    };
-  }
+function humanPlay({ count, clusters, mean, standardError }: ClusteredMean): HumanPlay {
+  return { positions: count, games: clusters, human_loss: mean, human_loss_se: standardError };
 }
 
 class BandTally {
   agreements = 0;
-  readonly all = new GameMean();
-  readonly train = { humans: new GameMean(), policy: new LossCurve() };
-  readonly heldOut = { humans: new GameMean(), policy: new LossCurve() };
+  readonly all = new ClusteredMean();
+  readonly train = { humans: new ClusteredMean(), policy: new LossCurve() };
+  readonly heldOut = { humans: new ClusteredMean(), policy: new LossCurve() };
 
   result(minElo: number): Band {
-    const all = this.all.result();
-    const target = this.train.humans.result().human_loss;
+    const all = humanPlay(this.all);
+    const target = this.train.humans.mean;
     const temperature = target === null ? null : this.train.policy.temperatureFor(target);
     const side = ({ humans, policy }: BandTally['train']): Band['train'] => ({
-      ...humans.result(),
+      ...humanPlay(humans),
       policy_loss: temperature === null ? null : policy.lossAt(temperature),
     });
     return {
       min_elo: minElo,
-      max_elo: minElo + BAND_WIDTH - 1,
+      max_elo: minElo + RATING_BAND - 1,
       ...all,
       thin: all.positions < LEAST.positions || all.games < LEAST.games,
       top_move_agreement: this.agreements / all.positions,
@@ -135,7 +109,7 @@ export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFin
     const losses = chances.map((chance) => 100 * (best - chance));
     const values = policyValues(scored, policy);
     return {
-      band: Math.floor(rating / BAND_WIDTH),
+      band: Math.floor(rating / RATING_BAND),
       game: must(batch.game[at]),
       isHeldOut: batch.split[at] !== 'train',
       isTopMove: values[place] === Math.max(...values),
@@ -172,15 +146,16 @@ export class CalibrationTally {
   async result(signal: AbortSignal): Promise<Calibration> {
     await this.losses.forEachGroup(([tag = 0], losses) => {
       const band = must(this.bands.get(tag >> 1));
-      band.all.addGame(losses);
-      (tag % 2 ? band.heldOut : band.train).humans.addGame(losses);
+      const total = losses.reduce((sum, loss) => sum + loss, 0) / LOSS_UNITS;
+      band.all.addCluster(total, losses.length);
+      (tag % 2 ? band.heldOut : band.train).humans.addCluster(total, losses.length);
     }, signal);
     const { positions, skipped, shallow } = this.counts;
     return {
       positions,
       skipped_rows: skipped,
       shallow_share: shallow / (positions || 1),
-      bands: [...this.bands].sort((a, b) => a[0] - b[0]).map(([number, band]) => band.result(number * BAND_WIDTH)),
+      bands: [...this.bands].sort((a, b) => a[0] - b[0]).map(([number, band]) => band.result(number * RATING_BAND)),
     };
   }
 

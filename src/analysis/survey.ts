@@ -17,14 +17,14 @@ export interface Wanted {
   play?: boolean;
   /** Gets the key of every row's position. */
   overlap?: OverlapTally | undefined;
-  /** Asked of every row in turn: whether it belongs to the sample. */
-  drawNext?(): boolean;
+  /** The rows of the sample, by their numbers in the folder. */
+  drawn?: ReadonlySet<number>;
 }
 
 /** What was not wanted comes back as for a folder without rows. */
 export async function survey(
   { shards, rows, policy, manifest }: ScoredFolder,
-  { labels = false, play: withPlay = false, overlap, drawNext }: Wanted,
+  { labels = false, play: withPlay = false, overlap, drawn }: Wanted,
   workers: number | undefined,
   context: JobContext,
 ): Promise<{ stats: Stats; calibration: Calibration; sample: SampledRow[] }> {
@@ -34,13 +34,14 @@ export async function survey(
     for (const file of shards) {
       const { split, rowsBefore } = file;
       for (const slice of shardSlices(file, undefined)) {
-        const drawn = new Set<number>();
-        for (let at = 0; drawNext && at < slice.to - slice.from; at++) if (drawNext()) drawn.add(slice.firstRow + at);
-        yield { ...slice, shard: { split, rowsBefore, drawn } };
+        const own = new Set<number>();
+        const end = slice.firstRow + slice.to - slice.from;
+        for (let row = slice.firstRow; drawn && row < end; row++) if (drawn.has(rowsBefore + row)) own.add(row);
+        yield { ...slice, shard: { split, rowsBefore, drawn: own } };
       }
     }
   }
-  const selection = scoredSelection({ play: withPlay, bounds: Boolean(drawNext), ranks: !manifest });
+  const selection = scoredSelection({ play: withPlay, bounds: Boolean(drawn), ranks: !manifest });
   const settings = {
     labels,
     play: withPlay,

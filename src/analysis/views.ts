@@ -19,10 +19,19 @@ export interface MoveView {
   probability: number;
 }
 
+/** What a model makes of a position, beside the teacher. */
+export interface ModelView {
+  policy: Record<string, number>;
+  kl: number;
+  /** Its top move is the teacher's. */
+  agrees: boolean;
+}
+
 export interface PositionView {
   fen: string;
   caption: string;
   moves: MoveView[];
+  model?: ModelView | undefined;
 }
 
 const BOUND_SIGNS: Record<string, string> = { lower: '≥', upper: '≤' };

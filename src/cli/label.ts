@@ -76,7 +76,7 @@ async function label(inputPlan: string, flags: LabelFlags, args: string[], conte
     (await import('../cluster/coordinator.js')).openQueue(must(url), options, context);
   const options: RunOptions = {
     ...flags,
-    ...(await recipeOf(flags)),
+    ...(await recipeOf(flags, context.log)),
     inputPlan,
     output: flags.output ?? defaultOutput(inputPlan, part),
     part,

@@ -1,9 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import { hasCode } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
+import { addAudit } from './audit.js';
 import { addCalibrate } from './calibrate.js';
+import { addEvaluate } from './evaluate.js';
 import { addExport } from './export.js';
 import { addLabelling } from './label.js';
+import { addMatch } from './match.js';
 import { addMerge } from './merge.js';
 import { addPlan } from './plan.js';
 import { addPublish } from './publish.js';
@@ -17,6 +20,7 @@ import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
 import { addStats } from './stats.js';
 import { addStatus } from './status.js';
 import { addTokenize } from './tokenize.js';
+import { addUci } from './uci.js';
 import { addVerify } from './verify.js';
 import { addWorker } from './worker.js';
 
@@ -43,11 +47,15 @@ export function makeProgram(session: Session): Command {
     addShow,
     addStats,
     addReport,
+    addAudit,
     addSelect,
     addRetarget,
     addExport,
     addTokenize,
     addCalibrate,
+    addEvaluate,
+    addUci,
+    addMatch,
     addPublish,
     addMerge,
     addWorker,

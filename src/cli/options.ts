@@ -2,10 +2,18 @@
 
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
+import type { Log } from '../context.js';
 import { parseEngineOptions } from '../labeller/engine-options.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { LiveOption } from '../labeller/usable-options.js';
-import { DEFAULT_RECIPE, makeRecipe, type Recipe, type RecipeChoices, recipeSchema } from '../recipe/recipe.js';
+import {
+  DEFAULT_RECIPE,
+  makeRecipe,
+  PRESETS,
+  type Recipe,
+  type RecipeChoices,
+  recipeSchema,
+} from '../recipe/recipe.js';
 import { LICENSE_ID } from '../store/manifest.js';
 
 export interface EngineFlags extends EngineChoice {
@@ -30,17 +38,25 @@ export const REPAIRS = {
   preferMates: 'put a faster mate above a slower one and above any centipawn score',
 };
 
+export function presetOption(): Option {
+  const meanings = Object.entries(PRESETS).map(
+    ([name, { nodes, multipv }]) => `${name} is --multipv ${multipv} --nodes ${nodes}`,
+  );
+  return new Option('--preset <name>', `${meanings.join(', ')}; other flags override it`).choices(Object.keys(PRESETS));
+}
+
 export function addRecipeOptions(command: Command): Command {
   const defaults = DEFAULT_RECIPE;
   return command
     .optionsGroup('Recipe:')
-    .option('--nodes <n>', 'node budget of the root search', wholeNumber(1, 1e12), defaults.nodes)
+    .addOption(presetOption())
+    .option('--nodes <n>', `node budget of the root search (default: ${defaults.nodes})`, wholeNumber(1, 1e12))
     .addOption(
       new Option('--nodes-per-move <n>', 'a budget of this many nodes per legal move, in place of --nodes')
         .argParser(wholeNumber(1, 1e9))
         .conflicts('nodes'),
     )
-    .option('--multipv <n>', 'lines to search, or "all" for every legal move', lineCount, defaults.multipv)
+    .option('--multipv <n>', `lines to search, or "all" for every legal move (default: ${defaults.multipv})`, lineCount)
     .option('--temperature <t>', 'softmax temperature', positiveNumber, defaults.temperature)
     .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale)', positiveNumber, defaults.cp_scale)
     .option('--cap-unsearched', REPAIRS.capUnsearched)
@@ -60,13 +76,17 @@ export function addRecipeOptions(command: Command): Command {
     .option('--chess960', 'positions are Chess960; castling is spelled king takes rook');
 }
 
+export function stockfishOption(): Option {
+  return new Option(
+    '--stockfish <path>',
+    'a Stockfish, or "bundled" (default: STOCKFISH_PATH, else an installed one, else bundled)',
+  );
+}
+
 export function addEngineOptions(command: Command, workers = 'engine processes'): Command {
   return command
     .optionsGroup('Engine:')
-    .option(
-      '--stockfish <path>',
-      'a Stockfish, or "bundled" (default: STOCKFISH_PATH, else an installed one, else bundled)',
-    )
+    .addOption(stockfishOption())
     .option(
       '--workers <n>',
       `${workers}; never changes the result (default: from cores and memory)`,
@@ -82,6 +102,19 @@ export function addEngineOptions(command: Command, workers = 'engine processes')
       'when to retry a search on a fresh engine (default: from --nodes)',
       positiveNumber,
     );
+}
+
+/** For an engine that chooses one move. */
+export function addSearchOptions(command: Command): Command {
+  return command
+    .optionsGroup('Engines:')
+    .option('--nodes <n>', 'nodes for each move', wholeNumber(1, 1e12), DEFAULT_RECIPE.nodes)
+    .addOption(
+      new Option('--movetime <ms>', 'time for each move, in place of --nodes; results then vary from run to run')
+        .argParser(wholeNumber(1, 1e9))
+        .conflicts('nodes'),
+    )
+    .option('--engine-timeout <seconds>', 'when a search counts as stalled (default: from its limit)', positiveNumber);
 }
 
 export function addSplitOptions(command: Command): Command {
@@ -109,7 +142,8 @@ export function splittingOf(flags: SplitFlags): Splitting {
   return { splits: flags.splits, split_seed: flags.splitSeed };
 }
 
-export async function recipeOf(flags: RecipeFlags): Promise<{ recipe: Recipe; engineOptions: LiveOption[] }> {
+export async function recipeOf(flags: RecipeFlags, log: Log): Promise<{ recipe: Recipe; engineOptions: LiveOption[] }> {
+  if (flags.multipv && (flags.nodes ?? flags.nodesPerMove)) log.noEffect(['--preset'], 'when flags override all of it');
   const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
   return { recipe: makeRecipe(flags, recorded), engineOptions: live };
 }
@@ -118,10 +152,22 @@ export interface WorkerFlags {
   workers?: number;
 }
 
-export function workersOption(): Option {
-  return new Option('--workers <n>', 'threads; never changes the result (default: from cores)').argParser(
+export function workersOption(workers = 'threads'): Option {
+  return new Option('--workers <n>', `${workers}; never changes the result (default: from cores)`).argParser(
     wholeNumber(1, 1024),
   );
+}
+
+export function worstOption(rows: number): Option {
+  return new Option('--worst <n>', 'list this many of the worst rows').argParser(wholeNumber(0, 10_000)).default(rows);
+}
+
+/** For choosing moves, where 0 has a meaning. */
+export function temperatureOption(meaning: string): Option {
+  return new Option('--temperature <t>', `${meaning}; 0 plays the top move`).default(0).argParser((text) => {
+    if (text.trim() && Number.isFinite(Number(text)) && Number(text) >= 0) return Number(text);
+    throw new InvalidArgumentError('Give a number from 0 up.');
+  });
 }
 
 /** `verb` begins the help, as in "leave out". */

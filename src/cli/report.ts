@@ -12,17 +12,20 @@ export function addReport(program: Command, session: Session): void {
     .option('--output <file>', 'the page to write', 'report.html')
     .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
     .option('--seed <n>', 'which positions', wholeNumber(0), 0)
+    .option('--model <file>', "show this ONNX model's policy beside the teacher's")
     .addOption(workersOption());
-  addCommonOptions(command, ['gen-policy report output/sample --output report.html']).action(
-    (folder: string, flags: CommonFlags & ReportOptions) =>
-      session.run(flags, async (context) => {
-        if (!flags.positions) context.log.noEffect(['--seed'], 'with --positions 0');
-        const { writeReport } = await import('../jobs/report.js');
-        const { rows } = await writeReport(folder, flags, context);
-        return {
-          json: { output: flags.output, rows },
-          text: `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`,
-        };
-      }),
+  addCommonOptions(command, [
+    'gen-policy report output/sample --output report.html',
+    'gen-policy report output/sample --model student.onnx',
+  ]).action((folder: string, flags: CommonFlags & ReportOptions) =>
+    session.run(flags, async (context) => {
+      if (!flags.positions) context.log.noEffect(['--seed', '--model'], 'with --positions 0');
+      const { writeReport } = await import('../jobs/report.js');
+      const { rows } = await writeReport(folder, flags, context);
+      return {
+        json: { output: flags.output, rows },
+        text: `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`,
+      };
+    }),
   );
 }

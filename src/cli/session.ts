@@ -84,13 +84,18 @@ export class Session {
     this.host.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
   }
 
-  /** Runs a command's job, and prints its result or its failure. `afterStop` says what an interruption leaves. */
-  async run(flags: CommonFlags, job: (context: JobContext) => Promise<Output>, afterStop?: string): Promise<void> {
+  /** Runs a command's job, and prints any result or its failure. `afterStop` says what an interruption leaves. */
+  async run(
+    flags: CommonFlags,
+    job: (context: JobContext) => Promise<Output | undefined>,
+    afterStop?: string,
+  ): Promise<void> {
     const terminal = new Terminal(this.host.stderr, flags.quiet === true, this.given);
     const signal = watchSignals(this.host, terminal);
     for (const warning of this.given.overridden()) terminal.warn(warning);
     try {
       const output = await job({ log: terminal, signal });
+      if (!output) return;
       if (flags.json) this.printJson(output.json);
       else this.host.stdout.write(`${output.text}\n`);
       this.exitCode = output.exitCode ?? 0;

@@ -6,7 +6,7 @@ import { type LabelFields, labelFields } from '../dataset/row.js';
 import { InputError, RunError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { checkTablebases } from '../labeller/engine-options.js';
-import { alignColumns, formatPercent, printable, quote } from '../text.js';
+import { alignColumns, formatCount, formatPercent, printable, quote } from '../text.js';
 import {
   addEngineOptions,
   addRecipeOptions,
@@ -69,7 +69,7 @@ function describeRow(row: LabelFields & { fen: string }, caption: string[]): str
 }
 
 async function showFen(text: string, flags: ShowFlags, context: JobContext): Promise<Output> {
-  const { recipe, engineOptions } = await recipeOf(flags);
+  const { recipe, engineOptions } = await recipeOf(flags, context.log);
   const position = parsePosition(text, recipe.chess960);
   if (!position.ok)
     throw new InputError(`${quote(text)} is neither a folder nor a legal position: ${position.reason}.`);
@@ -85,29 +85,41 @@ async function showFen(text: string, flags: ShowFlags, context: JobContext): Pro
   return { json: row, text: describeRow(row, []) };
 }
 
-async function show(target: string, flags: ShowFlags, context: JobContext): Promise<Output> {
-  if (flags.row === undefined && !statIfPresent(target.slice(0, 200))?.isDirectory())
-    return showFen(target, flags, context);
-  if (flags.row === undefined) throw new InputError(`say which row of ${target} to show, with --row N.`);
+async function showStored(folder: string, fen: string, flags: ShowFlags, context: JobContext): Promise<Output> {
+  if (Boolean(fen) === (flags.row !== undefined))
+    throw new InputError(`say which row of ${folder} to show, with either --row N or a FEN.`);
   context.log.noEffect(
     flagsAddedBy(addRecipeOptions, addEngineOptions),
-    'on a stored row; give its FEN to label it anew',
+    'on a stored row; give its FEN alone to label it anew',
   );
-  const { findRow } = await import('../dataset/reader.js');
-  const row = await findRow(target, flags.row);
-  return { json: row, text: describeRow(row, [`Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}`]) };
+  const { findPosition, findRow } = await import('../dataset/find-row.js');
+  const found = flags.row === undefined ? await findPosition(folder, fen, context) : { planIndex: flags.row, rows: 1 };
+  const row = await findRow(folder, found.planIndex);
+  const among = found.rows > 1 ? `; one of ${formatCount(found.rows)} rows with this position` : '';
+  const caption = `Row ${row.plan_index}, ${row.split}, game ${row.source_game_id}${among}`;
+  return { json: row, text: describeRow(row, [caption]) };
+}
+
+const isFolder = (text: string): boolean => statIfPresent(text.slice(0, 200))?.isDirectory() === true;
+
+/** A FEN without quotes comes as several words, and so may a folder's name. */
+function show(words: string[], flags: ShowFlags, context: JobContext): Promise<Output> {
+  const [first = '', ...rest] = words;
+  const all = words.join(' ');
+  if (rest.length && isFolder(first) && !isFolder(all)) return showStored(first, rest.join(' '), flags, context);
+  const isStored = flags.row !== undefined || isFolder(all);
+  return isStored ? showStored(all, '', flags, context) : showFen(all, flags, context);
 }
 
 export function addShow(program: Command, session: Session): void {
   const command = program
     .command('show')
     .description('print the board and the policy of one position')
-    .argument('<fen|dir...>', 'a FEN to label now, or a dataset folder')
+    .argument('<fen|dir...>', 'a FEN to label now; or a dataset folder, and a FEN to look up in it')
     .option('--row <n>', 'the plan_index of the stored row to show', wholeNumber(0));
   addCommonOptions(addEngineOptions(addRecipeOptions(command)), [
     'gen-policy show "6k1/5ppp/8/8/8/8/8/R3K3 w Q - 0 1"',
     'gen-policy show output/sample --row 7',
-  ]).action((words: string[], flags: ShowFlags) =>
-    session.run(flags, (context) => show(words.join(' '), flags, context)),
-  );
+    'gen-policy show output/sample "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq -"',
+  ]).action((words: string[], flags: ShowFlags) => session.run(flags, (context) => show(words, flags, context)));
 }

@@ -7,10 +7,9 @@ import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-r
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
 import { checkedPath } from '../store/check-files.js';
-import { type DatasetManifest, rangeOf, type Shard } from '../store/manifest.js';
-import { readDatasetManifest } from '../store/open.js';
+import type { DatasetManifest, Shard } from '../store/manifest.js';
 import { buildReader } from './builds.js';
-import { type DatasetRow, type Row, withNamedExtras } from './row.js';
+import type { Row } from './row.js';
 import { RowReader } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
 
@@ -109,35 +108,21 @@ export async function* readRows(
   }
 }
 
+/** The row groups of a shard that hold a chosen row. `isChosen` takes a row's number within the shard. */
+export function slicesWith({ groups }: ShardFile, isChosen: (row: number) => boolean): GroupSlice[] {
+  return [...slicesOf(groups)].filter(({ firstRow, to }) => {
+    for (let at = 0; at < to; at++) if (isChosen(firstRow + at)) return true;
+    return false;
+  });
+}
+
 /** The rows with these numbers within one of our shards, in its order. Row groups without any are not read. */
-export async function* readChosenRows({ path, groups }: ShardFile, numbers: ReadonlySet<number>): AsyncGenerator<Row> {
-  const chosenOf = (firstRow: number, length: number): number[] =>
-    Array.from({ length }, (_, at) => at).filter((at) => numbers.has(firstRow + at));
-  const slices = [...slicesOf(groups)].filter(({ firstRow, to }) => chosenOf(firstRow, to).length);
-  for await (const { firstRow, length, columns } of readBatches(path, undefined, slices)) {
-    const chosen = chosenOf(firstRow, length);
+export async function* readChosenRows(file: ShardFile, numbers: ReadonlySet<number>): AsyncGenerator<Row> {
+  const slices = slicesWith(file, (row) => numbers.has(row));
+  for await (const { firstRow, length, columns } of readBatches(file.path, undefined, slices)) {
+    const chosen = Array.from({ length }, (_, at) => at).filter((at) => numbers.has(firstRow + at));
     if (!chosen.length) continue;
     const reader = new RowReader(columns);
     for (const at of chosen) yield reader.row(at);
   }
-}
-
-/** The stored row with this `plan_index`, with its extra columns by name. */
-export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {
-  const manifest = await readDatasetManifest(folder);
-  for (const shard of manifest.shards.filter(
-    ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
-  )) {
-    const file = await openShard(folder, shard);
-    for await (const batch of readBatches(file.path, { columns: ['plan_index'] })) {
-      const at = cellsIn(batch, 'plan_index').indexOf(planIndex);
-      if (at < 0) continue;
-      for await (const row of readChosenRows(file, new Set([batch.firstRow + at])))
-        return withNamedExtras(row, manifest.extra_columns);
-    }
-  }
-  const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';
-  throw new InputError(
-    `${folder} has no row ${planIndex}. --row takes a plan_index, from ${rangeOf(manifest).first} to ${rangeOf(manifest).end - 1}${note}.`,
-  );
 }

@@ -11,8 +11,8 @@ import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import { NumberSet } from '../io/number-set.js';
+import { solutionColumn } from '../plan/formats/puzzles.js';
 import { Plan } from '../plan/plan.js';
-import { bareName } from '../plan/table.js';
 import { type DatasetManifest, isDataset } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import type { InputRecord } from '../store/provenance.js';
@@ -32,12 +32,6 @@ export interface PositionSet {
   /** Each one's `positionKey`. */
   keys: NumberSet;
   inputs: InputRecord[];
-}
-
-/** Where a puzzle's solution is among these columns, or -1 if they are not a puzzle's. */
-function solutionColumn(columns: readonly { name: string }[]): number {
-  const names = columns.map(({ name }) => bareName(name));
-  return names.includes('puzzleid') ? names.indexOf('moves') : -1;
 }
 
 type ListedRow = Pick<PlanRow, 'index' | 'fen' | 'extras'> & { line?: number | undefined };

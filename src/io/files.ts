@@ -76,11 +76,11 @@ export function assertWritable(folder: string): void {
 }
 
 /** Tests a file's first four bytes. A pipe is not looked at, since that would use up its bytes. */
-export async function startsWith(path: string, test: (head: string) => boolean): Promise<boolean> {
+export async function startsWith(path: string, test: (head: string) => boolean, bytes = 4): Promise<boolean> {
   if (!statIfPresent(path)?.isFile()) return false;
   const file = await open(path, 'r');
   try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(4), 0, 4, 0);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(bytes), 0, bytes, 0);
     return test(buffer.toString('latin1', 0, bytesRead));
   } finally {
     await file.close();

@@ -10,7 +10,7 @@ import { sha256, sha256OfFile } from '../io/hash.js';
 import type { Build } from '../recipe/build.js';
 import { printable } from '../text.js';
 import type { Engine, EngineOption } from '../uci/engine.js';
-import { DOWNLOAD_HINT, type EngineCommand, INSTALL_HINT } from '../uci/locate.js';
+import { DOWNLOAD_HINT, type EngineCommand } from '../uci/locate.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
 const PROBE = {
@@ -56,14 +56,23 @@ async function refuseBlindEngine(engine: Engine): Promise<void> {
 
 export interface ProbeResult {
   build: Build;
-  /** What to install, if this is a slow build for this CPU. */
+  /** What would give better labels for their cost, if anything would. */
   advice: string | undefined;
 }
 
-async function speedAdvice(engine: Engine, command: EngineCommand): Promise<string | undefined> {
-  if (command.wasm) return `WebAssembly is a slow build. For about twice the speed, ${INSTALL_HINT}.`;
-  const hasAvx2 = /\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '');
-  if (!hasAvx2 || !isStockfish(engine.greeting.name)) return undefined;
+/** Of the releases that were measured, the last whose labels are worse than the bundled engine's for the same CPU. */
+const LAST_OLD_STOCKFISH = 15;
+
+async function adviceOn(engine: Engine, command: EngineCommand): Promise<string | undefined> {
+  const { name } = engine.greeting;
+  if (command.wasm || !isStockfish(name)) return undefined;
+  if (Number(/^Stockfish (\d{1,2})\b/i.exec(name)?.[1]) <= LAST_OLD_STOCKFISH) {
+    return (
+      'This Stockfish is old. For about the cost of its default labels, `--stockfish bundled --preset fast` gives ' +
+      'ones nearer to a deep search. docs/recipe.md compares engines and budgets.'
+    );
+  }
+  if (!/\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '')) return undefined;
   const settings = /^Compilation settings.*/m.exec(await engine.compilerReport())?.[0];
   if (!settings || settings.includes('AVX')) return undefined;
   return `This build does not use the CPU's AVX2. For more speed, get an AVX2 build ${DOWNLOAD_HINT}.`;
@@ -97,5 +106,5 @@ export async function probeEngine(
     binary_sha256: await sha256OfFile(command.binary),
     platform: command.wasm ? 'wasm32' : `${process.platform}-${process.arch}`,
   };
-  return { build, advice: await speedAdvice(engine, command) };
+  return { build, advice: await adviceOn(engine, command) };
 }

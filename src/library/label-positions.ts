@@ -12,6 +12,7 @@ const AHEAD_PER_ENGINE = 32;
 
 /** Each means what the flag of the same name does, and has its default. */
 export interface LabelOptions extends PolicyOptions {
+  preset?: 'fast' | 'deep' | undefined;
   nodes?: number | undefined;
   nodesPerMove?: number | undefined;
   multipv?: number | 'all' | undefined;

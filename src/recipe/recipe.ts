@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../errors.js';
+import { quote } from '../text.js';
 import { type Budget, nodeBudget } from './budget.js';
 
 export const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
@@ -63,16 +64,24 @@ export const DEFAULT_RECIPE: Recipe = {
   engine_options: [],
 };
 
-const TYPICAL_LEGAL_MOVES = 32;
+/** Budgets by name. docs/recipe.md has what they cost and give. */
+export const PRESETS = {
+  fast: { nodes: 2000, multipv: 1 },
+  deep: { nodes: 100_000, multipv: 'all' },
+} as const;
+
+export const TYPICAL_LEGAL_MOVES = 32;
 
 /** A small hash, because clearing it before every position costs time. */
-function defaultHashMb(budget: Budget): number {
+export function defaultHashMb(budget: Budget): number {
   const nodes = nodeBudget(budget, TYPICAL_LEGAL_MOVES);
   return Math.min(1024, 2 ** Math.ceil(Math.log2(Math.max(1, nodes / 65_536))));
 }
 
 /** A recipe's keys as users give them. What is left out takes its default. */
 export interface RecipeChoices {
+  /** Gives `nodes` and `multipv` other defaults. */
+  preset?: keyof typeof PRESETS | undefined;
   nodes?: number | undefined;
   /** Takes the place of `nodes`. */
   nodesPerMove?: number | undefined;
@@ -90,11 +99,15 @@ export interface RecipeChoices {
 }
 
 export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption[] = []): Recipe {
-  const { nodes = DEFAULT_RECIPE.nodes, nodesPerMove = null } = choices;
+  const { preset } = choices;
+  if (preset !== undefined && !Object.hasOwn(PRESETS, preset))
+    throw new InputError(`there is no preset ${quote(String(preset))}. Choose ${Object.keys(PRESETS).join(' or ')}.`);
+  const defaults = preset ? PRESETS[preset] : DEFAULT_RECIPE;
+  const { nodes = defaults.nodes, multipv = defaults.multipv, nodesPerMove = null } = choices;
   const budget = { nodes: nodesPerMove === null ? nodes : null, nodes_per_move: nodesPerMove };
   const given = Object.entries({
     ...budget,
-    multipv: choices.multipv,
+    multipv,
     temperature: choices.temperature,
     cp_scale: choices.cpScale,
     pv_plies: choices.pvPlies,

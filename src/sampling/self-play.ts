@@ -1,8 +1,5 @@
-import { Chess } from 'chessops/chess';
-import { makeSanAndPlay } from 'chessops/san';
 import PQueue from 'p-queue';
-import { parseUciMove } from '../chess/moves.js';
-import { makePositionFen, withoutClocks } from '../chess/position.js';
+import { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, withProgress } from '../context.js';
 import { must, RunError } from '../errors.js';
 import type { GameBatch, TableGame } from '../games/batch.js';
@@ -22,12 +19,10 @@ const BATCH_GAMES = 256;
 
 async function playGame(pool: EnginePool, seed: number, index: number): Promise<TableGame> {
   const random = seededRandom(`${seed}:self-play:${index}`);
-  const chess = Chess.default();
-  const visits = new Map<string, number>();
+  let game = PlayedGame.standard();
   const sans: string[] = [];
-  let isDrawn = false;
-  while (!chess.isEnd() && !isDrawn && sans.length < MAX_PLIES) {
-    const fen = makePositionFen(chess);
+  while (!game.ending && sans.length < MAX_PLIES) {
+    const { fen } = game.position;
     const result = await pool.label({ fen });
     if (!result.ok) throw new RunError(`self-play stopped at ${fen}: ${result.reason}. Try another --stockfish.`);
     const { searched, unsearched } = result.value;
@@ -36,14 +31,11 @@ async function playGame(pool: EnginePool, seed: number, index: number): Promise<
     const q = moves.map(({ score }) => qValue(score, RECIPE.cp_scale));
     const isMating = 'mate' in must(moves[0]).score;
     const choice = isMating ? 0 : drawIndex(softmax(q, TEMPERATURE[isOpening ? 'opening' : 'later']), random());
-    sans.push(makeSanAndPlay(chess, must(parseUciMove(chess, must(moves[choice]).uci))));
-    const key = withoutClocks(makePositionFen(chess));
-    visits.set(key, (visits.get(key) ?? 0) + 1);
-    isDrawn = visits.get(key) === 3 || chess.halfmoves >= 100;
+    const { uci } = must(moves[choice]);
+    sans.push(game.sanOf(uci));
+    game = game.after(uci);
   }
-  const winner = chess.outcome()?.winner;
-  const result = winner ? (winner === 'white' ? '1-0' : '0-1') : isDrawn || chess.isEnd() ? '1/2-1/2' : '*';
-  return { tags: new Map([['Result', result]]), movetext: sans.join(' '), line: index };
+  return { tags: new Map([['Result', game.result]]), movetext: sans.join(' '), line: index };
 }
 
 /** Engine games that depend only on the seed and the engine, which it returns. */

@@ -3,11 +3,12 @@ import { InputError } from '../errors.js';
 import { quote } from '../text.js';
 import type { EngineCommand } from './locate.js';
 import {
+  type Choice,
   type DeclaredOption,
   EngineFault,
   type Greeting,
   type Line,
-  parseBestMove,
+  parseChoice,
   parseEvaluations,
   parseGreeting,
   parseSearch,
@@ -153,8 +154,8 @@ export class Engine {
   }
 
   /** The move that the engine chooses. The caller checks that it is legal. */
-  async play(search: Search): Promise<string> {
-    return parseBestMove(await this.go(search));
+  async play(search: Search): Promise<Choice> {
+    return parseChoice(await this.go(search));
   }
 
   /** The static evaluation after each move, in centipawns from White's side. No move may give check. */

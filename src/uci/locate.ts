@@ -24,8 +24,6 @@ export interface EngineCommand {
 export const DOWNLOAD_HINT =
   'from stockfishchess.org/download, and give its path, as in `--stockfish ./stockfish/stockfish-ubuntu-x86-64-avx2`';
 
-export const INSTALL_HINT = `install a native Stockfish with \`apt-get install stockfish\` or \`brew install stockfish\`; or get one ${DOWNLOAD_HINT}`;
-
 function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
@@ -65,7 +63,7 @@ function bundledFolder(): string {
   } catch (error) {
     if (!hasCode(error, 'MODULE_NOT_FOUND')) throw error;
     throw new InputError(
-      `the bundled Stockfish is not installed. Install again with optional dependencies, or ${INSTALL_HINT}.`,
+      `the bundled Stockfish is not installed. Install again with optional dependencies, or get one ${DOWNLOAD_HINT}.`,
     );
   }
 }
@@ -84,6 +82,13 @@ export function bundledEngine(threads: number, folder = bundledFolder()): Engine
   return { ...packaged, warning };
 }
 
+/** A script for Node, an executable file, or a program on the PATH. */
+export function findEngine(name: string): EngineCommand | undefined {
+  if (statIfPresent(name)?.isFile() && /\.[cm]?js$/.test(name)) return script(resolve(name));
+  const found = isExecutable(name) ? resolve(name) : /[\\/]/.test(name) ? undefined : findOnPath(name);
+  return found ? native(found) : undefined;
+}
+
 /** `choice` is a path, a program on the PATH, or `bundled`. Without one, a native Stockfish is preferred. */
 export function locateEngine(choice: string | undefined, threads: number): EngineCommand {
   const wanted = choice ?? (process.env.STOCKFISH_PATH || undefined);
@@ -92,10 +97,10 @@ export function locateEngine(choice: string | undefined, threads: number): Engin
     const found = findOnPath('stockfish');
     return found ? native(found) : bundledEngine(threads);
   }
-  const isFile = statIfPresent(wanted)?.isFile() === true;
-  if (isFile && /\.[cm]?js$/.test(wanted)) return script(resolve(wanted));
-  const found = isExecutable(wanted) ? resolve(wanted) : /[\\/]/.test(wanted) ? undefined : findOnPath(wanted);
-  if (found) return native(found);
-  const problem = isFile ? 'is not executable; run `chmod +x` on it' : 'is not a file; give the path of a Stockfish';
+  const command = findEngine(wanted);
+  if (command) return command;
+  const problem = statIfPresent(wanted)?.isFile()
+    ? 'is not executable; run `chmod +x` on it'
+    : 'is not a file; give the path of a Stockfish';
   throw new InputError(`${choice ? '--stockfish' : 'STOCKFISH_PATH'} ${wanted} ${problem}, or use \`bundled\`.`);
 }

@@ -124,11 +124,27 @@ function* linesBackwards(output: string): Generator<string> {
 
 const moveOf = (bestMoveLine: string): string => bestMoveLine.split(/ +/)[1] ?? '';
 
-/** The move that a search ended with. A weakened engine may choose one that none of its lines starts with. */
-export function parseBestMove(output: string): string {
-  const move = moveOf(String(linesBackwards(output).next().value));
-  if (!UCI_MOVE.test(move)) throw new EngineFault(`its best move ${quote(move)} is not a move`);
-  return move;
+export interface Choice {
+  move: string;
+  /** Of its best line, if it printed one. */
+  score: Score | undefined;
+}
+
+/**
+ * The move that a search ended with. A weakened engine may choose one that none of its lines starts with.
+ * Only the move must make sense, since engines other than Stockfish print all sorts of things.
+ */
+export function parseChoice(output: string): Choice {
+  const texts = linesBackwards(output);
+  const move = moveOf(String(texts.next().value));
+  if (!UCI_MOVE.test(move)) throw new EngineFault(`it played ${quote(move)}, which is not a move`);
+  for (const text of texts) {
+    const [, unit, number] = /^info (?!string).*?\bscore (cp|mate) (-?\d{1,9})\b/.exec(text) ?? [];
+    if (!unit || Number(/ multipv (\d+)/.exec(text)?.[1]) > 1) continue;
+    if (unit === 'cp') return { move, score: { cp: Number(number) } };
+    if (Number(number)) return { move, score: { mate: Number(number) } };
+  }
+  return { move, score: undefined };
 }
 
 /**

@@ -14,6 +14,12 @@ export function headerlessPuzzles(firstLine: string): Header | undefined {
   return { names: NAMES.split(' ').slice(0, firstLine.split(',').length), delimiter: ',', line: 0 };
 }
 
+/** Where a puzzle's solution is among these columns, or -1 if they are not a puzzle's. */
+export function solutionColumn(columns: readonly { name: string }[]): number {
+  const names = columns.map(({ name }) => bareName(name));
+  return names.includes('puzzleid') ? names.indexOf('moves') : -1;
+}
+
 /** The Hub's `GameId` is the end of the address, such as `AbCd1234/black#48`. */
 function gameOf(url: Cell | undefined, id: Cell | undefined): string | null {
   const address = `${url ?? ''} ${id ?? ''}`;

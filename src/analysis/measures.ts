@@ -1,0 +1,96 @@
+// How one prediction compares with the teacher's scores and with the move that a person played.
+
+import { type Score, winChance } from '../chess/score.js';
+import { must } from '../errors.js';
+import type { Prediction } from '../players/predictor.js';
+import { qValue } from '../recipe/policy.js';
+
+/** A move that gives away more points of win chance than this is a blunder. */
+export const BLUNDER_POINTS = 20;
+
+/** In the order in which they are shown. docs/measuring.md defines them. */
+export const MEASURES = [
+  'kl',
+  'top_move_agreement',
+  'top_move_loss',
+  'blunder_rate',
+  'expected_loss',
+  'rank_correlation',
+  'value_error',
+  'played_move_agreement',
+  'played_move_log_likelihood',
+  'solved',
+  'legal_top_move',
+  'top_move_unsearched',
+] as const;
+
+export type Measure = (typeof MEASURES)[number];
+
+/** Of one row. A measure is undefined where the row or the prediction lacks what it needs. */
+export type Measures = { [Name in Measure]?: number | undefined };
+
+/** The teacher's view of a position. */
+export interface Reference {
+  /** Every legal move. The engine's choice is the first. */
+  moves: { uci: string; score: Score; probability: number; searched: boolean }[];
+  cpScale: number;
+}
+
+/** The first of the moves with the highest probability. */
+export const topOf = ({ moves }: Reference): Reference['moves'][number] =>
+  moves.reduce((top, move) => (move.probability > top.probability ? move : top));
+
+/** Equal numbers share the mean of their ranks. The ranks are centred on 0. */
+function centredRanks(numbers: readonly number[]): number[] {
+  return numbers.map((number) => numbers.reduce((rank, other) => rank + Math.sign(number - other) / 2, 0));
+}
+
+/** Spearman's. Numbers that are all alike have no order to agree with. */
+export function rankCorrelation(first: readonly number[], second: readonly number[]): number | undefined {
+  const [a, b] = [centredRanks(first), centredRanks(second)];
+  const dot = (x: number[], y: number[]): number => x.reduce((sum, rank, at) => sum + rank * (y[at] as number), 0);
+  const spread = Math.sqrt(dot(a, a) * dot(b, b));
+  return spread ? dot(a, b) / spread : undefined;
+}
+
+function againstTeacher({ top, policy, value, score }: Prediction, reference: Reference): Measures {
+  const { moves, cpScale } = reference;
+  const best = Math.max(...moves.map((move) => winChance(move.score)));
+  const lossOf = (move: { score: Score }): number => 100 * (best - winChance(move.score));
+  const chosen = must(moves.find(({ uci }) => uci === top));
+  const predictedValue = score ? qValue(score, cpScale) : value;
+  const measures: Measures = {
+    // The teacher has no preference among moves that it gives the same probability, such as two mates.
+    top_move_agreement: Number(chosen.probability === topOf(reference).probability),
+    top_move_loss: lossOf(chosen),
+    blunder_rate: Number(lossOf(chosen) > BLUNDER_POINTS),
+    value_error:
+      predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(must(moves[0]).score, cpScale)),
+  };
+  if (!policy) return measures;
+  const wanted = moves.map((move) => move.probability);
+  const predicted = moves.map(({ uci }) => must(policy.get(uci)));
+  let [kl, expectedLoss] = [0, 0];
+  for (const [at, move] of moves.entries()) {
+    const probability = predicted[at] as number;
+    if (move.probability) kl += move.probability * Math.log(move.probability / probability);
+    expectedLoss += probability * lossOf(move);
+  }
+  // Rounding can leave the KL of equal policies just below 0.
+  const rank_correlation = rankCorrelation(wanted, predicted);
+  return { ...measures, kl: Math.max(0, kl), expected_loss: expectedLoss, rank_correlation };
+}
+
+const asNumber = (truth: boolean | undefined): number | undefined => (truth === undefined ? undefined : Number(truth));
+
+/** `played` is a legal move. */
+export function measure(prediction: Prediction, reference: Reference | undefined, played?: string): Measures {
+  const likelihood = played === undefined ? undefined : prediction.policy?.get(played);
+  return {
+    ...(reference && againstTeacher(prediction, reference)),
+    played_move_agreement: played === undefined ? undefined : Number(prediction.top === played),
+    played_move_log_likelihood: likelihood === undefined ? undefined : Math.log(likelihood),
+    legal_top_move: asNumber(prediction.isTopLegal),
+    top_move_unsearched: asNumber(prediction.isTopUnsearched),
+  };
+}

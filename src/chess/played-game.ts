@@ -1,0 +1,118 @@
+// A position with the moves that led to it, which repetitions and some models need.
+
+import { type Chess, equalsIgnoreMoves } from 'chessops/chess';
+import { makeSan } from 'chessops/san';
+import type { Color, NormalMove } from 'chessops/types';
+import { fail, must, ok, type Result } from '../errors.js';
+import { quote } from '../text.js';
+import { after, legalMoves, parseMove, spellMove } from './moves.js';
+import { makePositionFen, type Position, START_FEN, trustedPosition, withoutClocks } from './position.js';
+
+export type Ending = 'checkmate' | 'stalemate' | 'insufficient material' | 'threefold repetition' | 'fifty-move rule';
+
+/** As PGN spells it. */
+export type GameResult = '1-0' | '0-1' | '1/2-1/2' | '*';
+
+export const lossOf = (loser: Color): GameResult => (loser === 'white' ? '0-1' : '1-0');
+
+/** It never changes: a move gives a new game, which refers to this one. */
+export class PlayedGame {
+  private knownPosition: Position | undefined;
+  private knownMoves: Map<string, NormalMove> | undefined;
+
+  private constructor(
+    readonly start: Position,
+    readonly chess: Chess,
+    /** The last move in UCI, and the game before it. */
+    readonly last?: { uci: string; before: PlayedGame },
+  ) {
+    if (!last) this.knownPosition = start;
+  }
+
+  static from(start: Position): PlayedGame {
+    return new PlayedGame(start, start.chess);
+  }
+
+  static standard(chess960 = false): PlayedGame {
+    return PlayedGame.from(trustedPosition(START_FEN, chess960));
+  }
+
+  get position(): Position {
+    this.knownPosition ??= { ...this.start, chess: this.chess, fen: makePositionFen(this.chess) };
+    return this.knownPosition;
+  }
+
+  /** By their UCI spelling, in ASCII order. */
+  get legalMoves(): ReadonlyMap<string, NormalMove> {
+    this.knownMoves ??= legalMoves(this.position);
+    return this.knownMoves;
+  }
+
+  /** The moves played since the start, in UCI. */
+  get history(): string[] {
+    const moves: string[] = [];
+    for (let { last } = this as PlayedGame; last; last = last.before.last) moves.push(last.uci);
+    return moves.reverse();
+  }
+
+  get hasStandardStart(): boolean {
+    return withoutClocks(this.start.fen) === withoutClocks(START_FEN);
+  }
+
+  /** How often this position has occurred before. */
+  get repetitions(): number {
+    let count = 0;
+    let earlier = this.last?.before;
+    // No position comes back after a capture or a pawn's move.
+    for (let plies = 1; earlier && plies <= this.chess.halfmoves; plies++, earlier = earlier.last?.before)
+      if (plies % 2 === 0 && equalsIgnoreMoves(earlier.chess, this.chess)) count++;
+    return count;
+  }
+
+  /** A draw that may be claimed counts as claimed. */
+  get ending(): Ending | undefined {
+    const { chess } = this;
+    if (!chess.hasDests()) return chess.isCheck() ? 'checkmate' : 'stalemate';
+    if (chess.isInsufficientMaterial()) return 'insufficient material';
+    if (this.repetitions >= 2) return 'threefold repetition';
+    return chess.halfmoves >= 100 ? 'fifty-move rule' : undefined;
+  }
+
+  get result(): GameResult {
+    const { ending } = this;
+    return ending === 'checkmate' ? lossOf(this.chess.turn) : ending ? '1/2-1/2' : '*';
+  }
+
+  /** For one of `legalMoves`. */
+  sanOf(uci: string): string {
+    return makeSan(this.chess, must(this.legalMoves.get(uci)));
+  }
+
+  /** The dataset's spelling of a move in UCI or SAN, if it is legal. */
+  spell(text: string): string | undefined {
+    if (this.legalMoves.has(text)) return text;
+    const move = parseMove(this.chess, text);
+    return move && spellMove(this.chess, move, this.start.chess960);
+  }
+
+  /** For one of `legalMoves`. */
+  after(uci: string): PlayedGame {
+    return this.afterMove(must(this.legalMoves.get(uci)));
+  }
+
+  /** After moves in UCI or SAN. */
+  replay(texts: readonly string[]): Result<PlayedGame> {
+    let game: PlayedGame = this;
+    for (const [ply, text] of texts.entries()) {
+      const move = parseMove(game.chess, text);
+      if (!move) return fail(`move ${ply + 1}, ${quote(text)}, is not legal`);
+      game = game.afterMove(move);
+    }
+    return ok(game);
+  }
+
+  private afterMove(move: NormalMove): PlayedGame {
+    const uci = spellMove(this.chess, move, this.start.chess960);
+    return new PlayedGame(this.start, after(this.chess, move), { uci, before: this });
+  }
+}

@@ -1,0 +1,116 @@
+// A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
+
+import type { MeasuredRow } from '../../analysis/measure-tally.js';
+import { measure, type Reference, topOf } from '../../analysis/measures.js';
+import { PlayedGame } from '../../chess/played-game.js';
+import { parsePosition, START_FEN, withoutClocks } from '../../chess/position.js';
+import { fail, InputError, must, ok, type Result } from '../../errors.js';
+import type { Cell } from '../../io/columns.js';
+import { solutionColumn } from '../../plan/formats/puzzles.js';
+import type { Prediction, Predictor, Query } from '../../players/predictor.js';
+import { quote } from '../../text.js';
+import { firstMiss, puzzleSteps, type Step, suiteSteps } from './solution.js';
+import type { Layout, TargetRow } from './target.js';
+
+export interface Case {
+  row: TargetRow;
+  game: PlayedGame;
+  reference: Reference | undefined;
+  played: string | undefined;
+  /** Empty unless it is a puzzle or a suite's position. The first is in `game`. */
+  steps: Step[];
+}
+
+/** The positions that a case needs a prediction for. */
+export const queriesOf = ({ row, game, steps }: Case): Query[] => [
+  { game, row: row.index },
+  ...steps.slice(1).map((step) => ({ game: step.game })),
+];
+
+/** `predictions` are for the case's `queriesOf`. */
+export function measureCase({ row, game, reference, played, steps }: Case, predictions: Prediction[]): MeasuredRow {
+  const prediction = must(predictions[0]);
+  const moves = predictions.map(({ top }) => top);
+  const miss = firstMiss(steps, moves);
+  // A puzzle is listed at the position in which it was missed.
+  const step = reference ? undefined : steps[Math.max(0, miss)];
+  return {
+    plan_index: row.index,
+    fen: (step?.game ?? game).position.fen,
+    move: (step && moves[miss]) ?? prediction.top,
+    expected: reference ? topOf(reference).uci : must(step?.expected ?? played),
+    ...measure(prediction, reference, played),
+    solved: steps.length ? Number(miss < 0) : undefined,
+  };
+}
+
+/** A list, or in a text file the moves with spaces or punctuation between them. */
+const movesIn = (cell: Cell | undefined): string[] => String(cell ?? '').match(/[^\s,;"'[\]]+/g) ?? [];
+
+/** Another tool may spell castling the other way, or leave moves out. */
+function checkReference(game: PlayedGame, reference: Reference): Result<Reference> {
+  const moves = reference.moves.map((move) => ({ ...move, uci: game.spell(move.uci) ?? '' }));
+  const named = new Set(moves.map(({ uci }) => uci));
+  if (named.has('') || named.size !== moves.length || moves.length !== game.legalMoves.size)
+    return fail('its teacher_moves are not the legal moves');
+  if (!moves.every(({ probability }) => probability >= 0 && probability <= 1))
+    return fail('a policy_probability is not a number from 0 to 1');
+  return ok({ ...reference, moves });
+}
+
+export class CaseMaker {
+  /** Those of the target's columns that `make` reads. */
+  readonly columns: string[];
+  /** Whether the rows have anything to compare with, apart from labels. */
+  readonly hasAnswers: boolean;
+  private readonly solution: string | undefined;
+
+  constructor(
+    private readonly layout: Layout,
+    history: Predictor['history'] = 'unused',
+  ) {
+    const among = (...wanted: string[]): string[] =>
+      wanted.filter((name) => layout.columns.some((column) => column.name === name));
+    this.solution = layout.columns[solutionColumn(layout.columns)]?.name;
+    const answers = [...among('played_move', 'bm', 'am'), ...(this.solution ? [this.solution] : [])];
+    this.hasAnswers = answers.length > 0;
+    this.columns = [...answers, ...(history === 'unused' ? [] : among('history', 'start_fen'))];
+  }
+
+  make(row: TargetRow): Result<Case> {
+    const found = this.gameOf(row);
+    if (!found.ok) return found;
+    const game = found.value;
+    const reference = row.reference ? checkReference(game, row.reference) : ok(undefined);
+    if (!reference.ok) return reference;
+    const [text] = movesIn(row.cells.get('played_move'));
+    const played = text && game.spell(text);
+    if (text && !played) return fail(`played_move ${quote(text)} is not a legal move`);
+    const puzzle = movesIn(this.solution && row.cells.get(this.solution));
+    const steps = puzzle.length
+      ? puzzleSteps(game, puzzle)
+      : suiteSteps(game, movesIn(row.cells.get('bm')), movesIn(row.cells.get('am')));
+    return steps.ok ? ok({ row, game, reference: reference.value, played, steps: steps.value }) : steps;
+  }
+
+  /** As `make`, but an invalid row is an error. */
+  require(row: TargetRow, wayOut: string): Case {
+    const made = this.make(row);
+    if (made.ok) return made.value;
+    throw new InputError(`${this.layout.path}, row ${row.index}: ${made.reason}. ${wayOut}.`);
+  }
+
+  private gameOf({ fen, cells }: TargetRow): Result<PlayedGame> {
+    const { chess960 } = this.layout;
+    const position = parsePosition(fen, chess960);
+    if (!position.ok) return position;
+    const history = movesIn(cells.get('history'));
+    if (!history.length) return ok(PlayedGame.from(position.value));
+    const start = parsePosition(String(cells.get('start_fen') || START_FEN), chess960);
+    if (!start.ok) return fail(`in start_fen, ${start.reason}`);
+    const game = PlayedGame.from(start.value).replay(history);
+    if (!game.ok) return fail(`in history, ${game.reason}`);
+    const isSame = withoutClocks(game.value.position.fen) === withoutClocks(position.value.fen);
+    return isSame ? game : fail('its history does not lead to its fen');
+  }
+}

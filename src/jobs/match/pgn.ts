@@ -1,0 +1,44 @@
+// The games of a match as PGN.
+
+import { dirname } from 'node:path';
+import { defaultGame, extend, makePgn, type PgnNodeData } from 'chessops/pgn';
+import { makeSanAndPlay } from 'chessops/san';
+import { parseUciMove } from '../../chess/moves.js';
+import { InputError, must } from '../../errors.js';
+import { assertWritable, startsWith, statIfPresent } from '../../io/files.js';
+import { printable } from '../../text.js';
+import type { FinishedGame } from './game.js';
+
+const EVENT = 'gen-policy match';
+
+/** The path may be that of games which cannot be played again. */
+export async function checkPgnPath(path: string): Promise<void> {
+  assertWritable(dirname(path));
+  const start = `[Event "${EVENT}"]`;
+  if (statIfPresent(path)?.size && !(await startsWith(path, (head) => head === start, start.length)))
+    throw new InputError(`${path} exists, and no match wrote it. Give --pgn another path, or remove it.`);
+}
+
+/** It has no date, so that the same match gives the same bytes. */
+export function pgnOf({ number, names, game, result, forfeit }: FinishedGame): string {
+  const tags = {
+    Event: EVENT,
+    Site: '?',
+    Date: '????.??.??',
+    Round: String(number),
+    White: printable(names.white),
+    Black: printable(names.black),
+    Result: result,
+    Termination: forfeit ? 'rules infraction' : 'normal',
+  };
+  const pgn = defaultGame<PgnNodeData>(() => new Map(Object.entries(tags)));
+  const chess = game.start.chess.clone();
+  const moves: PgnNodeData[] = game.history.map((uci) => ({
+    san: makeSanAndPlay(chess, must(parseUciMove(chess, uci))),
+  }));
+  must(moves.at(-1)).comments = [
+    forfeit ? printable(`${forfeit.player} forfeits: ${forfeit.reason}`) : must(game.ending),
+  ];
+  extend(pgn.moves, moves);
+  return `${makePgn(pgn)}\n`;
+}

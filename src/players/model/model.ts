@@ -1,0 +1,160 @@
+// An ONNX model as a predictor: encodes positions, runs them in batches on threads, and checks what comes back.
+
+import { PlayedGame } from '../../chess/played-game.js';
+import type { JobContext, Log } from '../../context.js';
+import { InputError, must } from '../../errors.js';
+import { compiledUrl } from '../../io/package.js';
+import { usableResources } from '../../io/resources.js';
+import { Thread } from '../../io/thread.js';
+import { printable, quote } from '../../text.js';
+import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
+import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
+import type { Input } from './encodings.js';
+import { readOnnxFile } from './onnx-file.js';
+import type { ModelThreadApi, Output } from './thread.js';
+
+const RUNTIME_MEMORY_MB = 150;
+/** Of the weights, while a thread loads them. */
+const COPIES = 3;
+/** Larger batches are no faster. */
+export const BATCH_POSITIONS = 32;
+/** Sequences make a batch large by themselves. */
+const BATCH_TOKENS = 1024;
+
+interface Encoded {
+  game: PlayedGame;
+  input: Input;
+}
+
+type ModelThread = Thread<ModelThreadApi>;
+
+const sumOf = (numbers: Float32Array): number => numbers.reduce((sum, number) => sum + number, 0);
+
+const areProbabilities = (numbers: Float32Array): boolean =>
+  numbers.every((number) => number >= 0) && Math.abs(sumOf(numbers) - 1) < 0.01;
+
+/** A logit of minus infinity rules a move out. Any other number must be finite. */
+function faultOf(numbers: Float32Array, { kind }: Head): string | undefined {
+  for (const number of numbers)
+    if (!(number < Infinity) || (number === -Infinity && kind !== 'policy')) return `${number}, not a finite number`;
+  if (kind === 'wdl' && !areProbabilities(numbers)) return `${numbers.join(', ')}, not probabilities that sum to 1`;
+  return undefined;
+}
+
+export class Model implements Predictor {
+  private looksLikeProbabilities = false;
+
+  private constructor(
+    private readonly path: string,
+    private readonly contract: Contract,
+    private readonly threads: ModelThread[],
+    private readonly log: Log,
+  ) {}
+
+  /** `workers` is the most threads; by default as many as cores and memory allow. */
+  static async open(path: string, workers: number | undefined, { log, signal }: JobContext): Promise<Model> {
+    const { bytes, metadata } = await readOnnxFile(path);
+    const { cores, memoryMb } = await usableResources();
+    // Half of the memory, since a match has two models.
+    const byMemory = Math.floor(memoryMb / 2 / (RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
+    const length = workers ?? Math.max(1, Math.min(cores, byMemory));
+    signal.throwIfAborted();
+    const threads = Array.from({ length }, (): ModelThread => new Thread(compiledUrl('players/model/thread.js')));
+    const stop = (reason?: unknown): Promise<unknown> => Promise.all(threads.map((thread) => thread.stop(reason)));
+    signal.addEventListener('abort', () => void stop(signal.reason));
+    try {
+      const loaded = must((await Promise.all(threads.map((thread) => thread.call('load', bytes))))[0]);
+      if (!loaded.ok) throw misfit(path, `cannot be loaded by onnxruntime: ${quote(loaded.reason, 400)}`);
+      const model = new Model(path, readContract(path, metadata, loaded.value), threads, log);
+      // Most faults show on any position, so they are found before the work begins.
+      await model.predict([{ game: PlayedGame.standard() }]);
+      return model;
+    } catch (error) {
+      await stop();
+      throw error;
+    }
+  }
+
+  get history(): Predictor['history'] {
+    return this.contract.encoding.history;
+  }
+
+  get width(): number {
+    return this.threads.length;
+  }
+
+  /** One call runs on one thread. */
+  async predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]> {
+    const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
+    const batches = this.batchesOf(queries);
+    const answers = await Promise.all(batches.map((batch) => this.run(batch, thread)));
+    const predictions = new Map(answers.flat());
+    return queries.map(({ game }) => predictions.get(game));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.threads.map((thread) => thread.stop()));
+  }
+
+  /** Only sequences of one length share a batch, so that a model needs no padding. */
+  private batchesOf(queries: readonly Query[]): Encoded[][] {
+    const { encoding, takesOneAtATime } = this.contract;
+    const batches: Encoded[][] = [];
+    for (const { game } of queries) {
+      const input = encoding.encode(game, this.contract);
+      if (!input) continue;
+      const room = takesOneAtATime ? 1 : encoding.type === 'int64' ? BATCH_TOKENS / input.length : BATCH_POSITIONS;
+      const batch = batches.findLast((one) => one[0]?.input.length === input.length);
+      if (batch && batch.length < room) batch.push({ game, input });
+      else batches.push([{ game, input }]);
+    }
+    return batches;
+  }
+
+  private async run(batch: Encoded[], thread: ModelThread): Promise<[PlayedGame, Prediction][]> {
+    const { encoding, heads } = this.contract;
+    const { length } = must(batch[0]).input;
+    const joined = new (encoding.type === 'int64' ? BigInt64Array : Float32Array)(batch.length * length);
+    for (const [row, { input }] of batch.entries()) joined.set(input as never, row * length);
+    const shape = [batch.length, ...encoding.shape.map((size) => (typeof size === 'number' ? size : length))];
+    const names = heads.map(({ name }) => name);
+    const result = await thread.call('run', joined, shape, names);
+    if (!result.ok) throw misfit(this.path, `fails on an input of ${shapeText(shape)}: ${quote(result.reason, 400)}`);
+    for (const [at, { name, width }] of heads.entries()) {
+      const { shape: found, numbers } = must(result.value[at]);
+      if (found[0] === batch.length && numbers.length === batch.length * width) continue;
+      const expected = shapeText([batch.length, width]);
+      throw misfit(this.path, `gives ${quote(name)} as ${shapeText(found)}, where ${expected} is expected`);
+    }
+    return batch.map(({ game }, row) => [game, this.predictionOf(game, result.value, row)]);
+  }
+
+  private predictionOf(game: PlayedGame, outputs: Output[], row: number): Prediction {
+    const { vocabulary, heads } = this.contract;
+    const { fen, chess960 } = game.position;
+    const found: Partial<Record<Head['kind'], Float32Array>> = {};
+    for (const [at, head] of heads.entries()) {
+      const numbers = must(outputs[at]).numbers.subarray(row * head.width, (row + 1) * head.width);
+      const fault = faultOf(numbers, head);
+      if (fault) {
+        throw new InputError(
+          `the model ${this.path} gives ${fault}, in ${printable(head.name)} for ${fen}. Check its training and its export.`,
+        );
+      }
+      found[head.kind] = numbers;
+    }
+    const logits = must(found.policy);
+    if (!game.last && !this.looksLikeProbabilities && areProbabilities(logits)) {
+      this.looksLikeProbabilities = true;
+      this.log.warn(`the policy of ${this.path} sums to 1, but is read as logits. Export it without its softmax.`);
+    }
+    const [win = 0, draw = 0, loss = 0] = found.wdl ?? [];
+    const value = found.value?.[0] ?? (found.wdl && win - loss);
+    const perMille = (share: number): number => Math.round(1000 * share);
+    return {
+      ...applyMask(logits, game, vocabulary.idsOfMoves(fen, [...game.legalMoves.keys()], chess960)),
+      value: value === undefined ? undefined : Math.max(-1, Math.min(1, value)),
+      wdl: found.wdl && { win: perMille(win), draw: perMille(draw), loss: perMille(loss) },
+    };
+  }
+}

@@ -1,0 +1,73 @@
+// What models, engines, the teacher and files of predictions have in common: each says what it would play.
+
+import type { PlayedGame } from '../chess/played-game.js';
+import type { Score, Wdl } from '../chess/score.js';
+import { must } from '../errors.js';
+import { drawIndex } from '../random.js';
+import { softmax } from '../recipe/policy.js';
+
+export interface Prediction {
+  /** The legal move that it likes best. */
+  top: string;
+  /** Of every legal move. An engine has none. */
+  policy?: ReadonlyMap<string, number> | undefined;
+  /** For the side to move, from -1 to 1. */
+  value?: number | undefined;
+  wdl?: Wdl | undefined;
+  /** In place of `value`, from a search. */
+  score?: Score | undefined;
+  /** Only from the teacher. */
+  moveScores?: ReadonlyMap<string, Score> | undefined;
+  /** Whether its first choice was legal before the mask. */
+  isTopLegal?: boolean | undefined;
+  /** Only for a label. */
+  isTopUnsearched?: boolean | undefined;
+}
+
+export interface Query {
+  /** It has a legal move. */
+  game: PlayedGame;
+  /** The `plan_index` of the row that has this position. */
+  row?: number | undefined;
+}
+
+export interface Predictor {
+  /** What it makes of the moves that led to a position. Where they are needed, they start from the standard position. */
+  readonly history: 'unused' | 'used' | 'needed';
+  /** How many calls it can work on at once. */
+  readonly width: number;
+  /** Undefined for a position that it has no answer to. */
+  predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]>;
+  close(): Promise<void>;
+}
+
+/**
+ * The legality mask: a softmax over the legal moves alone. `places` says where each one's logit is, or is -1.
+ * If none of them has any weight, they are all alike. Of equal logits, the earliest is the top one.
+ */
+export function applyMask(logits: ArrayLike<number>, game: PlayedGame, places: readonly number[]): Prediction {
+  const moves = [...game.legalMoves.keys()];
+  const legal = places.map((place) => logits[place] ?? -Infinity);
+  const most = Math.max(...legal);
+  const top = places.indexOf(Math.min(...places.filter((_, at) => legal[at] === most)));
+  const probabilities = softmax(most === -Infinity ? legal.map(() => 0) : legal, 1);
+  let isTopLegal = most > -Infinity;
+  for (let place = 0; isTopLegal && place < logits.length; place++) isTopLegal = (logits[place] ?? most) <= most;
+  return {
+    top: must(moves[top]),
+    policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
+    isTopLegal,
+  };
+}
+
+/** The moves of a policy, the likeliest first. */
+export function rankedMoves({ top, policy }: Prediction): [uci: string, probability: number][] {
+  return [...(policy ?? [[top, 1]])].sort((a, b) => Number(b[0] === top) - Number(a[0] === top) || b[1] - a[1]);
+}
+
+/** Draws one of `rankedMoves` by its probability to the power of 1 / temperature. At 0 it is the first. */
+export function drawMove(ranked: readonly [string, number][], temperature: number, random: () => number): string {
+  if (!temperature) return must(ranked[0])[0];
+  const logits = ranked.map(([, probability]) => Math.log(probability));
+  return must(ranked[drawIndex(softmax(logits, temperature), random())])[0];
+}

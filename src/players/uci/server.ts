@@ -1,0 +1,100 @@
+// `uci`: the engine's side of the protocol. Commands are read while a search runs, and none waits for one.
+
+import { createInterface } from 'node:readline';
+import { PlayedGame } from '../../chess/played-game.js';
+import { GENERATOR } from '../../io/package.js';
+import { printable, quote } from '../../text.js';
+import { parseGo, parsePositionCommand, parseSetOption } from './commands.js';
+import { UciOptions } from './options.js';
+import { Search, type SearchSetup } from './search.js';
+
+export interface ServerSetup extends Pick<SearchSetup, 'predictor' | 'temperature' | 'random' | 'say'> {
+  /** Of what plays. */
+  name: string;
+}
+
+/** Searches that may wait for their turn before further input does. */
+const MOST_WAITING = 64;
+
+class Server {
+  search: Search | undefined;
+  waiting = 0;
+  private readonly options = new UciOptions();
+  /** After a `position` that is not valid there is none, since a move for an earlier one could be illegal. */
+  private game: PlayedGame | undefined = PlayedGame.standard();
+
+  private readonly commands: Record<string, (words: string[]) => void> = {
+    uci: () => {
+      const { name, say } = this.setup;
+      const id = [`id name gen-policy ${GENERATOR.version} (${printable(name)})`, 'id author the gen-policy authors'];
+      for (const line of [...id, ...this.options.declarations, 'uciok']) say(line);
+    },
+    isready: () => this.setup.say('readyok'),
+    setoption: (words) => {
+      const { name, value } = parseSetOption(words);
+      this.remark(this.options.set(name, value));
+    },
+    ucinewgame: () => {
+      this.game = PlayedGame.standard(this.options.get('UCI_Chess960'));
+    },
+    position: (words) => {
+      const game = parsePositionCommand(words, this.options.get('UCI_Chess960'));
+      this.game = game.ok ? game.value : undefined;
+      if (!game.ok) this.remark(`the position is not valid: ${game.reason}`);
+    },
+    go: (words) => this.go(words),
+    stop: () => this.search?.stop(),
+    ponderhit: () => this.search?.startClock(),
+    debug: () => undefined,
+    register: () => undefined,
+    quit: () => this.search?.stop(),
+  };
+
+  constructor(
+    private readonly setup: ServerSetup,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  /** Returns the command. As the protocol asks, unknown words before one are skipped. */
+  handle(line: string): string | undefined {
+    const words = line.trim().split(/\s+/);
+    const at = words.findIndex((word) => Object.hasOwn(this.commands, word));
+    if (at < 0 && words[0]) this.remark(`unknown command ${quote(line)}`);
+    this.commands[words[at] ?? '']?.(words.slice(at + 1));
+    return words[at];
+  }
+
+  private go(words: string[]): void {
+    const { options, search: earlier } = this;
+    if (earlier?.isEndless) earlier.stop();
+    const settings = {
+      multipv: options.get('MultiPV'),
+      overheadMs: options.get('Move Overhead'),
+      showWdl: options.get('UCI_ShowWDL'),
+    };
+    this.search = new Search(this.game, parseGo(words), { ...this.setup, ...settings }, earlier?.done);
+    this.waiting++;
+    this.search.done.then(() => this.waiting--, this.onFailure);
+  }
+
+  private remark(text: string | undefined): void {
+    if (text) this.setup.say(`info string ${text}`);
+  }
+}
+
+/** Ends at `quit`, or at the end of the input once every `go` has its answer. A predictor's failure ends it too. */
+export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup, signal: AbortSignal): Promise<void> {
+  const lines = createInterface({ input, signal });
+  const server = new Server(setup, () => lines.close());
+  try {
+    for await (const line of lines) {
+      if (server.handle(line) === 'quit') break;
+      if (server.waiting > MOST_WAITING && !server.search?.isEndless) await server.search?.done;
+    }
+  } finally {
+    lines.close();
+  }
+  if (server.search?.isEndless) server.search.stop();
+  await server.search?.done;
+  signal.throwIfAborted();
+}
