@@ -1,9 +1,10 @@
-// npm run bench -- [labelling] [own-cpu] [reading] [select] [quality] [options]. By default it runs all.
+// npm run bench -- [labelling] [own-cpu] [reading] [select] [quality] [evaluating] [options]. By default it runs all.
 // It reads /proc, so it needs Linux.
 
 import { parseArgs } from 'node:util';
 import { locateEngine } from '../dist/uci/locate.js';
 import { buildCommit } from './baseline.js';
+import { measureEvaluating } from './evaluate.js';
 import { measureLabelling } from './label.js';
 import { measureOwnCpu } from './own-cpu.js';
 import { measureQuality } from './quality.js';
@@ -17,7 +18,9 @@ const DEFAULTS = {
   seconds: '40',
   // Of the dataset that is read. The instant engine labels half as many.
   rows: '200000',
-  'quality-rows': '100',
+  'quality-rows': '300',
+  // An ONNX file to evaluate.
+  model: '',
   // The commit to compare with, or `none`.
   baseline: '597faad',
 };
@@ -27,6 +30,7 @@ const SECTIONS = {
   reading: measureReading,
   select: measureSelecting,
   quality: measureQuality,
+  evaluating: measureEvaluating,
 };
 
 const { values: flags, positionals } = parseArgs({
@@ -44,6 +48,7 @@ await withScratch(async (baselineFolder) => {
   const isCompared = flags.baseline !== 'none' && chosen.some((name) => name === 'own-cpu' || name === 'reading');
   const settings = {
     plan: flags.plan,
+    model: flags.model,
     repeats: Number(flags.repeats),
     seconds: Number(flags.seconds),
     rows: Number(flags.rows),

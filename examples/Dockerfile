@@ -5,8 +5,7 @@
 #   docker build --file examples/Dockerfile --tag registry.example/gen-policy:0.1.0 .
 FROM node:22-bookworm-slim
 
-RUN apt-get update && apt-get install -y --no-install-recommends stockfish && rm -rf /var/lib/apt/lists/*
-
+# It labels with the bundled engine, since Debian's Stockfish is old.
 COPY gen-policy-*.tgz /tmp/
 RUN npm install -g /tmp/gen-policy-*.tgz && npm cache clean --force
 

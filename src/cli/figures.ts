@@ -9,7 +9,7 @@ const SHOWN: Record<Measure, { name: string; digits: number | 'share'; heading?:
   kl: { name: 'KL', digits: 3, heading: 'KL', unit: 'nats' },
   top_move_agreement: { name: 'Top move agrees', digits: 'share', heading: 'Top move' },
   top_move_loss: { name: "Top move's loss", digits: 2, heading: 'Loss', unit: 'points of win chance' },
-  blunder_rate: { name: `Top move loses over ${BLUNDER_POINTS}`, digits: 'share' },
+  blunder_rate: { name: 'Blunder rate', digits: 'share', unit: `top moves that lose over ${BLUNDER_POINTS}` },
   expected_loss: { name: 'Expected loss', digits: 2, unit: 'points of win chance' },
   rank_correlation: { name: 'Rank correlation', digits: 3 },
   value_error: { name: 'Value error', digits: 3, unit: 'on a scale from -1 to 1' },

@@ -46,6 +46,15 @@ it.each(
     [['verify', dataset, '--seed', 1, '--stockfish', 'bundled'], /--seed, --stockfish have no effect without --replay/],
     [['show', dataset, '--row', 1, '--temperature', 1], /--temperature has no effect on a stored row/],
     [['show', fens[0], ...FAKE, '--workers', 2], /--workers has no effect/],
+    [labelling(list, '--preset', 'fast', '--nodes', 5, '--multipv', 2), /--preset has no effect/],
+    [
+      ['evaluate', dataset, '--dataset', dataset, '--nodes', 1, '--vocab', 'lc0', '--workers', 1, '--chess960'],
+      /--nodes has no.*\n.*--vocab has no.*\n.*--workers has no.*\n.*--chess960 has no effect/,
+    ],
+    [
+      ['match', 'random', 'random', '--games', 1, '--movetime', 1, '--temperature', 1, '--stockfish', 'bundled'],
+      /--movetime has no.*\n.*--temperature has no.*\n.*--stockfish has no.*\n.*--games is odd/,
+    ],
     [['report', dataset, '--output', newPath('r.html'), '--positions', 0, '--seed', 1], /--seed has no effect/],
   ].map((pair) => pair.toReversed()),
 )('warns that %s', async (warning, args) => {

@@ -114,18 +114,13 @@ it.each([
   expect((await run(args, { code: 2 })).stderr).toMatch(/error|usage/i);
 });
 
-it('says what to install instead of a slow build', async () => {
-  const { stderr } = await run([
-    '--input-plan',
-    newFile('p.fen', positions(1)),
-    '--output',
-    newPath(),
-    '--stockfish',
-    'bundled',
-  ]);
-  expect(stderr).toMatch(
-    /Engine: Stockfish 19 WASM \(bundled\), 1 worker\n.*install a native Stockfish.*--stockfish \S*avx2/,
-  );
+it('advises the bundled engine in place of an old Stockfish, and nothing in place of the bundled one', async () => {
+  const args = ['--input-plan', newFile('p.fen', positions(1)), '--output'];
+  const old = await run([...args, newPath(), ...FAKE], { fake: { name: 'Stockfish 15.1' } });
+  expect(old.stderr).toMatch(/This Stockfish is old.*--stockfish bundled --preset fast/);
+  const bundled = await run([...args, newPath(), '--stockfish', 'bundled']);
+  expect(bundled.stderr).toMatch(/Engine: Stockfish 19 WASM \(bundled\), 1 worker\n/);
+  expect(bundled.stderr).not.toMatch(/--stockfish|install/);
 });
 
 it.each(['__proto__', 'constructor'])('takes %s as the name of a split, a phase or a column', async (name) => {

@@ -2,11 +2,34 @@ import { spawnSync } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { expect, it } from 'vitest';
-import { label, newPath, positions, QUICK, run, runJson } from '../support/index.js';
+import { topMove } from '../../src/dataset/row.js';
+import { label, newPath, positions, QUICK, rowsOf, run, runJson } from '../support/index.js';
+import { boardModel } from '../support/onnx.js';
 import { ratedPlan } from '../support/rated-plan.js';
 import { foreignFolder, HOSTILE, ownFolder } from '../support/scored-folders.js';
 
 const [folder, foreign] = [await ownFolder(), await foreignFolder()];
+
+async function checkModelAndOrder(page) {
+  const [cheap, model, output] = [
+    await label(ratedPlan(), [...QUICK, '--multipv', 1]),
+    boardModel(),
+    newPath('r.html'),
+  ];
+  await run(['report', cheap, '--output', output, '--model', model, '--workers', 1]);
+  await page.goto(pathToFileURL(output).href);
+  await page.waitForSelector('cg-container line[stroke="#15781B"]', { state: 'attached' });
+  const rows = await rowsOf(cheap);
+  const entropy = (row) => row.teacher_moves.reduce((sum, { policy_probability: p }) => sum - p * Math.log(p), 0);
+  await page.selectOption('#order', 'uncertain');
+  expect(await page.textContent('#fen')).toBe(rows.toSorted((a, b) => entropy(b) - entropy(a))[0].fen);
+  await page.selectOption('#order', 'disagreement');
+  const { by } = await runJson(['evaluate', cheap, '--model', model, '--split', 'all', '--by', 'fen', '--workers', 1]);
+  expect(await page.textContent('#fen')).toBe(by.groups.toSorted((a, b) => b.kl - a.kl)[0].group);
+  await page.selectOption('#filter', 'unsearched');
+  const unsearched = rows.filter((row) => !topMove(row.teacher_moves).searched);
+  expect(await page.textContent('#place')).toMatch(`1 of ${unsearched.length} sampled`);
+}
 
 it('writes a report that works offline and keeps text as text', async ({ skip }) => {
   const executablePath =
@@ -43,6 +66,7 @@ it('writes a report that works offline and keeps text as text', async ({ skip })
     expect(
       await page.evaluate("Chart.getChart(document.querySelector('#human-loss canvas')).data.datasets[0].data"),
     ).toEqual((await runJson(['calibrate', rated])).bands.map((band) => band.human_loss));
+    await checkModelAndOrder(page);
     expect(troubles).toEqual([]);
   } finally {
     await browser.close();

@@ -36,7 +36,7 @@ describe.each(ENGINES)('playing with %s', (stockfish) => {
     { clock: { whiteMs: 300, blackMs: 0 } },
     { clock: { whiteMs: 0, blackMs: 0, whiteIncrementMs: 10 } },
   ])('ends a search by itself under %j', async (limit) => {
-    const move = await engine.play({ newGame: true, position: { fen: START_FEN }, limit });
+    const { move } = await engine.play({ newGame: true, position: { fen: START_FEN }, limit });
     expect([...legalMoves(trustedPosition(START_FEN, false)).keys()]).toContain(move);
   });
 
@@ -44,7 +44,7 @@ describe.each(ENGINES)('playing with %s', (stockfish) => {
     async function moves() {
       const played = [];
       for (const fen of positions(30))
-        played.push(await engine.play({ newGame: true, position: { fen }, limit: { depth: 5 } }));
+        played.push((await engine.play({ newGame: true, position: { fen }, limit: { depth: 5 } })).move);
       return played;
     }
     const strong = await moves();

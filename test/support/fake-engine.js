@@ -9,6 +9,7 @@
 import { appendFileSync, existsSync, writeFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { legalMoves } from '../../dist/chess/moves.js';
+import { PlayedGame } from '../../dist/chess/played-game.js';
 import { trustedPosition } from '../../dist/chess/position.js';
 
 const script = JSON.parse(process.env.FAKE ?? '{}');
@@ -76,7 +77,8 @@ createInterface({ input: process.stdin }).on('line', (line) => {
       'option name SyzygyPath type string default <empty>\noption name Contempt type spin default 0 min 0 max 9\nuciok',
     );
   } else if (line.startsWith('position fen ')) {
-    fen = line.slice('position fen '.length);
+    const [start, played] = line.slice('position fen '.length).split(' moves ');
+    fen = played ? PlayedGame.from(trustedPosition(start, false)).replay(played.split(' ')).value.position.fen : start;
     moves = [...legalMoves(trustedPosition(fen, false)).keys()];
   }
 });

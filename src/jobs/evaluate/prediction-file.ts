@@ -32,16 +32,22 @@ interface FileOptions {
 const columnOf = (name: string): string | undefined => BY_BARE_NAME.get(bareName(name));
 
 function cellsOf(names: readonly string[], values: readonly (Cell | undefined)[]): Result<Cells> {
-  const given = names.map((name, at) => [columnOf(name), values[at] ?? null]);
-  return ok(Object.fromEntries(given.filter(([name, value]) => name && value !== null)));
+  const given = names.map((name, at) => [columnOf(name), values[at]]);
+  return ok(Object.fromEntries(given.filter(([name, value]) => name && value !== null && value !== undefined)));
 }
+
+/** Objects that are written as structs get a field for every key of any row. In JSON a null is a NaN, and stays. */
+const withoutNullFields = (cell: Cell | undefined): Cell | undefined =>
+  cell && typeof cell === 'object' && !Array.isArray(cell)
+    ? Object.fromEntries(Object.entries(cell).filter(([, field]) => field !== null))
+    : cell;
 
 async function* parquetRows(path: string, names: string[]): AsyncGenerator<FileRow[]> {
   const columns = names.filter(columnOf);
   if (!columns.length) throw new InputError(`${path} has no "fen" column. docs/measuring.md has the form of a row.`);
   let row = 0;
   for await (const batch of readParquet(path, { columns })) {
-    const valuesAt = (at: number): (Cell | undefined)[] => batch.map((cells) => cells[at]);
+    const valuesAt = (at: number): (Cell | undefined)[] => batch.map((cells) => withoutNullFields(cells[at]));
     yield must(batch[0]).map((_, at) => ({ place: `row ${row++}`, cells: cellsOf(columns, valuesAt(at)) }));
   }
 }
@@ -74,10 +80,11 @@ async function openRows(path: string): Promise<{ most: number; batches: AsyncIte
 const numberOf = (cell: Cell | undefined): number =>
   typeof cell === 'number' || (typeof cell === 'string' && cell.trim()) ? Number(cell) : Number.NaN;
 
-/** An object from move to probability. Parquet stores one as a list of keys and values, or with a field for every move. */
+/** An object from move to probability, which Parquet stores as a list of keys and values. */
 function entriesOf(policy: Cell[] | Record<string, Cell>): [Cell | undefined, Cell | undefined][] {
-  if (!Array.isArray(policy)) return Object.entries(policy).filter(([, probability]) => probability !== null);
-  return policy.map((entry) => Object.values(entry ?? {}) as [Cell, Cell]);
+  return Array.isArray(policy)
+    ? policy.map((entry) => Object.values(entry ?? {}) as [Cell, Cell])
+    : Object.entries(policy);
 }
 
 function parseWeights(cells: Cells, vocabulary: Vocabulary | undefined): Result<Unmasked> {
@@ -87,7 +94,7 @@ function parseWeights(cells: Cells, vocabulary: Vocabulary | undefined): Result<
   if (weights === undefined && typeof cells.move === 'string')
     return ok({ moves: [cells.move], logits: [0], isBareMove: true });
   if (!Array.isArray(weights)) return fail('it has no "policy" object, "probabilities" or "logits" list, or "move"');
-  if (!weights.length) return fail('its policy is empty, or all NaN');
+  if (!weights.length) return fail('its policy is empty');
   if (Array.isArray(moves)) {
     if (moves.length !== weights.length) return fail(`it has ${moves.length} moves, but ${weights.length} numbers`);
     if (!moves.every((move) => typeof move === 'string')) return fail('its moves are not all text, such as "e2e4"');

@@ -17,8 +17,8 @@ export interface ServerSetup extends Pick<SearchSetup, 'predictor' | 'temperatur
 const MOST_WAITING = 64;
 
 class Server {
-  search: Search | undefined;
-  waiting = 0;
+  /** Those that have not answered yet, in order. A GUI should start only one at a time. */
+  readonly searches: Search[] = [];
   private readonly options = new UciOptions();
   /** After a `position` that is not valid there is none, since a move for an earlier one could be illegal. */
   private game: PlayedGame | undefined = PlayedGame.standard();
@@ -43,11 +43,11 @@ class Server {
       if (!game.ok) this.remark(`the position is not valid: ${game.reason}`);
     },
     go: (words) => this.go(words),
-    stop: () => this.search?.stop(),
-    ponderhit: () => this.search?.startClock(),
+    stop: () => this.stop(),
+    ponderhit: () => this.searches.at(-1)?.startClock(),
     debug: () => undefined,
     register: () => undefined,
-    quit: () => this.search?.stop(),
+    quit: () => this.stop(),
   };
 
   constructor(
@@ -65,16 +65,21 @@ class Server {
   }
 
   private go(words: string[]): void {
-    const { options, search: earlier } = this;
+    const { options, searches } = this;
+    const earlier = searches.at(-1);
     if (earlier?.isEndless) earlier.stop();
     const settings = {
       multipv: options.get('MultiPV'),
       overheadMs: options.get('Move Overhead'),
       showWdl: options.get('UCI_ShowWDL'),
     };
-    this.search = new Search(this.game, parseGo(words), { ...this.setup, ...settings }, earlier?.done);
-    this.waiting++;
-    this.search.done.then(() => this.waiting--, this.onFailure);
+    const search = new Search(this.game, parseGo(words), { ...this.setup, ...settings }, earlier?.done);
+    searches.push(search);
+    search.done.then(() => searches.shift(), this.onFailure);
+  }
+
+  private stop(): void {
+    for (const search of this.searches) search.stop();
   }
 
   private remark(text: string | undefined): void {
@@ -89,12 +94,13 @@ export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup,
   try {
     for await (const line of lines) {
       if (server.handle(line) === 'quit') break;
-      if (server.waiting > MOST_WAITING && !server.search?.isEndless) await server.search?.done;
+      if (server.searches.length > MOST_WAITING) await server.searches[0]?.done;
     }
   } finally {
     lines.close();
   }
-  if (server.search?.isEndless) server.search.stop();
-  await server.search?.done;
+  const last = server.searches.at(-1);
+  if (last?.isEndless) last.stop();
+  await last?.done;
   signal.throwIfAborted();
 }
