@@ -15,6 +15,9 @@ export type GameResult = '1-0' | '0-1' | '1/2-1/2' | '*';
 
 export const lossOf = (loser: Color): GameResult => (loser === 'white' ? '0-1' : '1-0');
 
+/** A replay keeps the boards of this many last plies, and few before them. Others are made again if they are asked for. */
+const KEPT_PLIES = 8;
+
 /** It never changes: a move gives a new game, which refers to this one. */
 export class PlayedGame {
   private knownPosition: Position | undefined;
@@ -22,9 +25,9 @@ export class PlayedGame {
 
   private constructor(
     readonly start: Position,
-    readonly chess: Chess,
-    /** The last move in UCI, and the game before it. */
-    readonly last?: { uci: string; before: PlayedGame },
+    private knownChess: Chess | undefined,
+    /** The last move, and the game before it. */
+    readonly last?: { uci: string; move: NormalMove; before: PlayedGame },
   ) {
     if (!last) this.knownPosition = start;
   }
@@ -35,6 +38,11 @@ export class PlayedGame {
 
   static standard(chess960 = false): PlayedGame {
     return PlayedGame.from(trustedPosition(START_FEN, chess960));
+  }
+
+  get chess(): Chess {
+    this.knownChess ??= after(must(this.last).before.chess, must(this.last).move);
+    return this.knownChess;
   }
 
   get position(): Position {
@@ -97,22 +105,23 @@ export class PlayedGame {
 
   /** For one of `legalMoves`. */
   after(uci: string): PlayedGame {
-    return this.afterMove(must(this.legalMoves.get(uci)));
+    const move = must(this.legalMoves.get(uci));
+    return new PlayedGame(this.start, after(this.chess, move), { uci, move, before: this });
   }
 
   /** After moves in UCI or SAN. */
   replay(texts: readonly string[]): Result<PlayedGame> {
+    const chess = this.chess.clone();
     let game: PlayedGame = this;
     for (const [ply, text] of texts.entries()) {
-      const move = parseMove(game.chess, text);
+      const move = parseMove(chess, text);
       if (!move) return fail(`move ${ply + 1}, ${quote(text)}, is not legal`);
-      game = game.afterMove(move);
+      const uci = spellMove(chess, move, this.start.chess960);
+      chess.play(move);
+      const left = texts.length - 1 - ply;
+      const kept = left < KEPT_PLIES || left % (2 * KEPT_PLIES) === 0 ? chess.clone() : undefined;
+      game = new PlayedGame(this.start, kept, { uci, move, before: game });
     }
     return ok(game);
-  }
-
-  private afterMove(move: NormalMove): PlayedGame {
-    const uci = spellMove(this.chess, move, this.start.chess960);
-    return new PlayedGame(this.start, after(this.chess, move), { uci, before: this });
   }
 }

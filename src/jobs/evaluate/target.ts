@@ -1,6 +1,7 @@
 // What predictions are compared with: the rows of a dataset, or of a plan, suite or puzzle file.
 
 import type { Reference } from '../../analysis/measures.js';
+import { droppedRightsWarning } from '../../chess/position.js';
 import { compareSplits, DEFAULT_SPLITTING } from '../../chess/splits.js';
 import type { JobContext } from '../../context.js';
 import { cellsIn, inspectShard, readBatches, slicesWith } from '../../dataset/reader.js';
@@ -147,6 +148,8 @@ async function openPlan(path: string, options: TargetOptions, context: JobContex
         'Correct the file, or add --skip-invalid to leave such rows out.',
     );
   }
+  for (const warning of plan.warnings) context.log.warn(warning);
+  if (check.droppedRights) context.log.warn(droppedRightsWarning(plural(check.droppedRights, 'row')));
   if (plan.hasSplits && !options.split)
     context.log.note(`Using all ${formatCount(plan.rows)} rows. --split keeps to one of the plan's splits.`);
   const columns = plan.extraColumns;
