@@ -8,7 +8,7 @@ import { measureLimit } from './bare-engine.js';
 import { measurePublished } from './published.js';
 import { middleBy, range, round, run, shuffledPositions } from './support.js';
 
-const RECIPES = { default: { multipv: 8, nodes: 10_000 }, cheap: { multipv: 1, nodes: 2000 } };
+const RECIPES = { default: { multipv: 8, nodes: 10_000 }, fast: { multipv: 1, nodes: 2000 } };
 
 /** All figures are of the repeat with the middle share. */
 async function measureRecipe({ plan: source, repeats, seconds }, stockfish, recipe, scratch) {
