@@ -1,6 +1,7 @@
 // How one prediction compares with the teacher's scores and with the move that a person played.
 
-import { type Score, winChance } from '../chess/score.js';
+import { winChance } from '../chess/score.js';
+import { scoreOf, type TeacherMove, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import type { Prediction } from '../players/predictor.js';
 import { qValue } from '../recipe/policy.js';
@@ -29,16 +30,17 @@ export type Measure = (typeof MEASURES)[number];
 /** Of one row. A measure is undefined where the row or the prediction lacks what it needs. */
 export type Measures = { [Name in Measure]?: number | undefined };
 
+export type ReferenceMove = Pick<
+  TeacherMove,
+  'move_uci' | 'score_cp' | 'mate_distance' | 'searched' | 'policy_probability'
+>;
+
 /** The teacher's view of a position. */
 export interface Reference {
   /** Every legal move. The engine's choice is the first. */
-  moves: { uci: string; score: Score; probability: number; searched: boolean }[];
+  moves: ReferenceMove[];
   cpScale: number;
 }
-
-/** The first of the moves with the highest probability. */
-export const topOf = ({ moves }: Reference): Reference['moves'][number] =>
-  moves.reduce((top, move) => (move.probability > top.probability ? move : top));
 
 /** Equal numbers share the mean of their ranks. The ranks are centred on 0. */
 function centredRanks(numbers: readonly number[]): number[] {
@@ -53,31 +55,30 @@ export function rankCorrelation(first: readonly number[], second: readonly numbe
   return spread ? dot(a, b) / spread : undefined;
 }
 
-function againstTeacher({ top, policy, value, score }: Prediction, reference: Reference): Measures {
-  const { moves, cpScale } = reference;
-  const best = Math.max(...moves.map((move) => winChance(move.score)));
-  const lossOf = (move: { score: Score }): number => 100 * (best - winChance(move.score));
-  const chosen = must(moves.find(({ uci }) => uci === top));
+function againstTeacher({ top, policy, value, score }: Prediction, { moves, cpScale }: Reference): Measures {
+  const best = Math.max(...moves.map((move) => winChance(scoreOf(move))));
+  const lossOf = (move: ReferenceMove): number => 100 * (best - winChance(scoreOf(move)));
+  const chosen = must(moves.find((move) => move.move_uci === top));
   const predictedValue = score ? qValue(score, cpScale) : value;
   const measures: Measures = {
     // The teacher has no preference among moves that it gives the same probability, such as two mates.
-    top_move_agreement: Number(chosen.probability === topOf(reference).probability),
+    top_move_agreement: Number(chosen.policy_probability === topMove(moves)?.policy_probability),
     top_move_loss: lossOf(chosen),
     blunder_rate: Number(lossOf(chosen) > BLUNDER_POINTS),
     value_error:
-      predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(must(moves[0]).score, cpScale)),
+      predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(scoreOf(must(moves[0])), cpScale)),
   };
   if (!policy) return measures;
-  const wanted = moves.map((move) => move.probability);
-  const predicted = moves.map(({ uci }) => must(policy.get(uci)));
+  const wanted = moves.map((move) => move.policy_probability);
+  const predicted = moves.map((move) => must(policy.get(move.move_uci)));
   let [kl, expectedLoss] = [0, 0];
   for (const [at, move] of moves.entries()) {
-    const probability = predicted[at] as number;
-    if (move.probability) kl += move.probability * Math.log(move.probability / probability);
-    expectedLoss += probability * lossOf(move);
+    const [p, q] = [move.policy_probability, predicted[at] as number];
+    if (p > 0) kl += p * Math.log(p / q);
+    expectedLoss += q * lossOf(move);
   }
-  // Rounding can leave the KL of equal policies just below 0.
   const rank_correlation = rankCorrelation(wanted, predicted);
+  // Rounding can leave the KL of equal policies just below 0.
   return { ...measures, kl: Math.max(0, kl), expected_loss: expectedLoss, rank_correlation };
 }
 

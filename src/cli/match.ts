@@ -64,6 +64,6 @@ export function addMatch(program: Command, session: Session): void {
     'gen-policy match student.onnx random --games 200',
     'gen-policy match student.onnx stockfish@1400 --games 200 --pgn match.pgn',
   ]).action((a: string, b: string, flags: CommonFlags & MatchOptions) =>
-    session.run(flags, (context) => run(a, b, flags, context), flags.pgn && `Finished games are in ${flags.pgn}.`),
+    session.run(flags, (context) => run(a, b, flags, context), flags.pgn && `Any finished games are in ${flags.pgn}.`),
   );
 }

@@ -166,7 +166,9 @@ export function labelOf(row: LabelFields): Label {
 }
 
 /** The first of the moves with the highest probability. */
-export function topMove(moves: readonly TeacherMove[]): TeacherMove | undefined {
+export function topMove<Move extends Pick<TeacherMove, 'policy_probability'>>(
+  moves: readonly Move[],
+): Move | undefined {
   let top = moves[0];
   for (const move of moves) if (top && move.policy_probability > top.policy_probability) top = move;
   return top;

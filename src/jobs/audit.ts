@@ -1,9 +1,8 @@
 // `audit`: searches a sample of a dataset far deeper, and measures the stored labels against that.
 
 import { type Figures, type MeasuredRow, MeasureTally, WorstRows } from '../analysis/measure-tally.js';
-import type { Reference } from '../analysis/measures.js';
 import { type JobContext, SILENT, withProgress } from '../context.js';
-import { scoreOf, teacherMoves } from '../dataset/row.js';
+import { teacherMoves } from '../dataset/row.js';
 import { openScoredFolder, type ScoredFolder } from '../dataset/scored.js';
 import { InputError, must, RunError } from '../errors.js';
 import type { EnginePool } from '../labeller/pool.js';
@@ -96,9 +95,9 @@ class Auditor {
       const rows = await withProgress(context, { title: 'Auditing', unit: 'rows', total: cases.length }, (progress) =>
         Promise.all(
           cases.map(async (one) => {
-            const deep = referenceOf(await this.search(pool, one), recipe);
+            const deep = { moves: teacherMoves(await this.search(pool, one), recipe), cpScale: recipe.cp_scale };
             progress.advance();
-            return measureCase({ ...one, reference: deep }, [masked(one, unmaskedLabel(must(one.reference)))]);
+            return must(measureCase({ ...one, reference: deep }, [masked(one, unmaskedLabel(must(one.reference)))]));
           }),
         ),
       );
@@ -133,16 +132,6 @@ class Auditor {
     if (result.ok) return result.value;
     throw new RunError(`row ${row.index} could not be searched: ${result.reason}. Try a longer --engine-timeout.`);
   }
-}
-
-function referenceOf(label: Label, recipe: Recipe): Reference {
-  const moves = teacherMoves(label, recipe).map((move) => ({
-    uci: move.move_uci,
-    score: scoreOf(move),
-    probability: move.policy_probability,
-    searched: move.searched,
-  }));
-  return { moves, cpScale: recipe.cp_scale };
 }
 
 export async function audit(folder: string, options: AuditOptions, context: JobContext): Promise<Audit | AuditPlan> {

@@ -79,7 +79,10 @@ async function predictRows(
     if (!prediction) return undefined;
     const { kl, top_move_agreement } = measure(prediction, reference);
     // By the row's own spelling of each move, as the page has it.
-    const policy = must(row.reference).moves.map(({ uci }) => [uci, prediction.policy?.get(must(game.spell(uci)))]);
+    const policy = must(row.reference).moves.map(({ move_uci: uci }) => [
+      uci,
+      prediction.policy?.get(must(game.spell(uci))),
+    ]);
     return { policy: Object.fromEntries(policy), kl: must(kl), agrees: top_move_agreement === 1 };
   }
   try {

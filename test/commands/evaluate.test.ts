@@ -184,6 +184,12 @@ describe('on puzzles and suites', () => {
     expect((await solved(target, { [first]: 'a1a7', [second]: 'a1a8' })).solved).toBe(0);
   });
 
+  it('measures the labels of a puzzle whose later positions have no prediction', async () => {
+    const labelled = await label(puzzles(before, line.join(' ')));
+    const result = await evaluate(labelled, '--dataset', labelled);
+    expect([result.rows, result.top_move_agreement, result.solved]).toEqual([1, 1, undefined]);
+  });
+
   it('accepts any mate', async () => {
     const fen = played('Ke8 Qb7 Kf8', twoMates).position.fen;
     const target = puzzles(played('Ke8 Qb7', twoMates).position.fen, 'e8f8 a1a8');

@@ -83,5 +83,6 @@ it('refuses what is no player, and a file of other games', async () => {
   expect(await failure(newFile('engine.js', ''))).toMatch(/is not a UCI engine: it exited/);
   const pgn = newFile('games.pgn', '1. e4 *');
   expect(await failure('random', '--pgn', pgn)).toMatch(/no match wrote it/);
+  expect(await failure('random', '--pgn', dirname(pgn))).toMatch(/no match wrote it/);
   expect(readFileSync(pgn, 'utf8')).toBe('1. e4 *');
 });

@@ -9,7 +9,12 @@ import { played } from '../support/played.js';
 
 const reference = (...moves) => ({
   cpScale: 600,
-  moves: moves.map(([uci, score, probability]) => ({ uci, score, probability })),
+  moves: moves.map(([uci, score, probability]) => ({
+    move_uci: uci,
+    score_cp: score.cp,
+    mate_distance: score.mate,
+    policy_probability: probability,
+  })),
 });
 
 it('matches measures worked out by hand', () => {

@@ -1,9 +1,10 @@
 // A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
 
 import type { MeasuredRow } from '../../analysis/measure-tally.js';
-import { measure, type Reference, topOf } from '../../analysis/measures.js';
+import { measure, type Reference } from '../../analysis/measures.js';
 import { PlayedGame } from '../../chess/played-game.js';
 import { parsePosition, START_FEN, withoutClocks } from '../../chess/position.js';
+import { topMove } from '../../dataset/row.js';
 import { fail, InputError, must, ok, type Result } from '../../errors.js';
 import type { Cell } from '../../io/columns.js';
 import { solutionColumn } from '../../plan/formats/puzzles.js';
@@ -27,10 +28,14 @@ export const queriesOf = ({ row, game, steps }: Case): Query[] => [
   ...steps.slice(1).map((step) => ({ game: step.game })),
 ];
 
-/** `predictions` are for the case's `queriesOf`. */
-export function measureCase({ row, game, reference, played, steps }: Case, predictions: Prediction[]): MeasuredRow {
-  const prediction = must(predictions[0]);
-  const moves = predictions.map(({ top }) => top);
+/** `answers` are to the case's `queriesOf`. Without enough of them there is nothing to measure. */
+export function measureCase(one: Case, answers: (Prediction | undefined)[]): MeasuredRow | undefined {
+  const { row, game, reference, played } = one;
+  const [prediction] = answers;
+  const moves = answers.flatMap((answer) => answer?.top ?? []);
+  // A labelled puzzle still has its first position to compare, if the rest of its line has no predictions.
+  const steps = moves.length === answers.length ? one.steps : [];
+  if (!prediction || !(reference || played || steps.length)) return undefined;
   const miss = firstMiss(steps, moves);
   // A puzzle is listed at the position in which it was missed.
   const step = reference ? undefined : steps[Math.max(0, miss)];
@@ -38,7 +43,7 @@ export function measureCase({ row, game, reference, played, steps }: Case, predi
     plan_index: row.index,
     fen: (step?.game ?? game).position.fen,
     move: (step && moves[miss]) ?? prediction.top,
-    expected: reference ? topOf(reference).uci : must(step?.expected ?? played),
+    expected: must(topMove(reference?.moves ?? [])?.move_uci ?? step?.expected ?? played),
     ...measure(prediction, reference, played),
     solved: steps.length ? Number(miss < 0) : undefined,
   };
@@ -49,11 +54,11 @@ const movesIn = (cell: Cell | undefined): string[] => String(cell ?? '').match(/
 
 /** Another tool may spell castling the other way, or leave moves out. */
 function checkReference(game: PlayedGame, reference: Reference): Result<Reference> {
-  const moves = reference.moves.map((move) => ({ ...move, uci: game.spell(move.uci) ?? '' }));
-  const named = new Set(moves.map(({ uci }) => uci));
+  const moves = reference.moves.map((move) => ({ ...move, move_uci: game.spell(String(move.move_uci)) ?? '' }));
+  const named = new Set(moves.map((move) => move.move_uci));
   if (named.has('') || named.size !== moves.length || moves.length !== game.legalMoves.size)
     return fail('its teacher_moves are not the legal moves');
-  if (!moves.every(({ probability }) => probability >= 0 && probability <= 1))
+  if (!moves.every(({ policy_probability: p }) => p >= 0 && p <= 1))
     return fail('a policy_probability is not a number from 0 to 1');
   return ok({ ...reference, moves });
 }

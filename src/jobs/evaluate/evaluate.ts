@@ -66,9 +66,8 @@ class Evaluator {
     try {
       for await (const { cases, answers } of inOrder(this.batches(progress, signal), ask, hasRoom)) {
         for (const one of cases) {
-          const predictions = answers.splice(0, queriesOf(one).length);
-          if (predictions.every((prediction) => prediction !== undefined)) {
-            const measured = measureCase(one, predictions);
+          const measured = measureCase(one, answers.splice(0, queriesOf(one).length));
+          if (measured) {
             tally.add(one.row.game, measured, grouping?.groupsOf(one));
             worst.add(measured);
           } else skipped.no_prediction++;

@@ -1,9 +1,10 @@
 // Predictions that were made beforehand, by a model elsewhere or by another teacher. They wait on disk, by position.
 
-import { type Reference, topOf } from '../../analysis/measures.js';
+import type { Reference } from '../../analysis/measures.js';
 import { parsePosition, withoutClocks } from '../../chess/position.js';
 import type { Score } from '../../chess/score.js';
 import { type JobContext, withProgress } from '../../context.js';
+import { scoreOf, topMove } from '../../dataset/row.js';
 import { openScoredFolder } from '../../dataset/scored.js';
 import { must } from '../../errors.js';
 import { DiskMap } from '../../io/disk-map.js';
@@ -25,12 +26,11 @@ export interface Unmasked {
   label?: { score: Score; isTopUnsearched: boolean };
 }
 
-export function unmaskedLabel(reference: Reference): Unmasked {
-  const { moves } = reference;
+export function unmaskedLabel({ moves }: Reference): Unmasked {
   return {
-    moves: moves.map(({ uci }) => uci),
-    logits: moves.map(({ probability }) => Math.log(probability)),
-    label: { score: must(moves[0]).score, isTopUnsearched: !topOf(reference).searched },
+    moves: moves.map((move) => String(move.move_uci)),
+    logits: moves.map((move) => Math.log(move.policy_probability)),
+    label: { score: scoreOf(must(moves[0])), isTopUnsearched: !topMove(moves)?.searched },
   };
 }
 

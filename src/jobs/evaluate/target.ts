@@ -1,6 +1,6 @@
 // What predictions are compared with: the rows of a dataset, or of a plan, suite or puzzle file.
 
-import type { Reference } from '../../analysis/measures.js';
+import type { Reference, ReferenceMove } from '../../analysis/measures.js';
 import { droppedRightsWarning } from '../../chess/position.js';
 import { compareSplits, DEFAULT_SPLITTING } from '../../chess/splits.js';
 import type { JobContext } from '../../context.js';
@@ -10,6 +10,7 @@ import { type ScoredBatch, scoredBatch, scoredSelection } from '../../dataset/sc
 import { InputError, must } from '../../errors.js';
 import type { Cell, Column } from '../../io/columns.js';
 import { statIfPresent } from '../../io/files.js';
+import { cellOf } from '../../io/vector-read.js';
 import { checkPlan, listRejections, readCheckedRows } from '../../plan/check.js';
 import { Plan } from '../../plan/plan.js';
 import { listShards } from '../../store/inputs.js';
@@ -52,16 +53,8 @@ export interface TargetOptions {
 }
 
 function referenceOf({ moves }: ScoredBatch, at: number, cpScale: number): Reference {
-  const [probabilities, searched] = [moves.field('policy_probability'), moves.field('searched')];
-  const [start, best] = [moves.start(at), moves.firstRanked(at)];
-  const places = Array.from({ length: moves.end(at) - start }, (_, offset) => start + offset);
-  const moveAt = (place: number): Reference['moves'][number] => ({
-    uci: String(moves.uci(place)),
-    score: moves.score(place),
-    probability: probabilities[place] as number,
-    searched: Boolean(searched[place]),
-  });
-  return { cpScale, moves: places.sort((a, b) => Number(b === best) - Number(a === best)).map(moveAt) };
+  const own = (cellOf(moves.lists, at) ?? []) as ReferenceMove[];
+  return { cpScale, moves: [...own.splice(moves.firstRanked(at) - moves.start(at), 1), ...own] };
 }
 
 /** `chosen` has rows by their number in the folder. By default all are read. */

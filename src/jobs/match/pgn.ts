@@ -15,7 +15,7 @@ const EVENT = 'gen-policy match';
 export async function checkPgnPath(path: string): Promise<void> {
   assertWritable(dirname(path));
   const start = `[Event "${EVENT}"]`;
-  if (statIfPresent(path)?.size && !(await startsWith(path, (head) => head === start, start.length)))
+  if (statIfPresent(path) && !(await startsWith(path, (head) => start.startsWith(head), start.length)))
     throw new InputError(`${path} exists, and no match wrote it. Give --pgn another path, or remove it.`);
 }
 
