@@ -120,6 +120,6 @@ export function addShow(program: Command, session: Session): void {
   addCommonOptions(addEngineOptions(addRecipeOptions(command)), [
     'gen-policy show "6k1/5ppp/8/8/8/8/8/R3K3 w Q - 0 1"',
     'gen-policy show output/sample --row 7',
-    'gen-policy show output/sample "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq -"',
+    'gen-policy show output/sample "r7/4k3/8/5K2/8/8/8/8 b - -"',
   ]).action((words: string[], flags: ShowFlags) => session.run(flags, (context) => show(words, flags, context)));
 }
