@@ -1,5 +1,5 @@
 // What people's moves give away, per rating band, and the temperature at which the policy gives away as much.
-import { winChance } from '../chess/score.js';
+import { lossesOf } from '../chess/score.js';
 import type { ScoredFolder } from '../dataset/scored.js';
 import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
@@ -104,9 +104,7 @@ export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayFin
     const place = moves.find(at, batch.playedMove[at]) - moves.start(at);
     if (place < 0 || typeof rating !== 'number' || rating <= 0 || batch.zeroWeight[at]) return [];
     const scored = moves.scored(at);
-    const chances = scored.map(({ score }) => winChance(score));
-    const best = Math.max(...chances);
-    const losses = chances.map((chance) => 100 * (best - chance));
+    const losses = lossesOf(scored.map(({ score }) => score));
     const values = policyValues(scored, policy);
     return {
       band: Math.floor(rating / RATING_BAND),

@@ -20,7 +20,7 @@ export function eloOfScore(score: number): number {
 }
 
 /**
- * `points` has a cluster for each pair. The interval is Wilson's, which holds for lopsided scores too, on as many
+ * Takes the points, with a cluster for each pair. The interval is Wilson's, which holds for lopsided scores too, on as many
  * coin tosses as would scatter as much as the pairs do.
  */
 export function estimateElo({ mean, standardError, clusters: pairs }: ClusteredMean): EloEstimate {

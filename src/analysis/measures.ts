@@ -1,7 +1,7 @@
 // How one prediction compares with the teacher's scores and with the move that a person played.
 
-import { winChance } from '../chess/score.js';
-import { scoreOf, type TeacherMove, topMove } from '../dataset/row.js';
+import { lossesOf } from '../chess/score.js';
+import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import type { Prediction } from '../players/predictor.js';
 import { qValue } from '../recipe/policy.js';
@@ -56,26 +56,25 @@ export function rankCorrelation(first: readonly number[], second: readonly numbe
 }
 
 function againstTeacher({ top, policy, value, score }: Prediction, { moves, cpScale }: Reference): Measures {
-  const best = Math.max(...moves.map((move) => winChance(scoreOf(move))));
-  const lossOf = (move: ReferenceMove): number => 100 * (best - winChance(scoreOf(move)));
-  const chosen = must(moves.find((move) => move.move_uci === top));
+  const scores = moves.map(scoreOf);
+  const losses = lossesOf(scores);
+  const wanted = moves.map((move) => move.policy_probability);
+  const chosen = moves.findIndex((move) => move.move_uci === top);
   const predictedValue = score ? qValue(score, cpScale) : value;
   const measures: Measures = {
     // The teacher has no preference among moves that it gives the same probability, such as two mates.
-    top_move_agreement: Number(chosen.policy_probability === topMove(moves)?.policy_probability),
-    top_move_loss: lossOf(chosen),
-    blunder_rate: Number(lossOf(chosen) > BLUNDER_POINTS),
-    value_error:
-      predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(scoreOf(must(moves[0])), cpScale)),
+    top_move_agreement: Number(wanted[chosen] === Math.max(...wanted)),
+    top_move_loss: must(losses[chosen]),
+    blunder_rate: Number(must(losses[chosen]) > BLUNDER_POINTS),
+    value_error: predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(must(scores[0]), cpScale)),
   };
   if (!policy) return measures;
-  const wanted = moves.map((move) => move.policy_probability);
   const predicted = moves.map((move) => must(policy.get(move.move_uci)));
   let [kl, expectedLoss] = [0, 0];
-  for (const [at, move] of moves.entries()) {
-    const [p, q] = [move.policy_probability, predicted[at] as number];
+  for (const [at, p] of wanted.entries()) {
+    const q = predicted[at] as number;
     if (p > 0) kl += p * Math.log(p / q);
-    expectedLoss += q * lossOf(move);
+    expectedLoss += q * (losses[at] as number);
   }
   const rank_correlation = rankCorrelation(wanted, predicted);
   // Rounding can leave the KL of equal policies just below 0.

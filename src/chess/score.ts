@@ -23,3 +23,10 @@ export function formatScore(score: Score): string {
 export function winChance(score: Score): number {
   return 'mate' in score ? Number(score.mate > 0) : 1 / (1 + Math.exp(-0.00368208 * score.cp));
 }
+
+/** What each of a position's moves gives away against the best one, in points of win chance. */
+export function lossesOf(scores: readonly Score[]): number[] {
+  const chances = scores.map(winChance);
+  const best = Math.max(...chances);
+  return chances.map((chance) => 100 * (best - chance));
+}

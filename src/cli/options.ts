@@ -38,19 +38,20 @@ export const REPAIRS = {
   preferMates: 'put a faster mate above a slower one and above any centipawn score',
 };
 
-export function presetOption(): Option {
+/** `--preset`, and the `--nodes` that overrides it. */
+export function addBudgetOptions(command: Command): Command {
   const meanings = Object.entries(PRESETS).map(
     ([name, { nodes, multipv }]) => `${name} is --multipv ${multipv} --nodes ${nodes}`,
   );
-  return new Option('--preset <name>', `${meanings.join(', ')}; other flags override it`).choices(Object.keys(PRESETS));
+  const preset = new Option('--preset <name>', `${meanings.join(', ')}; other flags override it`);
+  return command
+    .addOption(preset.choices(Object.keys(PRESETS)))
+    .option('--nodes <n>', `node budget of the root search (default: ${DEFAULT_RECIPE.nodes})`, wholeNumber(1, 1e12));
 }
 
 export function addRecipeOptions(command: Command): Command {
   const defaults = DEFAULT_RECIPE;
-  return command
-    .optionsGroup('Recipe:')
-    .addOption(presetOption())
-    .option('--nodes <n>', `node budget of the root search (default: ${defaults.nodes})`, wholeNumber(1, 1e12))
+  return addBudgetOptions(command.optionsGroup('Recipe:'))
     .addOption(
       new Option('--nodes-per-move <n>', 'a budget of this many nodes per legal move, in place of --nodes')
         .argParser(wholeNumber(1, 1e9))

@@ -3,8 +3,8 @@ import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { seededRandom } from '../random.js';
-import { DEFAULT_RECIPE, makeRecipe, type RecipeChoices } from '../recipe/recipe.js';
-import { flagsAddedBy, presetOption, REPAIRS, stockfishOption, temperatureOption, wholeNumber } from './options.js';
+import { makeRecipe, type RecipeChoices } from '../recipe/recipe.js';
+import { addBudgetOptions, flagsAddedBy, REPAIRS, stockfishOption, temperatureOption, wholeNumber } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
 interface UciFlags extends CommonFlags, Pick<RecipeChoices, 'preset' | 'nodes' | 'preferMates'> {
@@ -15,10 +15,7 @@ interface UciFlags extends CommonFlags, Pick<RecipeChoices, 'preset' | 'nodes' |
 }
 
 function addTeacherOptions(command: Command): Command {
-  return command
-    .optionsGroup('The teacher:')
-    .addOption(presetOption())
-    .option('--nodes <n>', `node budget of the root search (default: ${DEFAULT_RECIPE.nodes})`, wholeNumber(1, 1e12))
+  return addBudgetOptions(command.optionsGroup('The teacher:'))
     .option('--prefer-mates', REPAIRS.preferMates)
     .addOption(stockfishOption());
 }

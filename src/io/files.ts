@@ -75,7 +75,7 @@ export function assertWritable(folder: string): void {
   accessSync(existing, constants.W_OK);
 }
 
-/** Tests a file's first four bytes. A pipe is not looked at, since that would use up its bytes. */
+/** Tests a file's first bytes. A pipe is not looked at, since that would use up its bytes. */
 export async function startsWith(path: string, test: (head: string) => boolean, bytes = 4): Promise<boolean> {
   if (!statIfPresent(path)?.isFile()) return false;
   const file = await open(path, 'r');

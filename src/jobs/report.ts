@@ -3,24 +3,19 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { type Band, calibrationObstacle } from '../analysis/calibration.js';
-import { measure } from '../analysis/measures.js';
 import type { Stats } from '../analysis/stats.js';
 import { survey } from '../analysis/survey.js';
-import { figuresOf, type ModelView, type PositionView } from '../analysis/views.js';
+import { figuresOf, type PositionView } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
-import { openScoredFolder, type ScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder } from '../dataset/scored.js';
 import { InputError, must } from '../errors.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
-import { Model } from '../players/model/model.js';
 import { drawRows } from '../random.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { plural } from '../text.js';
 import { shallowWarning } from './calibrate.js';
-import { type Case, CaseMaker } from './evaluate/cases.js';
-import { checkHistory } from './evaluate/predictors.js';
-import { layoutOf, readScoredRows } from './evaluate/target.js';
 
 /** All that the page shows. The page inserts it as text, never as markup. */
 export interface PageData {
@@ -65,39 +60,6 @@ ${body}
 `;
 }
 
-/** What a model makes of the drawn rows. */
-async function predictRows(
-  path: string,
-  source: ScoredFolder,
-  drawn: ReadonlySet<number>,
-  workers: number | undefined,
-  context: JobContext,
-): Promise<(ModelView | undefined)[]> {
-  const model = await Model.open(path, workers, context);
-  async function viewOf({ row, game, reference }: Case): Promise<ModelView | undefined> {
-    const [prediction] = game.legalMoves.size ? await model.predict([{ game }]) : [];
-    if (!prediction) return undefined;
-    const { kl, top_move_agreement } = measure(prediction, reference);
-    // By the row's own spelling of each move, as the page has it.
-    const policy = must(row.reference).moves.map(({ move_uci: uci }) => [
-      uci,
-      prediction.policy?.get(must(game.spell(uci))),
-    ]);
-    return { policy: Object.fromEntries(policy), kl: must(kl), agrees: top_move_agreement === 1 };
-  }
-  try {
-    const layout = layoutOf(source, false, context);
-    checkHistory(path, model, layout, context);
-    const maker = new CaseMaker(layout, model.history);
-    const cases: Case[] = [];
-    for await (const rows of readScoredRows(source, maker.columns, drawn))
-      cases.push(...rows.map((row) => maker.require(row, 'Correct it, or leave out --model')));
-    return await Promise.all(cases.map(viewOf));
-  } finally {
-    await model.close();
-  }
-}
-
 export async function writeReport(folder: string, options: ReportOptions, context: JobContext): Promise<Stats> {
   const { output, positions, seed, workers } = options;
   if (!/\.html?$/i.test(output))
@@ -107,7 +69,9 @@ export async function writeReport(folder: string, options: ReportOptions, contex
   const { manifest, policy } = source;
   const drawn = drawRows(source.rows, positions, `${seed}:report`);
   const modelViews =
-    options.model && positions ? await predictRows(options.model, source, drawn, workers, context) : [];
+    options.model && positions
+      ? await (await import('./report-model.js')).predictRows(options.model, source, drawn, workers, context)
+      : [];
   const wanted = { labels: true, play: !calibrationObstacle(source), drawn };
   const { stats, calibration, sample } = await survey(source, wanted, workers, context);
   // Both are in the folder's order.

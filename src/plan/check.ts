@@ -158,15 +158,19 @@ export function listRejections(plan: Plan, first: readonly Rejection[], count: n
   return [...lines, ...(count > lines.length ? [`  and ${formatCount(count - lines.length)} more`] : [])].join('\n');
 }
 
-export function refuseInvalidRows(plan: Plan, { invalidRows, firstInvalid }: PlanCheck, skipInvalid: boolean): void {
+export function invalidRowsError(plan: Plan, { invalidRows, firstInvalid }: PlanCheck, wayOut: string): InputError {
+  const list = listRejections(plan, firstInvalid, invalidRows);
+  return new InputError(`${plan.path} has ${plural(invalidRows, 'invalid row')}:\n${list}\n${wayOut}`);
+}
+
+export function refuseInvalidRows(plan: Plan, check: PlanCheck, skipInvalid: boolean): void {
+  const { invalidRows } = check;
   const isHopeless = invalidRows === plan.rows;
   if (!invalidRows || (skipInvalid && !isHopeless)) return;
-  throw new InputError(
-    `${plan.path} has ${plural(invalidRows, 'invalid row')}:\n${listRejections(plan, firstInvalid, invalidRows)}\n` +
-      (isHopeless
-        ? 'No row is valid, so there is nothing to label. Correct the plan.'
-        : 'Correct the plan, or add --skip-invalid to set such rows aside in rejected.jsonl.'),
-  );
+  const wayOut = isHopeless
+    ? 'No row is valid, so there is nothing to label. Correct the plan.'
+    : 'Correct the plan, or add --skip-invalid to set such rows aside in rejected.jsonl.';
+  throw invalidRowsError(plan, check, wayOut);
 }
 
 /** A plan that has passed its check. */

@@ -3,9 +3,9 @@
 import PQueue from 'p-queue';
 import type { JobContext } from '../context.js';
 import { must, RunError } from '../errors.js';
-import { usableResources } from '../io/resources.js';
 import { EnginePlayer, type EngineSpec, type SearchSettings } from './engine.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
+import { defaultPlayerWorkers } from './workers.js';
 
 export class EnginePlayers implements Predictor {
   readonly history = 'used';
@@ -33,9 +33,7 @@ export class EnginePlayers implements Predictor {
     context: JobContext,
   ): Promise<EnginePlayers> {
     if (spec.command.warning) context.log.warn(spec.command.warning);
-    const { cores, memoryMb } = await usableResources();
-    // Half of the memory, since a match has two engines.
-    const size = workers ?? Math.max(1, Math.min(cores, Math.floor(memoryMb / 2 / spec.command.memoryMb)));
+    const size = workers ?? (await defaultPlayerWorkers(spec.command.memoryMb));
     context.signal.throwIfAborted();
     const pool = new EnginePlayers(spec, settings, size, context);
     try {

@@ -1,7 +1,6 @@
 // The teacher as a player: it labels each position that it is asked about.
 
-import type { JobContext } from '../context.js';
-import { SILENT } from '../context.js';
+import { type JobContext, SILENT } from '../context.js';
 import { scoreOf, teacherMoves, topMove } from '../dataset/row.js';
 import { must, RunError } from '../errors.js';
 import type { EnginePool } from '../labeller/pool.js';

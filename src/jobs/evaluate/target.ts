@@ -11,7 +11,7 @@ import { InputError, must } from '../../errors.js';
 import type { Cell, Column } from '../../io/columns.js';
 import { statIfPresent } from '../../io/files.js';
 import { cellOf } from '../../io/vector-read.js';
-import { checkPlan, listRejections, readCheckedRows } from '../../plan/check.js';
+import { checkPlan, invalidRowsError, readCheckedRows } from '../../plan/check.js';
 import { Plan } from '../../plan/plan.js';
 import { listShards } from '../../store/inputs.js';
 import { manifestFileIn } from '../../store/open.js';
@@ -135,12 +135,8 @@ async function openPlan(path: string, options: TargetOptions, context: JobContex
   const range = { first: 0, end: plan.rows };
   const check = await checkPlan(plan, range, context);
   const { invalidRows } = check;
-  if (invalidRows && !options.skipInvalid) {
-    throw new InputError(
-      `${path} has ${plural(invalidRows, 'invalid row')}:\n${listRejections(plan, check.firstInvalid, invalidRows)}\n` +
-        'Correct the file, or add --skip-invalid to leave such rows out.',
-    );
-  }
+  if (invalidRows && !options.skipInvalid)
+    throw invalidRowsError(plan, check, 'Correct the file, or add --skip-invalid to leave such rows out.');
   for (const warning of plan.warnings) context.log.warn(warning);
   if (check.droppedRights) context.log.warn(droppedRightsWarning(plural(check.droppedRights, 'row')));
   if (plan.hasSplits && !options.split)

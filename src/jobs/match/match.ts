@@ -1,16 +1,14 @@
 // `match`: pairs of games between two players, the score, and the Elo difference.
 
-import { dirname } from 'node:path';
 import PQueue from 'p-queue';
 import { ClusteredMean } from '../../analysis/clustered-mean.js';
 import { type EloEstimate, estimateElo } from '../../analysis/elo.js';
 import { type JobContext, type Progress, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
-import { makeFolder, writeDurably } from '../../io/durable.js';
 import { inOrder } from '../../io/in-order.js';
 import { type FinishedGame, type Forfeit, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
-import { checkPgnPath, pgnOf } from './pgn.js';
+import { checkPgnPath, writePgn } from './pgn.js';
 import { type Player, type PlayerOptions, type PlayerSpec, startPlayer } from './players.js';
 
 /** Games that may be finished or under way, for each that is played at once, while a long one holds up their order. */
@@ -101,7 +99,6 @@ async function* playAll(
   }
 }
 
-/** Scores the games and writes them. Those before a failure or an interruption are still written. */
 async function record(
   games: AsyncIterable<FinishedGame>,
   options: MatchOptions,
@@ -109,32 +106,16 @@ async function record(
   { log }: JobContext,
 ): Promise<MatchResult> {
   const board = new Scoreboard(options.games);
-  const failures: unknown[] = [];
-  async function* untilFailure(): AsyncGenerator<FinishedGame> {
-    try {
-      for await (const finished of games) {
-        board.add(finished);
-        const { forfeit } = finished;
-        if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
-          log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
-        const { wins, draws, losses } = board.counts;
-        progress.advance(1, `+${wins} =${draws} -${losses}`);
-        yield finished;
-      }
-    } catch (error) {
-      // An earlier match's file is not given up for no games at all.
-      if (!progress.done) throw error;
-      failures.push(error);
-    }
+  function score(finished: FinishedGame): void {
+    board.add(finished);
+    const { forfeit } = finished;
+    if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
+      log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
+    const { wins, draws, losses } = board.counts;
+    progress.advance(1, `+${wins} =${draws} -${losses}`);
   }
-  async function* texts(): AsyncGenerator<string> {
-    for await (const finished of untilFailure()) if (options.pgn) yield pgnOf(finished);
-  }
-  if (options.pgn) {
-    await makeFolder(dirname(options.pgn));
-    await writeDurably(options.pgn, texts());
-  } else await texts().next();
-  if (failures.length) throw failures[0];
+  if (options.pgn) await writePgn(options.pgn, games, score);
+  else for await (const finished of games) score(finished);
   return board.result();
 }
 

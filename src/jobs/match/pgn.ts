@@ -5,6 +5,7 @@ import { defaultGame, extend, makePgn, type PgnNodeData } from 'chessops/pgn';
 import { makeSanAndPlay } from 'chessops/san';
 import { parseUciMove } from '../../chess/moves.js';
 import { InputError, must } from '../../errors.js';
+import { makeFolder, writeDurably } from '../../io/durable.js';
 import { assertWritable, startsWith, statIfPresent } from '../../io/files.js';
 import { printable } from '../../text.js';
 import type { FinishedGame } from './game.js';
@@ -20,7 +21,7 @@ export async function checkPgnPath(path: string): Promise<void> {
 }
 
 /** It has no date, so that the same match gives the same bytes. */
-export function pgnOf({ number, names, game, result, forfeit }: FinishedGame): string {
+function pgnOf({ number, names, game, result, forfeit }: FinishedGame): string {
   const tags = {
     Event: EVENT,
     Site: '?',
@@ -41,4 +42,30 @@ export function pgnOf({ number, names, game, result, forfeit }: FinishedGame): s
   ];
   extend(pgn.moves, moves);
   return `${makePgn(pgn)}\n`;
+}
+
+/** The games before a failure or an interruption are still written. */
+export async function writePgn(
+  path: string,
+  games: AsyncIterable<FinishedGame>,
+  onGame: (game: FinishedGame) => void,
+): Promise<void> {
+  const failures: unknown[] = [];
+  async function* texts(): AsyncGenerator<string> {
+    let hasGames = false;
+    try {
+      for await (const game of games) {
+        onGame(game);
+        hasGames = true;
+        yield pgnOf(game);
+      }
+    } catch (error) {
+      // An earlier match's file is not given up for no games at all.
+      if (!hasGames) throw error;
+      failures.push(error);
+    }
+  }
+  await makeFolder(dirname(path));
+  await writeDurably(path, texts());
+  if (failures.length) throw failures[0];
 }

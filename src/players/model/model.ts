@@ -4,10 +4,10 @@ import { PlayedGame } from '../../chess/played-game.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import { compiledUrl } from '../../io/package.js';
-import { usableResources } from '../../io/resources.js';
 import { Thread } from '../../io/thread.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
+import { defaultPlayerWorkers } from '../workers.js';
 import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
 import { readOnnxFile } from './onnx-file.js';
@@ -54,10 +54,7 @@ export class Model implements Predictor {
   /** `workers` is the most threads; by default as many as cores and memory allow. */
   static async open(path: string, workers: number | undefined, { log, signal }: JobContext): Promise<Model> {
     const { bytes, metadata } = await readOnnxFile(path);
-    const { cores, memoryMb } = await usableResources();
-    // Half of the memory, since a match has two models.
-    const byMemory = Math.floor(memoryMb / 2 / (RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
-    const length = workers ?? Math.max(1, Math.min(cores, byMemory));
+    const length = workers ?? (await defaultPlayerWorkers(RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
     signal.throwIfAborted();
     const threads = Array.from({ length }, (): ModelThread => new Thread(compiledUrl('players/model/thread.js')));
     const stop = (reason?: unknown): Promise<unknown> => Promise.all(threads.map((thread) => thread.stop(reason)));
