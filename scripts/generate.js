@@ -7,6 +7,7 @@ import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { markdownTable } from '../dist/dataset/markdown.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
+import { ADDED_FIELDS } from '../dist/jobs/export/additions.js';
 import { EXPORT_FIELDS } from '../dist/jobs/export/row.js';
 import { manifestJsonSchema } from '../dist/store/manifest.js';
 import { LAYERS } from './layers.js';
@@ -40,7 +41,10 @@ export function generatedFiles() {
     }),
     'docs/dataset.md': withBlocks('docs/dataset.md', { row: fieldTable(ROW_FIELDS), move: fieldTable(MOVE_FIELDS) }),
     'docs/architecture.md': withBlocks('docs/architecture.md', { layers: layerTable() }),
-    'docs/training.md': withBlocks('docs/training.md', { row: fieldTable(EXPORT_FIELDS) }),
+    'docs/training.md': withBlocks('docs/training.md', {
+      row: fieldTable(EXPORT_FIELDS),
+      added: fieldTable(ADDED_FIELDS),
+    }),
   };
 }
 

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import type { EvaluateOptions } from '../jobs/evaluate/evaluate.js';
+import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { VOCABULARY_NAMES } from '../players/vocabulary.js';
 import { describeRows, figureLines, groupLines, worstLines } from './figures.js';
 import { addSearchOptions, flagsAddedBy, workersOption, worstOption } from './options.js';
@@ -33,7 +34,7 @@ export function addEvaluate(program: Command, session: Session): void {
     .description('score a model, predictions, other labels or an engine')
     .argument('<target>', 'a dataset, a plan with played_move, an EPD suite, or Lichess puzzles')
     .optionsGroup('What to score:')
-    .option('--model <file>', 'an ONNX model')
+    .option('--model <model>', MODEL_CHOICES)
     .option('--predictions <file>', 'Parquet or JSON Lines, with a row for each position')
     .addOption(new Option('--vocab <name>', 'the numbering of predictions without moves').choices(VOCABULARY_NAMES))
     .option('--dataset <dir>', 'other labels of the same positions')

@@ -2,9 +2,10 @@ import { type Command, Option } from 'commander';
 import type { JobContext } from '../context.js';
 import type { ExportOptions } from '../jobs/export/export.js';
 import { VOCABULARY_NAMES } from '../players/vocabulary.js';
+import { EXPORT_ADDITIONS } from '../store/manifest.js';
 import { plural } from '../text.js';
 import { describeShards, loadingLines } from './dataset-output.js';
-import { licenseOption, workersOption } from './options.js';
+import { licenseOption, withOption, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 async function run(folder: string, options: ExportOptions, context: JobContext): Promise<Output> {
@@ -23,10 +24,13 @@ export function addExport(program: Command, session: Session): void {
     .argument('<dir>', 'dataset folder')
     .addOption(new Option('--vocab <name>', 'the numbering of moves').choices(VOCABULARY_NAMES).makeOptionMandatory())
     .requiredOption('--output <dir>', 'a new folder')
+    .addOption(withOption('columns', EXPORT_ADDITIONS))
     .addOption(licenseOption())
     .addOption(workersOption());
-  addCommonOptions(command, ['gen-policy export output/sample --vocab lc0 --output output/sample-lc0']).action(
-    (folder: string, flags: CommonFlags & ExportOptions) =>
-      session.run(flags, (context) => run(folder, flags, context)),
+  addCommonOptions(command, [
+    'gen-policy export output/sample --vocab lc0 --output output/sample-lc0',
+    'gen-policy export output/sample --vocab lc0 --with board,scores --output output/sample-boards',
+  ]).action((folder: string, flags: CommonFlags & ExportOptions) =>
+    session.run(flags, (context) => run(folder, flags, context)),
   );
 }

@@ -4,7 +4,7 @@ import { type GameFilters, PRESETS } from '../games/filters.js';
 import { describeLocation, type Example, type GameReport } from '../games/report.js';
 import { SPEEDS, type Speed } from '../games/speed.js';
 import { formatCount, printable } from '../text.js';
-import { wholeNumber } from './options.js';
+import { lowerCaseList, wholeNumber } from './options.js';
 
 export const GAME_SOURCES = 'PGN or a table of games (plain, .gz, .zst, .bz2 or .zip)';
 
@@ -35,8 +35,6 @@ const REASONS: Record<string, string> = {
   too_deep: 'variations nested over 200 deep',
   duplicate: 'the same moves as an earlier game',
 };
-
-const lowerCaseList = (text: string): string[] => text.split(',').map((item) => item.trim().toLowerCase());
 
 function speedList(text: string): Speed[] {
   return lowerCaseList(text).map((name) => {

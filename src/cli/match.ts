@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { MAX_ELO } from '../analysis/elo.js';
 import type { JobContext } from '../context.js';
 import type { MatchOptions, MatchResult } from '../jobs/match/match.js';
+import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
 import {
   addSearchOptions,
@@ -52,7 +53,10 @@ export function addMatch(program: Command, session: Session): void {
   const command = program
     .command('match')
     .description('play two models or engines against each other, and give the Elo difference')
-    .argument('<a>', 'an ONNX model, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine')
+    .argument(
+      '<a>',
+      `a model (${MODEL_CHOICES}), stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`,
+    )
     .argument('<b>', 'its opponent')
     .option('--games <n>', 'games to play, in pairs with the colours swapped', wholeNumber(1, 1_000_000), 100)
     .option('--pgn <file>', 'write the games')

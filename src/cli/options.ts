@@ -179,6 +179,21 @@ export function positionsOption(flag: string, verb: string): Option {
   ).argParser<string[]>(repeated);
 }
 
+/** Names come out in the order of `names`, so that the output does not depend on how they were given. */
+export function withOption<Name extends string>(what: string, names: readonly Name[]): Option {
+  const choices = names.join(', ');
+  return new Option('--with <list>', `add ${what}, with commas between them: ${choices}`).argParser<Name[] | undefined>(
+    (text, earlier = []) => {
+      const given = [...earlier, ...lowerCaseList(text)];
+      if (given.some((name) => !names.includes(name as Name)))
+        throw new InvalidArgumentError(`Choose among ${choices}.`);
+      return names.filter((name) => given.includes(name));
+    },
+  );
+}
+
+export const lowerCaseList = (text: string): string[] => text.split(',').map((item) => item.trim().toLowerCase());
+
 export function licenseOption(otherwise = "the dataset's"): Option {
   return new Option(
     '--license <id>',

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ReportOptions } from '../jobs/report.js';
+import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { plural } from '../text.js';
 import { wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
@@ -12,7 +13,7 @@ export function addReport(program: Command, session: Session): void {
     .option('--output <file>', 'the page to write', 'report.html')
     .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
     .option('--seed <n>', 'which positions', wholeNumber(0), 0)
-    .option('--model <file>', "show this ONNX model's policy beside the teacher's")
+    .option('--model <model>', `show this model's policy beside the teacher's: ${MODEL_CHOICES}`)
     .addOption(workersOption());
   addCommonOptions(command, [
     'gen-policy report output/sample --output report.html',

@@ -1,21 +1,31 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
+import { TOKEN_ADDITIONS, type TokenAddition } from '../store/manifest.js';
 import { alignColumns, plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, GAME_SOURCES, type GameFlags, whyNoGames } from './game-options.js';
-import { addSplitOptions, type SplitFlags, splittingOf, workersOption } from './options.js';
+import { addSplitOptions, type SplitFlags, splittingOf, withOption, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
   output: string;
+  with?: TokenAddition[];
   workers?: number;
 }
 
 const NOTHING = 'No game qualified, so nothing was written.';
 
 async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
-  const { output, maxGames, workers } = flags;
-  const options = { output, sources, maxGames, workers, filters: filtersOf(flags), splitting: splittingOf(flags) };
+  const { output, maxGames, workers, with: additions = [] } = flags;
+  const options = {
+    output,
+    sources,
+    maxGames,
+    workers,
+    additions,
+    filters: filtersOf(flags),
+    splitting: splittingOf(flags),
+  };
   const { tokenizeGames } = await import('../jobs/tokenize/tokenize.js');
   const summary = await tokenizeGames(options, context);
   const splits = Object.entries(summary.splits);
@@ -44,6 +54,7 @@ export function addTokenize(program: Command, session: Session): void {
     .description('write whole games as move tokens, for sequence models')
     .argument('<source...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .requiredOption('--output <dir>', 'a new folder')
+    .addOption(withOption('a file for each of these', TOKEN_ADDITIONS))
     .addOption(workersOption());
   addCommonOptions(addSplitOptions(addGameOptions(command)), [
     'gen-policy tokenize lichess.pgn.zst --preset philidor --output output/tokens',

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
+import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { seededRandom } from '../random.js';
 import { makeRecipe, type RecipeChoices } from '../recipe/recipe.js';
 import { addBudgetOptions, flagsAddedBy, REPAIRS, stockfishOption, temperatureOption, wholeNumber } from './options.js';
@@ -49,7 +50,7 @@ export function addUci(program: Command, session: Session): void {
   const command = program
     .command('uci')
     .description("be a UCI engine that plays a model, or the teacher's policy")
-    .option('--model <file>', 'an ONNX model (default: the teacher)')
+    .option('--model <model>', `${MODEL_CHOICES} (default: the teacher)`)
     .addOption(temperatureOption("draw moves from a model's logits, or the teacher's q, divided by this"))
     .option('--seed <n>', 'which moves are drawn (default: others each time)', wholeNumber(0));
   addCommonOptions(addTeacherOptions(command), [

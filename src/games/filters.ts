@@ -63,14 +63,23 @@ export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
   return rating >= 100 && rating < 10_000 ? rating : null;
 }
 
-/** Undefined for a Result tag that names no result. */
-export function resultOf(tags: Tags, ofMovetext = '*'): string | undefined {
-  const text = tagValue(tags, 'Result')
-    ?.replaceAll('½', '1/2')
+/** Undefined for text that names no result. */
+export function parseResult(written: string): string | undefined {
+  const text = written
+    .replaceAll('½', '1/2')
     .replace(/\p{Pd}|:/gu, '-')
     .replaceAll(' ', '');
-  return /^(1-0|0-1|1\/2-1\/2|\*)/.exec(text === '1/2' ? '1/2-1/2' : (text ?? ofMovetext))?.[0];
+  return /^(1-0|0-1|1\/2-1\/2|\*)/.exec(text === '1/2' ? '1/2-1/2' : text)?.[0];
 }
+
+export const resultOf = (tags: Tags, ofMovetext = '*'): string | undefined =>
+  parseResult(tagValue(tags, 'Result') ?? ofMovetext);
+
+export const WHITE_OUTCOMES = new Map([
+  ['1-0', 1],
+  ['1/2-1/2', 0],
+  ['0-1', -1],
+]);
 
 const variantOf = (tags: Tags): string => (tagValue(tags, 'Variant') ?? '').toLowerCase().replace(/[\s_-]/g, '');
 

@@ -25,6 +25,7 @@ export type Cell = null | boolean | number | string | Cell[] | { [field: string]
 export type ColumnBatch = Cell[][];
 
 export const STRING: ColumnType = { kind: 'string' };
+export const BINARY: ColumnType = { kind: 'binary' };
 export const BOOL: ColumnType = { kind: 'bool' };
 export const INT16: ColumnType = { kind: 'int', bits: 16, signed: true };
 export const INT32: ColumnType = { kind: 'int', bits: 32, signed: true };

@@ -20,7 +20,14 @@ export const WORK_FOLDER = '.work';
 /** The only names that a manifest may give, so that a downloaded one cannot point outside its folder. */
 export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\.parquet$/;
 
-export const TOKEN_FILE = /^(train|validation|test)\.(bin|offsets\.bin|ids\.txt)$/;
+export const TOKEN_FILE = /^(train|validation|test)\.((offsets\.|ratings\.|result\.)?bin|ids\.txt)$/;
+
+/** What `--with` can add. */
+export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome'] as const;
+export const TOKEN_ADDITIONS = ['ratings', 'result'] as const;
+
+export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];
+export type TokenAddition = (typeof TOKEN_ADDITIONS)[number];
 
 export const LICENSE_ID = /^[a-z0-9][a-z0-9.+-]{0,63}$/;
 
@@ -132,6 +139,7 @@ const exportSchema = z.object({
   license: ofDataset.license,
   rows: count,
   splits: ofDataset.splits,
+  additions: z.array(z.string()).optional(),
   extra_columns: ofDataset.extra_columns,
   shards: ofDataset.shards,
   files: z.array(fileSchema),

@@ -1,10 +1,12 @@
 import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/markdown.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
-import type { ExportManifest } from '../../store/manifest.js';
+import type { ExportAddition, ExportManifest } from '../../store/manifest.js';
 import { VOCABULARY_FILE } from '../../store/manifest.js';
 import { formatCount, plural } from '../../text.js';
-import { EXPORT_FIELDS } from './row.js';
+import { fieldsWith } from './row.js';
+
+const BOARD_LINE = '\nplanes = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8) / np.float32(100)';
 
 function spelling({ mirrors, lc0Spelling }: Vocabulary, chess960: boolean): string {
   return [
@@ -16,9 +18,11 @@ function spelling({ mirrors, lc0Spelling }: Vocabulary, chess960: boolean): stri
   ].join(' ');
 }
 
-export function makeExportCard(manifest: ExportManifest, vocabulary: Vocabulary): string {
+export function makeExportCard(manifest: ExportManifest, vocabulary: Vocabulary, additions: ExportAddition[]): string {
   const { rows, splits, recipe, parent, license } = manifest;
   const engines = [...new Set(manifest.engines.map(({ name }) => escapeMarkdown(name)))].join(' and ');
+  const added = additions.length ? ` --with ${additions.join(',')}` : '';
+  const boardLine = additions.includes('board') ? BOARD_LINE : '';
   const snippet = `import os
 
 import numpy as np
@@ -29,7 +33,7 @@ row = dataset["${Object.keys(splits)[0]}"][0]
 mask = np.zeros(${vocabulary.tokens.length}, bool)
 mask[row["legal_move_ids"]] = True
 target = np.zeros(${vocabulary.tokens.length}, np.float32)
-target[row["legal_move_ids"]] = row["probabilities"]`;
+target[row["legal_move_ids"]] = row["probabilities"]${boardLine}`;
   const sections = [
     frontMatter(manifest),
     `# Chess policy labels, as ${vocabulary.name} move ids`,
@@ -46,9 +50,9 @@ target[row["legal_move_ids"]] = row["probabilities"]`;
     `\`${VOCABULARY_FILE}\` is the array of all ${plural(vocabulary.tokens.length, 'token')}; an id is a place in it. ` +
       spelling(vocabulary, recipe.chess960),
     '## Fields',
-    fieldTable(EXPORT_FIELDS, manifest.extra_columns),
+    fieldTable(fieldsWith(additions), manifest.extra_columns),
     '## Source',
-    `Made by \`gen-policy export --vocab ${vocabulary.name}\` from the dataset whose manifest has the SHA-256 ` +
+    `Made by \`gen-policy export --vocab ${vocabulary.name}${added}\` from the dataset whose manifest has the SHA-256 ` +
       `\`${parent.manifest_sha256}\`. \`manifest.json\` holds the recipe and the hash of every file; \`gen-policy verify .\` checks them.`,
     ...licenceNote(license),
   ];

@@ -4,23 +4,44 @@ import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
 import { extraColumnsOf, openShard } from '../../dataset/reader.js';
 import { type Output, Scan, shardSlices } from '../../dataset/scan.js';
-import { must } from '../../errors.js';
+import { InputError, must } from '../../errors.js';
 import { sha256OfFile } from '../../io/hash.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import { type ExportManifest, MANIFEST_FILE, SCHEMA_VERSION, VOCABULARY_FILE } from '../../store/manifest.js';
+import {
+  type DatasetManifest,
+  type ExportAddition,
+  type ExportManifest,
+  MANIFEST_FILE,
+  SCHEMA_VERSION,
+  VOCABULARY_FILE,
+} from '../../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../../store/open.js';
 import { completeFolder, pendingPath, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { quote } from '../../text.js';
+import { SOURCE_COLUMNS } from './additions.js';
 import { makeExportCard } from './card.js';
-import { isPassedOn } from './row.js';
+import { fieldsWith } from './row.js';
 import type { ExportScan } from './thread.js';
 
 export interface ExportOptions {
   output: string;
   vocab: VocabularyName;
+  with?: ExportAddition[] | undefined;
   license?: string | undefined;
   workers?: number | undefined;
+}
+
+function checkAdditions(folder: string, { extra_columns }: DatasetManifest, additions: ExportAddition[]): void {
+  for (const addition of additions) {
+    const needed = SOURCE_COLUMNS[addition];
+    if (needed && !extra_columns.some(({ name }) => name === needed)) {
+      throw new InputError(
+        `${folder} has no ${needed} column, which ${addition} is made from. ` +
+          'Leave it out of --with, or label a plan that `gen-policy plan` sampled from games.',
+      );
+    }
+  }
 }
 
 export async function exportDataset(
@@ -31,6 +52,10 @@ export async function exportDataset(
   const source = await readDatasetManifest(folder);
   refusePart(folder, source, 'Export');
   const vocabulary = new Vocabulary(options.vocab);
+  const additions = options.with ?? [];
+  checkAdditions(folder, source, additions);
+  const fields = fieldsWith(additions);
+  const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(fields, name);
   for (const { name } of source.extra_columns.filter((column) => !isPassedOn(column)))
     outer.log.warn(`the plan's own column ${quote(name)} is replaced by the export's.`);
   return writeNewFolder(options.output, outer, async (locked, context) => {
@@ -43,7 +68,7 @@ export async function exportDataset(
     }
     const scanning = {
       module: compiledUrl('jobs/export/thread.js'),
-      settings: { recipe: source.recipe, vocab: options.vocab, locked },
+      settings: { recipe: source.recipe, vocab: options.vocab, additions, locked },
       title: 'Exporting',
       rows: source.rows,
       workers: options.workers,
@@ -65,11 +90,12 @@ export async function exportDataset(
       license: options.license ?? source.license,
       rows: source.rows,
       splits: source.splits,
+      additions: options.with,
       extra_columns: source.extra_columns.filter(isPassedOn),
       shards,
       files: [await writeListedFile(locked, VOCABULARY_FILE, vocabulary.json)],
     };
-    await completeFolder(locked, manifest, { shards, card: makeExportCard(manifest, vocabulary) });
+    await completeFolder(locked, manifest, { shards, card: makeExportCard(manifest, vocabulary, additions) });
     return manifest;
   });
 }

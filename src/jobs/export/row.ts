@@ -1,12 +1,13 @@
 import { insertSorted } from '../../chess/move-code.js';
-import type { Row } from '../../dataset/row.js';
+import type { DatasetRow, Row } from '../../dataset/row.js';
 import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';
-import { must } from '../../errors.js';
-import { FLOAT32, INT16, listOf } from '../../io/columns.js';
-import type { Vocabulary } from '../../players/vocabulary.js';
+import { fail, must, ok, type Result } from '../../errors.js';
+import { type Cell, FLOAT32, INT16, listOf } from '../../io/columns.js';
+import type { ExportAddition } from '../../store/manifest.js';
+import { ADDED_FIELDS, ADDERS, type Exporting } from './additions.js';
 
 /** The columns of an export that a dataset does not have. */
-export type IdFields = {
+type IdFields = {
   legal_move_ids: number[];
   probabilities: number[];
   best_move_id: number | null;
@@ -26,26 +27,36 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
   weight: ROW_FIELDS.sample_weight,
 };
 
-/** Whether a column of the plan is kept. */
-export const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(EXPORT_FIELDS, name);
+export const fieldsWith = (additions: readonly ExportAddition[]): Fields<Record<string, unknown>> => ({
+  ...EXPORT_FIELDS,
+  ...Object.fromEntries(additions.map((name) => [name, ADDED_FIELDS[name]])),
+});
 
-export function idFields(row: Row, vocabulary: Vocabulary, chess960: boolean): IdFields {
+/** The cells that are not copied from the dataset, by their columns' names. */
+export function exportedCells(
+  row: DatasetRow,
+  additions: readonly ExportAddition[],
+  exporting: Exporting,
+): Result<Record<string, Cell>> {
+  const { vocabulary, recipe } = exporting;
   const moves = row.teacher_moves;
   const ucis = moves.map((move) => move.move_uci);
-  const ids = vocabulary.idsOfMoves(row.fen, ucis, chess960);
+  const ids = vocabulary.idsOfMoves(row.fen, ucis, recipe.chess960);
   // A move's id, and then its place in the row. No position has more than 218 moves.
   const keys: number[] = [];
   for (let rank = 0; rank < ids.length; rank++) insertSorted(keys, 256 * (ids[rank] as number) + rank);
-  const [ascending, probabilities]: [number[], number[]] = [[], []];
-  for (const key of keys) {
-    ascending.push(key >> 8);
-    probabilities.push(must(moves[key & 255]).policy_probability);
-  }
-  return {
-    legal_move_ids: ascending,
-    probabilities,
+  const ranks = keys.map((key) => key & 255);
+  const cells: IdFields & Record<string, Cell> = {
+    legal_move_ids: keys.map((key) => key >> 8),
+    probabilities: ranks.map((rank) => must(moves[rank]).policy_probability),
     best_move_id: ids[0] ?? null,
     value: row.root_value,
     weight: row.sample_weight,
   };
+  for (const name of additions) {
+    const cell = ADDERS[name](row, ranks, exporting);
+    if (!cell.ok) return fail(`${cell.reason}. Correct the plan, or leave ${name} out of --with`);
+    cells[name] = cell.value;
+  }
+  return ok(cells);
 }

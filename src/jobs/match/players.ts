@@ -7,6 +7,7 @@ import { InputError, must, ok, type Result } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
 import { type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from '../../players/engine.js';
 import { EnginePlayers } from '../../players/engine-pool.js';
+import { BUILT_IN_MODELS, MODEL_CHOICES } from '../../players/model/built-in.js';
 import { Model } from '../../players/model/model.js';
 import { drawMove, rankedMoves } from '../../players/predictor.js';
 
@@ -32,12 +33,12 @@ export type PlayerSpec = { kind: 'random' | 'model'; name: string } | ({ kind: '
 export function parsePlayer(name: string, stockfish: string | undefined): PlayerSpec {
   if (name === 'random') return { kind: 'random', name };
   // The name decides, since a model on a shared disk is often marked executable.
-  if (/\.onnx$/i.test(name)) return { kind: 'model', name };
+  if (/\.onnx$/i.test(name) || BUILT_IN_MODELS.includes(name)) return { kind: 'model', name };
   const engine = parseEngineSpec(name, stockfish);
   if (engine) return { kind: 'engine', ...engine };
   const problem = statIfPresent(name)?.isFile()
     ? 'is neither executable nor named .onnx. Run `chmod +x` on an engine, or rename a model'
-    : 'is not a player. Give an ONNX file, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine';
+    : `is not a player. Give a model (${MODEL_CHOICES}), stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`;
   throw new InputError(`${name} ${problem}.`);
 }
 

@@ -1,7 +1,10 @@
 import { ScratchFile } from '../../io/scratch.js';
+import type { TokenAddition } from '../../store/manifest.js';
 
-/** A game's number, its length in tokens, and its id. */
-const RECORD_BYTES = 16;
+/** A game's number, its length in tokens, its id, both ratings and its result. */
+const RECORD_BYTES = 28;
+/** Where each lies in a record. */
+const ADDITION_BYTES: Record<TokenAddition, [start: number, end: number]> = { ratings: [16, 24], result: [24, 28] };
 const BLOCK_GAMES = 4096;
 
 export interface SpooledGame {
@@ -10,10 +13,14 @@ export interface SpooledGame {
   id: string;
   /** One UTF-16 unit per token. */
   tokens: string;
+  /** White's and Black's. Here and in `result`, NaN is unknown. */
+  ratings: number[];
+  /** For White: 1, 0 or -1. */
+  result: number;
 }
 
 interface GameSpan {
-  id: string;
+  record: Buffer;
   /** Where its tokens lie among those of its block, in bytes. */
   start: number;
   end: number;
@@ -41,10 +48,12 @@ export class TokenSpool {
 
   add(games: readonly SpooledGame[]): void {
     const records = Buffer.alloc(RECORD_BYTES * games.length);
-    for (const [index, { number, id, tokens }] of games.entries()) {
+    for (const [index, { number, id, tokens, ratings, result }] of games.entries()) {
       records.writeUInt32LE(number, RECORD_BYTES * index);
       records.writeUInt32LE(tokens.length, RECORD_BYTES * index + 4);
       records.write(id, RECORD_BYTES * index + 8, 'hex');
+      for (const [place, fact] of [...ratings, result].entries())
+        records.writeFloatLE(fact, RECORD_BYTES * index + 16 + 4 * place);
     }
     this.index.append(records);
     this.tokens.append(Buffer.from(games.map(({ tokens }) => tokens).join(''), 'utf16le'));
@@ -80,7 +89,14 @@ export class TokenSpool {
   }
 
   *idLines(): Generator<Buffer> {
-    for (const { kept } of this.blocks()) yield Buffer.from(kept.map(({ id }) => `${id}\n`).join(''));
+    for (const { kept } of this.blocks())
+      yield Buffer.from(kept.map(({ record }) => `${record.toString('hex', 8, 16)}\n`).join(''));
+  }
+
+  /** Little-endian float32. */
+  *additionBytes(name: TokenAddition): Generator<Buffer> {
+    for (const { kept } of this.blocks())
+      yield Buffer.concat(kept.map(({ record }) => record.subarray(...ADDITION_BYTES[name])));
   }
 
   close(): void {
@@ -98,7 +114,7 @@ export class TokenSpool {
         const start = bytes;
         bytes += 2 * records.readUInt32LE(at + 4);
         if (this.isKept(records.readUInt32LE(at)))
-          kept.push({ id: records.toString('hex', at + 8, at + RECORD_BYTES), start, end: bytes });
+          kept.push({ record: records.subarray(at, at + RECORD_BYTES), start, end: bytes });
       }
       yield { kept, position, bytes };
       position += bytes;

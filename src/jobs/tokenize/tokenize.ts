@@ -11,15 +11,22 @@ import { findSourceFiles, type SourceFile, TO_READ_AS_GAMES, totalBytes } from '
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import type { LockedFolder } from '../../store/folder.js';
-import { type FileRecord, SCHEMA_VERSION, type TokensManifest, VOCABULARY_FILE } from '../../store/manifest.js';
+import {
+  type FileRecord,
+  SCHEMA_VERSION,
+  type TokenAddition,
+  type TokensManifest,
+  VOCABULARY_FILE,
+} from '../../store/manifest.js';
 import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { formatCount } from '../../text.js';
-import { type SpooledGame, TokenSpool } from './spool.js';
-import type { GamePlace, TokenSettings } from './thread.js';
+import { TokenSpool } from './spool.js';
+import type { GameFacts, TokenSettings } from './thread.js';
 
 export interface TokenizeOptions extends TokenSettings {
   output: string;
   sources: string[];
+  additions: TokenAddition[];
   maxGames: number | undefined;
   workers: number | undefined;
 }
@@ -51,16 +58,14 @@ async function gameFiles(paths: string[], { log }: JobContext): Promise<SourceFi
 
 async function spoolGames(
   files: SourceFile[],
-  scan: GameScan<TokenSettings, GamePlace>,
+  scan: GameScan<TokenSettings, GameFacts>,
   { filters, splitting }: TokenSettings,
   spools: Spools,
   context: JobContext,
 ): Promise<number> {
   let passed = 0;
-  const take = (scanned: { id: string; product: GamePlace }[]): void => {
-    const games = scanned.map(({ id: tokens, product: { game, split } }): SpooledGame & { split: string } => {
-      return { number: passed++, id: game, tokens, split };
-    });
+  const take = (scanned: { id: string; product: GameFacts }[]): void => {
+    const games = scanned.map(({ id: tokens, product }) => ({ ...product, number: passed++, tokens }));
     for (const [split, spool] of spools) spool.add(games.filter((game) => game.split === split));
   };
   await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
@@ -75,6 +80,7 @@ async function spoolGames(
 async function writeSplits(
   locked: LockedFolder,
   spools: Spools,
+  additions: TokenAddition[],
   context: JobContext,
 ): Promise<Pick<TokensManifest, 'splits' | 'files'>> {
   const splits: TokenSummary['splits'] = {};
@@ -87,6 +93,8 @@ async function writeSplits(
       for (const [ending, chunks] of Object.entries(contents))
         files.push(await writeListedFile(locked, `${split}.${ending}`, progress.track(chunks)));
       splits[split] = { games: must(files.at(-2)).bytes / 8 - 1, tokens: must(files.at(-3)).bytes / 2 };
+      for (const name of additions)
+        files.push(await writeListedFile(locked, `${split}.${name}.bin`, progress.track(spool.additionBytes(name))));
     }
   });
   return { splits, files };
@@ -97,7 +105,7 @@ export async function tokenizeGames(options: TokenizeOptions, outer: JobContext)
   const sources = await gameFiles(options.sources, outer);
   const workers = await scanWorkers(options.workers);
   return writeNewFolder(options.output, outer, async (locked, context) => {
-    const scan = new GameScan<TokenSettings, GamePlace>(
+    const scan = new GameScan<TokenSettings, GameFacts>(
       compiledUrl('jobs/tokenize/thread.js'),
       workers,
       options.maxGames ?? Infinity,
@@ -111,7 +119,7 @@ export async function tokenizeGames(options: TokenizeOptions, outer: JobContext)
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
       if (!counts.games_kept) return { ...counts, tokens: 0, splits: {} };
-      const { splits, files } = await writeSplits(locked, spools, context);
+      const { splits, files } = await writeSplits(locked, spools, options.additions, context);
       const summary = {
         ...counts,
         tokens: Object.values(splits).reduce((sum, split) => sum + split.tokens, 0),

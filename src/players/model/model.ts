@@ -8,6 +8,7 @@ import { Thread } from '../../io/thread.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
 import { defaultPlayerWorkers } from '../workers.js';
+import { modelPath } from './built-in.js';
 import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
 import { readOnnxFile } from './onnx-file.js';
@@ -53,7 +54,7 @@ export class Model implements Predictor {
 
   /** `workers` is the most threads; by default as many as cores and memory allow. */
   static async open(path: string, workers: number | undefined, { log, signal }: JobContext): Promise<Model> {
-    const { bytes, metadata } = await readOnnxFile(path);
+    const { bytes, metadata } = await readOnnxFile(modelPath(path));
     const length = workers ?? (await defaultPlayerWorkers(RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
     signal.throwIfAborted();
     const threads = Array.from({ length }, (): ModelThread => new Thread(compiledUrl('players/model/thread.js')));

@@ -5,6 +5,7 @@ import protobuf from 'protobufjs/light.js';
 import { InputError, messageOf } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
 import { printable, quote } from '../../text.js';
+import { MODEL_CHOICES } from './built-in.js';
 
 /** WebAssembly has 4 GiB, and holds the weights several times while it loads them. */
 const MAX_BYTES = 1 << 30;
@@ -55,7 +56,7 @@ const notOnnx = (path: string, cause: string): InputError =>
 
 export async function readOnnxFile(path: string): Promise<OnnxFile> {
   const stats = statIfPresent(path);
-  if (!stats?.isFile()) throw new InputError(`the model ${path} is not a file. Give the path of an ONNX file.`);
+  if (!stats?.isFile()) throw new InputError(`the model ${path} is not a file. Give ${MODEL_CHOICES}.`);
   if (stats.size > MAX_BYTES) throw new InputError(`${path} is over the limit of 1 GiB for a model. Quantise it.`);
   const stored = await readFile(path);
   let model: { Graph7?: object[]; Entry14?: Entry[] };

@@ -1,0 +1,71 @@
+// The columns that `export --with` adds.
+
+import { PlayedGame } from '../../chess/played-game.js';
+import { trustedPosition } from '../../chess/position.js';
+import { type DatasetRow, scoreOf } from '../../dataset/row.js';
+import type { Fields } from '../../dataset/schema.js';
+import { fail, ok, type Result } from '../../errors.js';
+import { parseResult, WHITE_OUTCOMES } from '../../games/filters.js';
+import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/columns.js';
+import { ENCODINGS } from '../../players/model/encodings.js';
+import type { Vocabulary } from '../../players/vocabulary.js';
+import { policyValues } from '../../recipe/policy.js';
+import type { Recipe } from '../../recipe/recipe.js';
+import type { ExportAddition } from '../../store/manifest.js';
+import { quote } from '../../text.js';
+
+export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
+  board: [BINARY, 'The `board` encoding: 16 planes of 8 by 8, one byte a square, in hundredths'],
+  scores: [
+    listOf(FLOAT32),
+    "Each move's q, in the order of `legal_move_ids`. The policy is the softmax of these over the temperature.",
+  ],
+  wdl: [
+    listOf(FLOAT32),
+    "The engine's probabilities of a win, a draw and a loss for the side to move; null without them",
+  ],
+  played_move_id: [INT16, 'Id of `played_move`; null without one'],
+  outcome: [INT16, '`result` for the side to move: 1 won, 0 drawn, -1 lost; null if unknown'],
+};
+
+/** The plan's columns that additions are made from. */
+export const SOURCE_COLUMNS: Partial<Record<ExportAddition, string>> = {
+  played_move_id: 'played_move',
+  outcome: 'result',
+};
+
+export interface Exporting {
+  recipe: Recipe;
+  vocabulary: Vocabulary;
+}
+
+/** `ranks` are the places of the row's moves, in the order of their ids. */
+type Adder = (row: DatasetRow, ranks: readonly number[], exporting: Exporting) => Result<Cell>;
+
+export const ADDERS: Record<ExportAddition, Adder> = {
+  board({ fen }, _, { recipe }) {
+    const planes = ENCODINGS.board.encode(PlayedGame.from(trustedPosition(fen, recipe.chess960)));
+    const hundredths = Buffer.allocUnsafe(planes.length);
+    for (let at = 0; at < planes.length; at++) hundredths[at] = 100 * (planes[at] as number) + 0.5;
+    return ok(hundredths.toString('base64'));
+  },
+  scores({ teacher_moves }, ranks, { recipe }) {
+    const moves = teacher_moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+    const values = policyValues(moves, recipe);
+    return ok(ranks.map((rank) => values[rank] as number));
+  },
+  wdl: ({ root_wdl: wdl }) => ok(wdl && [wdl.win / 1000, wdl.draw / 1000, wdl.loss / 1000]),
+  played_move_id({ fen, legal_moves, played_move }, _, { recipe, vocabulary }) {
+    if (!played_move) return ok(null);
+    const move = legal_moves.find((uci) => uci === played_move);
+    if (!move) return fail(`played_move ${quote(String(played_move))} is not a legal move`);
+    return ok(vocabulary.idsOfMoves(fen, [move], recipe.chess960)[0] ?? null);
+  },
+  outcome({ fen, result }) {
+    // A bare number is refused, since it could be White's result or the mover's.
+    const parsed = parseResult(String(result ?? '').trim() || '*');
+    if (!parsed) return fail(`result ${quote(String(result))} is not 1-0, 0-1, 1/2-1/2 or *`);
+    const forWhite = WHITE_OUTCOMES.get(parsed);
+    return ok(forWhite === undefined ? null : fen.includes(' w ') ? forWhite : -forWhite);
+  },
+};

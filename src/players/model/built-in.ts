@@ -1,0 +1,14 @@
+// The models that come with the package.
+
+import { fileURLToPath } from 'node:url';
+import { packageUrl } from '../../io/package.js';
+
+export const BUILT_IN_MODELS = ['board', 'moves'];
+
+/** As help and messages describe a model. */
+export const MODEL_CHOICES = `${BUILT_IN_MODELS.join(', ')} or an ONNX file`;
+
+/** A built-in name means the same in every folder. A file of that name is given as `./board`. */
+export function modelPath(name: string): string {
+  return BUILT_IN_MODELS.includes(name) ? fileURLToPath(packageUrl(`models/${name}.onnx`)) : name;
+}
