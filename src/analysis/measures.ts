@@ -22,6 +22,7 @@ export const MEASURES = [
   'played_move_log_likelihood',
   'solved',
   'legal_top_move',
+  'legal_probability',
   'top_move_unsearched',
 ] as const;
 
@@ -91,6 +92,7 @@ export function measure(prediction: Prediction, reference: Reference | undefined
     played_move_agreement: played === undefined ? undefined : Number(prediction.top === played),
     played_move_log_likelihood: likelihood === undefined ? undefined : Math.log(likelihood),
     legal_top_move: asNumber(prediction.isTopLegal),
+    legal_probability: prediction.legalProbability,
     top_move_unsearched: asNumber(prediction.isTopUnsearched),
   };
 }

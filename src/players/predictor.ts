@@ -20,6 +20,8 @@ export interface Prediction {
   moveScores?: ReadonlyMap<string, Score> | undefined;
   /** Whether its first choice was legal before the mask. */
   isTopLegal?: boolean | undefined;
+  /** What its policy gave to the legal moves before the mask. */
+  legalProbability?: number | undefined;
   /** Only for a label. */
   isTopUnsearched?: boolean | undefined;
 }
@@ -51,12 +53,18 @@ export function applyMask(logits: ArrayLike<number>, game: PlayedGame, places: r
   const most = Math.max(...legal);
   const top = places.indexOf(Math.min(...places.filter((_, at) => legal[at] === most)));
   const probabilities = softmax(most === -Infinity ? legal.map(() => 0) : legal, 1);
-  let isTopLegal = most > -Infinity;
-  for (let place = 0; isTopLegal && place < logits.length; place++) isTopLegal = (logits[place] ?? most) <= most;
+  let highest = -Infinity;
+  for (let place = 0; place < logits.length; place++) highest = Math.max(highest, logits[place] as number);
+  const weightOf = (some: ArrayLike<number>): number => {
+    let sum = 0;
+    for (let place = 0; place < some.length; place++) sum += Math.exp((some[place] as number) - highest);
+    return sum;
+  };
   return {
     top: must(moves[top]),
     policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
-    isTopLegal,
+    isTopLegal: most > -Infinity && most === highest,
+    legalProbability: most > -Infinity ? weightOf(legal) / weightOf(logits) : 0,
   };
 }
 

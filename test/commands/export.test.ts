@@ -1,8 +1,10 @@
 import { appendFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { ENCODINGS } from '../../src/players/model/encodings.js';
 import { cardOf } from '../support/card.js';
 import { hashOf, label, manifestOf, newFile, newPath, QUICK, rowsOf, run, tableOf } from '../support/index.js';
+import { played } from '../support/played.js';
 import { AWKWARD, moveOf } from '../support/vocabulary.js';
 
 const MATED = 'R5k1/5ppp/8/8/8/8/8/4K3 b - - 1 1';
@@ -11,6 +13,8 @@ const plan = newFile('plan.csv', [
   ...[...AWKWARD, MATED].map((fen, n) => `${fen},${n % 3 ? 'train' : 'test'},${1500 + n},7`),
 ]);
 const exporting = (folder, output, options) => run(['export', folder, '--vocab', 'lc0', '--output', output], options);
+const exportedRows = async (folder) =>
+  (await Promise.all(manifestOf(folder).shards.map(({ file }) => tableOf(join(folder, file))))).flat();
 let folder;
 
 beforeAll(async () => {
@@ -22,7 +26,7 @@ it("keeps every row's policy, under a manifest that verify checks", async () => 
   expect((await exporting(folder, output)).stderr).toMatch(/column "weight" is replaced/);
   const manifest = manifestOf(output);
   const tokens = JSON.parse(readFileSync(join(output, 'vocab.json'), 'utf8'));
-  const exported = (await Promise.all(manifest.shards.map(({ file }) => tableOf(join(output, file))))).flat();
+  const exported = await exportedRows(output);
   expect(exported).toHaveLength(6);
   for (const { plan_index, fen, teacher_moves, ...source } of await rowsOf(folder)) {
     const row = exported.find((row) => row.plan_index === plan_index);
@@ -50,6 +54,64 @@ it("keeps every row's policy, under a manifest that verify checks", async () => 
   await exporting(folder, output, { code: 2 });
   appendFileSync(join(output, 'vocab.json'), ' ');
   expect((await run(['verify', output], { code: 1 })).stdout).toMatch(/vocab.json is damaged/);
+});
+
+it('adds boards, scores, WDL, the played move and the outcome, each for the side to move', async () => {
+  const lines = [
+    'r3k2r/8/8/8/8/8/8/R3K2R b KQkq - 29 40,O-O,0-1',
+    '4k3/1P6/8/8/8/8/8/4K3 w - - 57 90,b8=N,½-½',
+    '4k3/8/8/8/3pP3/8/8/4K3 b - e3 0 9,dxe3,1-0',
+    '6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1,,1-0',
+    `${MATED},,*`,
+  ];
+  const games = newFile('games.csv', ['fen,played_move,result,board', ...lines.map((line) => `${line},mine`)]);
+  const source = await label(games, [
+    ...QUICK,
+    '--prefer-mates',
+    '--cap-unsearched',
+    '--multipv',
+    2,
+    '--splits',
+    '1,0,0',
+  ]);
+  const [output, plain] = [newPath(), newPath()];
+  const added = ['--with', 'outcome, Board,wdl', '--with', 'scores,played_move_id'];
+  const { stderr } = await run(['export', source, '--vocab', 'lc0', '--output', output, ...added]);
+  expect(stderr).toMatch(/column "board" is replaced/);
+  const [rows, labelled] = [await exportedRows(output), await rowsOf(source)];
+  const tokens = JSON.parse(readFileSync(join(output, 'vocab.json'), 'utf8'));
+  expect(rows.map((row) => tokens[row.played_move_id])).toEqual(['e1h1', 'b7b8', 'd5e6', undefined, undefined]);
+  expect(rows.map((row) => row.outcome)).toEqual([1, 0, -1, 1, null]);
+  for (const [at, { fen, board, scores, probabilities, wdl }] of rows.entries()) {
+    expect(Float32Array.from(Buffer.from(board, 'base64'), (byte) => byte / 100)).toEqual(
+      ENCODINGS.board.encode(played([], fen)),
+    );
+    const weights = scores.map((q) => Math.exp(q / 0.12));
+    const total = weights.reduce((a, b) => a + b, 0);
+    expect(probabilities).toEqual(weights.map((weight) => expect.closeTo(weight / total, 5)));
+    const given = labelled[at].root_wdl;
+    expect(wdl).toEqual(given && [given.win, given.draw, given.loss].map((share) => Math.fround(share / 1000)));
+  }
+  expect(rows[3].wdl).toEqual([1, 0, 0]);
+  expect(cardOf(output)).toContain('--with board,scores,wdl,played_move_id,outcome');
+  await run(['verify', output]);
+
+  await exporting(source, plain);
+  expect(manifestOf(plain)).not.toHaveProperty('additions');
+  expect((await exportedRows(plain))[0].board).toBe('mine');
+});
+
+it('refuses an addition that it cannot make, and leaves nothing', async () => {
+  const numbered = await label(newFile('numbered.csv', ['fen,result', `${AWKWARD[0]},1`]));
+  for (const [source, list, message] of [
+    [folder, 'board,planes', /Choose among board, scores/],
+    [folder, 'played_move_id', /has no played_move column/],
+    [numbered, 'outcome', /row 0: result "1" is not 1-0.*leave outcome out of --with/],
+  ]) {
+    const output = newPath();
+    const { stderr } = await run(['export', source, '--vocab', 'lc0', '--output', output, '--with', list], { code: 2 });
+    expect([stderr, existsSync(output)]).toEqual([expect.stringMatching(message), false]);
+  }
 });
 
 it('refuses a damaged dataset, and leaves nothing', async () => {

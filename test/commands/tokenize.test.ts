@@ -72,3 +72,22 @@ it('filters as plan does, and writes nothing from no games, positions or a cut a
   expect(existsSync(output)).toBe(false);
   expect(await tokenize('-', ['--max-game-plies', 28], { input: pgn })).toMatchObject({ games_kept: 2, tokens: 52 });
 });
+
+it('adds both ratings and the result of each game, and changes no other file', async () => {
+  const tags = [
+    { WhiteElo: 1500, BlackElo: 1620, Result: '0-1' },
+    { WhiteElo: '?', BlackElo: 900, Result: '1/2-1/2' },
+    { Result: '*' },
+    { WhiteElo: 2100, BlackElo: 2000, Result: '1-0' },
+  ];
+  const rated = tags.map((own, game) => pgnOf(games[game].sans, own));
+  const source = newFile('rated.pgn', [rated[0], ...rated].join(''));
+  const [output, plain] = [newPath(), newPath()];
+  await run(['tokenize', source, '--splits', '1,0,0', '--output', output, '--with', 'result,ratings']);
+  const numbersOf = (name) => [...new Float32Array(Uint8Array.from(readFileSync(join(output, name))).buffer)];
+  expect(numbersOf('train.ratings.bin')).toEqual([1500, 1620, NaN, 900, NaN, NaN, 2100, 2000]);
+  expect(numbersOf('train.result.bin')).toEqual([-1, 0, NaN, 1]);
+  await run(['verify', output]);
+  await run(['tokenize', source, '--splits', '1,0,0', '--output', plain]);
+  expect(manifestOf(plain).files).toEqual(manifestOf(output).files.filter(({ file }) => !/ratings|result/.test(file)));
+});

@@ -69,12 +69,14 @@ it('masks any logits into a distribution over the legal moves alone', () => {
   const places = fc.uniqueArray(fc.nat(39), { minLength: 20, maxLength: 20 });
   fc.assert(
     fc.property(fc.array(logit, { minLength: 40, maxLength: 40 }), places, (logits, places) => {
-      const { top, policy, isTopLegal } = applyMask(logits, game, places);
+      const { top, policy, isTopLegal, legalProbability } = applyMask(logits, game, places);
       const best = Math.max(...places.map((place) => logits[place]));
       expect([...policy.keys()]).toEqual([...game.legalMoves.keys()]);
       expect([...policy.values()].reduce((a, b) => a + b)).toBeCloseTo(1, 5);
       expect(logits[places[[...policy.keys()].indexOf(top)]]).toBe(best);
       expect(isTopLegal).toBe(best === Math.max(...logits));
+      const weightOf = (some) => some.reduce((sum, logit) => sum + Math.exp(logit), 0);
+      expect(legalProbability).toBeCloseTo(weightOf(places.map((place) => logits[place])) / weightOf(logits), 9);
     }),
   );
   expect(applyMask([9], game, new Array(20).fill(-1))).toMatchObject({ top: 'a2a3', isTopLegal: false });

@@ -41,8 +41,8 @@ export function masked({ game }: Pick<Query, 'game'>, unmasked: Unmasked, vocabu
   const places = spelled
     ? legal.map((uci) => spelled.indexOf(uci))
     : must(vocabulary).idsOfMoves(game.position.fen, legal, game.start.chess960);
-  const { top, policy, isTopLegal } = applyMask(logits, game, places);
-  return { top, policy: isBareMove ? undefined : policy, value, ...(label ?? { isTopLegal }) };
+  const { top, policy, ...legality } = applyMask(logits, game, places);
+  return { top, policy: isBareMove ? undefined : policy, value, ...(label ?? legality) };
 }
 
 /** From the most exact. One position can be in several rows, with other histories and so with other predictions. */

@@ -1,0 +1,169 @@
+"""Train a student, and write it as DIR/model.onnx. Run the same command again to resume."""
+
+import argparse
+import hashlib
+import json
+import math
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from .board import BoardNetwork
+from .export_loader import ExportLoader
+from .loader import InputError, Loader
+from .moves import MovesNetwork
+from .onnx_file import write_onnx
+from .student import Student
+from .token_loader import TokenLoader
+from .train import RATE, Budget, Trainer, write_whole
+
+# Layers and width. `large` and `huge` are philidor's 51M and 142M for `moves`.
+SIZES = {
+    "board": {"tiny": (2, 32), "small": (6, 64), "medium": (10, 128), "large": (15, 192), "huge": (20, 256)},
+    "moves": {"tiny": (2, 64), "small": (5, 128), "medium": (8, 256), "large": (16, 512), "huge": (20, 768)},
+}
+BATCH_SIZES = {"board": 256, "moves": 64}
+VALIDATION_ROWS = {"board": 10_000, "moves": 1_000}
+VALIDATION_BATCH = 32
+# What a checkpoint is tied to, besides its data.
+IDENTITY = ["network", "size", "batch_size", "rate", "seed", "workers", "temperature", "labels", "context"]
+
+
+def number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        if not least <= kind(text) < math.inf:
+            raise argparse.ArgumentTypeError(f"give a number from {least} up")
+        return kind(text)
+
+    parse.__name__ = kind.__name__
+    return parse
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m gen_policy", description=__doc__)
+    networks = parser.add_subparsers(dest="network", required=True)
+    board = networks.add_parser("board", help="distil the teacher's policy and value", description=__doc__)
+    board.add_argument("data", type=Path, help="a folder from `gen-policy export --with board`")
+    target = board.add_mutually_exclusive_group()
+    target.add_argument("--temperature", type=number(float, 1e-6), help="a new policy; needs `--with scores`")
+    target.add_argument("--labels", choices=["soft", "hard"], help="hard is best_move alone (default: soft)")
+    moves = networks.add_parser("moves", help="predict a game's next move", description=__doc__)
+    moves.add_argument("data", type=Path, help="a folder from `gen-policy tokenize`")
+    moves.add_argument("--context", type=number(int, 3), default=256, help="most tokens read (default: %(default)s)")
+    for name, command in networks.choices.items():
+        add, default = command.add_argument, " (default: %(default)s)"
+        sizes = ", ".join(f"{size} {layers}x{width}" for size, (layers, width) in SIZES[name].items())
+        add("--output", type=Path, required=True, metavar="DIR", help="for model.onnx and checkpoint.pt")
+        add("--size", choices=SIZES[name], default="small", help=f"layers x width: {sizes}{default}")
+        add("--minutes", type=number(float, 1e-3), help="budget of training time (default: 60, if there is no other)")
+        add("--epochs", type=number(float, 1e-6), help="budget of passes over the data")
+        add("--steps", type=number(int, 1), help="budget of batches")
+        add("--batch-size", type=number(int, 1), default=BATCH_SIZES[name], help=f"positions or games{default}")
+        add("--rate", type=number(float, 1e-9), default=RATE, help=f"peak learning rate{default}")
+        add("--seed", type=number(int, 0), default=0, help=f"of the first weights and the data's order{default}")
+        add("--device", help="cpu, cuda or cuda:N (default: cuda, if there is one)")
+        add("--threads", type=number(int, 1), help="CPU threads (default: one for each core)")
+        add("--workers", type=number(int, 0), default=0, help=f"processes that load data{default}")
+        add("--checkpoint-seconds", type=number(float, 0), default=300, help=f"time between checkpoints{default}")
+        add("--json", action="store_true", help="print the result as one JSON value")
+    return parser.parse_args()
+
+
+def make_student(args: argparse.Namespace, loader: Loader) -> Student:
+    torch.manual_seed(args.seed)
+    layers, width = SIZES[args.network][args.size]
+    if args.network == "moves":
+        return MovesNetwork(loader.tokens, layers, width, args.context)
+    needed = ["board", "scores"] if args.temperature else ["board"]
+    if missing := [name for name in needed if name not in loader.additions]:
+        raise InputError(
+            f"{args.data} lacks {' and '.join(missing)}. Export it again with `--with {','.join(needed)}`."
+        )
+    return BoardNetwork(loader.tokens, loader.manifest["vocabulary"], layers, width, args.temperature, args.labels)
+
+
+def find_device(name: str | None) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    known = [*(["cuda"] if gpus else []), "cpu", *gpus]
+    if name and name not in known:
+        raise InputError(f"PyTorch finds no device {name!r} here. Choose among {', '.join(known)}.")
+    return torch.device(name or known[0])
+
+
+def budget_of(args: argparse.Namespace, loader: Loader) -> Budget:
+    steps = min(args.steps or math.inf, (args.epochs or math.inf) * loader.epoch_steps)
+    return Budget(steps, 60 * (args.minutes or (60 if steps == math.inf else math.inf)))
+
+
+def describe(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
+
+
+def train(args: argparse.Namespace) -> int:
+    if args.threads:
+        torch.set_num_threads(args.threads)
+    # Tiny gradients would otherwise slow a CPU down many times.
+    torch.set_flush_denormal(True)
+    kind = ExportLoader if args.network == "board" else TokenLoader
+    loader = kind(args.data, "train", args.batch_size, seed=args.seed)
+    held_out = kind(args.data, "validation", VALIDATION_BATCH)
+    student = make_student(args, loader)
+    trainer = Trainer(student, args.rate, args.seed, find_device(args.device), args.workers)
+    budget, checkpoint, model = budget_of(args, loader), args.output / "checkpoint.pt", args.output / "model.onnx"
+    digest = hashlib.sha256((args.data / "manifest.json").read_bytes()).hexdigest()
+    identity = {"the manifest": digest} | {name: getattr(args, name, None) for name in IDENTITY}
+    if checkpoint.exists():
+        trainer.resume(checkpoint, identity)
+    elif args.output.exists() and (not args.output.is_dir() or any(args.output.glob("[!.]*"))):
+        raise InputError(f"{args.output} holds other files. Give a new --output.")
+    args.output.mkdir(parents=True, exist_ok=True)
+    parameters = sum(weights.numel() for weights in student.parameters())
+    progress = trainer.progress
+    print(f"{parameters:,} parameters on {trainer.device}, from step {progress.steps:,}.", file=sys.stderr)
+
+    def validate() -> dict[str, float]:
+        return trainer.validate(held_out, VALIDATION_ROWS[args.network] // VALIDATION_BATCH)
+
+    # A step is finished before stopping, so that the checkpoint is whole.
+    signals: list[int] = []
+    for name in signal.SIGINT, signal.SIGTERM:
+        signal.signal(name, lambda received, _: signals.append(received))
+    losses, saved = [], time.monotonic()
+    for loss in trainer.steps(loader, budget):
+        losses.append(loss)
+        if signals:
+            trainer.save(checkpoint, identity)
+            print(f"Stopped at step {progress.steps:,}. Run the same command again to resume.", file=sys.stderr)
+            return 128 + signals[0]
+        if time.monotonic() - saved >= args.checkpoint_seconds:
+            trainer.save(checkpoint, identity)
+            done = f"{min(1, budget.spent(progress)):.0%}, step {progress.steps:,}, loss {fmean(losses):.4f}"
+            print(f"{done}. Validation: {describe(validate())}", file=sys.stderr)
+            losses, saved = [], time.monotonic()
+    trainer.save(checkpoint, identity)
+    validation = validate()
+    write_whole(model, lambda temporary: write_onnx(student, temporary))
+    done = f"{progress.steps:,} steps in {progress.seconds / 60:.1f} min"
+    result = {"model": str(model), "parameters": parameters, "validation": validation}
+    result |= {"steps": progress.steps, "seconds": progress.seconds, "seen": progress.seen}
+    print(json.dumps(result) if args.json else f"{model}: {done}\nValidation: {describe(validation)}")
+    return 0
+
+
+def main() -> int:
+    try:
+        return train(parse_arguments())
+    except (InputError, FloatingPointError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,105 @@
+"""The board network: a residual tower over the `board` encoding, with a policy head and a value head."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .loader import Batch, VocabularyRecord
+from .student import Student, Sums, squares_of
+
+PLANES = 16
+CASTLING_PLANE = 12
+BLACK_PLANE = 14
+OTHER_WING = str.maketrans("abcdefgh", "hgfedcba")
+
+
+def convolution(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = convolution(width, width), convolution(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(x + self.second(F.relu(self.first(x))))
+
+
+class BoardNetwork(Student):
+    pairs: Tensor
+    other_wing: Tensor
+
+    def __init__(
+        self,
+        tokens: list[str],
+        vocabulary: VocabularyRecord,
+        layers: int,
+        width: int,
+        temperature: float | None = None,
+        labels: str | None = None,
+    ) -> None:
+        """It learns the export's policy, or the scores' at `temperature`, or with `hard` labels the best move alone."""
+        super().__init__()
+        self.mirrors_black, self.temperature, self.hard = vocabulary["mirrors_black"], temperature, labels == "hard"
+        self.metadata = {"encoding": "board", "vocabulary": vocabulary["name"]}
+        self.outputs = ["policy", "value"]
+        self.example, self.free_sizes = torch.zeros(2, PLANES, 8, 8), {0: "batch"}
+        self.stem = convolution(PLANES, width)
+        self.squares = nn.Parameter(torch.zeros(width, 8, 8))
+        self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
+        self.ends = nn.Linear(width, 2 * width)
+        self.scale = 1 / width
+        self.bias = nn.Parameter(torch.zeros(len(tokens)))
+        self.value = nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 1), nn.Tanh())
+        origins, targets = squares_of(tokens)
+        ids = {token: place for place, token in enumerate(tokens)}
+        other_wing = [ids.get(token[:4].translate(OTHER_WING) + token[4:], ids[token]) for token in tokens]
+        self.register_buffer("pairs", 64 * origins + targets, persistent=False)
+        self.register_buffer("other_wing", torch.tensor(other_wing), persistent=False)
+
+    def heads(self, board: Tensor) -> tuple[Tensor, Tensor]:
+        """How well each from-square matches each to-square, and the value."""
+        x = F.relu(self.stem(board.contiguous(memory_format=torch.channels_last)) + self.squares)
+        for block in self.blocks:
+            x = block(x)
+        if not self.mirrors_black:
+            # The planes are from the mover's side, and this vocabulary's moves are not.
+            x = torch.where(board[:, BLACK_PLANE, None] > 0, x.flip(2), x)
+        squares = x.flatten(2).transpose(1, 2)
+        origins, targets = self.ends(squares).chunk(2, dim=2)
+        return (self.scale * origins @ targets.transpose(1, 2)).flatten(1), self.value(squares.mean(1))[:, 0]
+
+    def forward(self, board: Tensor) -> tuple[Tensor, Tensor]:
+        matches, value = self.heads(board)
+        return matches.index_select(1, self.pairs) + self.bias, value
+
+    def measure(self, batch: Batch) -> Sums:
+        board, ids = batch["board"], batch["legal_move_ids"]
+        if self.training:
+            # Once nobody may castle, the two wings are alike, and a position teaches its mirror image too.
+            swap = (torch.rand(len(board), device=board.device) < 0.5) & (board[:, CASTLING_PLANE].sum((1, 2)) == 0)
+            board = torch.where(swap[:, None, None, None], board.flip(3), board)
+            ids = torch.where(swap[:, None], self.other_wing[ids], ids)
+        matches, value = self.heads(board)
+        return self.sums(matches.gather(1, self.pairs[ids]) + self.bias[ids], value, batch)
+
+    def sums(self, logits: Tensor, value: Tensor, batch: Batch) -> Sums:
+        """`logits` are in the order of `legal_move_ids`."""
+        legal, policy, weight = batch["legal"], batch["probabilities"], batch["weight"]
+        log_policy = logits.float().masked_fill(~legal, -1e9).log_softmax(1)
+        is_best = (batch["legal_move_ids"] == batch["best_move_id"][:, None]) & legal
+        target = is_best if self.hard else policy
+        if self.temperature:
+            target = (batch["scores"] / self.temperature).softmax(1)
+        value_error = (value.float() - batch["value"]).square()
+        choice = log_policy.argmax(1, keepdim=True)
+        rows = {
+            "count": torch.ones_like(weight),
+            "loss": value_error - (target * log_policy).sum(1),
+            "kl": (torch.xlogy(policy, policy) - policy * log_policy).sum(1),
+            "top_move_agreement": policy.gather(1, choice)[:, 0] == policy.amax(1),
+            "best_move_agreement": is_best.gather(1, choice)[:, 0],
+            "value_squared_error": value_error,
+        }
+        return {name: (weight * values).sum() for name, values in rows.items()}

@@ -1,0 +1,29 @@
+"""Writes a student as the one ONNX file that `evaluate`, `uci` and `match` take."""
+
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+
+from .student import Student
+
+
+def write_onnx(student: Student, path: Path) -> None:
+    sizes = {"input": student.free_sizes} | {name: {0: "batch"} for name in student.outputs}
+    with warnings.catch_warnings():
+        # The newer exporter is many times slower, and writes the paths of the source files into the model.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            student.cpu().eval(),
+            (student.example,),
+            path,
+            input_names=["input"],
+            output_names=student.outputs,
+            dynamic_axes=sizes,
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load(path, format="protobuf")
+    onnx.helper.set_model_props(model, {f"gen_policy.{key}": value for key, value in student.metadata.items()})
+    onnx.save(model, path, format="protobuf")

@@ -1,0 +1,108 @@
+import { execFile, spawnSync } from 'node:child_process';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { Model } from '../../src/players/model/model.js';
+import { Vocabulary } from '../../src/players/vocabulary.js';
+import {
+  label,
+  newFile,
+  newPath,
+  pgnOf,
+  QUICK,
+  QUIET,
+  ROOT,
+  randomGame,
+  rowsOf,
+  run,
+  runJson,
+} from '../support/index.js';
+import { played } from '../support/played.js';
+
+const PYTHON = process.env.PYTHON ?? 'python3';
+const FIND = 'from importlib.util import find_spec as f; assert f("torch") and f("onnx") and f("pyarrow")';
+// A Python that was asked for by name must work.
+const canTrain = 'PYTHON' in process.env || spawnSync(PYTHON, ['-c', FIND]).status === 0;
+if (!canTrain)
+  process.stderr.write(
+    'Skipping the tests of training: python3 lacks torch, onnx or pyarrow. Set PYTHON to one that has them.\n',
+  );
+
+const DATA = newPath();
+const env = { ...process.env, DATA, PYTHONPATH: join(ROOT, 'python'), OMP_NUM_THREADS: '1' };
+const python = (...args) => promisify(execFile)(PYTHON, args.map(String), { env, cwd: ROOT, maxBuffer: 1 << 26 });
+const modelOf = (network) => join(DATA, network, 'model.onnx');
+
+/** The mask keeps the differences of the legal moves' logits, and their share of all. */
+async function expectLogits(network, vocabulary, games, allLogits) {
+  const model = await Model.open(modelOf(network), 1, QUIET);
+  const predictions = await model.predict(games.map((game) => ({ game }))).finally(() => model.close());
+  expect(games.length).toBeGreaterThan(20);
+  for (const [at, { policy, legalProbability }] of predictions.entries()) {
+    const logits = allLogits[at];
+    const logOfAll = Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit), 0));
+    const ids = new Vocabulary(vocabulary).idsOfMoves(games[at].position.fen, [...policy.keys()], false);
+    const ours = [...policy.values()].map((probability) => Math.log(probability * legalProbability) + logOfAll);
+    expect(ours).toEqual(ids.map((id) => expect.closeTo(logits[id], 3)));
+  }
+  return predictions;
+}
+
+describe.runIf(canTrain)('the Python package', () => {
+  let dataset;
+  const results = {};
+
+  beforeAll(async () => {
+    mkdirSync(DATA);
+    const tagsOf = (seed) => ({
+      Result: ['1-0', '0-1', '1/2-1/2', '*'][seed % 4],
+      WhiteElo: 1000 + seed,
+      BlackElo: 900,
+    });
+    const games = Array.from({ length: 48 }, (_, seed) => pgnOf(randomGame(seed, 40 + seed).sans, tagsOf(seed)));
+    const [source, plan] = [[newFile('games.pgn', games.join('')), '--splits', '4,1,0'], newPath('plan.parquet')];
+    await run(['tokenize', ...source, '--with', 'ratings,result', '--output', join(DATA, 'tokens')]);
+    await run(['plan', ...source, '--per-game', 5, '--history', '--output', plan]);
+    dataset = await label(plan, [...QUICK, '--shard-rows', 50]);
+    const all = ['--with', 'board,scores,wdl,played_move_id,outcome'];
+    await run(['export', dataset, '--vocab', 'lc0', ...all, '--output', join(DATA, 'export')]);
+    await run(['export', dataset, '--vocab', 'chessbench', '--output', join(DATA, 'plain')]);
+    for (const [network, folder, ...flags] of [
+      ['board', 'export', '--batch-size', 64],
+      ['moves', 'tokens', '--batch-size', 16, '--context', 32],
+    ]) {
+      const common = ['--size', 'tiny', '--steps', 70, '--output', join(DATA, network), '--json'];
+      results[network] = JSON.parse(
+        (await python('-m', 'gen_policy', network, join(DATA, folder), ...common, ...flags)).stdout,
+      );
+    }
+  });
+
+  it('trains models that learn, and that evaluate scores as the training loop does', async () => {
+    const scored = (network, split) => runJson(['evaluate', dataset, '--model', modelOf(network), '--split', split]);
+    expect((await scored('board', 'train')).top_move_agreement).toBeGreaterThan(0.4);
+    expect((await scored('moves', 'train')).legal_probability).toBeGreaterThan(0.1);
+    const weighted = await scored('board', 'validation');
+    expect(weighted.kl).toBeCloseTo(results.board.validation.kl, 1);
+  });
+
+  it('gives the same logits in PyTorch and in our runtime', async () => {
+    const { board, moves } = JSON.parse((await python('test/python/outputs.py')).stdout);
+    const rows = await rowsOf(dataset);
+    const positions = board.rows.map((index) => played([], rows[index].fen));
+    const predictions = await expectLogits('board', 'lc0', positions, board.logits);
+    expect(predictions.map(({ value }) => value)).toEqual(board.values.map((value) => expect.closeTo(value, 4)));
+    const games = moves.logits.map((_, plies) => played(moves.game.slice(0, plies)));
+    await expectLogits('moves', 'philidor', games, moves.logits);
+  });
+
+  it('writes no path of the training machine into a model', () => {
+    for (const network of ['board', 'moves']) expect(readFileSync(modelOf(network), 'latin1')).not.toContain('.py');
+  });
+
+  it('passes its own tests of loaders, networks and resuming', async () => {
+    const { stderr } = await python('-m', 'unittest', 'discover', '-s', 'test/python');
+    expect(stderr).toMatch(/Ran [1-9]\d+ tests.*\n\nOK\n$/);
+  });
+});

@@ -1,0 +1,32 @@
+"""Prints what PyTorch itself gives for a checkpoint on the validation split, for our runtime to be compared with."""
+
+import json
+import os
+from pathlib import Path
+
+import torch
+
+from gen_policy import ExportLoader, TokenLoader
+from gen_policy.__main__ import SIZES
+from gen_policy.board import BoardNetwork
+from gen_policy.moves import MovesNetwork
+
+data = Path(os.environ["DATA"])
+export, tokens = ExportLoader(data / "export", "validation"), TokenLoader(data / "tokens", "validation")
+board = BoardNetwork(export.tokens, export.manifest["vocabulary"], *SIZES["board"]["tiny"]).eval()
+moves = MovesNetwork(tokens.tokens, *SIZES["moves"]["tiny"], 32).eval()
+for name, network in ("board", board), ("moves", moves):
+    network.load_state_dict(torch.load(data / name / "checkpoint.pt")["weights"])
+
+batch = next(iter(export))
+logits, values = board(batch["board"])
+game = next(iter(tokens))["tokens"][0, :32]
+outputs = {
+    "board": {"rows": batch["plan_index"].tolist(), "logits": logits.tolist(), "values": values.tolist()},
+    # All places at once, as in training, so a network that saw later moves would disagree.
+    "moves": {
+        "game": [tokens.tokens[token] for token in game[1:]],
+        "logits": moves.logits(game[None], False)[0].tolist(),
+    },
+}
+print(json.dumps(outputs))

@@ -1,0 +1,215 @@
+"""Run by python.test.ts, which makes the folders in $DATA."""
+
+import contextlib
+import io
+import json
+import os
+import runpy
+import shutil
+import signal
+import tempfile
+import unittest
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pyarrow.parquet as pq
+import torch
+from torch.utils.data import DataLoader
+
+from gen_policy import ExportLoader, InputError, TokenLoader
+from gen_policy.__main__ import SIZES, main
+from gen_policy.board import BoardNetwork
+from gen_policy.moves import MovesNetwork
+from gen_policy.muon import Muon, orthogonal
+
+DATA = Path(os.environ["DATA"])
+EXPORT, PLAIN, TOKENS = DATA / "export", DATA / "plain", DATA / "tokens"
+EXAMPLE = str(Path(__file__).parents[2] / "examples/train_student.py")
+ROWS = {row["plan_index"]: row for path in EXPORT.glob("data/train-*") for row in pq.read_table(path).to_pylist()}
+
+
+def indexes(batches):
+    return [index for batch in batches for index in batch["plan_index"].tolist()]
+
+
+def games(batches):
+    return [[token for token in game if token] for batch in batches for game in batch["tokens"].tolist()]
+
+
+def command(*args, run=main):
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with (
+        patch("sys.argv", ["", *map(str, args)]),
+        contextlib.redirect_stdout(stdout),
+        contextlib.redirect_stderr(stderr),
+    ):
+        return run(), stdout.getvalue(), stderr.getvalue()
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.scratch = Path(tempfile.mkdtemp(dir=DATA))
+
+
+@patch("gen_policy.export_loader.POOL_ROWS", 70)
+@patch("gen_policy.token_loader.BLOCK_GAMES", 4)
+@patch("gen_policy.token_loader.POOL_BLOCKS", 3)
+class Loaders(Case):
+    def test_a_batch_holds_the_stored_rows(self):
+        for batch in ExportLoader(EXPORT, batch_size=32):
+            for at, index in enumerate(batch["plan_index"].tolist()):
+                row, legal = ROWS[index], batch["legal"][at]
+                for name in "legal_move_ids", "probabilities", "scores":
+                    self.assertEqual(batch[name][at][legal].tolist(), row[name])
+                for name in "best_move_id", "played_move_id", "value", "weight", "wdl", "outcome":
+                    np.testing.assert_equal(batch[name][at].tolist(), np.nan if row[name] is None else row[name])
+                self.assertEqual(bytes((100 * batch["board"][at]).round().byte().flatten().tolist()), row["board"])
+            torch.testing.assert_close((batch["scores"] / 0.12).softmax(1), batch["probabilities"])
+        self.assertEqual({row["outcome"] for row in ROWS.values()}, {1, 0, -1, None})
+
+    def test_a_batch_holds_whole_games_with_their_ratings_and_results(self):
+        offsets = np.fromfile(TOKENS / "train.offsets.bin", "<u8").astype(int)
+        stored = [game.tolist() for game in np.split(np.fromfile(TOKENS / "train.bin", "<u2"), offsets[1:-1])]
+        self.assertEqual(games(TokenLoader(TOKENS, batch_size=5, shuffle=False)), stored)
+        for batch in TokenLoader(TOKENS, batch_size=5):
+            places = [stored.index(game) for game in games([batch])]
+            np.testing.assert_equal(batch["result"].numpy(), np.fromfile(TOKENS / "train.result.bin", "<f4")[places])
+            ratings = np.fromfile(TOKENS / "train.ratings.bin", "<f4").reshape(-1, 2)
+            np.testing.assert_equal(batch["ratings"].numpy(), ratings[places])
+
+    def test_ranks_share_out_every_row_once(self):
+        random = np.random.default_rng(0)
+        for kind, folder, rows in (ExportLoader, EXPORT, indexes), (TokenLoader, TOKENS, games):
+            for ranks, batch_size, seed in random.integers(1, [9, 90, 1000], (8, 3)).tolist():
+                loaders = [kind(folder, "train", batch_size, seed=seed, rank=r, world_size=ranks) for r in range(ranks)]
+                shares = [rows(loader) for loader in loaders]
+                together = sorted(row for share in shares for row in share)
+                self.assertEqual(together, sorted(rows(kind(folder, shuffle=False))))
+                self.assertLessEqual(np.ptp([len(share) for share in shares]), 1)
+
+    def test_workers_share_out_every_row_once_in_a_new_order_each_epoch(self):
+        orders = [[], []]
+        for rank in range(2):
+            loader = ExportLoader(EXPORT, batch_size=16, rank=rank, world_size=2)
+            batches = DataLoader(loader, batch_size=None, num_workers=2, persistent_workers=True)
+            for epoch, order in enumerate(orders):
+                loader.set_epoch(epoch)
+                order += indexes(batches)
+        self.assertEqual([sorted(order) for order in orders], [sorted(ROWS)] * 2)
+        self.assertNotEqual(*orders)
+        self.assertEqual(indexes(ExportLoader(EXPORT, shuffle=False)), sorted(ROWS))
+
+    def test_bad_folders_are_named_with_a_way_out(self):
+        damaged = Path(shutil.copytree(EXPORT, self.scratch / "copy"))
+        os.truncate(next(damaged.glob("data/train-*")), 100)
+        for folder, split, message in [
+            (TOKENS, "train", "another kind of data.*gen-policy export"),
+            (self.scratch, "train", "manifest.json cannot be read"),
+            (EXPORT, "test", "no test split, only train, validation"),
+            (damaged, "train", "parquet is missing or damaged"),
+        ]:
+            self.assertRaisesRegex(InputError, message, ExportLoader, folder, split)
+
+
+class Networks(Case):
+    def test_the_largest_sizes_are_about_philidors(self):
+        with torch.device("meta"):
+            networks = [
+                MovesNetwork(TokenLoader(TOKENS).tokens, *SIZES["moves"][size], 256) for size in ("large", "huge")
+            ]
+        millions = [sum(weights.numel() for weights in network.parameters()) / 1e6 for network in networks]
+        np.testing.assert_allclose(millions, [51, 142], rtol=0.03)
+
+    def test_a_board_network_sees_the_same_move_in_any_vocabulary(self):
+        logits = []
+        for folder in EXPORT, PLAIN:
+            loader = ExportLoader(folder, shuffle=False)
+            torch.manual_seed(0)
+            network = BoardNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8).eval()
+            all_logits, _ = network(next(iter(ExportLoader(EXPORT, shuffle=False)))["board"])
+            logits.append(all_logits.gather(1, next(iter(loader))["best_move_id"][:, None]))
+        # Only castling is spelled with other squares.
+        self.assertGreater(torch.isclose(*logits).float().mean(), 0.95)
+
+    def test_the_mirror_image_mirrors_the_moves_too(self):
+        loader = ExportLoader(EXPORT)
+        network = BoardNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8)
+        batch = next(iter(loader))
+        seen = []
+
+        def own_pieces(board):
+            seen.append(board)
+            return board[:, :6].sum(1).flatten(1).repeat_interleave(64, 1), torch.zeros(len(board))
+
+        with patch.object(network, "heads", own_pieces), patch.object(network, "sums", lambda logits, *_: logits):
+            self.assertTrue(network.measure(batch)[batch["legal"]].eq(1).all())
+        is_mirrored = (seen[0] != batch["board"]).flatten(1).any(1)
+        self.assertTrue(is_mirrored.any())
+        self.assertFalse(batch["board"][is_mirrored, 12].any())
+
+    def test_muon_brings_singular_values_near_one(self):
+        torch.manual_seed(0)
+        for shape in (3, 8, 40), (2, 50, 6):
+            values = torch.linalg.svdvals(orthogonal(1e3 * torch.randn(shape)))
+            self.assertTrue(((values > 0.6) & (values < 1.3)).all(), values)
+
+
+class Training(Case):
+    def test_an_interrupted_run_ends_with_the_same_model(self):
+        for network, folder in ("board", EXPORT), ("moves", TOKENS):
+            args = [
+                network,
+                folder,
+                "--size",
+                "tiny",
+                "--batch-size",
+                24,
+                "--epochs",
+                2.5,
+                "--device",
+                "cpu",
+                "--output",
+            ]
+            whole, resumed = self.scratch / f"{network} whole", self.scratch / f"{network} resumed"
+            self.assertEqual(command(*args, whole)[0], 0)
+            step = Muon.step
+
+            def interrupting(optimizer, step=step):
+                signal.raise_signal(signal.SIGTERM)
+                step(optimizer)
+
+            with patch.object(Muon, "step", interrupting):
+                self.assertEqual([command(*args, resumed)[0] for _ in range(3)], [143] * 3)
+            self.assertIn("from step 3", command(*args, resumed)[2])
+            self.assertEqual((whole / "model.onnx").read_bytes(), (resumed / "model.onnx").read_bytes())
+
+    def test_a_budget_of_time_ends_the_run(self):
+        args = ["--size", "tiny", "--minutes", 0.001, "--steps", 10**9, "--temperature", 0.05, "--json"]
+        result = json.loads(command("board", EXPORT, *args, "--output", self.scratch)[1])
+        self.assertGreaterEqual(result["seconds"], 0.06)
+        self.assertTrue(Path(result["model"]).is_file())
+
+    def test_refusals_say_the_way_out(self):
+        (self.scratch / "checkpoint.pt").write_text("something else")
+        for args, message in [
+            ([PLAIN, "--output", self.scratch / "new"], "lacks board. Export it again with `--with board`"),
+            ([EXPORT, "--output", DATA / "board", "--size", "small"], "trained with size tiny, not small"),
+            ([EXPORT, "--output", self.scratch], "checkpoint.pt is damaged"),
+            ([EXPORT, "--output", TOKENS], "holds other files"),
+            ([EXPORT, "--output", self.scratch / "new", "--device", "cuda:99"], "no device 'cuda:99'"),
+        ]:
+            code, _, stderr = command("board", *args)
+            self.assertEqual(code, 2)
+            self.assertIn(message, stderr)
+
+    def test_the_example_trains_on_an_export_without_boards(self):
+        example = runpy.run_path(EXAMPLE)
+        for row in ROWS.values():
+            pieces = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8)[:12] / 100
+            np.testing.assert_equal(example["piece_planes"](row["fen"])[:12], pieces)
+        stdout = command(PLAIN, "--seeds", 4, "--epochs", 1, run=example["main"])[1]
+        self.assertRegex(stdout, r"\d+ rows to train on, \d+ to validate on\nuniform +KL \d")
+        self.assertRegex(
+            stdout, r"soft, seed 4 .*\nsoft, mean .*\nhard, seed 4 .*\nhard, mean .* best_move +[\d.]+%\n$"
+        )
