@@ -67,6 +67,7 @@ def parse_arguments() -> argparse.Namespace:
         add("--rate", type=number(float, 1e-9), default=RATE, help=f"peak learning rate{default}")
         add("--seed", type=number(int, 0), default=0, help=f"of the first weights and the data's order{default}")
         add("--device", help="cpu, cuda or cuda:N (default: cuda, if there is one)")
+        add("--bfloat16", action="store_true", help="faster where the GPU or CPU has instructions for it")
         add("--threads", type=number(int, 1), help="CPU threads (default: one for each core)")
         add("--workers", type=number(int, 0), default=0, help=f"processes that load data{default}")
         add("--checkpoint-seconds", type=number(float, 0), default=300, help=f"time between checkpoints{default}")
@@ -113,7 +114,7 @@ def train(args: argparse.Namespace) -> int:
     loader = kind(args.data, "train", args.batch_size, seed=args.seed)
     held_out = kind(args.data, "validation", VALIDATION_BATCH)
     student = make_student(args, loader)
-    trainer = Trainer(student, args.rate, args.seed, find_device(args.device), args.workers)
+    trainer = Trainer(student, args.rate, args.seed, find_device(args.device), args.workers, args.bfloat16)
     budget, checkpoint, model = budget_of(args, loader), args.output / "checkpoint.pt", args.output / "model.onnx"
     digest = hashlib.sha256((args.data / "manifest.json").read_bytes()).hexdigest()
     identity = {"the manifest": digest} | {name: getattr(args, name, None) for name in IDENTITY}

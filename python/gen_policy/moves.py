@@ -9,6 +9,12 @@ from .student import Student, Sums, squares_of
 from .token_loader import PAD
 
 
+def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    # On a CPU, PyTorch's attention is several times slower in bfloat16 than in float32.
+    with torch.autocast("cpu", enabled=False):
+        return F.scaled_dot_product_attention(query, key, value.type_as(query), is_causal=True)
+
+
 class Block(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -30,7 +36,7 @@ class Block(nn.Module):
         games, length, _ = x.shape
         y = self.norms[0](x)
         q, k, v = (f(y).view(games, length, self.heads, -1).transpose(1, 2) for f in (self.query, self.key, self.value))
-        y = F.scaled_dot_product_attention(rotated(q), rotated(k), v, is_causal=True)
+        y = attention(rotated(q), rotated(k), v)
         x = x + self.mix(y.transpose(1, 2).flatten(2))
         y = self.norms[1](x)
         x = x + self.down(F.silu(self.gate(y)) * self.up(y))

@@ -57,8 +57,11 @@ def write_whole(path: Path, write: Callable[[Path], object]) -> None:
 
 
 class Trainer:
-    def __init__(self, student: Student, rate: float, seed: int, device: torch.device, workers: int = 0) -> None:
-        self.student, self.rate, self.seed, self.device, self.workers = student.to(device), rate, seed, device, workers
+    def __init__(
+        self, student: Student, rate: float, seed: int, device: torch.device, workers: int = 0, bfloat16: bool = False
+    ) -> None:
+        self.student, self.rate, self.seed, self.device = student.to(device), rate, seed, device
+        self.workers, self.bfloat16 = workers, bfloat16
         matrices = [weights for weights in student.blocks.parameters() if weights.dim() > 1]
         in_muon = set(matrices)
         others = [weights for weights in student.parameters() if weights not in in_muon]
@@ -87,7 +90,6 @@ class Trainer:
     def steps(self, loader: Loader, budget: Budget) -> Iterator[float]:
         """Trains until the budget is spent, and gives each step's mean loss."""
         progress, batches = self.progress, self.batches(loader)
-        has_bfloat16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         clock = None
         while (spent := budget.spent(progress)) < 1:
             batch = next(batches)
@@ -96,7 +98,7 @@ class Trainer:
             rate = self.rate * min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - spent) / DECAY_SHARE)
             torch.manual_seed(self.seed * 1_000_003 + progress.steps)
             self.student.train()
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 sums = self.student.measure(batch)
             if not sums["loss"].isfinite():
                 raise FloatingPointError(f"the loss is not finite at step {progress.steps + 1}. Lower --rate.")
@@ -136,7 +138,7 @@ class Trainer:
         try:
             checkpoint = torch.load(path, self.device, weights_only=True)
             earlier = checkpoint["identity"]
-        except (OSError, EOFError, KeyError, RuntimeError, UnpicklingError) as error:
+        except (OSError, EOFError, LookupError, RuntimeError, UnpicklingError, ValueError) as error:
             raise InputError(f"{path} is damaged, or is not our checkpoint. Give another --output.") from error
         changes = [
             f"{name} {earlier.get(name)}, not {now}" for name, now in identity.items() if earlier.get(name) != now

@@ -20,7 +20,8 @@ for name, network in ("board", board), ("moves", moves):
 
 batch = next(iter(export))
 logits, values = board(batch["board"])
-game = next(iter(tokens))["tokens"][0, :32]
+games = next(iter(tokens))["tokens"]
+game = games[games.count_nonzero(1).argmax(), :32]
 outputs = {
     "board": {"rows": batch["plan_index"].tolist(), "logits": logits.tolist(), "values": values.tolist()},
     # All places at once, as in training, so a network that saw later moves would disagree.

@@ -114,10 +114,9 @@ class Loaders(Case):
 
 class Networks(Case):
     def test_the_largest_sizes_are_about_philidors(self):
+        tokens = TokenLoader(TOKENS).tokens
         with torch.device("meta"):
-            networks = [
-                MovesNetwork(TokenLoader(TOKENS).tokens, *SIZES["moves"][size], 256) for size in ("large", "huge")
-            ]
+            networks = [MovesNetwork(tokens, *SIZES["moves"][size], 256) for size in ("large", "huge")]
         millions = [sum(weights.numel() for weights in network.parameters()) / 1e6 for network in networks]
         np.testing.assert_allclose(millions, [51, 142], rtol=0.03)
 
@@ -158,19 +157,8 @@ class Networks(Case):
 class Training(Case):
     def test_an_interrupted_run_ends_with_the_same_model(self):
         for network, folder in ("board", EXPORT), ("moves", TOKENS):
-            args = [
-                network,
-                folder,
-                "--size",
-                "tiny",
-                "--batch-size",
-                24,
-                "--epochs",
-                2.5,
-                "--device",
-                "cpu",
-                "--output",
-            ]
+            args = [network, folder, "--size", "tiny", "--batch-size", 24, "--epochs", 2.5]
+            args += ["--device", "cpu", "--output"]
             whole, resumed = self.scratch / f"{network} whole", self.scratch / f"{network} resumed"
             self.assertEqual(command(*args, whole)[0], 0)
             step = Muon.step
@@ -189,6 +177,16 @@ class Training(Case):
         result = json.loads(command("board", EXPORT, *args, "--output", self.scratch)[1])
         self.assertGreaterEqual(result["seconds"], 0.06)
         self.assertTrue(Path(result["model"]).is_file())
+
+    def test_bfloat16_learns_as_float32_does(self):
+        for network, folder in ("board", EXPORT), ("moves", TOKENS):
+            args = [network, folder, "--size", "tiny", "--batch-size", 4, "--steps", 3, "--json", "--output"]
+            losses = [
+                json.loads(command(*args, self.scratch / f"{network}{flags}", *flags)[1])["validation"]["loss"]
+                for flags in ([], ["--bfloat16"])
+            ]
+            self.assertNotEqual(*losses)
+            self.assertAlmostEqual(*losses, delta=0.05)
 
     def test_refusals_say_the_way_out(self):
         (self.scratch / "checkpoint.pt").write_text("something else")
