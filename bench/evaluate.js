@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { modelPath } from '../dist/players/model/built-in.js';
 import { BATCH_POSITIONS } from '../dist/players/model/model.js';
 import { middleBy, range, round, run } from './support.js';
 
@@ -12,7 +13,7 @@ const BARE_MS = 10_000;
 async function bareThread(model) {
   const { env, InferenceSession, Tensor } = await import('onnxruntime-web');
   env.wasm.numThreads = 1;
-  const session = await InferenceSession.create(readFileSync(model));
+  const session = await InferenceSession.create(readFileSync(modelPath(model)));
   const [{ name, shape }] = session.inputMetadata;
   const dims = [BATCH_POSITIONS, ...shape.slice(1)];
   const numbers = Float32Array.from({ length: dims.reduce((a, b) => a * b) }, (_, at) => Number(at % 23 === 0));
@@ -35,7 +36,6 @@ async function bareRate(model) {
 
 /** `model` takes planes: the board, or Lc0's. */
 export async function measureEvaluating({ model, repeats, seconds }, scratch) {
-  if (!model) return { 'left out': { because: 'it needs --model FILE' } };
   const [pgn, plan] = [join(scratch, 'games.pgn'), join(scratch, 'plan.parquet')];
   const rows = Math.round(seconds * (await bareRate(model)));
   await run(['match', 'random', 'random', '--games', 2 * Math.ceil(rows / 80), '--pgn', pgn]);

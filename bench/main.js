@@ -19,8 +19,7 @@ const DEFAULTS = {
   // Of the dataset that is read. The instant engine labels half as many.
   rows: '200000',
   'quality-rows': '300',
-  // An ONNX file to evaluate.
-  model: '',
+  model: 'board',
   // The commit to compare with, or `none`.
   baseline: '597faad',
 };

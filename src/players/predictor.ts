@@ -36,6 +36,8 @@ export interface Query {
 export interface Predictor {
   /** What it makes of the moves that led to a position. Where they are needed, they start from the standard position. */
   readonly history: 'unused' | 'used' | 'needed';
+  /** The most tokens that it reads, `<bos>` included, if it reads moves. */
+  readonly contextLength?: number | undefined;
   /** How many calls it can work on at once. */
   readonly width: number;
   /** Undefined for a position that it has no answer to. */

@@ -106,6 +106,13 @@ it('says so when a moves model has no moves to read', async () => {
   expect(output).toMatch(/^info depth.*\nbestmove.*\ninfo string the model needs the moves.*\n.*\nbestmove a1a8\n$/);
 });
 
+it('says so once a game is longer than the context of a moves model', async () => {
+  const goAfter = (moves) =>
+    talk(['--model', movesModel({ context_length: '4' })], `position startpos moves ${moves}`, 'go');
+  expect(await goAfter('e2e4 e7e5 g1f3')).not.toContain('info string');
+  expect(await goAfter('e2e4 e7e5 g1f3 b8c6')).toMatch(/^info string the game is longer than.*\n.*\nbestmove \w{4}\n$/);
+});
+
 it('ends at a signal while it waits for input', async () => {
   const { ask, child, done } = converse(MODEL);
   await ask('info', 'go infinite');

@@ -77,6 +77,10 @@ export class Model implements Predictor {
     return this.contract.encoding.history;
   }
 
+  get contextLength(): number | undefined {
+    return this.contract.contextLength || undefined;
+  }
+
   get width(): number {
     return this.threads.length;
   }

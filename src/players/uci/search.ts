@@ -108,6 +108,8 @@ export class Search {
     const answers = await Promise.race([predictor.predict([{ game }]), this.isLate.promise]);
     const cause = answers ? 'the model needs the moves from the standard start' : 'the answer came too late';
     if (!answers?.[0]) say(`info string ${cause}, so this move is chosen by material alone`);
+    else if (game.history.length >= (predictor.contextLength ?? Infinity))
+      say('info string the game is longer than the context of the model, which no longer sees the first moves');
     const prediction = answers?.[0] ?? byMaterial(game);
     const allowed = this.go.searchMoves.flatMap((text) => game.spell(text) ?? []);
     if (allowed.length < this.go.searchMoves.length)
