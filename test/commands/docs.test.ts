@@ -12,9 +12,11 @@ import { BIN, newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '
 const read = (name) => readFileSync(join(ROOT, name), 'utf8');
 const pages = [
   'README.md',
-  ...readdirSync(join(ROOT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
+  ...['docs', 'models'].flatMap((folder) =>
+    readdirSync(join(ROOT, folder))
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `${folder}/${name}`),
+  ),
 ];
 
 it('has a schema, field tables and an option reference that match the source (npm run generate)', () => {
