@@ -14,7 +14,8 @@ from statistics import fmean
 import torch
 
 from .board import BoardNetwork
-from .export_loader import ExportLoader
+from .export_loader import RATING, ExportLoader
+from .human import HumanNetwork
 from .loader import InputError, Loader
 from .moves import MovesNetwork
 from .onnx_file import write_onnx
@@ -26,10 +27,12 @@ from .train import RATE, Budget, Trainer, write_whole
 SIZES = {
     "board": {"tiny": (2, 32), "small": (6, 64), "medium": (10, 128), "large": (15, 192), "huge": (20, 256)},
     "moves": {"tiny": (2, 64), "small": (5, 128), "medium": (8, 256), "large": (16, 512), "huge": (20, 768)},
+    "human": {"tiny": (1, 32), "small": (3, 96), "medium": (6, 128), "large": (8, 256), "huge": (12, 384)},
 }
-BATCH_SIZES = {"board": 256, "moves": 64}
-VALIDATION_ROWS = {"board": 10_000, "moves": 1_000}
+BATCH_SIZES = {"board": 256, "moves": 64, "human": 256}
+VALIDATION_ROWS = {"board": 10_000, "moves": 1_000, "human": 50_000}
 VALIDATION_BATCH = 32
+FOR_HUMAN = ["features", "board", "played_move_id"]
 # What a checkpoint is tied to, besides its data.
 IDENTITY = ["network", "size", "batch_size", "rate", "seed", "workers", "temperature", "labels", "context"]
 
@@ -55,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
     moves = networks.add_parser("moves", help="predict a game's next move", description=__doc__)
     moves.add_argument("data", type=Path, help="a folder from `gen-policy tokenize`")
     moves.add_argument("--context", type=number(int, 3), default=256, help="most tokens read (default: %(default)s)")
+    human = networks.add_parser("human", help="predict a person's move at every rating", description=__doc__)
+    human.add_argument("data", type=Path, help=f"a folder from `gen-policy export --with {','.join(FOR_HUMAN)}`")
     for name, command in networks.choices.items():
         add, default = command.add_argument, " (default: %(default)s)"
         sizes = ", ".join(f"{size} {layers}x{width}" for size, (layers, width) in SIZES[name].items())
@@ -80,12 +85,17 @@ def make_student(args: argparse.Namespace, loader: Loader) -> Student:
     layers, width = SIZES[args.network][args.size]
     if args.network == "moves":
         return MovesNetwork(loader.tokens, layers, width, args.context)
-    needed = ["board", "scores"] if args.temperature else ["board"]
+    needed = FOR_HUMAN if args.network == "human" else ["board", "scores"] if args.temperature else ["board"]
     if missing := [name for name in needed if name not in loader.additions]:
         raise InputError(
             f"{args.data} lacks {' and '.join(missing)}. Export it again with `--with {','.join(needed)}`."
         )
-    return BoardNetwork(loader.tokens, loader.manifest["vocabulary"], layers, width, args.temperature, args.labels)
+    if args.network == "board":
+        return BoardNetwork(loader.tokens, loader.manifest["vocabulary"], layers, width, args.temperature, args.labels)
+    batch = next(iter(ExportLoader(args.data, "validation", 1, shuffle=False)), {})
+    if RATING not in batch:
+        raise InputError(f"{args.data} has no {RATING}. Label a plan that `gen-policy plan` sampled from rated games.")
+    return HumanNetwork(loader.manifest, batch["features"].size(2), layers, width)
 
 
 def find_device(name: str | None) -> torch.device:
@@ -110,7 +120,7 @@ def train(args: argparse.Namespace) -> int:
         torch.set_num_threads(args.threads)
     # Tiny gradients would otherwise slow a CPU down many times.
     torch.set_flush_denormal(True)
-    kind = ExportLoader if args.network == "board" else TokenLoader
+    kind = TokenLoader if args.network == "moves" else ExportLoader
     loader = kind(args.data, "train", args.batch_size, seed=args.seed)
     held_out = kind(args.data, "validation", VALIDATION_BATCH)
     student = make_student(args, loader)

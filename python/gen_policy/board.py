@@ -43,8 +43,8 @@ class BoardNetwork(Student):
         super().__init__()
         self.mirrors_black, self.temperature, self.hard = vocabulary["mirrors_black"], temperature, labels == "hard"
         self.metadata = {"encoding": "board", "vocabulary": vocabulary["name"]}
-        self.outputs = ["policy", "value"]
-        self.example, self.free_sizes = torch.zeros(2, PLANES, 8, 8), {0: "batch"}
+        self.inputs = {"input": (torch.zeros(2, PLANES, 8, 8), {0: "batch"})}
+        self.outputs = {"policy": {0: "batch"}, "value": {0: "batch"}}
         self.stem = convolution(PLANES, width)
         self.squares = nn.Parameter(torch.zeros(width, 8, 8))
         self.blocks = nn.ModuleList(Block(width) for _ in range(layers))

@@ -14,6 +14,7 @@ from .loader import Batch, InputError, Loader, Piece
 # Rows are shuffled within a pool that is drawn from random row groups.
 POOL_ROWS = 65_536
 COLUMNS = ["plan_index", "legal_move_ids", "probabilities", "best_move_id", "value", "weight"]
+RATING = "player_elo"
 
 
 def padded(lists: pa.Array, mask: NDArray[np.bool_], filler: float, dtype: type[np.generic]) -> torch.Tensor:
@@ -27,6 +28,13 @@ def boards(column: pa.Array) -> torch.Tensor:
     return torch.from_numpy(np.divide(hundredths, 100, dtype=np.float32))
 
 
+def move_features(column: pa.Array, mask: NDArray[np.bool_]) -> torch.Tensor:
+    moves, size = int(mask.sum()), pc.sum(pc.binary_length(column)).as_py()
+    values = np.zeros((*mask.shape, size // moves), np.uint8)
+    values[mask] = np.frombuffer(column.buffers()[2], np.uint8, size).reshape(moves, -1)
+    return torch.from_numpy(values)
+
+
 class ExportLoader(Loader):
     """Each column becomes a tensor of its name. Lists of moves are padded, and `legal` marks their real entries."""
 
@@ -37,6 +45,8 @@ class ExportLoader(Loader):
         # A plan may bring a column of its own with such a name, so the manifest decides.
         self.additions = self.manifest.get("additions", [])
         self.columns = COLUMNS + self.additions
+        if "features" in self.additions:
+            self.columns += [name for column in self.manifest["extra_columns"] if (name := column["name"]) == RATING]
         self.row_groups = []
         sizes = []
         for shard in self.manifest["shards"]:
@@ -87,6 +97,8 @@ class ExportLoader(Loader):
             match name:
                 case "board":
                     batch[name] = boards(column)
+                case "features":
+                    batch[name] = move_features(column, legal)
                 case "legal_move_ids":
                     batch[name] = padded(column, legal, 0, np.int64)
                 case "probabilities":

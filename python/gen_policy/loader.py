@@ -44,6 +44,10 @@ class Manifest(TypedDict):
     files: list[ListedFile]
     shards: list[Shard]
     additions: list[str]
+    # Only in an export.
+    recipe: dict[str, object]
+    engines: list[dict[str, str]]
+    extra_columns: list[dict[str, str]]
 
 
 def read_manifest(folder: Path, kind: str, command: str) -> Manifest:

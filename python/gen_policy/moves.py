@@ -54,8 +54,8 @@ class MovesNetwork(Student):
         head_width = 32 if width < 512 else 64
         self.context, self.end = context, tokens.index("<eos>")
         self.metadata = {"encoding": "moves", "vocabulary": "philidor", "context_length": str(context)}
-        self.outputs = ["policy"]
-        self.example, self.free_sizes = torch.ones(2, 3, dtype=torch.int64), {0: "batch", 1: "length"}
+        self.inputs = {"input": (torch.ones(2, 3, dtype=torch.int64), {0: "batch", 1: "length"})}
+        self.outputs = {"policy": {0: "batch"}}
         self.own, self.origin, self.target, self.side = (
             nn.Parameter(torch.randn(count, width) * scale)
             for count, scale in ((len(tokens), 0.1), (64, 0.5), (64, 0.5), (2, 0.5))

@@ -10,16 +10,16 @@ from .student import Student
 
 
 def write_onnx(student: Student, path: Path) -> None:
-    sizes = {"input": student.free_sizes} | {name: {0: "batch"} for name in student.outputs}
+    sizes = {name: free for name, (_, free) in student.inputs.items()} | student.outputs
     with warnings.catch_warnings():
         # The newer exporter is many times slower, and writes the paths of the source files into the model.
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(
             student.cpu().eval(),
-            (student.example,),
+            tuple(example for example, _ in student.inputs.values()),
             path,
-            input_names=["input"],
-            output_names=student.outputs,
+            input_names=list(student.inputs),
+            output_names=list(student.outputs),
             dynamic_axes=sizes,
             opset_version=17,
             dynamo=False,

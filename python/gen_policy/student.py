@@ -15,10 +15,9 @@ class Student(nn.Module):
     # The matrices in here are trained with Muon, and all else with AdamW.
     blocks: nn.ModuleList
     metadata: dict[str, str]
-    outputs: list[str]
-    # An input for tracing, and those of its sizes that may vary.
-    example: Tensor
-    free_sizes: dict[int, str]
+    # By name, each with those of its sizes that may vary. An input also has an example, for tracing.
+    inputs: dict[str, tuple[Tensor, dict[int, str]]]
+    outputs: dict[str, dict[int, str]]
 
     def measure(self, batch: Batch) -> Sums:
         raise NotImplementedError

@@ -23,7 +23,7 @@ export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\
 export const TOKEN_FILE = /^(train|validation|test)\.((offsets\.|ratings\.|result\.)?bin|ids\.txt)$/;
 
 /** What `--with` can add. */
-export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome'] as const;
+export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome', 'features'] as const;
 export const TOKEN_ADDITIONS = ['ratings', 'result'] as const;
 
 export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];

@@ -1,12 +1,14 @@
 // The columns that `export --with` adds.
 
+import { gameOfRow } from '../../chess/history.js';
 import { PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
-import { type DatasetRow, scoreOf } from '../../dataset/row.js';
+import { type DatasetRow, labelOf, scoreOf } from '../../dataset/row.js';
 import type { Fields } from '../../dataset/schema.js';
-import { fail, ok, type Result } from '../../errors.js';
+import { fail, must, ok, type Result } from '../../errors.js';
 import { parseResult, WHITE_OUTCOMES } from '../../games/filters.js';
 import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/columns.js';
+import { FEATURES, featuresOf } from '../../players/human/features.js';
 import { ENCODINGS } from '../../players/model/encodings.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 import { policyValues } from '../../recipe/policy.js';
@@ -26,12 +28,14 @@ export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
   ],
   played_move_id: [INT16, 'Id of `played_move`; null without one'],
   outcome: [INT16, '`result` for the side to move: 1 won, 0 drawn, -1 lost; null if unknown'],
+  features: [BINARY, `What a human model reads: ${FEATURES} bytes for each move, in the order of \`legal_move_ids\``],
 };
 
 /** The plan's columns that additions are made from. */
 export const SOURCE_COLUMNS: Partial<Record<ExportAddition, string>> = {
   played_move_id: 'played_move',
   outcome: 'result',
+  features: 'history',
 };
 
 export interface Exporting {
@@ -67,5 +71,11 @@ export const ADDERS: Record<ExportAddition, Adder> = {
     if (!parsed) return fail(`result ${quote(String(result))} is not 1-0, 0-1, 1/2-1/2 or *`);
     const forWhite = WHITE_OUTCOMES.get(parsed);
     return ok(forWhite === undefined ? null : fen.includes(' w ') ? forWhite : -forWhite);
+  },
+  features(row, ranks, { recipe }) {
+    const game = gameOfRow(row.fen, row.history, row.start_fen, recipe.chess960);
+    if (!game.ok) return game;
+    const moves = ranks.map((rank) => must(row.teacher_moves[rank]).move_uci);
+    return ok(moves.length ? Buffer.from(featuresOf(game.value, labelOf(row), moves).buffer).toString('base64') : '');
   },
 };

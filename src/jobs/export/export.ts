@@ -14,6 +14,7 @@ import {
   type ExportManifest,
   MANIFEST_FILE,
   SCHEMA_VERSION,
+  usesBundledEngine,
   VOCABULARY_FILE,
 } from '../../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../../store/open.js';
@@ -32,13 +33,32 @@ export interface ExportOptions {
   workers?: number | undefined;
 }
 
-function checkAdditions(folder: string, { extra_columns }: DatasetManifest, additions: ExportAddition[]): void {
+/** A human model must be able to get the same scores again, on any machine and before the move is known. */
+function checkTeacher(folder: string, manifest: DatasetManifest): void {
+  const { search_played, chess960, threads, engine_options } = manifest.recipe;
+  const obstacles = {
+    'an engine other than the bundled one': !usesBundledEngine(manifest),
+    '--search-played, which gives the played move away': search_played,
+    '--chess960': chess960,
+    '--threads': threads > 1,
+    '--engine-option': engine_options.length > 0,
+  };
+  const [obstacle] = Object.entries(obstacles).find(([, applies]) => applies) ?? [];
+  if (!obstacle) return;
+  throw new InputError(
+    `features cannot be made from ${folder}: it was labelled with ${obstacle}. Label its plan with --stockfish bundled --preset fast.`,
+  );
+}
+
+function checkAdditions(folder: string, manifest: DatasetManifest, additions: ExportAddition[]): void {
+  const { extra_columns } = manifest;
+  if (additions.includes('features')) checkTeacher(folder, manifest);
   for (const addition of additions) {
     const needed = SOURCE_COLUMNS[addition];
     if (needed && !extra_columns.some(({ name }) => name === needed)) {
       throw new InputError(
         `${folder} has no ${needed} column, which ${addition} is made from. ` +
-          'Leave it out of --with, or label a plan that `gen-policy plan` sampled from games.',
+          `Leave it out of --with, or label a plan that \`gen-policy plan${needed === 'history' ? ' --history' : ''}\` sampled from games.`,
       );
     }
   }
