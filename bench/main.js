@@ -1,5 +1,5 @@
-// npm run bench -- [labelling] [own-cpu] [reading] [select] [quality] [evaluating] [options]. By default it runs all.
-// It reads /proc, so it needs Linux.
+// npm run bench -- [labelling] [own-cpu] [reading] [select] [quality] [evaluating] [rating] [options].
+// By default it runs all. It reads /proc, so it needs Linux.
 
 import { parseArgs } from 'node:util';
 import { locateEngine } from '../dist/uci/locate.js';
@@ -8,6 +8,7 @@ import { measureEvaluating } from './evaluate.js';
 import { measureLabelling } from './label.js';
 import { measureOwnCpu } from './own-cpu.js';
 import { measureQuality } from './quality.js';
+import { measureRating } from './rating.js';
 import { measureReading, measureSelecting } from './read.js';
 import { hardware, SAMPLE, withScratch } from './support.js';
 
@@ -20,6 +21,8 @@ const DEFAULTS = {
   rows: '200000',
   'quality-rows': '300',
   model: 'board',
+  // Of each simulated player, against each bot.
+  games: '20',
   // The commit to compare with, or `none`.
   baseline: '597faad',
 };
@@ -30,6 +33,7 @@ const SECTIONS = {
   select: measureSelecting,
   quality: measureQuality,
   evaluating: measureEvaluating,
+  rating: measureRating,
 };
 
 const { values: flags, positionals } = parseArgs({
@@ -48,6 +52,7 @@ await withScratch(async (baselineFolder) => {
   const settings = {
     plan: flags.plan,
     model: flags.model,
+    games: Number(flags.games),
     repeats: Number(flags.repeats),
     seconds: Number(flags.seconds),
     rows: Number(flags.rows),

@@ -2,7 +2,9 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const PAGE_FILES = ['web/report/main.ts', 'web/report/style.css', 'web/report/body.html'];
+const PAGE_FILES = ['report', 'rate', 'play'].flatMap((page) =>
+  ['main.ts', 'style.css', 'body.html'].map((file) => `web/${page}/${file}`),
+);
 const THREADS = [
   'labeller/pool-thread.ts',
   'run/shard-writer-thread.ts',
@@ -11,6 +13,7 @@ const THREADS = [
   'dataset/derive-thread.ts',
   'analysis/survey-thread.ts',
   'jobs/export/thread.ts',
+  'jobs/rate/thread.ts',
   'jobs/retarget/foreign-thread.ts',
   'jobs/select/choose-thread.ts',
   'jobs/select/write-thread.ts',

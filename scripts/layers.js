@@ -16,7 +16,7 @@ export const LAYERS = [
     'cluster/': 'The queue, and which part of a job array this is',
     'publish/': 'Uploading to the Hub',
   },
-  { 'analysis/': 'Statistics, calibration, the measures of a prediction, and Elo' },
+  { 'analysis/': 'Statistics, calibration, the measures of a prediction, Elo, and rating from moves' },
   {
     'players/': 'What chooses moves: models, with their encodings and vocabularies, engines and the teacher',
     'run/': 'Plan to checkpoints to dataset',
@@ -34,6 +34,7 @@ export const LAYERS = [
   {
     'context.ts': "A job's log, progress and signal",
     'errors.ts': 'Errors that users can act on',
+    'numbers.ts': 'Interpolating and clamping',
     'random.ts': 'Seeded randomness',
     'text.ts': 'Numbers and outside text in messages',
   },

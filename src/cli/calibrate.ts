@@ -1,16 +1,25 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { HumanPlay } from '../analysis/calibration.js';
 import type { JobContext } from '../context.js';
+import { InputError } from '../errors.js';
+import type { Speed } from '../games/speed.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
+import { botFitLines, ratingFitLines, withError } from './calibrate-model.js';
+import { speedList } from './game-options.js';
 import { type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-function withError({ human_loss: loss, human_loss_se: error }: HumanPlay): string {
-  return loss === null ? '-' : `${loss.toFixed(2)} ± ${error?.toFixed(2) ?? '   ?'}`;
+interface CalibrateFlags extends CommonFlags, WorkerFlags {
+  model?: string;
+  fit?: 'rating' | 'bot';
+  output?: string;
+  speeds: Speed[];
 }
 
-async function run(folder: string, { workers }: WorkerFlags, context: JobContext): Promise<Output> {
-  const { calibrate } = await import('../jobs/calibrate.js');
+const lossOf = ({ human_loss, human_loss_se }: HumanPlay): string => withError(human_loss, human_loss_se);
+
+async function measure(folder: string, { workers }: WorkerFlags, context: JobContext): Promise<Output> {
+  const { calibrate } = await import('../jobs/calibrate/policy.js');
   const { LEAST } = await import('../analysis/calibration.js');
   const calibration = await calibrate(folder, workers, context);
   const { positions, skipped_rows, bands } = calibration;
@@ -21,10 +30,10 @@ async function run(folder: string, { workers }: WorkerFlags, context: JobContext
       `${band.min_elo}-${band.max_elo}`,
       formatCount(band.positions),
       formatCount(band.games),
-      withError(band),
+      lossOf(band),
       formatPercent(band.top_move_agreement),
       band.temperature?.toFixed(3) ?? '-',
-      withError(band.held_out),
+      lossOf(band.held_out),
       band.held_out.policy_loss?.toFixed(2) ?? '-',
       band.thin ? 'thin' : '',
     ]),
@@ -42,13 +51,40 @@ async function run(folder: string, { workers }: WorkerFlags, context: JobContext
   return { json: calibration, text: lines.join('\n') };
 }
 
+async function run(folder: string, flags: CalibrateFlags, context: JobContext): Promise<Output> {
+  const { model, fit, output } = flags;
+  if (fit !== 'rating') context.log.noEffect(['--speeds'], 'without --fit rating');
+  if (!model && !fit && !output) return measure(folder, flags, context);
+  if (!model || !fit || !output) throw new InputError('--model, --fit and --output go together. Give all three.');
+  const { calibrateBot, calibrateRating } = await import('../jobs/calibrate/model.js');
+  const options = { ...flags, model, output };
+  if (fit === 'rating') context.log.noEffect(['--workers'], 'with --fit rating, which reads the stored labels');
+  const result = await (fit === 'rating' ? calibrateRating : calibrateBot)(folder, options, context);
+  const lines = 'bot' in result ? botFitLines(result) : ratingFitLines(result);
+  return { json: { output, ...result }, text: `Wrote ${output}. ${lines.join('\n')}` };
+}
+
 export function addCalibrate(program: Command, session: Session): void {
   const command = program
     .command('calibrate')
-    .description('measure human play per rating band, and fit a temperature to each')
-    .argument('<dir>', 'a dataset with played_move and player_elo, labelled with --multipv all')
-    .addOption(workersOption());
-  addCommonOptions(command, ['gen-policy calibrate output/human']).action(
-    (folder: string, flags: CommonFlags & WorkerFlags) => session.run(flags, (context) => run(folder, flags, context)),
-  );
+    .description('measure human play per rating band, and fit a temperature or a human model to it')
+    .argument(
+      '<dir>',
+      'a dataset with played_move and player_elo, labelled with --multipv all, or for --fit rating as the model was',
+    )
+    .addOption(workersOption('threads or engines'))
+    .optionsGroup('A human model:')
+    .option('--model <model>', 'human, or an ONNX file like it')
+    .addOption(new Option('--fit <what>', 'what to fit on validation and measure on test').choices(['rating', 'bot']))
+    .option('--output <file>', 'the model, with what was fitted')
+    .addOption(
+      new Option('--speeds <list>', "the speeds of the dataset's games; `rate` warns of others")
+        .argParser(speedList)
+        .default(['blitz', 'rapid', 'classical'], 'blitz,rapid,classical'),
+    );
+  addCommonOptions(command, [
+    'gen-policy calibrate output/human',
+    'gen-policy calibrate output/club --model human --fit rating --output club.onnx',
+    'gen-policy calibrate output/club-deep --model club.onnx --fit bot --output club.onnx',
+  ]).action((folder: string, flags: CalibrateFlags) => session.run(flags, (context) => run(folder, flags, context)));
 }

@@ -36,7 +36,7 @@ const REASONS: Record<string, string> = {
   duplicate: 'the same moves as an earlier game',
 };
 
-function speedList(text: string): Speed[] {
+export function speedList(text: string): Speed[] {
   return lowerCaseList(text).map((name) => {
     const speed = SPEEDS.find((known) => known === name);
     if (!speed) throw new InvalidArgumentError(`Choose among ${SPEEDS.join(', ')}.`);

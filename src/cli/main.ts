@@ -9,7 +9,9 @@ import { addLabelling } from './label.js';
 import { addMatch } from './match.js';
 import { addMerge } from './merge.js';
 import { addPlan } from './plan.js';
+import { addPlay } from './play.js';
 import { addPublish } from './publish.js';
+import { addRate } from './rate.js';
 import { addRepair } from './repair.js';
 import { addReport } from './report.js';
 import { addRetarget } from './retarget.js';
@@ -56,6 +58,8 @@ export function makeProgram(session: Session): Command {
     addEvaluate,
     addUci,
     addMatch,
+    addRate,
+    addPlay,
     addPublish,
     addMerge,
     addWorker,

@@ -41,7 +41,8 @@ async function run(a: string, b: string, options: MatchOptions, context: JobCont
   const specs = [parsePlayer(a, options.stockfish), parsePlayer(b, options.stockfish)] as const;
   const kinds = specs.map(({ kind }) => kind);
   if (!kinds.includes('engine')) log.noEffect(flagsAddedBy(addSearchOptions), 'without an engine');
-  if (!kinds.includes('model')) log.noEffect(['--temperature'], 'without a model');
+  if (!kinds.includes('model'))
+    log.noEffect(['--temperature'], kinds.includes('bot') ? 'on a player with a rating' : 'without a model');
   if (kinds.every((kind) => kind === 'random')) log.noEffect(['--workers'], 'on two random players');
   if (![a, b].some((name) => /^stockfish(@|$)/.test(name))) log.noEffect(['--stockfish'], 'unless stockfish plays');
   if (options.games % 2) log.warn('--games is odd, so the last opening is played with only one choice of colours.');
@@ -55,7 +56,7 @@ export function addMatch(program: Command, session: Session): void {
     .description('play two models or engines against each other, and give the Elo difference')
     .argument(
       '<a>',
-      `a model (${MODEL_CHOICES}), stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`,
+      `a model (${MODEL_CHOICES}), human@1500, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`,
     )
     .argument('<b>', 'its opponent')
     .option('--games <n>', 'games to play, in pairs with the colours swapped', wholeNumber(1, 1_000_000), 100)

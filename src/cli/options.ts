@@ -159,6 +159,9 @@ export function workersOption(workers = 'threads'): Option {
   );
 }
 
+export const humanModelOption = (): Option =>
+  new Option('--model <model>', 'a calibrated human model, as an ONNX file').default('human', 'the built-in one');
+
 export function worstOption(rows: number): Option {
   return new Option('--worst <n>', 'list this many of the worst rows').argParser(wholeNumber(0, 10_000)).default(rows);
 }

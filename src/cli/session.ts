@@ -73,6 +73,7 @@ export function sameCommand(args: string[]): string {
 export class Session {
   exitCode = 0;
   readonly given = new GivenFlags();
+  private hasPrintedJson = false;
 
   constructor(readonly host: Host) {}
 
@@ -80,7 +81,10 @@ export class Session {
     return `Finished rows are saved. To continue, run the same command:\n  ${sameCommand(this.host.args)}`;
   }
 
+  /** Only the first value is printed, since `play` gives its result long before it ends. */
   printJson(value: unknown): void {
+    if (this.hasPrintedJson) return;
+    this.hasPrintedJson = true;
     this.host.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
   }
 

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
 import { MODEL_CHOICES } from '../players/model/built-in.js';
+import type { ServerSetup } from '../players/uci/server.js';
 import { seededRandom } from '../random.js';
 import { makeRecipe, type RecipeChoices } from '../recipe/recipe.js';
 import { addBudgetOptions, flagsAddedBy, REPAIRS, stockfishOption, temperatureOption, wholeNumber } from './options.js';
@@ -10,6 +11,7 @@ import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
 interface UciFlags extends CommonFlags, Pick<RecipeChoices, 'preset' | 'nodes' | 'preferMates'> {
   model?: string;
+  elo?: number;
   temperature: number;
   seed?: number;
   stockfish?: string;
@@ -22,39 +24,41 @@ function addTeacherOptions(command: Command): Command {
 }
 
 async function run(flags: UciFlags, session: Session, context: JobContext): Promise<undefined> {
-  const { model, preset, nodes, preferMates, stockfish } = flags;
-  context.log.noEffect(['--json'], 'on the UCI protocol');
-  if (model) context.log.noEffect(flagsAddedBy(addTeacherOptions), 'with --model');
-  if (!flags.temperature) context.log.noEffect(['--seed'], 'at --temperature 0');
+  const { model, elo, preset, nodes, preferMates } = flags;
+  const { log } = context;
+  log.noEffect(['--json'], 'on the UCI protocol');
+  if (model) log.noEffect(flagsAddedBy(addTeacherOptions), 'with --model');
+  if (elo !== undefined)
+    log.noEffect([...(model ? [] : flagsAddedBy(addTeacherOptions)), '--temperature'], 'while it plays at --elo');
+  else if (!flags.temperature) log.noEffect(['--seed'], 'at --temperature 0, unless UCI_LimitStrength is set');
   const { serveUci } = await import('../players/uci/server.js');
-  const recipe = makeRecipe({ preset, nodes, preferMates });
-  const predictor = model
-    ? await (await import('../players/model/model.js')).Model.open(model, 1, context)
-    : await (await import('../players/teacher.js')).Teacher.start(recipe, { stockfish }, context);
-  const setup = {
-    predictor,
-    name: model ? basename(model) : 'teacher',
-    // The teacher's policy has the recipe's temperature in it already.
-    temperature: model ? flags.temperature : flags.temperature / recipe.temperature,
+  const { UciPlayers } = await import('../players/uci/players.js');
+  const players = await UciPlayers.open({ ...flags, recipe: makeRecipe({ preset, nodes, preferMates }) }, context);
+  const setup: ServerSetup = {
+    name: `${model ? basename(model) : elo === undefined ? 'teacher' : 'human'}${elo === undefined ? '' : `@${elo}`}`,
+    strength: players.strength,
+    playerFor: (isLimited) => players.playerFor(isLimited),
     random: seededRandom(`${flags.seed ?? randomUUID()}:uci`),
-    say: (line: string) => void session.host.stdout.write(`${line}\n`),
+    say: (line) => void session.host.stdout.write(`${line}\n`),
   };
   try {
     await serveUci(process.stdin, setup, context.signal);
   } finally {
-    await predictor.close();
+    await players.close();
   }
 }
 
 export function addUci(program: Command, session: Session): void {
   const command = program
     .command('uci')
-    .description("be a UCI engine that plays a model, or the teacher's policy")
+    .description("be a UCI engine that plays a model, the teacher's policy, or like a person")
     .option('--model <model>', `${MODEL_CHOICES} (default: the teacher)`)
+    .option('--elo <rating>', 'play like a person of this rating, with a human model', wholeNumber(0))
     .addOption(temperatureOption("draw moves from a model's logits, or the teacher's q, divided by this"))
     .option('--seed <n>', 'which moves are drawn (default: others each time)', wholeNumber(0));
   addCommonOptions(addTeacherOptions(command), [
     'gen-policy uci --model student.onnx',
+    'gen-policy uci --elo 1500',
     'gen-policy uci --temperature 0.12 --preset fast',
   ]).action((flags: UciFlags) => session.run(flags, (context) => run(flags, session, context)));
 }

@@ -120,6 +120,23 @@ export async function findSourceFiles(
   );
 }
 
+/** As `findSourceFiles`, for a command that has no use for positions. */
+export async function findGameFiles(paths: string[], log: Log): Promise<SourceFile[]> {
+  const files: SourceFile[] = [];
+  for (const path of paths) {
+    const found = await findSourceFiles(path, log);
+    if (found.every(({ kind }) => kind === 'positions'))
+      throw new InputError(
+        `${path} holds positions, not games. Give PGN or a table of games.\nA table with a "fen" column counts as positions. ${TO_READ_AS_GAMES}`,
+      );
+    for (const file of found) {
+      if (file.kind === 'positions') log.warn(`${file.path} holds positions, not games, and is left out.`);
+      else files.push(file);
+    }
+  }
+  return files;
+}
+
 export function totalBytes(files: readonly SourceFile[]): number | undefined {
   return files.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0) || undefined;
 }

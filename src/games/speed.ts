@@ -32,11 +32,15 @@ function durationOf(control: string, tags: Tags, movetext: string): number | und
   return amount === undefined ? undefined : Number(amount) * (hours ? 3600 : 60) + 40 * Number(seconds ?? bare);
 }
 
-/** Lichess's classes. A table may name the class in place of a time control. */
+/** Lichess's classes, by the seconds for 40 moves. */
+export const speedOfDuration = (seconds: number): Speed =>
+  SPEEDS[[30, 180, 480, 1500, 21_600].findIndex((limit) => seconds < limit)] ?? 'correspondence';
+
+/** A table may name the class in place of a time control. */
 export function speedOf(tags: Tags, movetext: string): Speed {
   const control = tagValue(tags, 'TimeControl')?.slice(0, 200) ?? '';
   if (control === '-' || control === 'daily') return 'correspondence';
   const seconds = durationOf(control, tags, movetext);
   if (seconds === undefined) return SPEEDS.find((speed) => speed === control.toLowerCase()) ?? 'unknown';
-  return SPEEDS[[30, 180, 480, 1500, 21_600].findIndex((limit) => seconds < limit)] ?? 'correspondence';
+  return speedOfDuration(seconds);
 }

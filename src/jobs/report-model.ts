@@ -5,9 +5,9 @@ import type { ModelView } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
 import type { ScoredFolder } from '../dataset/scored.js';
 import { must } from '../errors.js';
-import { Model } from '../players/model/model.js';
+import { openModel } from '../players/open-model.js';
 import { type Case, CaseMaker } from './evaluate/cases.js';
-import { checkHistory } from './evaluate/predictors.js';
+import { checkColumns } from './evaluate/predictors.js';
 import { layoutOf, readScoredRows } from './evaluate/target.js';
 
 /** What a model makes of the drawn rows. */
@@ -18,9 +18,9 @@ export async function predictRows(
   workers: number | undefined,
   context: JobContext,
 ): Promise<(ModelView | undefined)[]> {
-  const model = await Model.open(path, workers, context);
-  async function viewOf({ row, game, reference }: Case): Promise<ModelView | undefined> {
-    const [prediction] = game.legalMoves.size ? await model.predict([{ game }]) : [];
+  const model = await openModel(path, workers, context);
+  async function viewOf({ row, game, reference, rating }: Case): Promise<ModelView | undefined> {
+    const [prediction] = game.legalMoves.size ? await model.predict([{ game, rating }]) : [];
     if (!prediction) return undefined;
     const { kl, top_move_agreement } = measure(prediction, reference);
     // By the row's own spelling of each move, as the page has it.
@@ -32,8 +32,8 @@ export async function predictRows(
   }
   try {
     const layout = layoutOf(source, false, context);
-    checkHistory(path, model, layout, context);
-    const maker = new CaseMaker(layout, model.history);
+    checkColumns(path, model, layout, context);
+    const maker = new CaseMaker(layout, model);
     const cases: Case[] = [];
     for await (const rows of readScoredRows(source, maker.columns, drawn))
       cases.push(...rows.map((row) => maker.require(row, 'Correct it, or leave out --model')));

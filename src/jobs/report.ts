@@ -1,23 +1,20 @@
-// `report`: one self-contained web page. Its script and style are bundled from `web/report/` at build time.
+// `report`: one self-contained web page.
 
-import { readFile } from 'node:fs/promises';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { type Band, calibrationObstacle } from '../analysis/calibration.js';
 import type { Stats } from '../analysis/stats.js';
 import { survey } from '../analysis/survey.js';
 import { figuresOf, type PositionView } from '../analysis/views.js';
 import type { JobContext } from '../context.js';
 import { openScoredFolder } from '../dataset/scored.js';
-import { InputError, must } from '../errors.js';
-import { makeFolder, writeDurably } from '../io/durable.js';
-import { assertWritable } from '../io/files.js';
-import { compiledUrl } from '../io/package.js';
+import { must } from '../errors.js';
 import { drawRows } from '../random.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { plural } from '../text.js';
-import { shallowWarning } from './calibrate.js';
+import { shallowWarning } from './calibrate/policy.js';
+import { checkPagePath, writePage } from './page.js';
 
-/** All that the page shows. The page inserts it as text, never as markup. */
+/** All that the page shows. */
 export interface PageData {
   title: string;
   subtitle: string;
@@ -40,31 +37,9 @@ export interface ReportOptions {
   workers?: number | undefined;
 }
 
-const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
-
-async function makePage(data: PageData): Promise<string> {
-  const [script, style, body] = await Promise.all(
-    ['main.js', 'style.css', 'body.html'].map((name) => readFile(compiledUrl(`web/report/${name}`), 'utf8')),
-  );
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="${NO_NETWORK}">
-<title>gen-policy report</title>
-<style>${style}</style>
-${body}
-<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
-<script>${script}</script>
-</html>
-`;
-}
-
 export async function writeReport(folder: string, options: ReportOptions, context: JobContext): Promise<Stats> {
   const { output, positions, seed, workers } = options;
-  if (!/\.html?$/i.test(output))
-    throw new InputError(`a report is a web page, so --output ${output} must end in .html.`);
-  assertWritable(dirname(output));
+  checkPagePath(output);
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
   const drawn = drawRows(source.rows, positions, `${seed}:report`);
@@ -83,7 +58,7 @@ export async function writeReport(folder: string, options: ReportOptions, contex
         `temperature ${policy.temperature}`,
       ]
     : [`no gen-policy manifest: the slider assumes scale ${policy.cp_scale} and temperature ${policy.temperature}`];
-  const page = await makePage({
+  await writePage(output, 'report', {
     title: basename(resolve(folder)),
     subtitle: [plural(stats.rows, 'row'), plural(stats.games, 'game'), ...origin].join(' · '),
     figures: figuresOf(stats),
@@ -93,8 +68,6 @@ export async function writeReport(folder: string, options: ReportOptions, contex
     bands: calibration.bands,
     bandsWarning: shallowWarning(calibration),
     positions: sample.sort((a, b) => a.index - b.index).map(({ position }) => position),
-  });
-  await makeFolder(dirname(output));
-  await writeDurably(output, page);
+  } satisfies PageData);
   return stats;
 }

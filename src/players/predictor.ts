@@ -31,6 +31,8 @@ export interface Query {
   game: PlayedGame;
   /** The `plan_index` of the row that has this position. */
   row?: number | undefined;
+  /** The mover's. */
+  rating?: number | undefined;
 }
 
 export interface Predictor {
@@ -38,6 +40,8 @@ export interface Predictor {
   readonly history: 'unused' | 'used' | 'needed';
   /** The most tokens that it reads, `<bos>` included, if it reads moves. */
   readonly contextLength?: number | undefined;
+  /** Whether its answer depends on a query's rating. */
+  readonly readsRating?: boolean;
   /** How many calls it can work on at once. */
   readonly width: number;
   /** Undefined for a position that it has no answer to. */

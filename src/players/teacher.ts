@@ -1,58 +1,69 @@
 // The teacher as a player: it labels each position that it is asked about.
 
+import type { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, SILENT } from '../context.js';
 import { scoreOf, teacherMoves, topMove } from '../dataset/row.js';
 import { must, RunError } from '../errors.js';
 import type { EnginePool } from '../labeller/pool.js';
-import { type EngineChoice, startEngines } from '../labeller/start.js';
+import { type EngineChoice, type PoolOptions, startEngines } from '../labeller/start.js';
+import type { Build } from '../recipe/build.js';
+import type { Label } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 
 export class Teacher implements Predictor {
   readonly history = 'unused';
-  readonly width = 1;
-  /** By whether they play Chess960, which an engine is told when it starts. */
-  private readonly pools = new Map<boolean, Promise<EnginePool>>();
+  /** An engine is told when it starts whether it plays Chess960, so that takes a pool of its own. */
+  private chess960: Promise<EnginePool> | undefined;
 
   private constructor(
-    private readonly recipe: Recipe,
-    private readonly choice: EngineChoice,
+    private readonly standard: EnginePool,
+    private readonly options: PoolOptions,
     private readonly context: JobContext,
   ) {}
 
   static async start(recipe: Recipe, choice: EngineChoice, context: JobContext): Promise<Teacher> {
-    const teacher = new Teacher(recipe, choice, context);
-    await teacher.poolFor(false);
-    return teacher;
+    const options = { ...choice, recipe, engineOptions: [], positions: Infinity };
+    return new Teacher(await startEngines(options, context), options, context);
+  }
+
+  get width(): number {
+    return this.standard.size;
+  }
+
+  get build(): Build {
+    return this.standard.build;
   }
 
   predict(queries: readonly Query[]): Promise<Prediction[]> {
-    return Promise.all(queries.map((query) => this.label(query)));
+    return Promise.all(queries.map(async ({ game }) => this.predictionOf(await this.label(game))));
+  }
+
+  async label({ position: { fen, chess960 } }: PlayedGame): Promise<Label> {
+    const result = await (chess960 ? await this.poolFor960() : this.standard).label({ fen });
+    if (!result.ok) throw new RunError(`${fen} could not be labelled: ${result.reason}. Try another --stockfish.`);
+    return result.value;
   }
 
   async close(): Promise<void> {
-    for (const started of await Promise.allSettled(this.pools.values()))
-      if (started.status === 'fulfilled') await started.value.close();
+    for (const started of await Promise.allSettled([this.standard, this.chess960]))
+      if (started.status === 'fulfilled') await started.value?.close();
   }
 
-  private poolFor(chess960: boolean): Promise<EnginePool> {
-    const options = { ...this.choice, recipe: { ...this.recipe, chess960 }, engineOptions: [], positions: 1 };
-    const context = chess960 ? { ...this.context, log: SILENT } : this.context;
-    const pool = this.pools.get(chess960) ?? startEngines(options, context);
-    this.pools.set(chess960, pool);
-    return pool;
+  private poolFor960(): Promise<EnginePool> {
+    const { options, context } = this;
+    const recipe = { ...options.recipe, chess960: true };
+    this.chess960 ??= startEngines({ ...options, recipe }, { ...context, log: SILENT });
+    return this.chess960;
   }
 
-  private async label({ game }: Query): Promise<Prediction> {
-    const { fen, chess960 } = game.position;
-    const result = await (await this.poolFor(chess960)).label({ fen });
-    if (!result.ok) throw new RunError(`${fen} could not be labelled: ${result.reason}. Try another --stockfish.`);
-    const moves = teacherMoves(result.value, this.recipe);
+  private predictionOf(label: Label): Prediction {
+    const moves = teacherMoves(label, this.options.recipe);
     return {
       top: must(topMove(moves)).move_uci,
       policy: new Map(moves.map((move) => [move.move_uci, move.policy_probability])),
       moveScores: new Map(moves.map((move) => [move.move_uci, scoreOf(move)])),
-      wdl: result.value.wdl ?? undefined,
+      wdl: label.wdl ?? undefined,
     };
   }
 }

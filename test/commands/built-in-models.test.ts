@@ -7,9 +7,10 @@ import { newFile, newPath, ROOT, run, runJson } from '../support/index.js';
 
 const read = (name) => readFileSync(join(ROOT, 'models', name));
 
-it('ships 8 MB of models at most, each with a card that is about that very file', () => {
+it('ships 8 MB of students and 2 MB of human model at most, each with a card that is about that very file', () => {
   const files = BUILT_IN_MODELS.map((name) => read(`${name}.onnx`));
-  expect(Buffer.concat(files).length).toBeLessThanOrEqual(8e6);
+  expect(read('board.onnx').length + read('moves.onnx').length).toBeLessThanOrEqual(8e6);
+  expect(read('human.onnx').length).toBeLessThan(2e6);
   for (const [at, name] of BUILT_IN_MODELS.entries())
     expect(String(read(`${name}.md`))).toContain(createHash('sha256').update(files[at]).digest('hex'));
 });
@@ -28,4 +29,8 @@ it('scores board on a suite, and plays it against moves', async () => {
   expect(await runJson(['evaluate', suite, '--model', 'board'])).toMatchObject({ rows: 1, solved: 1 });
   const result = await runJson(['match', 'board', 'moves', '--games', 2, '--workers', 1]);
   expect(result).toMatchObject({ games: 2, forfeits: [] });
+});
+
+it('plays human at a rating', async () => {
+  expect(await runJson(['match', 'human@2000', 'random', '--games', 1, '--workers', 1])).toMatchObject({ wins: 1 });
 });

@@ -7,7 +7,7 @@ import { STRING } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { encodeParquet } from '../../src/io/parquet-write.js';
 import { shellWord } from '../../src/text.js';
-import { BIN, newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
+import { commandOf, newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
 
 const read = (name) => readFileSync(join(ROOT, name), 'utf8');
 const pages = [
@@ -56,7 +56,7 @@ it('runs every example that is marked `sh` or `js`, on small inputs', async () =
   const examples = pages.flatMap((page) =>
     Array.from(read(page).matchAll(/```sh\n([^`]*)```/g), ([, example]) => example),
   );
-  const script = examples.join('').replace(/^gen-policy/gm, `${shellWord(process.execPath)} ${shellWord(BIN)}`);
+  const script = examples.join('').replace(/^gen-policy/gm, commandOf([]).map(shellWord).join(' '));
   expect(execFileSync('sh', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' })).toContain('all identical');
 
   mkdirSync(join(cwd, 'node_modules'));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ENCODINGS } from '../../src/players/model/encodings.js';
-import { Model } from '../../src/players/model/model.js';
+import { openModel } from '../../src/players/open-model.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { softmax } from '../../src/recipe/policy.js';
 import { newFile, QUIET, randomGame, run } from '../support/index.js';
@@ -12,7 +12,7 @@ const { ucis } = randomGame(5, 40);
 const games = ucis.map((_, plies) => played(ucis.slice(0, plies)));
 
 async function predictAll(path, some) {
-  const model = await Model.open(path, 1, QUIET);
+  const model = await openModel(path, 1, QUIET);
   return model.predict(some.map((game) => ({ game }))).finally(() => model.close());
 }
 

@@ -3,20 +3,20 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Model } from '../../src/players/model/model.js';
+import { openModel } from '../../src/players/open-model.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import {
   label,
   newFile,
   newPath,
   pgnOf,
-  QUICK,
   QUIET,
   ROOT,
   randomGame,
   rowsOf,
   run,
   runJson,
+  tableOf,
 } from '../support/index.js';
 import { played } from '../support/played.js';
 
@@ -36,7 +36,7 @@ const modelOf = (network) => join(DATA, network, 'model.onnx');
 
 /** The mask keeps the differences of the legal moves' logits, and their share of all. */
 async function expectLogits(network, vocabulary, games, allLogits) {
-  const model = await Model.open(modelOf(network), 1, QUIET);
+  const model = await openModel(modelOf(network), 1, QUIET);
   const predictions = await model.predict(games.map((game) => ({ game }))).finally(() => model.close());
   expect(games.length).toBeGreaterThan(20);
   for (const [at, { policy, legalProbability }] of predictions.entries()) {
@@ -51,7 +51,7 @@ async function expectLogits(network, vocabulary, games, allLogits) {
 
 describe.runIf(canTrain)('the Python package', () => {
   let dataset;
-  const results = {};
+  const [results, plan] = [{}, newPath('plan.parquet')];
 
   beforeAll(async () => {
     mkdirSync(DATA);
@@ -61,16 +61,28 @@ describe.runIf(canTrain)('the Python package', () => {
       BlackElo: 900,
     });
     const games = Array.from({ length: 48 }, (_, seed) => pgnOf(randomGame(seed, 40 + seed).sans, tagsOf(seed)));
-    const [source, plan] = [[newFile('games.pgn', games.join('')), '--splits', '4,1,0'], newPath('plan.parquet')];
+    const source = [newFile('games.pgn', games.join('')), '--splits', '4,1,0'];
     await run(['tokenize', ...source, '--with', 'ratings,result', '--output', join(DATA, 'tokens')]);
     await run(['plan', ...source, '--per-game', 5, '--history', '--output', plan]);
-    dataset = await label(plan, [...QUICK, '--shard-rows', 50]);
-    const all = ['--with', 'board,scores,wdl,played_move_id,outcome'];
+    dataset = await label(plan, [
+      '--stockfish',
+      'bundled',
+      '--multipv',
+      1,
+      '--nodes',
+      300,
+      '--workers',
+      1,
+      '--shard-rows',
+      50,
+    ]);
+    const all = ['--with', 'board,scores,wdl,played_move_id,outcome,features'];
     await run(['export', dataset, '--vocab', 'lc0', ...all, '--output', join(DATA, 'export')]);
     await run(['export', dataset, '--vocab', 'chessbench', '--output', join(DATA, 'plain')]);
     for (const [network, folder, ...flags] of [
       ['board', 'export', '--batch-size', 64],
       ['moves', 'tokens', '--batch-size', 16, '--context', 32],
+      ['human', 'export', '--batch-size', 32],
     ]) {
       const common = ['--size', 'tiny', '--steps', 70, '--output', join(DATA, network), '--json'];
       results[network] = JSON.parse(
@@ -87,14 +99,27 @@ describe.runIf(canTrain)('the Python package', () => {
     expect(weighted.kl).toBeCloseTo(results.board.validation.kl, 1);
   });
 
+  it('writes a human model that is not yet calibrated', async () => {
+    expect((await run(['uci', '--elo', 1500, '--model', modelOf('human')], { code: 2 })).stderr).toMatch(/--fit bot/);
+  });
+
   it('gives the same logits in PyTorch and in our runtime', async () => {
-    const { board, moves } = JSON.parse((await python('test/python/outputs.py')).stdout);
+    const { board, moves, human } = JSON.parse((await python('test/python/outputs.py')).stdout);
     const rows = await rowsOf(dataset);
     const positions = board.rows.map((index) => played([], rows[index].fen));
     const predictions = await expectLogits('board', 'lc0', positions, board.logits);
     expect(predictions.map(({ value }) => value)).toEqual(board.values.map((value) => expect.closeTo(value, 4)));
     const games = moves.logits.map((_, plies) => played(moves.game.slice(0, plies)));
     await expectLogits('moves', 'philidor', games, moves.logits);
+
+    // A human model searches each position again, and must find the features that were exported.
+    const planned = await tableOf(plan);
+    const queries = board.rows.map((index) => ({ game: played(planned[index].history), rating: 2100 }));
+    const model = await openModel(modelOf('human'), 1, QUIET);
+    const policies = (await model.predict(queries).finally(() => model.close())).map(({ policy }) =>
+      [...policy.values()].sort((a, b) => a - b),
+    );
+    expect(policies).toEqual(human.map((policy) => policy.map((share) => expect.closeTo(share, 4))));
   });
 
   it('writes no path of the training machine into a model', () => {

@@ -1,8 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
 import { expect, it } from 'vitest';
 import { topMove } from '../../src/dataset/row.js';
+import { openPage } from '../support/browser.js';
 import { label, newPath, positions, QUICK, rowsOf, run, runJson } from '../support/index.js';
 import { boardModel } from '../support/onnx.js';
 import { ratedPlan } from '../support/rated-plan.js';
@@ -32,43 +31,31 @@ async function checkModelAndOrder(page) {
 }
 
 it('writes a report that works offline and keeps text as text', async ({ skip }) => {
-  const executablePath =
-    process.env.CHROMIUM ||
-    spawnSync('sh', ['-c', 'command -v chromium || command -v chromium-browser'], { encoding: 'utf8' }).stdout.trim();
-  if (!executablePath) skip('no Chromium on the PATH; set CHROMIUM to one');
-  const browser = await chromium.launch({ executablePath });
-  try {
-    const page = await browser.newPage();
-    const troubles = [];
-    page.on('pageerror', (error) => troubles.push(error.message));
-    page.on('request', (request) => /^(file|data):/.test(request.url()) || troubles.push(request.url()));
-    for (const source of [foreign, folder]) {
-      const output = newPath('report.html');
-      await run(['report', source, '--output', output]);
-      await page.goto(pathToFileURL(output).href);
-      await page.waitForSelector('cg-container line', { state: 'attached' });
-    }
-    expect(await page.textContent('#caption')).toContain(HOSTILE);
-    expect([await page.locator('img').count(), await page.locator('cg-board piece').count()]).toEqual([0, 6]);
-    expect(await page.locator('canvas').count()).toBeGreaterThanOrEqual(7);
-    const topShare = async () => Number.parseFloat(await page.textContent('#moves td:nth-child(4)'));
-    const stored = await topShare();
-    await page.locator('#temperature').fill('-2');
-    expect(await topShare()).toBeGreaterThan(stored);
-    await page.click('#next');
-    expect(await page.textContent('#fen')).toBe(positions(1)[0]);
-    expect(await page.locator('#human-play canvas').count()).toBe(0);
-
-    const [rated, output] = [await label(ratedPlan(), [...QUICK, '--multipv', 'all']), newPath('report.html')];
-    await run(['report', rated, '--output', output]);
+  const { page, troubles } = await openPage(skip);
+  for (const source of [foreign, folder]) {
+    const output = newPath('report.html');
+    await run(['report', source, '--output', output]);
     await page.goto(pathToFileURL(output).href);
-    await page.waitForSelector('#fitted-temperature canvas');
-    expect(
-      await page.evaluate("Chart.getChart(document.querySelector('#human-loss canvas')).data.datasets[0].data"),
-    ).toEqual((await runJson(['calibrate', rated])).bands.map((band) => band.human_loss));
-    await checkModelAndOrder(page);
-    expect(troubles).toEqual([]);
-  } finally {
-    await browser.close();
+    await page.waitForSelector('cg-container line', { state: 'attached' });
   }
+  expect(await page.textContent('#caption')).toContain(HOSTILE);
+  expect([await page.locator('img').count(), await page.locator('cg-board piece').count()]).toEqual([0, 6]);
+  expect(await page.locator('canvas').count()).toBeGreaterThanOrEqual(7);
+  const topShare = async () => Number.parseFloat(await page.textContent('#moves td:nth-child(4)'));
+  const stored = await topShare();
+  await page.locator('#temperature').fill('-2');
+  expect(await topShare()).toBeGreaterThan(stored);
+  await page.click('#next');
+  expect(await page.textContent('#fen')).toBe(positions(1)[0]);
+  expect(await page.locator('#human-play canvas').count()).toBe(0);
+
+  const [rated, output] = [await label(ratedPlan(), [...QUICK, '--multipv', 'all']), newPath('report.html')];
+  await run(['report', rated, '--output', output]);
+  await page.goto(pathToFileURL(output).href);
+  await page.waitForSelector('#fitted-temperature canvas');
+  expect(
+    await page.evaluate("Chart.getChart(document.querySelector('#human-loss canvas')).data.datasets[0].data"),
+  ).toEqual((await runJson(['calibrate', rated])).bands.map((band) => band.human_loss));
+  await checkModelAndOrder(page);
+  expect(troubles).toEqual([]);
 });

@@ -95,6 +95,25 @@ it("shows the teacher's own policy and scores", async () => {
   expect(output).toMatch(new RegExp(`score cp ${top.score_cp} wdl \\d+ \\d+ \\d+ .* pv f3h4\nbestmove f3h4\n$`));
 });
 
+it('plays like a person at --elo, or once the GUI limits its strength', async () => {
+  const draws = ['position startpos moves e2e4', ...new Array(25).fill('go')];
+  const limit = ['setoption name UCI_LimitStrength value true', 'setoption name UCI_Elo value 2400', 'isready'];
+  const [flagged, told] = await Promise.all([
+    talk(['--elo', 2400, '--seed', 1], 'uci', ...draws, 'setoption name UCI_Elo value 800', ...draws),
+    talk([...TEACHER, '--seed', 1], ...limit, ...draws),
+  ]);
+  expect(flagged).toMatch(
+    /UCI_LimitStrength type check default true\n.*UCI_Elo type spin default 2400 min 800 max 2400/,
+  );
+  const [expert, beginner] = [movesIn(flagged).slice(0, 25), movesIn(flagged).slice(25)];
+  expect(told).toMatch(/^readyok\n/);
+  expect(movesIn(told)).toEqual(expert);
+  const openGames = (moves) => moves.filter((move) => move === 'e7e5').length;
+  expect(openGames(beginner)).toBeGreaterThan(openGames(expert) + 4);
+  expect((await run(['uci', '--elo', 3000], { code: 2 })).stderr).toMatch(/from 800 to 2400, not at 3000/);
+  expect((await run(['match', 'human@500', 'random'], { code: 2 })).stderr).toMatch(/not at 500/);
+});
+
 it('says so when a moves model has no moves to read', async () => {
   const output = await talk(
     ['--model', movesModel()],

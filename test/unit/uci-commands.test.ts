@@ -61,8 +61,7 @@ it.each([
   const said = [];
   const predictor = { predict: () => new Promise(() => undefined) };
   const setup = {
-    predictor,
-    temperature: 1,
+    player: Promise.resolve({ predictor, temperature: 1 }),
     random: Math.random,
     multipv: 1,
     overheadMs: 10,

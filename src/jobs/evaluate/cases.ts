@@ -2,11 +2,10 @@
 
 import type { MeasuredRow } from '../../analysis/measure-tally.js';
 import { measure, type Reference } from '../../analysis/measures.js';
-import { PlayedGame } from '../../chess/played-game.js';
-import { parsePosition, START_FEN, withoutClocks } from '../../chess/position.js';
+import { gameOfRow, movesIn } from '../../chess/history.js';
+import type { PlayedGame } from '../../chess/played-game.js';
 import { topMove } from '../../dataset/row.js';
 import { fail, InputError, must, ok, type Result } from '../../errors.js';
-import type { Cell } from '../../io/columns.js';
 import { solutionColumn } from '../../plan/formats/puzzles.js';
 import type { Prediction, Predictor, Query } from '../../players/predictor.js';
 import { quote } from '../../text.js';
@@ -18,14 +17,15 @@ export interface Case {
   game: PlayedGame;
   reference: Reference | undefined;
   played: string | undefined;
+  rating: number | undefined;
   /** Empty unless it is a puzzle or a suite's position. The first is in `game`. */
   steps: Step[];
 }
 
 /** The positions that a case needs a prediction for. */
-export const queriesOf = ({ row, game, steps }: Case): Query[] => [
-  { game, row: row.index },
-  ...steps.slice(1).map((step) => ({ game: step.game })),
+export const queriesOf = ({ row, game, rating, steps }: Case): Query[] => [
+  { game, rating, row: row.index },
+  ...steps.slice(1).map((step) => ({ game: step.game, rating })),
 ];
 
 /** `answers` are to the case's `queriesOf`. Without enough of them there is nothing to measure. */
@@ -49,9 +49,6 @@ export function measureCase(one: Case, answers: (Prediction | undefined)[]): Mea
   };
 }
 
-/** A list, or in a text file the moves with spaces or punctuation between them. */
-const movesIn = (cell: Cell | undefined): string[] => String(cell ?? '').match(/[^\s,;"'[\]]+/g) ?? [];
-
 /** Another tool may spell castling the other way, or leave moves out. */
 function checkReference(game: PlayedGame, reference: Reference): Result<Reference> {
   const moves = reference.moves.map((move) => ({ ...move, move_uci: game.spell(String(move.move_uci)) ?? '' }));
@@ -72,18 +69,22 @@ export class CaseMaker {
 
   constructor(
     private readonly layout: Layout,
-    history: Predictor['history'] = 'unused',
+    { history, readsRating }: Pick<Predictor, 'history' | 'readsRating'> = { history: 'unused' },
   ) {
     const among = (...wanted: string[]): string[] =>
       wanted.filter((name) => layout.columns.some((column) => column.name === name));
     this.solution = layout.columns[solutionColumn(layout.columns)]?.name;
     const answers = [...among('played_move', 'bm', 'am'), ...(this.solution ? [this.solution] : [])];
     this.hasAnswers = answers.length > 0;
-    this.columns = [...answers, ...(history === 'unused' ? [] : among('history', 'start_fen'))];
+    this.columns = [
+      ...answers,
+      ...(history === 'unused' ? [] : among('history', 'start_fen')),
+      ...(readsRating ? among('player_elo') : []),
+    ];
   }
 
   make(row: TargetRow): Result<Case> {
-    const found = this.gameOf(row);
+    const found = gameOfRow(row.fen, row.cells.get('history'), row.cells.get('start_fen'), this.layout.chess960);
     if (!found.ok) return found;
     const game = found.value;
     const reference = row.reference ? checkReference(game, row.reference) : ok(undefined);
@@ -95,7 +96,8 @@ export class CaseMaker {
     const steps = puzzle.length
       ? puzzleSteps(game, puzzle)
       : suiteSteps(game, movesIn(row.cells.get('bm')), movesIn(row.cells.get('am')));
-    return steps.ok ? ok({ row, game, reference: reference.value, played, steps: steps.value }) : steps;
+    const rating = Number(row.cells.get('player_elo')) || undefined;
+    return steps.ok ? ok({ row, game, reference: reference.value, played, rating, steps: steps.value }) : steps;
   }
 
   /** As `make`, but an invalid row is an error. */
@@ -103,19 +105,5 @@ export class CaseMaker {
     const made = this.make(row);
     if (made.ok) return made.value;
     throw new InputError(`${this.layout.path}, row ${row.index}: ${made.reason}. ${wayOut}.`);
-  }
-
-  private gameOf({ fen, cells }: TargetRow): Result<PlayedGame> {
-    const { chess960 } = this.layout;
-    const position = parsePosition(fen, chess960);
-    if (!position.ok) return position;
-    const history = movesIn(cells.get('history'));
-    if (!history.length) return ok(PlayedGame.from(position.value));
-    const start = parsePosition(String(cells.get('start_fen') || START_FEN), chess960);
-    if (!start.ok) return fail(`in start_fen, ${start.reason}`);
-    const game = PlayedGame.from(start.value).replay(history);
-    if (!game.ok) return fail(`in history, ${game.reason}`);
-    const isSame = withoutClocks(game.value.position.fen) === withoutClocks(position.value.fen);
-    return isSame ? game : fail('its history does not lead to its fen');
   }
 }

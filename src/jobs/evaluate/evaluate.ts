@@ -10,7 +10,7 @@ import type { Predictor } from '../../players/predictor.js';
 import { formatCount, plural, quote } from '../../text.js';
 import { type Case, CaseMaker, measureCase, queriesOf } from './cases.js';
 import { type Grouping, groupingBy, MAX_GROUPS } from './groups.js';
-import { checkHistory, openPredictor, type PredictorOptions } from './predictors.js';
+import { checkColumns, openPredictor, type PredictorOptions } from './predictors.js';
 import { openTarget, type Target, type TargetOptions } from './target.js';
 
 export interface EvaluateOptions extends TargetOptions, PredictorOptions {
@@ -94,7 +94,7 @@ class Evaluator {
 
   private async *batches(progress: Progress, signal: AbortSignal): AsyncGenerator<Case[]> {
     const { target, predictor, grouping, options, skipped } = this;
-    const maker = new CaseMaker(target, predictor.history);
+    const maker = new CaseMaker(target, predictor);
     let batch: Case[] = [];
     for await (const rows of target.read([...maker.columns, ...(grouping ? [grouping.column] : [])])) {
       signal.throwIfAborted();
@@ -127,7 +127,7 @@ export async function evaluate(path: string, options: EvaluateOptions, context: 
   const grouping = options.by === undefined ? undefined : groupingBy(options.by, target);
   const predictor = await openPredictor(target, options, context);
   try {
-    if (options.model) checkHistory(options.model, predictor, target, context);
+    if (options.model) checkColumns(options.model, predictor, target, context);
     const result = await withProgress(context, { title: 'Evaluating', unit: 'rows', total: target.rows }, (progress) =>
       new Evaluator(target, predictor, grouping, options).run(progress, context.signal),
     );

@@ -5,7 +5,8 @@ import { InputError, must } from '../../errors.js';
 import { NumberSet } from '../../io/number-set.js';
 import { parseEngineSpec, type SearchOptions, searchSettings } from '../../players/engine.js';
 import { EnginePlayers } from '../../players/engine-pool.js';
-import { Model } from '../../players/model/model.js';
+import { USUAL_RATING } from '../../players/human/bot.js';
+import { openModel } from '../../players/open-model.js';
 import type { Predictor } from '../../players/predictor.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
 import { CaseMaker, queriesOf } from './cases.js';
@@ -41,7 +42,7 @@ export async function openPredictor(
 ): Promise<Predictor> {
   const { model, predictions, dataset, engine, vocab, workers } = options;
   const { chess960 } = target;
-  if (model) return Model.open(model, workers, context);
+  if (model) return openModel(model, workers, context);
   if (predictions)
     return loadPredictions(predictions, { chess960, vocabulary: vocab && new Vocabulary(vocab) }, context);
   if (dataset) return loadLabels(dataset, await positionsOf(target, context), chess960, context);
@@ -52,14 +53,17 @@ export async function openPredictor(
   return players;
 }
 
-/** Refuses a model that cannot work without a history that the rows lack, and warns of one that works less well. */
-export function checkHistory(
+/** Refuses a model that cannot work without a column that the rows lack, and warns of one that works less well. */
+export function checkColumns(
   name: string,
-  { history }: Predictor,
+  { history, readsRating }: Predictor,
   { path, columns }: Layout,
   { log }: JobContext,
 ): void {
-  if (history === 'unused' || columns.some((column) => column.name === 'history')) return;
+  const has = (wanted: string): boolean => columns.some((column) => column.name === wanted);
+  if (readsRating && !has('player_elo'))
+    log.warn(`${path} has no player_elo column, so ${name} takes every player to be rated ${USUAL_RATING}.`);
+  if (history === 'unused' || has('history')) return;
   const wayOut = 'Positions from games get one with `gen-policy plan --history`.';
   if (history === 'needed')
     throw new InputError(`${name} reads a game's moves, but ${path} has no history column. ${wayOut}`);

@@ -1,10 +1,8 @@
 // The games of a match as PGN.
 
 import { dirname } from 'node:path';
-import { defaultGame, extend, makePgn, type PgnNodeData } from 'chessops/pgn';
-import { makeSanAndPlay } from 'chessops/san';
-import { parseUciMove } from '../../chess/moves.js';
-import { InputError, must } from '../../errors.js';
+import { makeGamePgn } from '../../chess/pgn-text.js';
+import { InputError } from '../../errors.js';
 import { makeFolder, writeDurably } from '../../io/durable.js';
 import { assertWritable, startsWith, statIfPresent } from '../../io/files.js';
 import { printable } from '../../text.js';
@@ -32,16 +30,7 @@ function pgnOf({ number, names, game, result, forfeit }: FinishedGame): string {
     Result: result,
     Termination: forfeit ? 'rules infraction' : 'normal',
   };
-  const pgn = defaultGame<PgnNodeData>(() => new Map(Object.entries(tags)));
-  const chess = game.start.chess.clone();
-  const moves: PgnNodeData[] = game.history.map((uci) => ({
-    san: makeSanAndPlay(chess, must(parseUciMove(chess, uci))),
-  }));
-  must(moves.at(-1)).comments = [
-    forfeit ? printable(`${forfeit.player} forfeits: ${forfeit.reason}`) : must(game.ending),
-  ];
-  extend(pgn.moves, moves);
-  return `${makePgn(pgn)}\n`;
+  return makeGamePgn(game, tags, forfeit ? printable(`${forfeit.player} forfeits: ${forfeit.reason}`) : game.ending);
 }
 
 /** The games before a failure or an interruption are still written. */

@@ -7,9 +7,13 @@ import { InputError, must, ok, type Result } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
 import { type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from '../../players/engine.js';
 import { EnginePlayers } from '../../players/engine-pool.js';
+import { BotLevels, HumanPredictor } from '../../players/human/bot.js';
+import { HumanModel } from '../../players/human/model.js';
+import { readRecord } from '../../players/human/record.js';
 import { BUILT_IN_MODELS, MODEL_CHOICES } from '../../players/model/built-in.js';
-import { Model } from '../../players/model/model.js';
-import { drawMove, rankedMoves } from '../../players/predictor.js';
+import { readOnnxFile } from '../../players/model/onnx-file.js';
+import { openModel } from '../../players/open-model.js';
+import { drawMove, type Predictor, rankedMoves } from '../../players/predictor.js';
 
 export interface PlayerOptions extends SearchOptions {
   temperature: number;
@@ -28,17 +32,22 @@ export interface Player {
   close(): Promise<void>;
 }
 
-export type PlayerSpec = { kind: 'random' | 'model'; name: string } | ({ kind: 'engine' } & EngineSpec);
+export type PlayerSpec =
+  | { kind: 'random' | 'model'; name: string }
+  | { kind: 'bot'; name: string; model: string; rating: number }
+  | ({ kind: 'engine' } & EngineSpec);
 
 export function parsePlayer(name: string, stockfish: string | undefined): PlayerSpec {
   if (name === 'random') return { kind: 'random', name };
   // The name decides, since a model on a shared disk is often marked executable.
-  if (/\.onnx$/i.test(name) || BUILT_IN_MODELS.includes(name)) return { kind: 'model', name };
+  const [, model = name, rating] = /^(.*)@(\d+)$/.exec(name) ?? [];
+  if (/\.onnx$/i.test(model) || BUILT_IN_MODELS.includes(model))
+    return rating ? { kind: 'bot', name, model, rating: Number(rating) } : { kind: 'model', name };
   const engine = parseEngineSpec(name, stockfish);
   if (engine) return { kind: 'engine', ...engine };
   const problem = statIfPresent(name)?.isFile()
     ? 'is neither executable nor named .onnx. Run `chmod +x` on an engine, or rename a model'
-    : `is not a player. Give a model (${MODEL_CHOICES}), stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`;
+    : `is not a player. Give a model (${MODEL_CHOICES}), human@1500, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`;
   throw new InputError(`${name} ${problem}.`);
 }
 
@@ -63,6 +72,15 @@ async function startEngine(spec: EngineSpec, options: PlayerOptions, context: Jo
   };
 }
 
+function drawingPlayer(model: Predictor, temperature: number, rating?: number): Player {
+  const mover: Mover = async (game, random) => {
+    // Every game starts from the standard position, so any model has an answer.
+    const [prediction] = await model.predict([{ game, rating }]);
+    return ok(drawMove(rankedMoves(must(prediction)), temperature, random));
+  };
+  return { width: model.width, sitDown: (play) => play(mover), close: () => model.close() };
+}
+
 export async function startPlayer(spec: PlayerSpec, options: PlayerOptions, context: JobContext): Promise<Player> {
   if (spec.kind === 'engine') return startEngine(spec, options, context);
   if (spec.kind === 'random')
@@ -71,11 +89,10 @@ export async function startPlayer(spec: PlayerSpec, options: PlayerOptions, cont
       sitDown: (play) => play(randomMover),
       close: () => Promise.resolve(),
     };
-  const model = await Model.open(spec.name, options.workers, context);
-  const mover: Mover = async (game, random) => {
-    // Every game starts from the standard position, so any model has an answer.
-    const [prediction] = await model.predict([{ game }]);
-    return ok(drawMove(rankedMoves(must(prediction)), options.temperature, random));
-  };
-  return { width: model.width, sitDown: (play) => play(mover), close: () => model.close() };
+  if (spec.kind !== 'bot')
+    return drawingPlayer(await openModel(spec.name, options.workers, context), options.temperature);
+  const file = await readOnnxFile(spec.model);
+  const levels = new BotLevels(file.name, readRecord(file));
+  const { rating } = levels.at(spec.rating);
+  return drawingPlayer(new HumanPredictor(await HumanModel.open(file, options.workers, context), levels), 1, rating);
 }

@@ -3,11 +3,11 @@
 import { basename } from 'node:path';
 import { STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
-import { InputError, must } from '../../errors.js';
+import { must } from '../../errors.js';
 import { gamesIn } from '../../games/read.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
-import { findSourceFiles, type SourceFile, TO_READ_AS_GAMES, totalBytes } from '../../games/sources.js';
+import { findGameFiles, type SourceFile, totalBytes } from '../../games/sources.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import type { LockedFolder } from '../../store/folder.js';
@@ -39,22 +39,6 @@ export interface TokenSummary extends GameReport {
 type Spools = Map<string, TokenSpool>;
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-
-async function gameFiles(paths: string[], { log }: JobContext): Promise<SourceFile[]> {
-  const files: SourceFile[] = [];
-  for (const path of paths) {
-    const found = await findSourceFiles(path, log);
-    if (found.every(({ kind }) => kind === 'positions'))
-      throw new InputError(
-        `${path} holds positions, not games. Give PGN or a table of games.\nA table with a "fen" column counts as positions. ${TO_READ_AS_GAMES}`,
-      );
-    for (const file of found) {
-      if (file.kind === 'positions') log.warn(`${file.path} holds positions, not games, and is left out.`);
-      else files.push(file);
-    }
-  }
-  return files;
-}
 
 async function spoolGames(
   files: SourceFile[],
@@ -102,7 +86,7 @@ async function writeSplits(
 
 /** Writes nothing if no game qualifies, or if a source is damaged. */
 export async function tokenizeGames(options: TokenizeOptions, outer: JobContext): Promise<TokenSummary> {
-  const sources = await gameFiles(options.sources, outer);
+  const sources = await findGameFiles(options.sources, outer.log);
   const workers = await scanWorkers(options.workers);
   return writeNewFolder(options.output, outer, async (locked, context) => {
     const scan = new GameScan<TokenSettings, GameFacts>(

@@ -3,7 +3,7 @@
 import { fileURLToPath } from 'node:url';
 import { packageUrl } from '../../io/package.js';
 
-export const BUILT_IN_MODELS = ['board', 'moves'];
+export const BUILT_IN_MODELS = ['board', 'moves', 'human'];
 
 /** As help and messages describe a model. */
 export const MODEL_CHOICES = `${BUILT_IN_MODELS.join(', ')} or an ONNX file`;

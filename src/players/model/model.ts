@@ -3,16 +3,14 @@
 import { PlayedGame } from '../../chess/played-game.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
-import { compiledUrl } from '../../io/package.js';
-import { Thread } from '../../io/thread.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
 import { defaultPlayerWorkers } from '../workers.js';
-import { modelPath } from './built-in.js';
 import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
-import { readOnnxFile } from './onnx-file.js';
-import type { ModelThreadApi, Output } from './thread.js';
+import type { OnnxFile } from './onnx-file.js';
+import { type ModelThread, startThreads, stopThreads } from './runtime.js';
+import type { Output } from './thread.js';
 
 const RUNTIME_MEMORY_MB = 150;
 /** Of the weights, while a thread loads them. */
@@ -26,8 +24,6 @@ interface Encoded {
   game: PlayedGame;
   input: Input;
 }
-
-type ModelThread = Thread<ModelThreadApi>;
 
 const sumOf = (numbers: Float32Array): number => numbers.reduce((sum, number) => sum + number, 0);
 
@@ -53,24 +49,15 @@ export class Model implements Predictor {
   ) {}
 
   /** `workers` is the most threads; by default as many as cores and memory allow. */
-  static async open(path: string, workers: number | undefined, { log, signal }: JobContext): Promise<Model> {
-    const { bytes, metadata } = await readOnnxFile(modelPath(path));
+  static async open(file: OnnxFile, workers: number | undefined, { log, signal }: JobContext): Promise<Model> {
+    const { name, bytes, metadata } = file;
     const length = workers ?? (await defaultPlayerWorkers(RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
-    signal.throwIfAborted();
-    const threads = Array.from({ length }, (): ModelThread => new Thread(compiledUrl('players/model/thread.js')));
-    const stop = (reason?: unknown): Promise<unknown> => Promise.all(threads.map((thread) => thread.stop(reason)));
-    signal.addEventListener('abort', () => void stop(signal.reason));
-    try {
-      const loaded = must((await Promise.all(threads.map((thread) => thread.call('load', bytes))))[0]);
-      if (!loaded.ok) throw misfit(path, `cannot be loaded by onnxruntime: ${quote(loaded.reason, 400)}`);
-      const model = new Model(path, readContract(path, metadata, loaded.value), threads, log);
+    return startThreads(file, length, signal, async (threads, ports) => {
+      const model = new Model(name, readContract(name, metadata, ports), threads, log);
       // Most faults show on any position, so they are found before the work begins.
       await model.predict([{ game: PlayedGame.standard() }]);
       return model;
-    } catch (error) {
-      await stop();
-      throw error;
-    }
+    });
   }
 
   get history(): Predictor['history'] {
@@ -94,8 +81,8 @@ export class Model implements Predictor {
     return queries.map(({ game }) => predictions.get(game));
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.threads.map((thread) => thread.stop()));
+  close(): Promise<void> {
+    return stopThreads(this.threads);
   }
 
   /** Only sequences of one length share a batch, so that a model needs no padding. */
@@ -120,7 +107,7 @@ export class Model implements Predictor {
     for (const [row, { input }] of batch.entries()) joined.set(input as never, row * length);
     const shape = [batch.length, ...encoding.shape.map((size) => (typeof size === 'number' ? size : length))];
     const names = heads.map(({ name }) => name);
-    const result = await thread.call('run', joined, shape, names);
+    const result = await thread.call('run', [{ data: joined, shape }], names);
     if (!result.ok) throw misfit(this.path, `fails on an input of ${shapeText(shape)}: ${quote(result.reason, 400)}`);
     for (const [at, { name, width }] of heads.entries()) {
       const { shape: found, numbers } = must(result.value[at]);

@@ -5,10 +5,11 @@ import protobuf from 'protobufjs/light.js';
 import { InputError, messageOf } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
 import { printable, quote } from '../../text.js';
-import { MODEL_CHOICES } from './built-in.js';
+import { MODEL_CHOICES, modelPath } from './built-in.js';
 
 /** WebAssembly has 4 GiB, and holds the weights several times while it loads them. */
 const MAX_BYTES = 1 << 30;
+const METADATA_FIELD = 14;
 
 const messageWith = (...fields: [type: string, id: number][]): protobuf.IType => ({
   fields: Object.fromEntries(fields.map(([type, id]) => [`${type}${id}`, { rule: 'repeated', type, id }])),
@@ -17,7 +18,7 @@ const messageWith = (...fields: [type: string, id: number][]): protobuf.IType =>
 /** Those fields of onnx.proto that lead to a tensor. A field's name is its type and its number. */
 const MODEL = protobuf.Root.fromJSON({
   nested: {
-    Model: messageWith(['Graph', 7], ['Entry', 14], ['Function', 25]),
+    Model: messageWith(['Graph', 7], ['Entry', METADATA_FIELD], ['Function', 25]),
     Graph: messageWith(['Node', 1], ['Tensor', 5], ['SparseTensor', 15]),
     Function: messageWith(['Node', 7], ['Attribute', 11]),
     Node: messageWith(['Attribute', 5]),
@@ -46,6 +47,8 @@ function externalFile(message: object): string | undefined {
 }
 
 export interface OnnxFile {
+  /** As the user gave it: a path, or the name of a built-in model. */
+  name: string;
   /** In shared memory, so that threads need no copies. */
   bytes: Uint8Array;
   metadata: Map<string, string>;
@@ -54,7 +57,8 @@ export interface OnnxFile {
 const notOnnx = (path: string, cause: string): InputError =>
   new InputError(`${path} is damaged, or is not an ONNX model (${printable(cause)}). Export or download it again.`);
 
-export async function readOnnxFile(path: string): Promise<OnnxFile> {
+export async function readOnnxFile(name: string): Promise<OnnxFile> {
+  const path = modelPath(name);
   const stats = statIfPresent(path);
   if (!stats?.isFile()) throw new InputError(`the model ${path} is not a file. Give ${MODEL_CHOICES}.`);
   if (stats.size > MAX_BYTES) throw new InputError(`${path} is over the limit of 1 GiB for a model. Quantise it.`);
@@ -75,5 +79,18 @@ export async function readOnnxFile(path: string): Promise<OnnxFile> {
   }
   const bytes = new Uint8Array(new SharedArrayBuffer(stored.length));
   bytes.set(stored);
-  return { bytes, metadata: new Map(model.Entry14?.map(({ key, value }) => [key, value])) };
+  return { name, bytes, metadata: new Map(model.Entry14?.map(({ key, value }) => [key, value])) };
+}
+
+/** The file's bytes with other metadata. All its other fields are copied as they are. */
+export function withMetadata({ bytes }: OnnxFile, metadata: ReadonlyMap<string, string>): Uint8Array {
+  const reader = protobuf.Reader.create(bytes);
+  const fields: Uint8Array[] = [];
+  while (reader.pos < reader.len) {
+    const [start, tag] = [reader.pos, reader.uint32()];
+    reader.skipType(tag & 7);
+    if (tag >>> 3 !== METADATA_FIELD) fields.push(bytes.subarray(start, reader.pos));
+  }
+  const entries = [...metadata].map(([key, value]) => ({ key, value }));
+  return Buffer.concat([...fields, MODEL.encode({ Entry14: entries }).finish()]);
 }

@@ -56,13 +56,16 @@ const api = {
     session = loaded.value;
     return ok({ inputs: session.inputMetadata.map(portOf), outputs: session.outputMetadata.map(portOf) });
   },
-  async run(input: Input, shape: number[], names: string[]): Promise<Result<Output[]>> {
+  /** `inputs` are in the order of the file's. */
+  async run(inputs: { data: Input; shape: number[] }[], names: string[]): Promise<Result<Output[]>> {
     const own = must(session);
-    const feeds = { [must(own.inputNames[0])]: new Tensor(input as Float32Array, shape) };
+    const feeds = Object.fromEntries(
+      inputs.map(({ data, shape }, at) => [own.inputNames[at], new Tensor(data as Float32Array, shape)]),
+    );
     const results = await attempt(own.run(feeds, names, { logSeverityLevel: FATAL }));
     if (!results.ok) return results;
     const tensors = names.map((name) => must(results.value[name]));
-    return ok(tensors.map((tensor) => outputOf(tensor, shape.length === 2 && tensor.dims.length === 3)));
+    return ok(tensors.map((tensor) => outputOf(tensor, inputs[0]?.shape.length === 2 && tensor.dims.length === 3)));
   },
 };
 

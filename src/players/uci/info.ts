@@ -13,14 +13,14 @@ const MOST_VALUE = 0.999;
 
 /**
  * A model has a value only for the position, which its top move is taken to keep. The other moves' follow by running
- * the teacher's formula backwards. Without a value head, the material stands in.
+ * the teacher's formula backwards. Without a value or a score, the material stands in.
  */
-function scoreOfMove(game: PlayedGame, { top, policy, value, moveScores }: Prediction, uci: string): Score {
+function scoreOfMove(game: PlayedGame, { top, policy, value, score, moveScores }: Prediction, uci: string): Score {
   const known = moveScores?.get(uci);
   if (known) return known;
   if (game.after(uci).chess.isCheckmate()) return { mate: 1 };
   const { cp_scale, temperature } = DEFAULT_RECIPE;
-  const best = value ?? qValue({ cp: materialLead(game.chess) }, cp_scale);
+  const best = value ?? qValue(score ?? { cp: materialLead(game.chess) }, cp_scale);
   const q = best + temperature * Math.log(must(policy?.get(uci)) / must(policy?.get(top)));
   return { cp: Math.round(cp_scale * Math.atanh(Math.max(-MOST_VALUE, Math.min(MOST_VALUE, q)))) };
 }

@@ -1,12 +1,25 @@
 // The options that the engine declares. lichess-bot stops at the start unless it finds all that it sets.
 
+import { clamp } from '../../numbers.js';
 import { quote } from '../../text.js';
+import { type RatingRange, USUAL_RATING } from '../human/bot.js';
 
 type Declared = { hasNoEffect?: true } & (
   | { type: 'spin'; value: number; min: number; max: number }
   | { type: 'check'; value: boolean }
   | { type: 'string'; value: string }
 );
+
+/** What the bot can play at, and the rating that the command line gave it, if any. */
+export interface Strength extends RatingRange {
+  elo: number | undefined;
+}
+
+const strengthOptions = ({ min, max, elo }: Strength) =>
+  ({
+    UCI_LimitStrength: { type: 'check', value: elo !== undefined },
+    UCI_Elo: { type: 'spin', value: elo ?? clamp(USUAL_RATING, min, max), min, max },
+  }) satisfies Record<string, Declared>;
 
 const declared = () =>
   ({
@@ -24,13 +37,21 @@ const declared = () =>
 type Options = ReturnType<typeof declared>;
 
 export class UciOptions {
-  private readonly options = declared();
+  readonly declarations: string[];
+  private readonly options: Options & Partial<ReturnType<typeof strengthOptions>>;
 
-  get declarations(): string[] {
-    return Object.entries<Declared>(declared()).map(([name, option]) => {
+  /** Without `strength` there is no bot. */
+  constructor(strength?: Strength) {
+    this.options = { ...declared(), ...(strength && strengthOptions(strength)) };
+    this.declarations = Object.entries<Declared>(this.options).map(([name, option]) => {
       const range = option.type === 'spin' ? ` min ${option.min} max ${option.max}` : '';
       return `option name ${name} type ${option.type} default ${option.value}${range}`;
     });
+  }
+
+  /** The rating to play at, while the strength is limited. */
+  get elo(): number | undefined {
+    return this.options.UCI_LimitStrength?.value ? this.options.UCI_Elo?.value : undefined;
   }
 
   get<Name extends keyof Options>(name: Name): Options[Name]['value'] {

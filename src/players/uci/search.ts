@@ -12,10 +12,16 @@ const GRACE_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MATE_CP = 10_000;
 
-export interface SearchSetup {
+export interface UciPlayer {
   predictor: Predictor;
   /** The policy is raised to the power of 1 over this. */
   temperature: number;
+}
+
+export interface SearchSetup {
+  /** It may still be starting. */
+  player: Promise<UciPlayer>;
+  rating: number | undefined;
   random(): number;
   multipv: number;
   overheadMs: number;
@@ -104,11 +110,15 @@ export class Search {
   }
 
   private async choose(game: PlayedGame): Promise<string> {
-    const { predictor, temperature, random, multipv, showWdl, say } = this.setup;
-    const answers = await Promise.race([predictor.predict([{ game }]), this.isLate.promise]);
+    const { player, rating, random, multipv, showWdl, say } = this.setup;
+    const asked = player.then(async (ready) => ({
+      ...ready,
+      answers: await ready.predictor.predict([{ game, rating }]),
+    }));
+    const { predictor, temperature = 0, answers } = (await Promise.race([asked, this.isLate.promise])) ?? {};
     const cause = answers ? 'the model needs the moves from the standard start' : 'the answer came too late';
     if (!answers?.[0]) say(`info string ${cause}, so this move is chosen by material alone`);
-    else if (game.history.length >= (predictor.contextLength ?? Infinity))
+    else if (game.history.length >= (predictor?.contextLength ?? Infinity))
       say('info string the game is longer than the context of the model, which no longer sees the first moves');
     const prediction = answers?.[0] ?? byMaterial(game);
     const allowed = this.go.searchMoves.flatMap((text) => game.spell(text) ?? []);

@@ -5,12 +5,15 @@ import { PlayedGame } from '../../chess/played-game.js';
 import { GENERATOR } from '../../io/package.js';
 import { printable, quote } from '../../text.js';
 import { parseGo, parsePositionCommand, parseSetOption } from './commands.js';
-import { UciOptions } from './options.js';
+import { type Strength, UciOptions } from './options.js';
 import { Search, type SearchSetup } from './search.js';
 
-export interface ServerSetup extends Pick<SearchSetup, 'predictor' | 'temperature' | 'random' | 'say'> {
+export interface ServerSetup extends Pick<SearchSetup, 'random' | 'say'> {
   /** Of what plays. */
   name: string;
+  strength: Strength | undefined;
+  /** The bot, or what plays at full strength. Each starts when it is first asked for. */
+  playerFor(isLimited: boolean): SearchSetup['player'];
 }
 
 /** Searches that may wait for their turn before further input does. */
@@ -19,7 +22,9 @@ const MOST_WAITING = 64;
 class Server {
   /** Those that have not answered yet, in order. A GUI should start only one at a time. */
   readonly searches: Search[] = [];
-  private readonly options = new UciOptions();
+  private readonly options: UciOptions;
+  /** A player that `readyok` must wait for. */
+  starting: Promise<unknown> | undefined;
   /** After a `position` that is not valid there is none, since a move for an earlier one could be illegal. */
   private game: PlayedGame | undefined = PlayedGame.standard();
 
@@ -29,10 +34,15 @@ class Server {
       const id = [`id name gen-policy ${GENERATOR.version} (${printable(name)})`, 'id author the gen-policy authors'];
       for (const line of [...id, ...this.options.declarations, 'uciok']) say(line);
     },
-    isready: () => this.setup.say('readyok'),
+    isready: () => {
+      if (this.starting !== undefined) this.starting.then(() => this.setup.say('readyok'), this.onFailure);
+      else this.setup.say('readyok');
+    },
     setoption: (words) => {
       const { name, value } = parseSetOption(words);
+      const wasLimited = this.isLimited;
       this.remark(this.options.set(name, value));
+      if (this.isLimited !== wasLimited) this.switchPlayer();
     },
     ucinewgame: () => {
       this.game = PlayedGame.standard(this.options.get('UCI_Chess960'));
@@ -53,7 +63,13 @@ class Server {
   constructor(
     private readonly setup: ServerSetup,
     private readonly onFailure: (error: unknown) => void,
-  ) {}
+  ) {
+    this.options = new UciOptions(setup.strength);
+  }
+
+  private get isLimited(): boolean {
+    return this.options.elo !== undefined;
+  }
 
   /** Returns the command. As the protocol asks, unknown words before one are skipped. */
   handle(line: string): string | undefined {
@@ -64,11 +80,21 @@ class Server {
     return words[at];
   }
 
+  private switchPlayer(): void {
+    const starting = this.setup.playerFor(this.isLimited);
+    this.starting = starting;
+    starting.then(() => {
+      if (this.starting === starting) this.starting = undefined;
+    }, this.onFailure);
+  }
+
   private go(words: string[]): void {
     const { options, searches } = this;
     const earlier = searches.at(-1);
     if (earlier?.isEndless) earlier.stop();
     const settings = {
+      player: this.setup.playerFor(this.isLimited),
+      rating: options.elo,
       multipv: options.get('MultiPV'),
       overheadMs: options.get('Move Overhead'),
       showWdl: options.get('UCI_ShowWDL'),
@@ -101,6 +127,6 @@ export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup,
   }
   const last = server.searches.at(-1);
   if (last?.isEndless) last.stop();
-  await last?.done;
+  await Promise.all([last?.done, server.starting]);
   signal.throwIfAborted();
 }

@@ -1,40 +1,12 @@
 // The report's charts.
 
-import {
-  BarController,
-  BarElement,
-  CategoryScale,
-  Chart,
-  type ChartDataset,
-  Filler,
-  Legend,
-  LinearScale,
-  LineController,
-  LineElement,
-  PointElement,
-  Tooltip,
-} from 'chart.js';
+import type { ChartDataset } from 'chart.js';
 import type { Band } from '../../analysis/calibration.js';
 import type { Distribution, Groups } from '../../analysis/stats.js';
 import type { PageData } from '../../jobs/report.js';
+import { BLUE, Chart, ORANGE } from '../chart.js';
 import { add, byId } from '../dom.js';
 
-Chart.register(
-  BarController,
-  BarElement,
-  CategoryScale,
-  Filler,
-  Legend,
-  LinearScale,
-  LineController,
-  LineElement,
-  PointElement,
-  Tooltip,
-);
-// So that a chart's numbers can be read from outside the bundle, with `Chart.getChart(canvas)`.
-Object.assign(window, { Chart });
-
-const [BLUE, ORANGE] = ['#2f6fb3', '#d98a1f'];
 const COLORS = [BLUE, '#9db8d6'];
 
 function addChart(title: string, labels: string[], series: Record<string, number[]>): void {

@@ -1,11 +1,11 @@
-import { type Calibration, calibrationObstacle, SHALLOW_DEPTH } from '../analysis/calibration.js';
-import { survey } from '../analysis/survey.js';
-import type { JobContext } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
-import { InputError } from '../errors.js';
-import type { DatasetManifest } from '../store/manifest.js';
-import { readDatasetManifest } from '../store/open.js';
-import { formatPercent, printable, shellWord } from '../text.js';
+import { type Calibration, calibrationObstacle, SHALLOW_DEPTH } from '../../analysis/calibration.js';
+import { survey } from '../../analysis/survey.js';
+import type { JobContext } from '../../context.js';
+import { openScoredFolder } from '../../dataset/scored.js';
+import { InputError } from '../../errors.js';
+import type { DatasetManifest } from '../../store/manifest.js';
+import { readDatasetManifest } from '../../store/open.js';
+import { formatPercent, printable, shellWord } from '../../text.js';
 
 const DEEP_ENOUGH = '--multipv all --nodes-per-move 5000';
 const MOSTLY = 0.5;
@@ -26,6 +26,14 @@ export function shallowWarning({ shallow_share }: Calibration): string | undefin
   );
 }
 
+export function requireAllMoves(folder: string, manifest: DatasetManifest): void {
+  if (manifest.recipe.multipv === 'all') return;
+  throw new InputError(
+    `${folder} was labelled with --multipv ${manifest.recipe.multipv}, but a loss needs a real search of every move. ` +
+      `Label its plan again:\n  ${relabelCommand(manifest)}`,
+  );
+}
+
 /** Measures, per rating band, what the played moves give away and which temperature does the same. */
 export async function calibrate(
   folder: string,
@@ -34,14 +42,9 @@ export async function calibrate(
 ): Promise<Calibration> {
   const manifest = await readDatasetManifest(folder);
   const source = await openScoredFolder(folder, context);
-  const obstacle = calibrationObstacle(source);
-  if (obstacle === 'multipv') {
-    throw new InputError(
-      `${folder} was labelled with --multipv ${manifest.recipe.multipv}, but a loss needs a real search of every move. ` +
-        `Label its plan again:\n  ${relabelCommand(manifest)}`,
-    );
-  }
-  if (obstacle) throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
+  if (calibrationObstacle(source) === 'columns')
+    throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
+  requireAllMoves(folder, manifest);
   const { calibration } = await survey(source, { play: true }, workers, context);
   if (!calibration.positions)
     throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);

@@ -1,0 +1,45 @@
+// A self-contained web page. Its script and style are bundled from a folder of `web/` at build time.
+
+import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { InputError } from '../errors.js';
+import { makeFolder, writeDurably } from '../io/durable.js';
+import { assertWritable } from '../io/files.js';
+import { compiledUrl } from '../io/package.js';
+
+export type PageName = 'report' | 'rate' | 'play';
+
+const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+
+/** The page inserts `data` as text, never as markup. Only the game may talk to its server. */
+export async function makePage(name: PageName, data: object): Promise<string> {
+  const [script, style, body] = await Promise.all(
+    ['main.js', 'style.css', 'body.html'].map((file) => readFile(compiledUrl(`web/${name}/${file}`), 'utf8')),
+  );
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${NO_NETWORK}${name === 'play' ? "; connect-src 'self'" : ''}">
+<link rel="icon" href="data:,">
+<title>gen-policy ${name}</title>
+<style>${style}</style>
+${body}
+<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script>${script}</script>
+</html>
+`;
+}
+
+/** For before the work begins. */
+export function checkPagePath(output: string): void {
+  if (!/\.html?$/i.test(output))
+    throw new InputError(`a report is a web page, so --output ${output} must end in .html.`);
+  assertWritable(dirname(output));
+}
+
+export async function writePage(output: string, name: PageName, data: object): Promise<void> {
+  const page = await makePage(name, data);
+  await makeFolder(dirname(output));
+  await writeDurably(output, page);
+}

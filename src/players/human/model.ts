@@ -1,0 +1,74 @@
+// A human model with its teacher: what people of any rating would play in a position.
+
+import { PlayedGame } from '../../chess/played-game.js';
+import type { JobContext } from '../../context.js';
+import { InputError, must } from '../../errors.js';
+import type { Label } from '../../recipe/label.js';
+import { printable, quote } from '../../text.js';
+import { misfit } from '../model/contract.js';
+import { ENCODINGS } from '../model/encodings.js';
+import type { OnnxFile } from '../model/onnx-file.js';
+import { type ModelThread, startThreads, stopThreads } from '../model/runtime.js';
+import { Teacher } from '../teacher.js';
+import { FEATURES, featuresOf } from './features.js';
+import { Outlook } from './outlook.js';
+import { type HumanRecord, readRecord } from './record.js';
+
+export class HumanModel {
+  private constructor(
+    readonly name: string,
+    readonly record: HumanRecord,
+    private readonly teacher: Teacher,
+    private readonly threads: ModelThread[],
+  ) {}
+
+  /** `workers` is the most engines. They take far longer than the network, so one thread serves four. */
+  static async open(file: OnnxFile, workers: number | undefined, context: JobContext): Promise<HumanModel> {
+    const record = readRecord(file);
+    const { recipe, engine_id } = record.teacher;
+    const teacher = await Teacher.start(recipe, { stockfish: 'bundled', workers }, context);
+    try {
+      if (teacher.build.engine_id !== engine_id) {
+        throw new InputError(
+          `${file.name} learned from the engine ${printable(engine_id)}, but the bundled one is ${teacher.build.engine_id}. ` +
+            'Train it on labels from --stockfish bundled.',
+        );
+      }
+      return await startThreads(file, Math.ceil(teacher.width / 4), context.signal, async (threads) => {
+        const model = new HumanModel(file.name, record, teacher, threads);
+        // Most faults show on any position, so they are found before the work begins.
+        await model.outlookOf(PlayedGame.standard());
+        return model;
+      });
+    } catch (error) {
+      await teacher.close();
+      throw error;
+    }
+  }
+
+  /** How many positions it can work on at once. */
+  get width(): number {
+    return this.teacher.width;
+  }
+
+  /** The game has a legal move. A `stored` label, which is by the model's own teacher, saves the search. */
+  async outlookOf(game: PlayedGame, stored?: Label): Promise<Outlook> {
+    const label = stored ?? (await this.teacher.label(game));
+    const moves = [...game.legalMoves.keys()];
+    const inputs = [
+      { data: new Float32Array(featuresOf(game, label, moves)), shape: [moves.length, FEATURES] },
+      { data: ENCODINGS.board.encode(game), shape: [1, ...ENCODINGS.board.shape] },
+    ];
+    const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
+    const result = await thread.call('run', inputs, ['lines']);
+    if (!result.ok) throw misfit(this.name, `fails on the features of a position: ${quote(result.reason, 400)}`);
+    const { numbers } = must(result.value[0]);
+    if (numbers.length !== 2 * moves.length || !numbers.every(Number.isFinite))
+      throw misfit(this.name, `does not give two finite numbers for each move of ${game.position.fen}`);
+    return new Outlook(moves, numbers, this.record.rating, must(label.searched[0]));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.teacher.close(), stopThreads(this.threads)]);
+  }
+}

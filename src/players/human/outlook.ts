@@ -1,0 +1,39 @@
+import { must } from '../../errors.js';
+import type { ScoredMove } from '../../recipe/label.js';
+import { MIN_PROBABILITY } from '../../recipe/policy.js';
+import type { BotSettings, HumanRecord } from './record.js';
+
+/** What a human model says of one position: every legal move's probability at every rating. */
+export class Outlook {
+  constructor(
+    readonly moves: readonly string[],
+    /** Two numbers a move: its logit at the middle rating, and its rise per unit of rating. */
+    private readonly lines: Float32Array,
+    private readonly scale: HumanRecord['rating'],
+    /** The teacher's choice. */
+    readonly best: ScoredMove,
+  ) {}
+
+  /** In the order of `moves`. */
+  policyAt(rating: number, temperature = 1): number[] {
+    const { lines, scale } = this;
+    const units = (rating - scale.middle) / scale.unit;
+    const logits = this.moves.map((_, at) => (lines[2 * at] as number) + units * (lines[2 * at + 1] as number));
+    const most = Math.max(...logits);
+    const weights = logits.map((logit) => Math.exp((logit - most) / temperature));
+    const total = weights.reduce((sum, weight) => sum + weight);
+    return weights.map((weight) => weight / total);
+  }
+
+  /** For one of `moves`. It is never 0, so that it has a logarithm. */
+  probabilityOf(uci: string, rating: number): number {
+    return Math.max(MIN_PROBABILITY, must(this.policyAt(rating)[this.moves.indexOf(uci)]));
+  }
+
+  /** What the bot draws its move from. */
+  botPolicy({ rating, correction, temperature, teacher_share: share }: BotSettings): number[] {
+    return this.policyAt(rating + correction, temperature).map(
+      (probability, at) => (1 - share) * probability + (this.moves[at] === this.best.uci ? share : 0),
+    );
+  }
+}
