@@ -131,7 +131,13 @@ async function serveUpToPromotion() {
   function outlookOf({ legalMoves, history }) {
     const moves = [...legalMoves.keys()];
     const lines = Float32Array.from(moves.flatMap((uci) => [uci === line[history.length] ? 99 : 0, 0]));
-    return new Outlook(moves, lines, record.rating, { uci: line[history.length] ?? moves[0] });
+    return new Outlook(
+      moves,
+      lines,
+      record.rating,
+      { uci: line[history.length] ?? moves[0] },
+      moves.map(() => 0),
+    );
   }
   const bot = { model: { outlookOf }, levels: new BotLevels('human', record), map: record.rating_map };
   const table = new Table(bot, seededRandom('play'), () => 0);

@@ -67,10 +67,24 @@ it('rates every named player by their own moves alone, and shows them on a page'
   expect(troubles).toEqual([]);
 });
 
+it("rates an engine's best moves above the range", async () => {
+  const pgn = newPath('match.pgn');
+  await run(['match', 'bundled', 'board', '--games', 4, '--nodes', 5000, '--pgn', pgn, ...ONE]);
+  expect((await run(['rate', pgn, '--player', 'bundled', ...ONE])).stdout).toContain('bundled: above 2400, from');
+});
+
 it.each([
   [/nobody to rate.*line 1: White is missing.*Name the players/, [newFile('a.pgn', pgnOf(SPANISH))]],
   [/nobody to rate.*--player takes a whole name/, [newFile('a.pgn', games()), '--player', 'str']],
-  [/over 10,000 players/, [newFile('a.pgn', Array.from({ length: 5001 }, (_, at) => pgnOf(['e4'], { White: at, Black: -at - 1 })))]],
+  [
+    /over 10,000 players/,
+    [
+      newFile(
+        'a.pgn',
+        Array.from({ length: 5001 }, (_, at) => pgnOf(['e4'], { White: at, Black: -at - 1 })),
+      ),
+    ],
+  ],
   [/board is not a human model/, [newFile('a.pgn', games()), '--model', 'board']],
   [/must end in \.html/, [newFile('a.pgn', games()), '--output', newPath('a.pgn')]],
 ])('refuses with %s', async (message, args) => {

@@ -108,8 +108,7 @@ it('plays like a person at --elo, or once the GUI limits its strength', async ()
   const [expert, beginner] = [movesIn(flagged).slice(0, 25), movesIn(flagged).slice(25)];
   expect(told).toMatch(/^readyok\n/);
   expect(movesIn(told)).toEqual(expert);
-  const openGames = (moves) => moves.filter((move) => move === 'e7e5').length;
-  expect(openGames(beginner)).toBeGreaterThan(openGames(expert) + 4);
+  expect(new Set(beginner).size).toBeGreaterThan(new Set(expert).size);
   expect((await run(['uci', '--elo', 3000], { code: 2 })).stderr).toMatch(/from 800 to 2400, not at 3000/);
   expect((await run(['match', 'human@500', 'random'], { code: 2 })).stderr).toMatch(/not at 500/);
 });

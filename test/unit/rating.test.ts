@@ -13,7 +13,13 @@ import { drawIndex, seededRandom } from '../../src/random.js';
 const random = seededRandom('rating');
 const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 const outlookOf = (lines) =>
-  new Outlook(['a', 'b', 'c'], Float32Array.from(lines), { middle: 1600, unit: 500 }, { uci: 'a', score: { cp: 0 } });
+  new Outlook(
+    ['a', 'b', 'c'],
+    Float32Array.from(lines),
+    { middle: 1600, unit: 500 },
+    { uci: 'a', score: { cp: 0 } },
+    [0, 0.01, 0.12],
+  );
 
 it('interpolates through its points, and can be run backwards', () => {
   const rising = fc

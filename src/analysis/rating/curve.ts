@@ -1,7 +1,7 @@
 // The evidence for a rating: at each rating, the sum of the log-probabilities of a player's own moves.
 // Stored maps were fitted with these numbers, so none may change.
 
-import { interpolate } from '../../numbers.js';
+import { clamp, interpolate } from '../../numbers.js';
 import type { Outlook } from '../../players/human/outlook.js';
 
 const STEP = 50;
@@ -12,13 +12,20 @@ const MOST_NATS = 6;
 /** With the curve so flattened, a few moves that tell little cannot carry an estimate far. That lowers the error. */
 const FLATTENING = 4;
 
+/** An engine does not play like a still stronger person, so over these ratings the model gives way to one of engines. */
+const TO_ENGINE = { from: 2400, to: 2700 };
+
 /** A number for each rating of `GRID`. */
 export type Curve = Float64Array;
 
 export const flatCurve = (): Curve => new Float64Array(GRID.length);
 
 export function curveOfMove(outlook: Outlook, uci: string): Curve {
-  const logs = GRID.map((rating) => Math.log(outlook.probabilityOf(uci, rating)));
+  const ofEngine = Math.log(outlook.engineProbabilityOf(uci));
+  const logs = GRID.map((rating) => {
+    const share = clamp((rating - TO_ENGINE.from) / (TO_ENGINE.to - TO_ENGINE.from), 0, 1);
+    return (1 - share) * Math.log(outlook.probabilityOf(uci, rating)) + share * ofEngine;
+  });
   const most = Math.max(...logs);
   return Float64Array.from(logs, (log) => Math.max(-MOST_NATS, log - most));
 }

@@ -3,12 +3,12 @@
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { GameFilters } from '../../games/filters.js';
+import { isWantedPlayer, playerKey } from '../../games/players.js';
 import { gamesIn } from '../../games/read.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
 import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { compiledUrl } from '../../io/package.js';
-import { isWantedPlayer, playerKey } from '../../games/players.js';
 import { formatCount, plural } from '../../text.js';
 import type { GameToRate } from './thread.js';
 

@@ -1,6 +1,7 @@
 // A human model with its teacher: what people of any rating would play in a position.
 
 import { PlayedGame } from '../../chess/played-game.js';
+import { winChance } from '../../chess/score.js';
 import type { JobContext } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import type { Label } from '../../recipe/label.js';
@@ -65,7 +66,10 @@ export class HumanModel {
     const { numbers } = must(result.value[0]);
     if (numbers.length !== 2 * moves.length || !numbers.every(Number.isFinite))
       throw misfit(this.name, `does not give two finite numbers for each move of ${game.position.fen}`);
-    return new Outlook(moves, numbers, this.record.rating, must(label.searched[0]));
+    const best = must(label.searched[0]);
+    const chances = new Map([...label.searched, ...label.unsearched].map(({ uci, score }) => [uci, winChance(score)]));
+    const losses = moves.map((uci) => Math.max(0, winChance(best.score) - must(chances.get(uci))));
+    return new Outlook(moves, numbers, this.record.rating, best, losses);
   }
 
   async close(): Promise<void> {
