@@ -8,3 +8,6 @@ export function interpolate(xs: readonly number[], ys: readonly number[], x: num
 }
 
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
+
+export const weightedSum = (values: readonly number[], weights: readonly number[]): number =>
+  values.reduce((sum, value, at) => sum + value * (weights[at] as number), 0);

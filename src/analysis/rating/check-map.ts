@@ -1,5 +1,6 @@
 // How well a rating map does on games that it was not fitted on.
 
+import { weightedSum } from '../../numbers.js';
 import type { RatingMap } from '../../players/human/record.js';
 import { Rater } from './estimate.js';
 import { styleError } from './fit-map.js';
@@ -13,7 +14,6 @@ import {
   type Sample,
   type Side,
   samplesOf,
-  weightedSum,
 } from './sides.js';
 
 const HEADLINE_MOVES = 20;

@@ -1,7 +1,7 @@
 // The evidence for a rating: at each rating, the sum of the log-probabilities of a player's own moves.
 // Stored maps were fitted with these numbers, so none may change.
 
-import { clamp, interpolate } from '../../numbers.js';
+import { clamp, interpolate, weightedSum } from '../../numbers.js';
 import type { Outlook } from '../../players/human/outlook.js';
 
 const STEP = 50;
@@ -40,6 +40,5 @@ export const curveAt = (curve: Curve, raw: number): number => interpolate(GRID, 
 export function rawEstimate(curve: Curve): number {
   const most = Math.max(...curve);
   const weights = GRID.map((_, at) => Math.exp(((curve[at] as number) - most) / FLATTENING));
-  const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number);
-  return sum(weights.map((weight, at) => weight * (GRID[at] as number))) / sum(weights);
+  return weightedSum(weights, GRID) / weights.reduce((sum, weight) => sum + weight);
 }

@@ -1,12 +1,13 @@
 // Finds the settings at which the bot gives away as much win chance per move as people do.
 
 import { must } from '../../errors.js';
+import { weightedSum } from '../../numbers.js';
 import { BotLevels } from '../../players/human/bot.js';
 import type { Outlook } from '../../players/human/outlook.js';
 import type { BotSettings } from '../../players/human/record.js';
 import { RATING_BAND } from '../calibration.js';
 import { ClusteredMean } from '../clustered-mean.js';
-import { bandOf, groupBy, weightedSum } from './sides.js';
+import { bandOf, groupBy } from './sides.js';
 
 /** One band alone is too noisy, so a level is fitted on the ratings this near it, the nearest counting most. */
 const REACH = 600;

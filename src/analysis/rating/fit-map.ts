@@ -1,7 +1,7 @@
 // Fits a rating map: the line that undoes the pull toward the middle, and the sizes of the errors.
 
 import { fail, must, ok, type Result } from '../../errors.js';
-import { interpolate } from '../../numbers.js';
+import { interpolate, weightedSum } from '../../numbers.js';
 import type { RatingMap } from '../../players/human/record.js';
 import { RATING_BAND } from '../calibration.js';
 import { rawEstimate } from './curve.js';
@@ -16,20 +16,19 @@ import {
   type Sample,
   type Side,
   samplesOf,
-  weightedSum,
 } from './sides.js';
 
 const LENGTHS = [5, 10, 20, 40, 80, 160, 320, 640];
 /** A band is validated if both splits have so many players in it. */
 export const LEAST_PLAYERS = 20;
 /** A style is measured on players with so many games, if there are `LEAST_PLAYERS` of them. */
-export const LEAST_GAMES = 6;
+const LEAST_GAMES = 6;
 /** Of a normal distribution, within one standard deviation. */
 const COVERAGE = 0.683;
 
 type Points = RatingMap['ratings'];
 
-export const errorOf = (map: RatingMap, { moves, curve, rating }: Sample): number =>
+const errorOf = (map: RatingMap, { moves, curve, rating }: Sample): number =>
   new Rater(map, moves).estimate(curve).rating - rating;
 
 /** The longest run of bands that are full enough in every one of the splits. */
@@ -99,7 +98,7 @@ function statisticalError(map: RatingMap, samples: Sample[]): number {
   return Math.sqrt(Math.max(total ** 2 / 4, total ** 2 - style));
 }
 
-/** The root mean square, over the bands, of the error when all of a band's sides are taken as one player's. */
+/** The root mean square, over the bands, of the error that the longest samples of a band have on average. */
 function biasError(map: RatingMap, sides: readonly Side[]): number {
   const bands = [...groupBy(samplesOf(onePerPlayer(sides), must(map.lengths.at(-1)).moves), bandOf).values()];
   const biases = bands.map((band) => band.reduce((sum, sample) => sum + errorOf(map, sample), 0) / band.length);

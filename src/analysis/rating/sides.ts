@@ -72,6 +72,3 @@ export function equalBands(samples: readonly Sample[]): number[] {
   const bands = groupBy(samples, bandOf);
   return samples.map((sample) => 1 / bands.size / must(bands.get(bandOf(sample))).length);
 }
-
-export const weightedSum = (values: readonly number[], weights: readonly number[]): number =>
-  values.reduce((sum, value, at) => sum + value * (weights[at] as number), 0);

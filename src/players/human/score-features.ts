@@ -2,13 +2,14 @@
 
 import { type Score, winChance } from '../../chess/score.js';
 import { must } from '../../errors.js';
+import { clamp } from '../../numbers.js';
 import type { Label } from '../../recipe/label.js';
 import type { FeatureBytes } from './feature-bytes.js';
 
 const MOST_CP = 2500;
 
 const centipawns = (score: Score): number =>
-  'cp' in score ? Math.max(-MOST_CP, Math.min(MOST_CP, score.cp)) : Math.sign(score.mate) * MOST_CP;
+  'cp' in score ? clamp(score.cp, -MOST_CP, MOST_CP) : Math.sign(score.mate) * MOST_CP;
 
 export class ScoreFeatures {
   private readonly scores: Map<string, Score>;

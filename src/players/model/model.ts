@@ -3,6 +3,7 @@
 import { PlayedGame } from '../../chess/played-game.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
+import { clamp } from '../../numbers.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
 import { defaultPlayerWorkers } from '../workers.js';
@@ -142,7 +143,7 @@ export class Model implements Predictor {
     const perMille = (share: number): number => Math.round(1000 * share);
     return {
       ...applyMask(logits, game, vocabulary.idsOfMoves(fen, [...game.legalMoves.keys()], chess960)),
-      value: value === undefined ? undefined : Math.max(-1, Math.min(1, value)),
+      value: value === undefined ? undefined : clamp(value, -1, 1),
       wdl: found.wdl && { win: perMille(win), draw: perMille(draw), loss: perMille(loss) },
     };
   }

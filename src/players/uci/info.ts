@@ -4,6 +4,7 @@ import { materialLead } from '../../chess/material.js';
 import type { PlayedGame } from '../../chess/played-game.js';
 import type { Score } from '../../chess/score.js';
 import { must } from '../../errors.js';
+import { clamp } from '../../numbers.js';
 import { qValue } from '../../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../../recipe/recipe.js';
 import type { Prediction } from '../predictor.js';
@@ -22,7 +23,7 @@ function scoreOfMove(game: PlayedGame, { top, policy, value, score, moveScores }
   const { cp_scale, temperature } = DEFAULT_RECIPE;
   const best = value ?? qValue(score ?? { cp: materialLead(game.chess) }, cp_scale);
   const q = best + temperature * Math.log(must(policy?.get(uci)) / must(policy?.get(top)));
-  return { cp: Math.round(cp_scale * Math.atanh(Math.max(-MOST_VALUE, Math.min(MOST_VALUE, q)))) };
+  return { cp: Math.round(cp_scale * Math.atanh(clamp(q, -MOST_VALUE, MOST_VALUE))) };
 }
 
 export function infoLines(
