@@ -5,9 +5,10 @@ import type { Chess } from 'chessops/chess';
 import { SquareSet } from 'chessops/squareSet';
 import { type Color, ROLES, type Role, type Square } from 'chessops/types';
 import { opposite } from 'chessops/util';
+import { WORTH } from './material.js';
 
-/** In pawns. The king's keeps it from capturing a defended piece. */
-export const WORTH: Record<Role, number> = { pawn: 1, knight: 3, bishop: 3, rook: 5, queen: 9, king: 100 };
+/** What a piece puts at stake, in pawns. The king's keeps it from capturing a defended piece. */
+export const STAKE: Record<Role, number> = { ...WORTH, king: 100 };
 
 export function attacksFrom({ board }: Chess, square: Square): SquareSet {
   const piece = board.get(square);
@@ -31,7 +32,7 @@ function gainOn(chess: Chess, square: Square, color: Color, prize: number, occup
   if (attackers.isEmpty()) return 0;
   const role = ROLES.find((cheapest) => attackers.intersects(chess.board[cheapest])) as Role;
   const left = occupied.without(attackers.intersect(chess.board[role]).first() as Square);
-  return Math.max(0, prize - gainOn(chess, square, opposite(color), WORTH[role], left));
+  return Math.max(0, prize - gainOn(chess, square, opposite(color), STAKE[role], left));
 }
 
 /**
@@ -40,7 +41,7 @@ function gainOn(chess: Chess, square: Square, color: Color, prize: number, occup
  */
 export function exchangeGain(chess: Chess, square: Square, color: Color): number {
   const role = chess.board.getRole(square);
-  return role ? gainOn(chess, square, color, WORTH[role], chess.board.occupied) : 0;
+  return role ? gainOn(chess, square, color, STAKE[role], chess.board.occupied) : 0;
 }
 
 /** The pieces that a side would win something by capturing, were it to move. */

@@ -13,6 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 from torch.utils.data import DataLoader
@@ -200,6 +201,19 @@ class Training(Case):
             code, _, stderr = command("board", *args)
             self.assertEqual(code, 2)
             self.assertIn(message, stderr)
+
+    def test_a_human_network_needs_ratings(self):
+        folder = shutil.copytree(EXPORT, self.scratch / "unrated")
+        manifest = json.loads((folder / "manifest.json").read_text())
+        for shard in manifest["shards"]:
+            table = pq.read_table(folder / shard["file"])
+            unrated = table.drop_columns("player_elo").append_column("player_elo", pa.nulls(len(table), pa.int32()))
+            pq.write_table(unrated, folder / shard["file"])
+            shard["bytes"] = (folder / shard["file"]).stat().st_size
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        code, _, stderr = command("human", folder, "--output", self.scratch / "new", "--steps", 1)
+        self.assertEqual(code, 2)
+        self.assertIn("has no player_elo", stderr)
 
     def test_the_example_trains_on_an_export_without_boards(self):
         example = runpy.run_path(EXAMPLE)

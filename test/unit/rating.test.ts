@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { checkMap } from '../../src/analysis/rating/check-map.js';
 import { curveOfMove, GRID } from '../../src/analysis/rating/curve.js';
 import { Rater } from '../../src/analysis/rating/estimate.js';
-import { checkBot, fitBot } from '../../src/analysis/rating/fit-bot.js';
+import { checkBot, fitBot, ratingsAtLimit } from '../../src/analysis/rating/fit-bot.js';
 import { fitMap, validatedRange } from '../../src/analysis/rating/fit-map.js';
 import { ratingText } from '../../src/analysis/rating/wording.js';
 import { interpolate } from '../../src/numbers.js';
@@ -12,6 +12,8 @@ import { drawIndex, seededRandom } from '../../src/random.js';
 
 const random = seededRandom('rating');
 const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+/** Spread evenly from 0 to 1, so that a fit is not at the mercy of the draws. */
+const evenDraw = (at) => (at * 0.6180339887) % 1;
 const outlookOf = (lines) =>
   new Outlook(
     ['a', 'b', 'c'],
@@ -91,6 +93,13 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     expect([500, 1400, 2500].map(textAt)).toEqual(['below 1200', expect.stringMatching(/^1[56]\d\d$/), 'above 2000']);
   });
 
+  it('measures the bias that is left, even on a test split too small for the longest samples', () => {
+    const few = people(60, 1).map((side) => ({ ...side, curves: side.curves.slice(0, 10) }));
+    const misrated = few.map((side) => ({ ...side, rating: 3200 - side.rating }));
+    const biasOn = (test) => fitMap({ validation, test }, { ratings, speeds: [] }, undefined).value.map.bias_error;
+    expect(biasOn(misrated)).toBeGreaterThan(Math.max(300, biasOn(few)));
+  });
+
   it('needs a style from somewhere, and estimates that rise with the rating', () => {
     const unnamed = validation.slice(0, 600);
     const fitted = (sides, style) => fitMap({ validation: sides, test: [] }, { ratings, speeds: [] }, style);
@@ -102,6 +111,20 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
       ).reason,
     ).toMatch(/stronger players/);
   });
+});
+
+it.each([
+  [1500, [1400, 1600]],
+  [-1500, [1400, 1600]],
+  [0, []],
+])('knows when no correction is enough, for people who play %i points above their rating', (offset, expected) => {
+  const moves = Array.from({ length: 500 }, (_, at) => {
+    const outlook = outlookOf([0, 1, 0, -1, 0, 0]);
+    const played = drawIndex(outlook.policyAt(1500 + offset), evenDraw(at));
+    // The loss is alike for all, so that only the correction can explain their moves.
+    return { game: '', rating: 1500, outlook, played, losses: [1, 1, 1] };
+  });
+  expect(ratingsAtLimit(fitBot(moves, 1400, 1600))).toEqual(expected);
 });
 
 it.each([
@@ -122,7 +145,7 @@ it.each([
       game: String(at >> 2),
       rating,
       outlook,
-      played: drawIndex(policyOf(outlook, rating), random()),
+      played: drawIndex(policyOf(outlook, rating), evenDraw(at)),
       losses: [0, 1, 12],
     };
   });

@@ -86,6 +86,10 @@ export function fitBot(moves: readonly JudgedMove[], min: number, max: number): 
   return Array.from({ length: (max - min) / RATING_BAND + 1 }, (_, at) => fitLevel(moves, min + RATING_BAND * at));
 }
 
+/** The ratings at which no correction was large enough. */
+export const ratingsAtLimit = (bot: BotSettings[]): number[] =>
+  bot.filter(({ correction }) => Math.abs(correction) > MOST_CORRECTION - 2).map(({ rating }) => rating);
+
 /** The bot's loss is its expected one, in the same positions and at each mover's own rating. */
 export function checkBot(bot: BotSettings[], moves: readonly JudgedMove[]): BotBand[] {
   const levels = new BotLevels('', { bot });

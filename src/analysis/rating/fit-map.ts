@@ -98,11 +98,20 @@ function statisticalError(map: RatingMap, samples: Sample[]): number {
   return Math.sqrt(Math.max(total ** 2 / 4, total ** 2 - style));
 }
 
-/** The root mean square, over the bands, of the error that the longest samples of a band have on average. */
-function biasError(map: RatingMap, sides: readonly Side[]): number {
-  const bands = [...groupBy(samplesOf(onePerPlayer(sides), must(map.lengths.at(-1)).moves), bandOf).values()];
+/** Samples of each length at which all `bands` have some. */
+function samplesByLength(sides: readonly Side[], lengths: number[], bands: number): [number, Sample[]][] {
+  const players = onePerPlayer(sides);
+  return lengths.flatMap((moves): [number, Sample[]][] => {
+    const samples = samplesOf(players, moves);
+    return groupBy(samples, bandOf).size < bands ? [] : [[moves, samples]];
+  });
+}
+
+/** The root mean square, over the bands, of the error that the samples of a band have on average. */
+function biasError(map: RatingMap, samples: Sample[]): number {
+  const bands = [...groupBy(samples, bandOf).values()];
   const biases = bands.map((band) => band.reduce((sum, sample) => sum + errorOf(map, sample), 0) / band.length);
-  return Math.hypot(...biases) / Math.sqrt(biases.length || 1);
+  return Math.hypot(...biases) / Math.sqrt(biases.length);
 }
 
 /** Both splits have only sides of the range. `style` stands in where it cannot be measured. */
@@ -112,10 +121,7 @@ export function fitMap(
   style: number | undefined,
 ): Result<{ map: RatingMap; isStyleMeasured: boolean }> {
   const bands = (ratings[2] - ratings[0]) / RATING_BAND;
-  const players = onePerPlayer(validation);
-  const fits = LENGTHS.flatMap((moves) => {
-    const samples = samplesOf(players, moves);
-    if (groupBy(samples, bandOf).size < bands) return [];
+  const fits = samplesByLength(validation, LENGTHS, bands).flatMap(([moves, samples]) => {
     const raw = fitRaw(samples, ratings);
     return raw[0] < raw[1] && raw[1] < raw[2] ? [{ samples, length: { moves, raw, statistical_error: 1 } }] : [];
   });
@@ -136,6 +142,10 @@ export function fitMap(
     least = Math.min(least, Math.max(1, statisticalError(map, samples)));
     length.statistical_error = least;
   }
-  map.bias_error = biasError(map, test);
+  // Chance hides the least of a bias in the longest samples.
+  const fitted = map.lengths.map(({ moves }) => moves);
+  const [, longest] = samplesByLength(test, fitted, bands).at(-1) ?? [];
+  if (!longest) return fail('the games of its test split are too short. Use whole games');
+  map.bias_error = biasError(map, longest);
   return ok({ map, isStyleMeasured: measured !== undefined });
 }

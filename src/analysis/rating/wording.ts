@@ -1,6 +1,6 @@
 // A rating in words, alike in the terminal and on the pages.
 
-import type { RatingRange } from '../../players/human/bot.js';
+import type { RatingRange } from '../../players/human/record.js';
 import type { Estimate } from './estimate.js';
 
 /** A figure outside the validated range is not quoted. */

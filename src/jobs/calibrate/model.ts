@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { RATING_BAND } from '../../analysis/calibration.js';
 import { checkMap, type MapCheck } from '../../analysis/rating/check-map.js';
 import { curveOfMove } from '../../analysis/rating/curve.js';
-import { type BotBand, checkBot, fitBot, type JudgedMove } from '../../analysis/rating/fit-bot.js';
+import { type BotBand, checkBot, fitBot, type JudgedMove, ratingsAtLimit } from '../../analysis/rating/fit-bot.js';
 import { fitMap, LEAST_PLAYERS, validatedRange } from '../../analysis/rating/fit-map.js';
 import { groupBy, onePerPlayer, type Side } from '../../analysis/rating/sides.js';
 import { lossesOf } from '../../chess/score.js';
@@ -146,6 +146,12 @@ export async function calibrateBot(folder: string, options: FitOptions, context:
     );
     const ratings = rangeOf(folder, [validation, test], LEAST_POSITIONS, 'positions');
     const bot = fitBot(within(validation, ratings), ratings[0], ratings[2]);
+    const unfitted = ratingsAtLimit(bot).join(', ');
+    if (unfitted) {
+      context.log.warn(
+        `at ${unfitted} the correction reached its limit, so \`rate\` will not agree with the bot there. More positions usually mend that.`,
+      );
+    }
     return { bot, test: { bands: checkBot(bot, within(test, ratings)) } };
   });
 }

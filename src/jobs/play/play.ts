@@ -4,9 +4,9 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import type { JobContext } from '../../context.js';
-import { BotLevels, type RatingRange } from '../../players/human/bot.js';
+import { BotLevels } from '../../players/human/bot.js';
 import { HumanModel } from '../../players/human/model.js';
-import { readRecord, requireRatingMap } from '../../players/human/record.js';
+import { type RatingRange, rangeOfMap, readRecord, requireRatingMap } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
 import { seededRandom } from '../../random.js';
 import { makePage } from '../page.js';
@@ -33,7 +33,7 @@ export async function play(options: PlayOptions, onReady: (url: string) => void,
   const [map, levels] = [requireRatingMap(file), new BotLevels(file.name, readRecord(file))];
   const page = await makePage('play', {
     clocks: gameChoiceSchema.shape.clock.options,
-    range: { min: map.ratings[0], max: map.ratings[2] },
+    range: rangeOfMap(map),
     botRange: levels.range,
   } satisfies PlayPageData);
   const model = await HumanModel.open(file, 1, context);

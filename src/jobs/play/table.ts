@@ -5,7 +5,7 @@ import { addCurve, curveOfMove, flatCurve } from '../../analysis/rating/curve.js
 import { type Estimate, Rater } from '../../analysis/rating/estimate.js';
 import { sanMovesOf } from '../../chess/pgn-text.js';
 import { lossOf } from '../../chess/played-game.js';
-import { InputError, must } from '../../errors.js';
+import { InputError } from '../../errors.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';
 import type { RatingMap } from '../../players/human/record.js';
@@ -135,12 +135,18 @@ export class Table {
     timed.play(drawMove(rankedMoves(prediction), 1, this.random));
   }
 
+  private levelsOf({ moves }: TimedGame): GameView['levels'] {
+    const { estimate } = this;
+    if (!estimate) return [];
+    const [rater, level] = [new Rater(this.bot.map, this.moves), this.bot.levels.nearest(estimate.rating)];
+    return moves.map(({ move, curve }) => ({
+      move,
+      evidence: rater.logAt(curve, level + LEVEL_STEP) - rater.logAt(curve, level - LEVEL_STEP),
+    }));
+  }
+
   private viewOf(timed: TimedGame): GameView {
     const { choice, color, game, clocksMs, running, outcome } = timed;
-    const levels = timed.moves.map(({ move, curve }) => {
-      const [rater, level] = [new Rater(this.bot.map, this.moves), this.bot.levels.nearest(must(this.estimate).rating)];
-      return { move, evidence: rater.logAt(curve, level + LEVEL_STEP) - rater.logAt(curve, level - LEVEL_STEP) };
-    });
     return {
       choice,
       color,
@@ -153,7 +159,7 @@ export class Table {
       running,
       outcome,
       botRating: this.botRating(timed),
-      levels,
+      levels: this.levelsOf(timed),
     };
   }
 }

@@ -6,15 +6,10 @@ import { clamp, interpolate } from '../../numbers.js';
 import type { Prediction, Predictor, Query } from '../predictor.js';
 import type { HumanModel } from './model.js';
 import type { Outlook } from './outlook.js';
-import { type BotSettings, type HumanRecord, notCalibrated } from './record.js';
+import { type BotSettings, type HumanRecord, notCalibrated, type RatingRange } from './record.js';
 
 /** For a position whose mover has no rating. */
 export const USUAL_RATING = 1500;
-
-export interface RatingRange {
-  min: number;
-  max: number;
-}
 
 /** The bot's settings at every rating that it is calibrated for. */
 export class BotLevels {

@@ -11,11 +11,11 @@ import {
   attackersOf,
   attacksFrom,
   exchangeGain,
+  STAKE,
   type Threats,
   threatsBy,
-  WORTH,
 } from '../../chess/exchange.js';
-import { materialLead } from '../../chess/material.js';
+import { materialLead, WORTH } from '../../chess/material.js';
 import type { PlayedGame } from '../../chess/played-game.js';
 import { must } from '../../errors.js';
 import type { Label } from '../../recipe/label.js';
@@ -30,7 +30,7 @@ const distance = (a: Square, b: Square): number =>
   Math.max(Math.abs(squareFile(a) - squareFile(b)), Math.abs(squareRank(a) - squareRank(b)));
 
 /** An empty square and a king are worth nothing. */
-const worthOn = ({ board }: Chess, square: Square): number => WORTH[board.getRole(square) ?? 'king'] % WORTH.king;
+const worthOn = ({ board }: Chess, square: Square): number => WORTH[board.getRole(square) ?? 'king'];
 
 /** A board as the mover sees it, before a move or after it. */
 class View {
@@ -67,7 +67,7 @@ class View {
     const them = opposite(us);
     const piece = must(board.get(square));
     const [attackers, defenders] = [attackersOf(chess, square, them), attackersOf(chess, square, us)];
-    const isCheaper = (role: Role): boolean => WORTH[role] < WORTH[piece.role] && attackers.intersects(board[role]);
+    const isCheaper = (role: Role): boolean => STAKE[role] < STAKE[piece.role] && attackers.intersects(board[role]);
     out.share(attackers.size() / 3).share(defenders.size() / 3);
     out.flag(attackers.intersects(board.pawn)).flag(defenders.intersects(board.pawn)).flag(VICTIMS.some(isCheaper));
     out.root(this.dangers.squares.has(square) ? exchangeGain(chess, square, them) / 9 : 0);

@@ -59,6 +59,13 @@ export type RatingMap = z.infer<typeof ratingMapSchema>;
 export type BotSettings = z.infer<typeof botSettingsSchema>;
 export type HumanRecord = z.infer<typeof recordSchema>;
 
+export interface RatingRange {
+  min: number;
+  max: number;
+}
+
+export const rangeOfMap = ({ ratings: [min, , max] }: RatingMap): RatingRange => ({ min, max });
+
 export const recordKey = (part: keyof HumanRecord | 'encoding'): string => `gen_policy.${part}`;
 
 export const isHumanModel = ({ metadata }: OnnxFile): boolean => metadata.get(recordKey('encoding')) === 'features';

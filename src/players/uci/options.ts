@@ -2,7 +2,8 @@
 
 import { clamp } from '../../numbers.js';
 import { quote } from '../../text.js';
-import { type RatingRange, USUAL_RATING } from '../human/bot.js';
+import { USUAL_RATING } from '../human/bot.js';
+import type { RatingRange } from '../human/record.js';
 
 type Declared = { hasNoEffect?: true } & (
   | { type: 'spin'; value: number; min: number; max: number }
