@@ -2,7 +2,8 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { makeProgram } from '../dist/cli/main.js';
+import { labellingHelp } from '../dist/cli/help.js';
+import { defineCommand, makeProgram } from '../dist/cli/main.js';
 import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { markdownTable } from '../dist/dataset/markdown.js';
@@ -32,8 +33,10 @@ function layerTable() {
   return markdownTable(['Layer', 'In `src/`', 'Holds'], rows);
 }
 
-export function generatedFiles() {
-  const program = makeProgram(new Session({ args: [] }));
+export async function generatedFiles() {
+  const session = new Session({ args: [] });
+  const program = makeProgram(session).configureHelp(labellingHelp);
+  for (const command of program.commands) await defineCommand(command, session);
   return {
     'manifest.schema.json': `${JSON.stringify(manifestJsonSchema(), null, 2)}\n`,
     'docs/commands.md': withBlocks('docs/commands.md', {
@@ -49,5 +52,5 @@ export function generatedFiles() {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  for (const [name, text] of Object.entries(generatedFiles())) writeFileSync(pathOf(name), text);
+  for (const [name, text] of Object.entries(await generatedFiles())) writeFileSync(pathOf(name), text);
 }

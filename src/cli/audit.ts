@@ -19,10 +19,8 @@ async function run(folder: string, options: AuditOptions, context: JobContext): 
   return { json: result, text: lines.join('\n') };
 }
 
-export function addAudit(program: Command, session: Session): void {
-  const command = program
-    .command('audit')
-    .description('measure a sample of the labels against a far deeper search')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
     .option('--rows <n>', 'rows to draw, from all splits', wholeNumber(1, 10_000), 100)
     .option('--seed <n>', 'which rows', wholeNumber(0), 0)

@@ -64,10 +64,8 @@ async function run(folder: string, flags: CalibrateFlags, context: JobContext): 
   return { json: { output, ...result }, text: `Wrote ${output}. ${lines.join('\n')}` };
 }
 
-export function addCalibrate(program: Command, session: Session): void {
-  const command = program
-    .command('calibrate')
-    .description('measure human play per rating band, and fit a temperature or a human model to it')
+export function define(command: Command, session: Session): void {
+  command
     .argument(
       '<dir>',
       'a dataset with played_move and player_elo, labelled with --multipv all, or for --fit rating as the model was',

@@ -10,7 +10,7 @@ import { isRepeatable } from './given-flags.js';
 
 const MAX_CHARS = 1 << 20;
 /** They say how to print, or where to find options, and nothing of the labelling. */
-const ONLY_FLAGS = ['config', 'json', 'quiet', 'help', 'version'];
+const ONLY_FLAGS = ['config', 'json', 'quiet', 'help', 'help-all', 'version'];
 
 /** `input_plan`, `input-plan`, `--input-plan` and `inputPlan` are one key. */
 const bare = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');

@@ -28,10 +28,8 @@ async function run(target: string, options: EvaluateOptions, context: JobContext
   return { json: result, text: lines.join('\n') };
 }
 
-export function addEvaluate(program: Command, session: Session): void {
-  const command = program
-    .command('evaluate')
-    .description('score a model, predictions, other labels or an engine')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<target>', 'a dataset, a plan with played_move, an EPD suite, or Lichess puzzles')
     .optionsGroup('What to score:')
     .option('--model <model>', MODEL_CHOICES)

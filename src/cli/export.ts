@@ -17,10 +17,8 @@ async function run(folder: string, options: ExportOptions, context: JobContext):
   return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(options.output)].join('\n') };
 }
 
-export function addExport(program: Command, session: Session): void {
-  const command = program
-    .command('export')
-    .description('write a dataset with its moves as ids, ready to train on')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'dataset folder')
     .addOption(new Option('--vocab <name>', 'the numbering of moves').choices(VOCABULARY_NAMES).makeOptionMandatory())
     .requiredOption('--output <dir>', 'a new folder')

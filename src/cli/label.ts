@@ -13,6 +13,8 @@ import {
   addRecipeOptions,
   addSplitOptions,
   licenseOption,
+  type QueueFlags,
+  queueUrl,
   type RecipeFlags,
   recipeOf,
   repeated,
@@ -21,7 +23,6 @@ import {
   wholeNumber,
 } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session, sameCommand } from './session.js';
-import { type QueueFlags, queueUrl } from './worker.js';
 
 interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {
   part?: string;
@@ -151,8 +152,7 @@ export function addLabelling(program: Command, session: Session): void {
   addCommonOptions(program, [
     'gen-policy plan games.pgn.zst --rows 100000 --output plan.parquet',
     'gen-policy --input-plan plan.parquet',
-    'gen-policy --input-plan positions.fen --output output/deep --nodes 100000 --dry-run',
-    'gen-policy verify output/plan',
+    'gen-policy --input-plan positions.fen --preset deep --dry-run',
   ]);
   program.allowExcessArguments().action(async (flags: LabelFlags) => {
     const [stray] = program.args;

@@ -1,32 +1,19 @@
 import { Command, CommanderError } from 'commander';
-import { hasCode } from '../errors.js';
+import { hasCode, must } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
-import { addAudit } from './audit.js';
-import { addCalibrate } from './calibrate.js';
-import { addEvaluate } from './evaluate.js';
-import { addExport } from './export.js';
+import { COMMANDS } from './commands.js';
+import { labellingHelp, overview } from './help.js';
 import { addLabelling } from './label.js';
-import { addMatch } from './match.js';
-import { addMerge } from './merge.js';
-import { addPlan } from './plan.js';
-import { addPlay } from './play.js';
-import { addPublish } from './publish.js';
-import { addRate } from './rate.js';
-import { addRepair } from './repair.js';
-import { addReport } from './report.js';
-import { addRetarget } from './retarget.js';
-import { addSelect } from './select.js';
 import { type Host, Session } from './session.js';
-import { addShow } from './show.js';
 import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
-import { addStats } from './stats.js';
-import { addStatus } from './status.js';
-import { addTokenize } from './tokenize.js';
-import { addUci } from './uci.js';
-import { addVerify } from './verify.js';
-import { addWorker } from './worker.js';
 
-/** Commands load their work lazily, so that each starts without the others' dependencies. */
+/** Gives a subcommand its options and its action. Only the one that runs is loaded. */
+export async function defineCommand(command: Command, session: Session): Promise<void> {
+  const { define } = await must(COMMANDS.find(({ name }) => name === command.name())).load();
+  define(command, session);
+  session.given.watch(command);
+}
+
 export function makeProgram(session: Session): Command {
   const program = new Command('gen-policy')
     .description(
@@ -41,36 +28,19 @@ export function makeProgram(session: Session): Command {
       writeErr: (text) => session.host.stderr.write(text),
     })
     .exitOverride();
-  for (const addCommand of [
-    addPlan,
-    addStatus,
-    addVerify,
-    addRepair,
-    addShow,
-    addStats,
-    addReport,
-    addAudit,
-    addSelect,
-    addRetarget,
-    addExport,
-    addTokenize,
-    addCalibrate,
-    addEvaluate,
-    addUci,
-    addMatch,
-    addRate,
-    addPlay,
-    addPublish,
-    addMerge,
-    addWorker,
-  ])
-    addCommand(program, session);
+  for (const { name, summary, group } of COMMANDS) program.command(name).description(summary).helpGroup(group);
   addLabelling(program, session);
-  program.optionsGroup('General:').version(GENERATOR.version, '-V, --version', 'show the version');
-  for (const command of [program, ...program.commands]) session.given.watch(command);
+  program
+    .optionsGroup('General:')
+    .version(GENERATOR.version, '-V, --version', 'show the version')
+    .option('--help-all', 'show every option of labelling')
+    .on('option:help-all', () => program.configureHelp(labellingHelp).help())
+    .configureHelp(overview);
+  session.given.watch(program);
   program.hook('preSubcommand', (_, command) => {
     const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === 'cli');
     if (early) program.error(`error: ${early.long} must come after '${command.name()}'`);
+    return defineCommand(command, session);
   });
   return program;
 }

@@ -50,10 +50,8 @@ async function run(a: string, b: string, options: MatchOptions, context: JobCont
   return { json: result, text: describe(a, b, result, options.pgn) };
 }
 
-export function addMatch(program: Command, session: Session): void {
-  const command = program
-    .command('match')
-    .description('play two models or engines against each other, and give the Elo difference')
+export function define(command: Command, session: Session): void {
+  command
     .argument(
       '<a>',
       `a model (${MODEL_CHOICES}), human@1500, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`,

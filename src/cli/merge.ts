@@ -5,10 +5,8 @@ import { datasetOutput } from './dataset-output.js';
 import { licenseOption, wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
-export function addMerge(program: Command, session: Session): void {
-  const command = program
-    .command('merge')
-    .description('join the parts of a job array into one dataset')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir...>', 'the folders of all parts, in any order')
     .requiredOption('--output <dir>', 'a new folder')
     .option('--shard-rows <n>', 'rows per shard (default: as in the parts)', wholeNumber(1))

@@ -3,6 +3,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
 import type { Log } from '../context.js';
+import { InputError } from '../errors.js';
 import { parseEngineOptions } from '../labeller/engine-options.js';
 import type { EngineChoice } from '../labeller/start.js';
 import type { LiveOption } from '../labeller/usable-options.js';
@@ -147,6 +148,17 @@ export async function recipeOf(flags: RecipeFlags, log: Log): Promise<{ recipe: 
   if (flags.multipv && (flags.nodes ?? flags.nodesPerMove)) log.noEffect(['--preset'], 'when flags override all of it');
   const { live, recorded } = await parseEngineOptions(flags.engineOption ?? []);
   return { recipe: makeRecipe(flags, recorded), engineOptions: live };
+}
+
+export interface QueueFlags {
+  /** True when the flag has no value. */
+  queue?: string | true;
+}
+
+export function queueUrl({ queue }: QueueFlags): string {
+  const url = typeof queue === 'string' ? queue : process.env.GEN_POLICY_QUEUE;
+  if (url) return url;
+  throw new InputError('no queue was given. Add --queue redis://HOST, or set GEN_POLICY_QUEUE.');
 }
 
 export interface WorkerFlags {

@@ -130,10 +130,8 @@ async function plan(paths: string[], flags: PlanFlags, context: JobContext): Pro
   return planOutput(flags, await makePlan(sources, options, context), context.log);
 }
 
-export function addPlan(program: Command, session: Session): void {
-  const command = program
-    .command('plan')
-    .description('sample positions from games into a plan')
+export function define(command: Command, session: Session): void {
+  command
     .argument('[source...]', `${GAME_SOURCES}, a position list, a folder, or - for stdin`)
     .optionsGroup('Sources:')
     .requiredOption('--output <plan>', 'the Parquet file to write')

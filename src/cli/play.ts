@@ -28,10 +28,8 @@ async function run(flags: PlayFlags, session: Session, context: JobContext): Pro
   return play(flags, announce, context);
 }
 
-export function addPlay(program: Command, session: Session): void {
-  const command = program
-    .command('play')
-    .description('play a bot at your own level in the browser, and be rated as you move')
+export function define(command: Command, session: Session): void {
+  command
     .option('--port <n>', 'on 127.0.0.1 (default: a free one)', wholeNumber(0, 65_535))
     .option('--no-open', 'only print the address, and start no browser')
     .option('--seed <n>', 'which moves the bot draws (default: others each time)', wholeNumber(0))

@@ -69,10 +69,8 @@ async function publish(folder: string, options: PublishOptions & WorkerFlags, co
   return { json: { dry_run: options.dryRun === true, ...result }, text };
 }
 
-export function addPublish(program: Command, session: Session): void {
-  const command = program
-    .command('publish')
-    .description('verify a dataset and upload it to the Hugging Face Hub')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset, an export or a token folder')
     .requiredOption('--repo <owner/name>', 'the dataset repository; made if it is missing', repoName)
     .option('--revision <branch>', 'the branch; made if it is missing', branchName, 'main')

@@ -99,10 +99,8 @@ async function run(sources: string[], flags: RateFlags, context: JobContext): Pr
   return { json: ratings, text: lines.join('\n') };
 }
 
-export function addRate(program: Command, session: Session): void {
-  const command = program
-    .command('rate')
-    .description('estimate the ratings of players from their moves alone')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<games...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .option('--player <name>', 'rate only this player; repeatable (default: every named player)', repeated)
     .option('--output <file>', 'also write a self-contained web page')

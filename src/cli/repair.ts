@@ -3,10 +3,8 @@ import type { RepairOptions } from '../jobs/repair.js';
 import { addEngineOptions } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
-export function addRepair(program: Command, session: Session): void {
-  const command = program
-    .command('repair')
-    .description('remake only the missing or damaged shards of a finished dataset')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'dataset folder')
     .requiredOption('--input-plan <plan>', 'the plan that the dataset was made from')
     .option('--allow-engine-change', 'label with a different engine; each row names its own');

@@ -5,10 +5,8 @@ import { plural } from '../text.js';
 import { wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Session } from './session.js';
 
-export function addReport(program: Command, session: Session): void {
-  const command = program
-    .command('report')
-    .description('write one self-contained web page of charts and sampled positions')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
     .option('--output <file>', 'the page to write', 'report.html')
     .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)

@@ -44,10 +44,8 @@ async function retarget(folder: string, flags: RetargetFlags, context: JobContex
   return { json: { output, rows, shards: shards.length }, text };
 }
 
-export function addRetarget(program: Command, session: Session): void {
-  const command = program
-    .command('retarget')
-    .description('compute a new policy from stored scores, without an engine')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
     .requiredOption('--output <dir>', 'a new folder')
     .option('--temperature <t>', 'softmax temperature (default: unchanged)', positiveNumber)

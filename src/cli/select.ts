@@ -63,10 +63,8 @@ async function select(folders: string[], flags: SelectFlags, context: JobContext
   return datasetOutput(output, manifest, headline.join('\n'), { rows_read, left_out });
 }
 
-export function addSelect(program: Command, session: Session): void {
-  const command = program
-    .command('select')
-    .description('filter, combine, sample, shuffle or resplit datasets into a new one, without an engine')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir...>', 'datasets with the same search and engine')
     .requiredOption('--output <dir>', 'a new folder')
     .option('--where <condition>', 'keep only the rows that pass this; repeatable', bothConditions)

@@ -111,10 +111,8 @@ function show(words: string[], flags: ShowFlags, context: JobContext): Promise<O
   return isStored ? showStored(all, '', flags, context) : showFen(all, flags, context);
 }
 
-export function addShow(program: Command, session: Session): void {
-  const command = program
-    .command('show')
-    .description('print the board and the policy of one position')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<fen|dir...>', 'a FEN to label now; or a dataset folder, and a FEN to look up in it')
     .option('--row <n>', 'the plan_index of the stored row to show', wholeNumber(0));
   addCommonOptions(addEngineOptions(addRecipeOptions(command)), [

@@ -57,10 +57,8 @@ async function stats(folder: string, { workers, overlap: paths }: StatsFlags, co
   return { json: { ...found, overlap }, text: lines.join('\n') };
 }
 
-export function addStats(program: Command, session: Session): void {
-  const command = program
-    .command('stats')
-    .description('count and measure the labels of a dataset')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
     .addOption(positionsOption('--overlap', 'count the rows with'))
     .addOption(workersOption());

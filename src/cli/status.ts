@@ -27,11 +27,8 @@ function describeStatus(folder: string, status: Status): string {
   ].join('\n');
 }
 
-export function addStatus(program: Command, session: Session): void {
-  const command = program
-    .command('status')
-    .description('say how far a run has come, from any shell or host, without disturbing it')
-    .argument('<dir>', "a run's --output folder");
+export function define(command: Command, session: Session): void {
+  command.argument('<dir>', "a run's --output folder");
   addCommonOptions(command, ['gen-policy status output/plan']).action((folder: string, flags: CommonFlags) =>
     session.run(flags, async (context) => {
       const { statusOf } = await import('../jobs/status.js');

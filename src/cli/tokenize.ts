@@ -48,10 +48,8 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
   return { json: { output, ...summary }, text: lines.join('\n') };
 }
 
-export function addTokenize(program: Command, session: Session): void {
-  const command = program
-    .command('tokenize')
-    .description('write whole games as move tokens, for sequence models')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<source...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .requiredOption('--output <dir>', 'a new folder')
     .addOption(withOption('a file for each of these', TOKEN_ADDITIONS))

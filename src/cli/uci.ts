@@ -48,10 +48,8 @@ async function run(flags: UciFlags, session: Session, context: JobContext): Prom
   }
 }
 
-export function addUci(program: Command, session: Session): void {
-  const command = program
-    .command('uci')
-    .description("be a UCI engine that plays a model, the teacher's policy, or like a person")
+export function define(command: Command, session: Session): void {
+  command
     .option('--model <model>', `${MODEL_CHOICES} (default: the teacher)`)
     .option('--elo <rating>', 'play like a person of this rating, with a human model', wholeNumber(0))
     .addOption(temperatureOption("draw moves from a model's logits, or the teacher's q, divided by this"))

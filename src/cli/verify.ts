@@ -122,10 +122,8 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
   return { json, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
-export function addVerify(program: Command, session: Session): void {
-  const command = program
-    .command('verify')
-    .description('check the manifest, every hash and every row of a dataset')
+export function define(command: Command, session: Session): void {
+  command
     .argument('<dir>', 'a dataset; of an export or of tokens, only the hashes are checked')
     .option(
       '--replay <n>',

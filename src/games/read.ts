@@ -12,7 +12,6 @@ import { recordSourceOf } from '../plan/formats/text.js';
 import { bareName } from '../plan/table.js';
 import type { GameBatch, TableGame } from './batch.js';
 import { findGameStart, QUOTE_BYTES } from './pgn.js';
-import type { GameSource } from './scan.js';
 import type { SourceFile } from './sources.js';
 import { gamesOfRow, isGameColumn } from './table.js';
 
@@ -21,6 +20,13 @@ const BATCH_BYTES = 1 << 20;
 const FIRST_WINDOW = 2 * QUOTE_BYTES;
 /** A game over 1 MiB is skipped; with no end after this much, the file is not PGN. */
 const MAX_UNBROKEN_BYTES = 16 << 20;
+
+export interface GameSource {
+  name: string;
+  /** Parquet and self-play have rows, which count from 0, in place of lines. */
+  hasRows?: boolean;
+  batches: AsyncIterable<GameBatch> | GameBatch[];
+}
 
 /** Cuts at a game soon after each MiB, so batches do not depend on how the bytes arrive. */
 async function* pgnBatches(name: string, chunks: AsyncIterable<Buffer>): AsyncGenerator<GameBatch> {

@@ -1,17 +1,19 @@
 // Sends games through worker threads, and counts what became of them.
 
 import { droppedRightsWarning } from '../chess/position.js';
-import type { JobContext } from '../context.js';
+import type { JobContext, Progress } from '../context.js';
 import { must } from '../errors.js';
 import { usableResources } from '../io/resources.js';
 import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { Thread } from '../io/thread.js';
-import { plural, quote } from '../text.js';
+import { formatCount, plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
 import type { Loss } from './explain.js';
+import { type GameSource, gamesIn } from './read.js';
 import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
 import type { Kept, ScanApi, ScannedBatch } from './scan-batch.js';
+import type { SourceFile } from './sources.js';
 
 /**
  * Batches in flight. Each is sent with the sampler's thresholds of that moment, which decide what it counts,
@@ -23,13 +25,6 @@ const USEFUL_WORKERS = 4;
 
 export async function scanWorkers(asked: number | undefined): Promise<number> {
   return Math.min(WINDOW, asked ?? Math.min(USEFUL_WORKERS, (await usableResources()).cores));
-}
-
-export interface GameSource {
-  name: string;
-  /** Parquet and self-play have rows, which count from 0, in place of lines. */
-  hasRows?: boolean;
-  batches: AsyncIterable<GameBatch> | GameBatch[];
 }
 
 /** A source that has been begun, and how many games had passed before it. */
@@ -61,12 +56,35 @@ export class GameScan<Settings, Product> {
     public maxGames: number,
   ) {}
 
-  get gamesRead(): number {
-    return this.read;
-  }
-
   get isFull(): boolean {
     return this.read >= this.maxGames;
+  }
+
+  /** Bytes count as done once their games have been taken, since reading runs many batches ahead. */
+  async runFile(
+    file: SourceFile,
+    settings: () => Settings,
+    take: (games: Kept<Product>[]) => void,
+    progress: Progress,
+    signal: AbortSignal,
+  ): Promise<void> {
+    if (this.isFull) return;
+    const sizes: number[] = [];
+    let unsent = 0;
+    const source = gamesIn(file, (bytes) => (unsent += bytes), signal);
+    async function* batches(): AsyncGenerator<GameBatch> {
+      for await (const batch of source.batches) {
+        sizes.push(unsent);
+        unsent = 0;
+        yield batch;
+      }
+    }
+    const takeAndAdvance = (games: Kept<Product>[]): void => {
+      take(games);
+      progress.advance(must(sizes.shift()), `${formatCount(this.read)} games`);
+    };
+    await this.run({ ...source, batches: batches() }, settings, takeAndAdvance, signal);
+    progress.advance(unsent);
   }
 
   async run(

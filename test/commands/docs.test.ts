@@ -19,8 +19,8 @@ const pages = [
   ),
 ];
 
-it('has a schema, field tables and an option reference that match the source (npm run generate)', () => {
-  for (const [name, text] of Object.entries(generatedFiles())) expect(read(name), name).toBe(text);
+it('has a schema, field tables and an option reference that match the source (npm run generate)', async () => {
+  for (const [name, text] of Object.entries(await generatedFiles())) expect(read(name), name).toBe(text);
 });
 
 it('links only to files that exist', () => {

@@ -140,7 +140,7 @@ it.each([
   ],
 ])('fits a bot that loses as much as people who %s', (_, policyOf, expected) => {
   const moves = Array.from({ length: 4000 }, (_, at) => {
-    const [rating, outlook] = [1400 + 400 * random(), outlookOf([0.3 * normal(), 0.6, 0, -0.6, 0, 0])];
+    const [rating, outlook] = [1400 + 400 * random(), outlookOf([0.3 * normal(), 0.6, 0, -0.6, -1, 0])];
     return {
       game: String(at >> 2),
       rating,

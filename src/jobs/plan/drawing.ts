@@ -2,8 +2,7 @@
 
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError } from '../../errors.js';
-import { gamesIn } from '../../games/read.js';
-import type { GameScan, GameSource } from '../../games/scan.js';
+import type { GameScan } from '../../games/scan.js';
 import { totalBytes } from '../../games/sources.js';
 import { displayName } from '../../io/text-file.js';
 import { type Candidate, planColumns } from '../../sampling/candidate.js';
@@ -15,7 +14,7 @@ import { candidateMaker, type Lists, listCandidates } from '../../sampling/posit
 import { Sampler } from '../../sampling/sampler.js';
 import { playGames } from '../../sampling/self-play.js';
 import type { Sampling } from '../../store/provenance.js';
-import { formatCount, plural } from '../../text.js';
+import { plural } from '../../text.js';
 import { categoryOf, type PlanOptions, SELF_PLAY, type Source } from './options.js';
 
 /** Other games could follow other shares without harm. Other players could not, since a player's rows are everywhere. */
@@ -72,15 +71,16 @@ export class Drawing {
   async read(sources: Source[]): Promise<void> {
     const { options, context, sampler, scan } = this;
     await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
-      const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
       for (const source of sources) {
         sampler.beginSource(displayName(source.path));
         if (source.kind === 'positions') {
           for await (const batch of listCandidates(source, source.given.category, options.picking, this.lists, context))
             sampler.add(this.gate.admit(batch));
-          onRead(source.bytes ?? 0);
-        } else if (!scan.isFull)
-          await this.sample(gamesIn(source, onRead, context.signal), { category: categoryOf(source) });
+          progress.advance(source.bytes ?? 0);
+        } else {
+          const settings = this.settingsWith({ category: categoryOf(source) });
+          await scan.runFile(source, settings, this.take, progress, context.signal);
+        }
       }
     });
     this.isCutShort = scan.isFull;
@@ -89,26 +89,24 @@ export class Drawing {
   async play(games: number): Promise<Sampling['self_play']> {
     const { options, context } = this;
     // Engine games have no player, rating, clock or termination to go by.
-    const settings = {
+    const settings = this.settingsWith({
       category: SELF_PLAY,
       filters: { chess960: options.picking.filters.chess960 },
-      splitBy: 'game' as const,
-    };
+      splitBy: 'game',
+    });
     this.scan.maxGames = Infinity;
     this.sampler.beginSource(SELF_PLAY);
     const { engine_id } = await playGames(games, options.picking.seed, options, context, (batch) =>
-      this.sample({ name: SELF_PLAY, hasRows: true, batches: [batch] }, settings),
+      this.scan.run({ name: SELF_PLAY, hasRows: true, batches: [batch] }, settings, this.take, context.signal),
     );
     return { games, engine_id };
   }
 
-  private sample(games: GameSource, own: Partial<PickSettings> & { category: string }): Promise<void> {
-    const { options, sampler, gate } = this;
-    return this.scan.run(
-      games,
-      () => ({ ...options.picking, ...own, thresholds: sampler.thresholds() }),
-      (kept) => sampler.addGames(kept.map(({ product }) => gate.admitGame(product))),
-      this.context.signal,
-    );
+  /** The thresholds change as the sampler fills, so each batch asks anew. */
+  private settingsWith(own: Partial<PickSettings> & { category: string }): () => PickSettings {
+    return () => ({ ...this.options.picking, ...own, thresholds: this.sampler.thresholds() });
   }
+
+  private readonly take = (kept: { product: Candidate[] }[]): void =>
+    this.sampler.addGames(kept.map(({ product }) => this.gate.admitGame(product)));
 }

@@ -4,12 +4,11 @@ import { type JobContext, withProgress } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { GameFilters } from '../../games/filters.js';
 import { isWantedPlayer, playerKey } from '../../games/players.js';
-import { gamesIn } from '../../games/read.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
 import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { compiledUrl } from '../../io/package.js';
-import { formatCount, plural } from '../../text.js';
+import { plural } from '../../text.js';
 import type { GameToRate } from './thread.js';
 
 /** They are held in memory, and take most of a day on two cores. */
@@ -55,9 +54,7 @@ export async function readGamesToRate(
   }
   try {
     await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
-      const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
-      for (const file of files)
-        if (!scan.isFull) await scan.run(gamesIn(file, onRead, context.signal), () => filters, take, context.signal);
+      for (const file of files) await scan.runFile(file, () => filters, take, progress, context.signal);
     });
     const copies = new Set<number>();
     const report = await scan.result(context, (game) => copies.add(game));

@@ -4,7 +4,6 @@ import { basename } from 'node:path';
 import { STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
-import { gamesIn } from '../../games/read.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
 import { findGameFiles, type SourceFile, totalBytes } from '../../games/sources.js';
@@ -19,7 +18,6 @@ import {
   VOCABULARY_FILE,
 } from '../../store/manifest.js';
 import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
-import { formatCount } from '../../text.js';
 import { TokenSpool } from './spool.js';
 import type { GameFacts, TokenSettings } from './thread.js';
 
@@ -53,10 +51,7 @@ async function spoolGames(
     for (const [split, spool] of spools) spool.add(games.filter((game) => game.split === split));
   };
   await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
-    const onRead = (bytes: number): void => progress.advance(bytes, `${formatCount(scan.gamesRead)} games`);
-    for (const file of files)
-      if (!scan.isFull)
-        await scan.run(gamesIn(file, onRead, context.signal), () => ({ filters, splitting }), take, context.signal);
+    for (const file of files) await scan.runFile(file, () => ({ filters, splitting }), take, progress, context.signal);
   });
   return passed;
 }
