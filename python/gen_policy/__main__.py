@@ -21,7 +21,7 @@ from .moves import MovesNetwork
 from .onnx_file import write_onnx
 from .student import Student
 from .token_loader import TokenLoader
-from .train import RATE, Budget, Trainer, write_whole
+from .train import RATE, Budget, Progress, Trainer, write_whole
 
 # Layers and width. `large` and `huge` are philidor's 51M and 142M for `moves`.
 SIZES = {
@@ -32,9 +32,11 @@ SIZES = {
 BATCH_SIZES = {"board": 256, "moves": 64, "human": 256}
 VALIDATION_ROWS = {"board": 10_000, "moves": 1_000, "human": 50_000}
 VALIDATION_BATCH = 32
+# Lines of progress come ever further apart, as the command's do.
+FIRST_LINE_SECONDS, LAST_LINE_SECONDS = 5, 60
 FOR_HUMAN = ["features", "board", "played_move_id"]
 # What a checkpoint is tied to, besides its data.
-IDENTITY = ["network", "size", "batch_size", "rate", "seed", "workers", "temperature", "labels", "context"]
+IDENTITY = ["network", "size", "batch_size", "learning_rate", "seed", "workers", "temperature", "labels", "context"]
 
 
 def number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
@@ -69,7 +71,7 @@ def parse_arguments() -> argparse.Namespace:
         add("--epochs", type=number(float, 1e-6), help="budget of passes over the data")
         add("--steps", type=number(int, 1), help="budget of batches")
         add("--batch-size", type=number(int, 1), default=BATCH_SIZES[name], help=f"positions or games{default}")
-        add("--rate", type=number(float, 1e-9), default=RATE, help=f"peak learning rate{default}")
+        add("--learning-rate", type=number(float, 1e-9), default=RATE, metavar="RATE", help=f"at its peak{default}")
         add("--seed", type=number(int, 0), default=0, help=f"of the first weights and the data's order{default}")
         add("--device", help="cpu, cuda or cuda:N (default: cuda, if there is one)")
         add("--bfloat16", action="store_true", help="faster where the GPU or CPU has instructions for it")
@@ -116,6 +118,12 @@ def describe(figures: dict[str, float]) -> str:
     return ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
 
 
+def describe_progress(progress: Progress, budget: Budget, loss: float) -> str:
+    spent = min(1, budget.spent(progress))
+    minutes = progress.seconds * (1 / spent - 1) / 60
+    return f"Training: {spent:.0%}, step {progress.steps:,}, loss {loss:.4f}, {minutes:.1f} min left"
+
+
 def train(args: argparse.Namespace) -> int:
     if args.threads:
         torch.set_num_threads(args.threads)
@@ -125,7 +133,7 @@ def train(args: argparse.Namespace) -> int:
     loader = kind(args.data, "train", args.batch_size, seed=args.seed)
     held_out = kind(args.data, "validation", VALIDATION_BATCH)
     student = make_student(args, loader)
-    trainer = Trainer(student, args.rate, args.seed, find_device(args.device), args.workers, args.bfloat16)
+    trainer = Trainer(student, args.learning_rate, args.seed, find_device(args.device), args.workers, args.bfloat16)
     budget, checkpoint, model = budget_of(args, loader), args.output / "checkpoint.pt", args.output / "model.onnx"
     digest = hashlib.sha256((args.data / "manifest.json").read_bytes()).hexdigest()
     identity = {"the manifest": digest} | {name: getattr(args, name, None) for name in IDENTITY}
@@ -145,18 +153,21 @@ def train(args: argparse.Namespace) -> int:
     signals: list[int] = []
     for name in signal.SIGINT, signal.SIGTERM:
         signal.signal(name, lambda received, _: signals.append(received))
-    losses, saved = [], time.monotonic()
+    losses, pause = [], FIRST_LINE_SECONDS
+    saved = shown = time.monotonic()
     for loss in trainer.steps(loader, budget):
         losses.append(loss)
         if signals:
             trainer.save(checkpoint, identity)
             print(f"Stopped at step {progress.steps:,}. Run the same command again to resume.", file=sys.stderr)
             return 128 + signals[0]
+        if time.monotonic() - shown >= pause:
+            print(describe_progress(progress, budget, fmean(losses)), file=sys.stderr)
+            losses, shown, pause = [], time.monotonic(), min(2 * pause, LAST_LINE_SECONDS)
         if time.monotonic() - saved >= args.checkpoint_seconds:
             trainer.save(checkpoint, identity)
-            done = f"{min(1, budget.spent(progress)):.0%}, step {progress.steps:,}, loss {fmean(losses):.4f}"
-            print(f"{done}. Validation: {describe(validate())}", file=sys.stderr)
-            losses, saved = [], time.monotonic()
+            print(f"Saved step {progress.steps:,}. Validation: {describe(validate())}", file=sys.stderr)
+            saved = time.monotonic()
     trainer.save(checkpoint, identity)
     validation = validate()
     write_whole(model, lambda temporary: write_onnx(student, temporary))

@@ -101,7 +101,7 @@ class Trainer:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 sums = self.student.measure(batch)
             if not sums["loss"].isfinite():
-                raise FloatingPointError(f"the loss is not finite at step {progress.steps + 1}. Lower --rate.")
+                raise FloatingPointError(f"the loss is not finite at step {progress.steps + 1}. Lower --learning-rate.")
             # Neither optimiser minds the scale, and a sum gives every move of a long game its full weight.
             sums["loss"].backward()
             for optimizer, factor in zip(self.optimizers, (1, ADAM_RATE), strict=True):

@@ -179,6 +179,11 @@ class Training(Case):
         self.assertGreaterEqual(result["seconds"], 0.06)
         self.assertTrue(Path(result["model"]).is_file())
 
+    def test_it_says_how_far_it_has_come(self):
+        with patch("gen_policy.__main__.FIRST_LINE_SECONDS", 0):
+            stderr = command("board", EXPORT, "--size", "tiny", "--steps", 2, "--output", self.scratch)[2]
+        self.assertRegex(stderr, r"Training: 50%, step 1, loss [\d.]+, [\d.]+ min left\nTraining: 100%, step 2")
+
     def test_bfloat16_learns_as_float32_does(self):
         for network, folder in ("board", EXPORT), ("moves", TOKENS):
             args = [network, folder, "--size", "tiny", "--batch-size", 4, "--steps", 3, "--json", "--output"]
