@@ -28,7 +28,7 @@ function describe(a: string, b: string, result: MatchResult, pgn: string | undef
     `Elo difference: ${formatElo(elo)}, with 95% confidence from ${formatElo(elo_low)} to ${formatElo(elo_high)}`,
     `Endings: ${counts.map(([ending, count]) => `${formatCount(count)} ${ending.replaceAll('_', ' ')}`).join(', ')}`,
     ...(forfeits.length ? [`Forfeits by: ${[...new Set(forfeits.map(({ player }) => player))].join(', ')}`] : []),
-    ...(pgn ? ['', 'To label the positions:', `  gen-policy plan ${shellWord(pgn)} --output plan.parquet`] : []),
+    ...(pgn ? ['', 'To label the positions:', `  gen-policy plan ${shellWord(pgn)} --output reached.parquet`] : []),
   ]
     .map(printable)
     .join('\n');

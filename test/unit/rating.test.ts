@@ -93,6 +93,12 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     expect([500, 1400, 2500].map(textAt)).toEqual(['below 1200', expect.stringMatching(/^1[56]\d\d$/), 'above 2000']);
   });
 
+  it('shows no peak within its range when a far higher one lies above it', () => {
+    const curve = Float64Array.from(GRID, (tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
+    const likelihoods = new Rater(map, 100).likelihoods(curve).map(({ likelihood }) => likelihood);
+    expect(Math.max(...likelihoods)).toBeLessThan(0.001);
+  });
+
   it('measures the bias that is left, even on a test split too small for the longest samples', () => {
     const few = people(60, 1).map((side) => ({ ...side, curves: side.curves.slice(0, 10) }));
     const misrated = few.map((side) => ({ ...side, rating: 3200 - side.rating }));

@@ -45,12 +45,12 @@ export class Rater {
     };
   }
 
-  /** How well each rating of the validated range explains the moves, where the best has 1. */
+  /** How well each rating of the validated range explains the moves, where the best has 1. The best may lie outside it. */
   likelihoods(curve: Curve): { rating: number; likelihood: number }[] {
     const [min, , max] = this.map.ratings;
     const ratings = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
     const logs = ratings.map((rating) => this.logAt(curve, rating));
-    const most = Math.max(...logs);
+    const most = Math.max(...logs, ...(this.estimate(curve).in_range ? [] : curve));
     return ratings.map((rating, at) => ({ rating, likelihood: Math.exp(must(logs[at]) - most) }));
   }
 
