@@ -2,7 +2,7 @@
 
 import { PlayedGame } from '../dist/chess/played-game.js';
 import { SILENT } from '../dist/context.js';
-import { Table } from '../dist/jobs/play/table.js';
+import { Series } from '../dist/jobs/play/series.js';
 import { BotLevels, botPrediction } from '../dist/players/human/bot.js';
 import { HumanModel } from '../dist/players/human/model.js';
 import { readOnnxFile } from '../dist/players/model/onnx-file.js';
@@ -15,21 +15,21 @@ const FIXED = 1500;
 /** `times` gets the milliseconds from each of the player's moves to the reply. */
 async function simulate(bot, rating, held, games, times) {
   const random = seededRandom(`${rating} against ${held}`);
-  const table = new Table(bot, random, () => 0);
+  const series = new Series(bot, random, () => 0);
   for (let number = 0; number < games; number++) {
-    await table.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
-    for (let { game } = table.view; !game.outcome; { game } = table.view) {
+    await series.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
+    for (let { game } = series.view; !game.outcome; { game } = series.view) {
       const prediction = await botPrediction(
         bot.model,
         PlayedGame.standard().replay(game.moves).value,
         bot.levels.at(rating),
       );
       const start = performance.now();
-      await table.move(drawMove(rankedMoves(prediction), 1, random), game.fen);
+      await series.move(drawMove(rankedMoves(prediction), 1, random), game.fen);
       times.push(performance.now() - start);
     }
   }
-  const { estimate, moves } = table.view;
+  const { estimate, moves } = series.view;
   return `${estimate.rating} ± ${estimate.statistical_error}, from ${moves} moves`;
 }
 

@@ -24,11 +24,13 @@ export function drawIndex(weights: readonly number[], fraction: number): number 
   return weights.length - 1;
 }
 
-/** The numbers of `wanted` rows, drawn evenly from all. */
+/** The numbers of `wanted` rows, drawn evenly from all, in order. By Floyd's method, it takes no longer for more `rows`. */
 export function drawRows(rows: number, wanted: number, seed: string): Set<number> {
   const random = seededRandom(seed);
   const drawn = new Set<number>();
-  for (let row = 0; row < rows && drawn.size < wanted; row++)
-    if (random() * (rows - row) < wanted - drawn.size) drawn.add(row);
-  return drawn;
+  for (let last = Math.max(0, rows - wanted); last < rows; last++) {
+    const row = Math.floor(random() * (last + 1));
+    drawn.add(drawn.has(row) ? last : row);
+  }
+  return new Set([...drawn].sort((a, b) => a - b));
 }

@@ -9,6 +9,10 @@ import { ClusteredMean } from './clustered-mean.js';
 import { expectedLosses, LossCurve } from './loss-curve.js';
 
 export const RATING_BAND = 200;
+
+/** The least rating of the band that a rating is in. */
+export const bandStart = (rating: number): number => RATING_BAND * Math.floor(rating / RATING_BAND);
+
 /** A band with fewer of either is marked thin, since even its standard error is unreliable. */
 export const LEAST = { positions: 200, games: 30 };
 export const SHALLOW_DEPTH = 5;

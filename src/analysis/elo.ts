@@ -1,5 +1,6 @@
 // An Elo difference from a match, with a 95% interval that takes pairs of games as the independent draws.
 
+import { clamp } from '../numbers.js';
 import type { ClusteredMean } from './clustered-mean.js';
 
 const Z_95 = 1.959964;
@@ -16,7 +17,7 @@ export interface EloEstimate {
 
 export function eloOfScore(score: number): number {
   const odds = Math.max(0, score) / Math.max(0, 1 - score);
-  return Math.max(-MAX_ELO, Math.min(MAX_ELO, 400 * Math.log10(odds)));
+  return clamp(400 * Math.log10(odds), -MAX_ELO, MAX_ELO);
 }
 
 /**

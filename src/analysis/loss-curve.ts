@@ -1,4 +1,5 @@
 import { must } from '../errors.js';
+import { clamp } from '../numbers.js';
 
 /** From 0.001 to 10. At this spacing, interpolating is exact to about 0.1%. */
 const GRID = { first: 0.001, stepsPerDecade: 32, size: 4 * 32 + 1 };
@@ -43,7 +44,7 @@ export class LossCurve {
   lossAt(temperature: number): number | null {
     if (!this.positions) return null;
     const step = GRID.stepsPerDecade * Math.log10(temperature / GRID.first);
-    const below = Math.max(0, Math.min(GRID.size - 2, Math.floor(step)));
+    const below = clamp(Math.floor(step), 0, GRID.size - 2);
     return this.meanAt(below) + (step - below) * (this.meanAt(below + 1) - this.meanAt(below));
   }
 

@@ -3,6 +3,7 @@
 import { lossesOf } from '../chess/score.js';
 import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { must } from '../errors.js';
+import { weightedSum } from '../numbers.js';
 import type { Prediction } from '../players/predictor.js';
 import { qValue } from '../recipe/policy.js';
 
@@ -51,9 +52,8 @@ function centredRanks(numbers: readonly number[]): number[] {
 /** Spearman's. Numbers that are all alike have no order to agree with. */
 export function rankCorrelation(first: readonly number[], second: readonly number[]): number | undefined {
   const [a, b] = [centredRanks(first), centredRanks(second)];
-  const dot = (x: number[], y: number[]): number => x.reduce((sum, rank, at) => sum + rank * (y[at] as number), 0);
-  const spread = Math.sqrt(dot(a, a) * dot(b, b));
-  return spread ? dot(a, b) / spread : undefined;
+  const spread = Math.sqrt(weightedSum(a, a) * weightedSum(b, b));
+  return spread ? weightedSum(a, b) / spread : undefined;
 }
 
 function againstTeacher({ top, policy, value, score }: Prediction, { moves, cpScale }: Reference): Measures {

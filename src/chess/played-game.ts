@@ -13,7 +13,7 @@ export type Ending = 'checkmate' | 'stalemate' | 'insufficient material' | 'thre
 /** As PGN spells it. */
 export type GameResult = '1-0' | '0-1' | '1/2-1/2' | '*';
 
-export const lossOf = (loser: Color): GameResult => (loser === 'white' ? '0-1' : '1-0');
+export const defeatOf = (loser: Color): GameResult => (loser === 'white' ? '0-1' : '1-0');
 
 /** A replay keeps the boards of this many last plies, and few before them. Others are made again if they are asked for. */
 const KEPT_PLIES = 8;
@@ -88,7 +88,7 @@ export class PlayedGame {
 
   get result(): GameResult {
     const { ending } = this;
-    return ending === 'checkmate' ? lossOf(this.chess.turn) : ending ? '1/2-1/2' : '*';
+    return ending === 'checkmate' ? defeatOf(this.chess.turn) : ending ? '1/2-1/2' : '*';
   }
 
   /** For one of `legalMoves`. */

@@ -4,6 +4,7 @@ import { compareText, quote } from '../text.js';
 import { withoutClocks } from './position.js';
 
 export const STANDARD_SPLITS = ['train', 'validation', 'test'] as const;
+export const MAX_SPLITS = 100;
 
 export interface Splitting {
   /** Relative sizes of train, validation and test. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ReportOptions } from '../jobs/report.js';
+import type { ReportOptions } from '../jobs/report/report.js';
 import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { plural } from '../text.js';
 import { wholeNumber, workersOption } from './options.js';
@@ -19,7 +19,7 @@ export function define(command: Command, session: Session): void {
   ]).action((folder: string, flags: CommonFlags & ReportOptions) =>
     session.run(flags, async (context) => {
       if (!flags.positions) context.log.noEffect(['--seed', '--model'], 'with --positions 0');
-      const { writeReport } = await import('../jobs/report.js');
+      const { writeReport } = await import('../jobs/report/report.js');
       const { rows } = await writeReport(folder, flags, context);
       return {
         json: { output: flags.output, rows },

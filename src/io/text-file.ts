@@ -122,7 +122,7 @@ export async function* readTextBytes(path: string, reading: Reading = {}): Async
   }
 }
 
-export const MAX_LINE_BYTES = 1 << 20;
+const MAX_LINE_BYTES = 1 << 20;
 
 /** The look-behind lets only the first CR of a run search for its LF, which keeps the time linear. */
 const LINE_BREAK = /(?<!\r)\r*\n|\r/;

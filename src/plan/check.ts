@@ -1,6 +1,6 @@
 // Checks a whole plan before any engine time is spent on it, and settles each row's split.
 
-import { type Splitting, splitOfGame } from '../chess/splits.js';
+import { MAX_SPLITS, type Splitting, splitOfGame } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
 import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
@@ -13,7 +13,6 @@ import type { Plan } from './plan.js';
 import type { ParsedRow } from './row.js';
 
 const LISTED = 20;
-const MAX_SPLITS = 100;
 const NO_SPLIT = 0;
 const REPEATS = 128;
 

@@ -2,6 +2,9 @@ import type { Key } from '@lichess-org/chessground/types';
 
 export const byId = (id: string): HTMLElement => document.getElementById(id) as HTMLElement;
 
+/** What `makePage` put into the page. */
+export const pageData = <Data>(): Data => JSON.parse(byId('data').textContent ?? '');
+
 /** Appends an element. The text is never read as markup. */
 export function add<Tag extends keyof HTMLElementTagNameMap>(
   parent: Element,

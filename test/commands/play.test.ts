@@ -3,8 +3,8 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { makePage } from '../../src/jobs/page.js';
-import { serveTable } from '../../src/jobs/play/server.js';
-import { Table } from '../../src/jobs/play/table.js';
+import { Series } from '../../src/jobs/play/series.js';
+import { serveSeries } from '../../src/jobs/play/server.js';
 import { BotLevels } from '../../src/players/human/bot.js';
 import { Outlook } from '../../src/players/human/outlook.js';
 import { readRecord } from '../../src/players/human/record.js';
@@ -140,11 +140,11 @@ async function serveUpToPromotion() {
     );
   }
   const bot = { model: { outlookOf }, levels: new BotLevels('human', record), map: record.rating_map };
-  const table = new Table(bot, seededRandom('play'), () => 0);
-  await table.newGame({ color: 'white', clock: '3+2', rating: 800 });
-  for (const uci of line.filter((_, ply) => ply % 2 === 0)) await table.move(uci, table.view.game.fen);
+  const series = new Series(bot, seededRandom('play'), () => 0);
+  await series.newGame({ color: 'white', clock: '3+2', rating: 800 });
+  for (const uci of line.filter((_, ply) => ply % 2 === 0)) await series.move(uci, series.view.game.fen);
   const range = bot.levels.range;
-  const scripted = await serveTable(table, await makePage('play', { clocks: ['3+2'], range, botRange: range }), 0);
+  const scripted = await serveSeries(series, await makePage('play', { clocks: ['3+2'], range, botRange: range }), 0);
   onTestFinished(() => scripted.close().closeAllConnections());
   return `http://127.0.0.1:${scripted.address().port}/`;
 }

@@ -19,7 +19,7 @@ import { locateEngine } from '../../src/uci/locate.js';
 import { QUICK_START } from './global-setup.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const BIN = join(ROOT, 'bin/gen-policy.js');
+const BIN = join(ROOT, 'bin/gen-policy.js');
 export const fixture = (name) => join(ROOT, 'test/fixtures/v1', name);
 export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
 const found = locateEngine(undefined, 1);

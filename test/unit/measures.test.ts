@@ -97,6 +97,7 @@ it('draws as many rows as are wanted, from everywhere', () => {
   const firsts = Array.from({ length: 300 }, (_, seed) => drawRows(10, 3, String(seed)));
   expect(firsts.every(({ size }) => size === 3)).toBe(true);
   for (const row of [0, 9]) expect(firsts.filter((drawn) => drawn.has(row)).length / 300).toBeCloseTo(0.3, 0.8);
+  expect(drawRows(4e9, 3, '').size).toBe(3);
   expect(drawRows(2, 5, '')).toEqual(new Set([0, 1]));
 });
 

@@ -1,7 +1,7 @@
 // The held-out games that a rating map is fitted and measured on, and the samples that are cut from them.
 
 import { must } from '../../errors.js';
-import { RATING_BAND } from '../calibration.js';
+import { bandStart } from '../calibration.js';
 import { addCurve, type Curve, flatCurve } from './curve.js';
 
 /** Longer samples are joined from several sides, since few games are so long. */
@@ -22,7 +22,7 @@ export interface Sample {
   sides: number;
 }
 
-export const bandOf = ({ rating }: { rating: number }): number => RATING_BAND * Math.floor(rating / RATING_BAND);
+export const bandOf = ({ rating }: { rating: number }): number => bandStart(rating);
 
 export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

@@ -1,6 +1,6 @@
 // `--by`: the groups that a row belongs to.
 
-import { RATING_BAND } from '../../analysis/calibration.js';
+import { bandStart, RATING_BAND } from '../../analysis/calibration.js';
 import { phaseOf } from '../../chess/position.js';
 import { InputError } from '../../errors.js';
 import type { Cell } from '../../io/columns.js';
@@ -24,7 +24,7 @@ function namesOf(cell: Cell | undefined, column: string): string[] {
   if (cell === null || cell === undefined || cell === '') return [];
   if (Array.isArray(cell)) return cell.flatMap((item) => namesOf(item, column));
   if (/(elo|rating)$/.test(column) && Number(cell) > 0) {
-    const least = RATING_BAND * Math.floor(Number(cell) / RATING_BAND);
+    const least = bandStart(Number(cell));
     return [`${least}-${least + RATING_BAND - 1}`];
   }
   const text = typeof cell === 'object' ? JSON.stringify(cell) : String(cell);

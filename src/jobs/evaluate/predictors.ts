@@ -4,7 +4,7 @@ import type { JobContext } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import { NumberSet } from '../../io/number-set.js';
 import { parseEngineSpec, type SearchOptions, searchSettings } from '../../players/engine.js';
-import { EnginePlayers } from '../../players/engine-pool.js';
+import { EnginePlayers } from '../../players/engine-players.js';
 import { USUAL_RATING } from '../../players/human/bot.js';
 import { openModel } from '../../players/open-model.js';
 import type { Predictor } from '../../players/predictor.js';

@@ -2,7 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import type { ByColor } from 'chessops/types';
-import { type GameResult, lossOf, type PlayedGame } from '../../chess/played-game.js';
+import { defeatOf, type GameResult, type PlayedGame } from '../../chess/played-game.js';
 import { seededRandom } from '../../random.js';
 import type { Mover } from './players.js';
 
@@ -44,7 +44,7 @@ export async function playGame(
       return {
         ...pairing,
         game,
-        result: lossOf(turn),
+        result: defeatOf(turn),
         forfeit: { game: number, player: names[turn], reason: move.reason },
       };
     game = game.after(move.value);

@@ -6,7 +6,7 @@ import type { JobContext } from '../../context.js';
 import { InputError, must, ok, type Result } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
 import { type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from '../../players/engine.js';
-import { EnginePlayers } from '../../players/engine-pool.js';
+import { EnginePlayers } from '../../players/engine-players.js';
 import { BotLevels, HumanPredictor } from '../../players/human/bot.js';
 import { HumanModel } from '../../players/human/model.js';
 import { readRecord } from '../../players/human/record.js';

@@ -5,7 +5,7 @@ import { opposite } from 'chessops/util';
 import * as z from 'zod';
 import type { Curve } from '../../analysis/rating/curve.js';
 import { makeGamePgn } from '../../chess/pgn-text.js';
-import { type Ending, type GameResult, lossOf, PlayedGame } from '../../chess/played-game.js';
+import { defeatOf, type Ending, type GameResult, PlayedGame } from '../../chess/played-game.js';
 import { type Speed, speedOfDuration } from '../../games/speed.js';
 
 const PLAYER_NAME = 'Player';
@@ -71,7 +71,7 @@ export class TimedGame {
     const { running } = this;
     if (!running || this.clocksMs[running] > 0) return;
     const canLose = !this.game.chess.hasInsufficientMaterial(opposite(running));
-    this.end({ result: canLose ? lossOf(running) : '1/2-1/2', reason: 'time' });
+    this.end({ result: canLose ? defeatOf(running) : '1/2-1/2', reason: 'time' });
   }
 
   /** For a legal move of a game that goes on. */

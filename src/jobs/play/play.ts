@@ -11,8 +11,8 @@ import { readOnnxFile } from '../../players/model/onnx-file.js';
 import { seededRandom } from '../../random.js';
 import { makePage } from '../page.js';
 import { gameChoiceSchema } from './game.js';
-import { LOOPBACK, serveTable } from './server.js';
-import { Table } from './table.js';
+import { Series } from './series.js';
+import { LOOPBACK, serveSeries } from './server.js';
 
 export interface PlayOptions {
   model: string;
@@ -39,8 +39,8 @@ export async function play(options: PlayOptions, onReady: (url: string) => void,
   const model = await HumanModel.open(file, 1, context);
   try {
     const random = seededRandom(`${options.seed ?? randomUUID()}:play`);
-    const server = await serveTable(
-      new Table({ model, levels, map }, random, () => performance.now()),
+    const server = await serveSeries(
+      new Series({ model, levels, map }, random, () => performance.now()),
       page,
       options.port ?? 0,
     );

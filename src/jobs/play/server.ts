@@ -8,7 +8,7 @@ import * as z from 'zod';
 import { hasCode, InputError } from '../../errors.js';
 import { parseJson } from '../../text.js';
 import { gameChoiceSchema } from './game.js';
-import type { Table, TableView } from './table.js';
+import type { Series, SeriesView } from './series.js';
 
 export const LOOPBACK = '127.0.0.1';
 const MAX_BODY_BYTES = 1000;
@@ -20,7 +20,7 @@ const moveSchema = z.strictObject({ move: z.string().max(20), fen: z.string() })
 
 /** A request that was refused still gets the state, so that the page catches up. */
 export interface Answer {
-  view?: TableView;
+  view?: SeriesView;
   error?: string;
 }
 
@@ -42,18 +42,18 @@ function parse<Shape>(schema: z.ZodType<Shape>, body: string): Shape {
   return parsed.data;
 }
 
-const ACTIONS = new Map<string, (table: Table, body: string) => Promise<void> | void>([
+const ACTIONS = new Map<string, (series: Series, body: string) => Promise<void> | void>([
   ['GET /state', () => undefined],
-  ['POST /new', (table, body) => table.newGame(parse(gameChoiceSchema, body))],
+  ['POST /new', (series, body) => series.newGame(parse(gameChoiceSchema, body))],
   [
     'POST /move',
-    (table, body) => {
+    (series, body) => {
       const { move, fen } = parse(moveSchema, body);
-      return table.move(move, fen);
+      return series.move(move, fen);
     },
   ],
-  ['POST /resign', (table) => table.resign()],
-  ['POST /reset', (table) => table.reset()],
+  ['POST /resign', (series) => series.resign()],
+  ['POST /reset', (series) => series.reset()],
 ]);
 
 /** Another site can make a browser send requests here, even under a name of its own that points to this machine. */
@@ -62,22 +62,22 @@ function isFromOwnPage({ headers: { host, origin }, socket }: IncomingMessage): 
   return own.some((url) => host === url.host && (origin ?? url.origin) === url.origin);
 }
 
-async function act(table: Table, page: string, route: string, body: string): Promise<Reply> {
+async function act(series: Series, page: string, route: string, body: string): Promise<Reply> {
   if (route === 'GET /') return { status: 200, type: 'text/html', body: page };
-  if (route === 'GET /games.pgn') return { status: 200, type: 'application/x-chess-pgn', body: table.pgn };
+  if (route === 'GET /games.pgn') return { status: 200, type: 'application/x-chess-pgn', body: series.pgn };
   const action = ACTIONS.get(route);
   if (!action) return json(404, { error: 'There is no such page.' });
   try {
-    await action(table, body);
-    return json(200, { view: table.view });
+    await action(series, body);
+    return json(200, { view: series.view });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return json(400, { view: table.view, error: error.message });
+    return json(400, { view: series.view, error: error.message });
   }
 }
 
 /** The server emits `error` if the engine or the model fails. Port 0 is any that is free. */
-export async function serveTable(table: Table, page: string, port: number): Promise<Server> {
+export async function serveSeries(series: Series, page: string, port: number): Promise<Server> {
   const queue = new PQueue({ concurrency: 1 });
   async function replyTo(request: IncomingMessage): Promise<Reply> {
     const { method, url = '', headers } = request;
@@ -86,7 +86,7 @@ export async function serveTable(table: Table, page: string, port: number): Prom
       return json(413, { error: `A request must state its length, of at most ${MAX_BODY_BYTES} bytes.` });
     const body = await readText(request);
     if (queue.size >= MAX_WAITING) return json(503, { error: 'Too many requests are waiting. Try again.' });
-    return queue.add(() => act(table, page, `${method} ${url.replace(/\?.*/, '')}`, body));
+    return queue.add(() => act(series, page, `${method} ${url.replace(/\?.*/, '')}`, body));
   }
   const server = createServer((request, response) => {
     replyTo(request).then(

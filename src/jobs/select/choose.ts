@@ -1,7 +1,7 @@
 // `select`'s first pass: settles which rows stay, in which split, and in what order.
 
 import { setImmediate } from 'node:timers/promises';
-import { compareSplits, type Splitting, STANDARD_SPLITS } from '../../chess/splits.js';
+import { compareSplits, MAX_SPLITS, type Splitting, STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { miscounted } from '../../dataset/plan-rows.js';
 import { Scan, shardSlices } from '../../dataset/scan.js';
@@ -15,7 +15,6 @@ import { LEFT_OUT_REASONS, type LeftOutReason } from '../../store/provenance.js'
 import type { ChooseScan, RowKeys } from './choose-thread.js';
 import { type Parents, settingsOf } from './parents.js';
 
-const MAX_SPLITS = 100;
 const LEFT_OUT = -1;
 
 export interface Choosing {

@@ -7,7 +7,7 @@ import { must, RunError } from '../../errors.js';
 import { sha256 } from '../../io/hash.js';
 import type { EnginePool } from '../../labeller/pool.js';
 import { type OwnEngine, startEnginesFor } from '../../labeller/start.js';
-import { seededRandom } from '../../random.js';
+import { drawRows } from '../../random.js';
 import { refuseEngineChange } from '../../recipe/build.js';
 import { type LabelRequest, requestMaker } from '../../recipe/label.js';
 import type { DatasetManifest } from '../../store/manifest.js';
@@ -47,27 +47,26 @@ function digestOf(fields: LabelFields): RowDigest {
 class ReplaySample {
   /** The numbers of the drawn rows within each shard. */
   private readonly drawn = new Map<number, Set<number>>();
-  private drawnRows = 0;
-  private readonly random: () => number;
-  private unseen: number;
+  /** The same rows, by their numbers among the engine's own. */
+  private readonly wanted: Set<number>;
+  private offered = 0;
 
   constructor(
     private readonly manifest: DatasetManifest,
     private readonly pool: EnginePool,
-    private readonly size: number,
+    size: number,
     seed: number,
   ) {
-    this.random = seededRandom(`${seed}:replay`);
     const own = manifest.engine_builds.filter((build) => build.engine_id === pool.build.engine_id);
-    this.unseen = own.reduce((sum, build) => sum + build.rows, 0);
+    const rows = own.reduce((sum, build) => sum + build.rows, 0);
+    this.wanted = drawRows(rows, size, `${seed}:replay`);
   }
 
   offer({ shard, firstRow, build }: CheckedRows): void {
     for (const [at, own] of build.entries()) {
       if (own?.engine_id !== this.pool.build.engine_id) continue;
-      if (this.random() * this.unseen-- >= this.size - this.drawnRows) continue;
+      if (!this.wanted.has(this.offered++)) continue;
       this.drawn.set(shard, (this.drawn.get(shard) ?? new Set<number>()).add(firstRow + at));
-      this.drawnRows++;
     }
   }
 

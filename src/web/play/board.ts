@@ -2,7 +2,7 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import type { Key } from '@lichess-org/chessground/types';
-import type { GameView } from '../../jobs/play/table.js';
+import type { GameView } from '../../jobs/play/series.js';
 import { ask, byId, squaresOf } from '../dom.js';
 
 const board = Chessground(byId('board'), {

@@ -2,7 +2,7 @@
 
 import { errorsText, ratingText } from '../../analysis/rating/wording.js';
 import type { PlayPageData } from '../../jobs/play/play.js';
-import type { TableView } from '../../jobs/play/table.js';
+import type { SeriesView } from '../../jobs/play/series.js';
 import { plural } from '../../text.js';
 import { BLUE, Chart, ORANGE } from '../chart.js';
 import { byId } from '../dom.js';
@@ -27,7 +27,10 @@ const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElem
   },
 });
 
-export function showEstimate({ estimate, games, moves, unseenSpeeds, game }: TableView, { range }: PlayPageData): void {
+export function showEstimate(
+  { estimate, games, moves, unseenSpeeds, game }: SeriesView,
+  { range }: PlayPageData,
+): void {
   byId('rating').textContent = estimate ? ratingText(estimate, range) : '?';
   byId('errors').textContent = estimate ? errorsText(estimate) : '';
   byId('basis').textContent = estimate

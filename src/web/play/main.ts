@@ -2,9 +2,9 @@
 
 import { opposite } from 'chessops/util';
 import type { PlayPageData } from '../../jobs/play/play.js';
+import type { GameView, SeriesView } from '../../jobs/play/series.js';
 import type { Answer } from '../../jobs/play/server.js';
-import type { GameView, TableView } from '../../jobs/play/table.js';
-import { add, ask, byId } from '../dom.js';
+import { add, ask, byId, pageData } from '../dom.js';
 import { showBoard } from './board.js';
 import { showEstimate } from './estimate.js';
 
@@ -12,7 +12,7 @@ const TICK_MS = 100;
 const LEVEL_STEP = 100;
 const USUAL_CLOCK = '10+5';
 
-const data: PlayPageData = JSON.parse(byId('data').textContent ?? '');
+const data = pageData<PlayPageData>();
 const field = (id: string): HTMLInputElement => byId(id) as HTMLInputElement;
 
 let game: GameView | undefined;
@@ -50,7 +50,7 @@ function showClocks(): void {
   }
 }
 
-function show(view: TableView): void {
+function show(view: SeriesView): void {
   [game, shownAtMs] = [view.game, performance.now()];
   const isGoing = game !== undefined && !game.outcome;
   document.querySelector('main')?.classList.toggle('started', game !== undefined);

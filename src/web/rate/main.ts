@@ -6,9 +6,9 @@ import type { RatePageData } from '../../jobs/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../jobs/rate/tally.js';
 import { formatCount, formatPercent, plural } from '../../text.js';
 import { BLUE, Chart } from '../chart.js';
-import { add, byId, squaresOf } from '../dom.js';
+import { add, byId, pageData, squaresOf } from '../dom.js';
 
-const { players, range, warning }: RatePageData = JSON.parse(byId('data').textContent ?? '');
+const { players, range, warning } = pageData<RatePageData>();
 
 const chart = new Chart<'line', { x: number; y: number }[]>(byId('chart') as HTMLCanvasElement, {
   type: 'line',

@@ -3,7 +3,7 @@
 import type { ChartDataset } from 'chart.js';
 import type { Band } from '../../analysis/calibration.js';
 import type { Distribution, Groups } from '../../analysis/stats.js';
-import type { PageData } from '../../jobs/report.js';
+import type { ReportPageData } from '../../jobs/report/report.js';
 import { BLUE, Chart, ORANGE } from '../chart.js';
 import { add, byId } from '../dom.js';
 
@@ -80,7 +80,7 @@ function addCurves(id: string, title: string, note: string, bands: Band[], curve
   add(figure, 'p', note).className = 'quiet';
 }
 
-function addHumanPlay({ bands, bandsWarning }: PageData): void {
+function addHumanPlay({ bands, bandsWarning }: ReportPageData): void {
   if (!bands.length) return;
   const edge = (sign: number): (number | null)[] =>
     bands.map(({ human_loss: loss, human_loss_se: error }) =>
@@ -97,7 +97,7 @@ function addHumanPlay({ bands, bandsWarning }: PageData): void {
   ]);
 }
 
-export function addCharts(data: PageData): void {
+export function addCharts(data: ReportPageData): void {
   const { stats } = data;
   addHumanPlay(data);
   addHistogram('Legal moves per position', stats.legal_moves);

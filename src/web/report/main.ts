@@ -1,11 +1,11 @@
 // The report in the browser: the figures, the charts and the sampled positions.
 
-import type { PageData } from '../../jobs/report.js';
-import { add, byId } from '../dom.js';
+import type { ReportPageData } from '../../jobs/report/report.js';
+import { add, byId, pageData } from '../dom.js';
 import { addCharts } from './charts.js';
 import { addPositions } from './positions.js';
 
-const data: PageData = JSON.parse(byId('data').textContent ?? '');
+const data = pageData<ReportPageData>();
 
 document.title = `${data.title}: gen-policy report`;
 byId('title').textContent = data.title;

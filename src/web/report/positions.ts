@@ -2,12 +2,11 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import type { DrawShape } from '@lichess-org/chessground/draw';
-import type { Key } from '@lichess-org/chessground/types';
 import type { MoveView, PositionView } from '../../analysis/views.js';
-import type { PageData } from '../../jobs/report.js';
+import type { ReportPageData } from '../../jobs/report/report.js';
 import { policyOf } from '../../recipe/policy.js';
 import { formatPercent } from '../../text.js';
-import { add, byId } from '../dom.js';
+import { add, byId, squaresOf } from '../dom.js';
 
 const LEAST_ARROW = 0.03;
 
@@ -38,12 +37,11 @@ function arrowsOf(moves: MoveView[], brushOf: (move: MoveView) => string, widest
   const top = moves.find((move) => move.probability === most);
   return moves
     .filter((move) => (move === top || move.probability >= LEAST_ARROW) && /^([a-h][1-8]){2}/.test(move.uci))
-    .map((move) => ({
-      orig: move.uci.slice(0, 2) as Key,
-      dest: move.uci.slice(2, 4) as Key,
-      brush: brushOf(move),
-      modifiers: { lineWidth: 2 + widest * Math.sqrt(move.probability) * (move.probability / most) },
-    }));
+    .map((move) => {
+      const [orig, dest] = squaresOf(move.uci);
+      const lineWidth = 2 + widest * Math.sqrt(move.probability) * (move.probability / most);
+      return { orig, dest, brush: brushOf(move), modifiers: { lineWidth } };
+    });
 }
 
 function showMoves(moves: MoveView[], ofModel: MoveView[]): void {
@@ -64,7 +62,7 @@ function showMoves(moves: MoveView[], ofModel: MoveView[]): void {
   }
 }
 
-export function addPositions(data: PageData): void {
+export function addPositions(data: ReportPageData): void {
   byId('browser').style.display = data.positions.length ? '' : 'none';
   document.body.classList.toggle('with-model', data.model !== undefined);
   const slider = byId('temperature') as HTMLInputElement;

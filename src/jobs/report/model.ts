@@ -1,14 +1,14 @@
 // `report --model`. Only a report with a model loads this.
 
-import { measure } from '../analysis/measures.js';
-import type { ModelView } from '../analysis/views.js';
-import type { JobContext } from '../context.js';
-import type { ScoredFolder } from '../dataset/scored.js';
-import { must } from '../errors.js';
-import { openModel } from '../players/open-model.js';
-import { type Case, CaseMaker } from './evaluate/cases.js';
-import { checkColumns } from './evaluate/predictors.js';
-import { layoutOf, readScoredRows } from './evaluate/target.js';
+import { measure } from '../../analysis/measures.js';
+import type { ModelView } from '../../analysis/views.js';
+import type { JobContext } from '../../context.js';
+import type { ScoredFolder } from '../../dataset/scored.js';
+import { must } from '../../errors.js';
+import { openModel } from '../../players/open-model.js';
+import { type Case, CaseMaker } from '../evaluate/cases.js';
+import { checkColumns } from '../evaluate/predictors.js';
+import { layoutOf, readScoredRows } from '../evaluate/target.js';
 
 /** What a model makes of the drawn rows. */
 export async function predictRows(

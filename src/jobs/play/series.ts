@@ -4,7 +4,7 @@ import type { ByColor, Color } from 'chessops/types';
 import { addCurve, curveOfMove, flatCurve } from '../../analysis/rating/curve.js';
 import { type Estimate, Rater } from '../../analysis/rating/estimate.js';
 import { sanMovesOf } from '../../chess/pgn-text.js';
-import { lossOf } from '../../chess/played-game.js';
+import { defeatOf } from '../../chess/played-game.js';
 import { InputError } from '../../errors.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';
@@ -36,7 +36,7 @@ export interface GameView {
   levels: { move: string; evidence: number }[];
 }
 
-export interface TableView {
+export interface SeriesView {
   game: GameView | undefined;
   games: number;
   moves: number;
@@ -46,7 +46,7 @@ export interface TableView {
 }
 
 /** Calls must not overlap. A request that does not fit the game is an `InputError`, and changes nothing. */
-export class Table {
+export class Series {
   private games: TimedGame[] = [];
   private curve = flatCurve();
   private moves = 0;
@@ -76,7 +76,7 @@ export class Table {
     return this.counted.map((game, at) => game.pgn(at + 1)).join('');
   }
 
-  get view(): TableView {
+  get view(): SeriesView {
     const { current, counted, moves, estimate } = this;
     const speeds = new Set(counted.map(({ speed }) => speed));
     const unseenSpeeds = [...speeds].filter((speed) => !this.bot.map.speeds.includes(speed));
@@ -112,7 +112,7 @@ export class Table {
 
   resign(): void {
     const timed = this.going();
-    timed.end({ result: lossOf(timed.color), reason: 'resignation' });
+    timed.end({ result: defeatOf(timed.color), reason: 'resignation' });
   }
 
   reset(): void {

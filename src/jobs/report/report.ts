@@ -1,21 +1,21 @@
 // `report`: one self-contained web page.
 
 import { basename, resolve } from 'node:path';
-import { type Band, calibrationObstacle } from '../analysis/calibration.js';
-import type { Stats } from '../analysis/stats.js';
-import { survey } from '../analysis/survey.js';
-import { figuresOf, type PositionView } from '../analysis/views.js';
-import type { JobContext } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
-import { must } from '../errors.js';
-import { drawRows } from '../random.js';
-import type { PolicySettings } from '../recipe/policy.js';
-import { plural } from '../text.js';
-import { shallowWarning } from './calibrate/policy.js';
-import { checkPagePath, writePage } from './page.js';
+import { type Band, calibrationObstacle } from '../../analysis/calibration.js';
+import type { Stats } from '../../analysis/stats.js';
+import { survey } from '../../analysis/survey.js';
+import { figuresOf, type PositionView } from '../../analysis/views.js';
+import type { JobContext } from '../../context.js';
+import { openScoredFolder } from '../../dataset/scored.js';
+import { must } from '../../errors.js';
+import { drawRows } from '../../random.js';
+import type { PolicySettings } from '../../recipe/policy.js';
+import { plural } from '../../text.js';
+import { shallowWarning } from '../calibrate/policy.js';
+import { checkPagePath, writePage } from '../page.js';
 
 /** All that the page shows. */
-export interface PageData {
+export interface ReportPageData {
   title: string;
   subtitle: string;
   figures: [string, string][];
@@ -45,7 +45,7 @@ export async function writeReport(folder: string, options: ReportOptions, contex
   const drawn = drawRows(source.rows, positions, `${seed}:report`);
   const modelViews =
     options.model && positions
-      ? await (await import('./report-model.js')).predictRows(options.model, source, drawn, workers, context)
+      ? await (await import('./model.js')).predictRows(options.model, source, drawn, workers, context)
       : [];
   const wanted = { labels: true, play: !calibrationObstacle(source), drawn };
   const { stats, calibration, sample } = await survey(source, wanted, workers, context);
@@ -68,6 +68,6 @@ export async function writeReport(folder: string, options: ReportOptions, contex
     bands: calibration.bands,
     bandsWarning: shallowWarning(calibration),
     positions: sample.sort((a, b) => a.index - b.index).map(({ position }) => position),
-  } satisfies PageData);
+  } satisfies ReportPageData);
   return stats;
 }
