@@ -27,6 +27,7 @@ from gen_policy.muon import Muon, orthogonal
 DATA = Path(os.environ["DATA"])
 EXPORT, PLAIN, TOKENS = DATA / "export", DATA / "plain", DATA / "tokens"
 EXAMPLE = str(Path(__file__).parents[2] / "examples/train_student.py")
+RELEASED = Path(__file__).parents[1] / "fixtures/0.2.0"
 ROWS = {row["plan_index"]: row for path in EXPORT.glob("data/train-*") for row in pq.read_table(path).to_pylist()}
 
 
@@ -172,6 +173,13 @@ class Training(Case):
                 self.assertEqual([command(*args, resumed)[0] for _ in range(3)], [143] * 3)
             self.assertIn("from step 3", command(*args, resumed)[2])
             self.assertEqual((whole / "model.onnx").read_bytes(), (resumed / "model.onnx").read_bytes())
+
+    def test_a_released_checkpoint_resumes(self):
+        output = shutil.copytree(RELEASED / "training", self.scratch / "training")
+        args = ["--size", "tiny", "--batch-size", 8, "--steps", 3, "--output", output]
+        code, _, stderr = command("board", RELEASED / "export", *args)
+        self.assertEqual(code, 0)
+        self.assertIn("from step 2", stderr)
 
     def test_a_budget_of_time_ends_the_run(self):
         args = ["--size", "tiny", "--minutes", 0.001, "--steps", 10**9, "--temperature", 0.05, "--json"]

@@ -131,6 +131,10 @@ export async function until(condition) {
 
 export const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, 'manifest.json'), 'utf8'));
 
+/** The manifest holds every other file's hash. Only the version that wrote it may differ. */
+export const manifestText = (folder) =>
+  readFileSync(join(folder, 'manifest.json'), 'utf8').replace(/"version": "[^"]*"/, '"version": ""');
+
 export function editManifest(folder, edit) {
   const manifest = manifestOf(folder);
   edit(manifest);

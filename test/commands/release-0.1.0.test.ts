@@ -1,8 +1,19 @@
-// The fixtures were written by a release. They are never remade: a change that fails here needs a migration.
-import { readFileSync, rmSync } from 'node:fs';
+// The fixtures were written by release 0.1.0. They are never remade: a change that fails here needs a migration.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { copyOf, fixture, hashOf, label, manifestOf, newPath, run, runJson, shardHashes } from '../support/index.js';
+import {
+  copyOf,
+  fixture,
+  hashOf,
+  label,
+  manifestOf,
+  manifestText,
+  newPath,
+  run,
+  runJson,
+  shardHashes,
+} from '../support/index.js';
 
 const [plan, halfFinished, dataset] = ['plan.parquet', 'half-finished', 'dataset'].map(fixture);
 const FLAGS = ['--stockfish', 'bundled', '--splits', '2,1,1', '--shard-rows', 4, '--workers', 1];
@@ -45,10 +56,6 @@ it('opens, verifies and replays a version 1 dataset', async () => {
   });
   await run(['export', output, '--vocab', 'lc0', '--output', newPath()]);
 });
-
-/** The manifest holds every other file's hash. Only the version that wrote it may differ. */
-const manifestText = (folder) =>
-  readFileSync(join(folder, 'manifest.json'), 'utf8').replace(/"version": "[^"]*"/, '"version": ""');
 
 it.each([
   ['export', 9, ['export', dataset, '--vocab', 'lc0']],
