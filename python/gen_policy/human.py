@@ -37,7 +37,8 @@ class Block(nn.Module):
             totals = torch.zeros(positions, 1, device=x.device).index_add(0, owners, weights)
             sums = torch.zeros(positions, x.size(1), device=x.device).index_add(0, owners, weights * normal)
             rivals = self.rivals(sums / (totals + 1e-20)).index_select(0, owners)
-        return x + self.down(F.relu(self.up(normal + rivals)))
+        change: Tensor = self.down(F.relu(self.up(normal + rivals)))
+        return x + change
 
 
 class HumanNetwork(Student):
