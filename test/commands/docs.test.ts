@@ -6,8 +6,8 @@ import { generatedFiles } from '../../scripts/generate.js';
 import { STRING } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { encodeParquet } from '../../src/io/parquet-write.js';
-import { shellWord } from '../../src/text.js';
-import { commandOf, newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
+import { newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
+import { runScript } from '../support/script.js';
 
 const read = (name) => readFileSync(join(ROOT, name), 'utf8');
 const pages = [
@@ -23,12 +23,27 @@ it('has a schema, field tables and an option reference that match the source (np
   for (const [name, text] of Object.entries(await generatedFiles())) expect(read(name), name).toBe(text);
 });
 
-it('links only to files that exist', () => {
+/** As GitHub makes them. */
+const anchorsOf = (page) =>
+  Array.from(read(page).matchAll(/^#+ (.*)/gm), ([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+it('links only to files and headings that exist', () => {
   const links = pages.flatMap((page) =>
-    Array.from(read(page).matchAll(/\]\((?!http|#)([^)#]+)/g), ([, link]) => join(dirname(page), link)),
+    Array.from(read(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)/g), ([, file, anchor]) => [
+      file ? join(dirname(page), file) : page,
+      anchor,
+    ]),
   );
   expect(links.length).toBeGreaterThan(10);
-  for (const link of links) expect(() => read(link), link).not.toThrow();
+  for (const [file, anchor] of links) {
+    expect(() => read(file), file).not.toThrow();
+    if (anchor) expect(anchorsOf(file), file).toContain(anchor);
+  }
 });
 
 it('names only source files that exist on the architecture page', () => {
@@ -56,8 +71,7 @@ it('runs every example that is marked `sh` or `js`, on small inputs', async () =
   const examples = pages.flatMap((page) =>
     Array.from(read(page).matchAll(/```sh\n([^`]*)```/g), ([, example]) => example),
   );
-  const script = examples.join('').replace(/^gen-policy/gm, commandOf([]).map(shellWord).join(' '));
-  expect(execFileSync('sh', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' })).toContain('all identical');
+  expect(await runScript(examples.join(''), cwd)).toContain('all identical');
 
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/gen-policy'));

@@ -167,7 +167,7 @@ it('records its sources and settings, which the manifest and the card repeat', a
   for (const text of [hashOf(games), hashOf(puzzles), '| --seed | 7 |', '| --splits | 2,1,1 |'])
     expect(cardOf(folder)).toContain(text);
   rmSync(path);
-  expect(shardHashes(regenerate(folder))).toEqual(shardHashes(folder));
+  expect(shardHashes(await regenerate(folder))).toEqual(shardHashes(folder));
   const grown = await plan([puzzles, '--keep', folder]);
   expect(grown.stderr).toContain('excluded puzzles.csv, but new rows may');
   expect(samplingOf(await inspectParquet(grown.path)).kept).toMatchObject({ rows: 12, sources: sampling.sources });
@@ -185,7 +185,7 @@ it('gives back the plan of a dataset of 0.1.0, and of one with rejected rows or 
     ),
     [...QUICK, '--skip-invalid', '--chess960'],
   );
-  for (const folder of [old, odd]) expect(shardHashes(regenerate(folder))).toEqual(shardHashes(folder));
+  for (const folder of [old, odd]) expect(shardHashes(await regenerate(folder))).toEqual(shardHashes(folder));
 });
 
 it('takes the same rows for the same plan, whether 0.1.0 sampled them or their source was renamed', async () => {

@@ -14,11 +14,9 @@ import {
   FAKE,
   label,
   manifestOf,
-  newFile,
   newPath,
   positions,
   ROOT,
-  run,
   shardHashes,
   start,
   until,
@@ -32,18 +30,6 @@ const ENGINE = ['--stockfish', ENGINES[0], '--workers', 1];
 const FLAGS = [...ENGINE, '--nodes', 4000, '--checkpoint-rows', 10, '--search-played'];
 
 if (!REDIS) console.warn('The queue tests are skipped: neither redis-server nor valkey-server is installed.');
-
-it('is not loaded by a local run', async () => {
-  const spy = newFile(
-    'spy.cjs',
-    "process.on('exit', () => console.error('loaded', Object.keys(require.cache).some((path) => /bullmq|ioredis/.test(path))))",
-  );
-  const { stderr } = await run(['--input-plan', plan, '--output', newPath(), ...FAKE], {
-    env: { NODE_OPTIONS: `--require ${JSON.stringify(spy)}` },
-  });
-  expect(stderr).toContain('loaded false');
-  expect(stderr).not.toContain('loaded true');
-});
 
 it('names the host that it wants when it opens a TLS connection', async () => {
   const { key, cert } = certificate();

@@ -40,7 +40,7 @@ it("records its repairs, so that verify, replay and the card's command all follo
   const output = await retarget(folder, '--cap-unsearched', '--prefer-mates');
   expect((await rowsOf(output))[0].teacher_moves[0].policy_probability).toBeGreaterThan(0.99);
   await run(['verify', output, '--replay', 3, '--stockfish', ENGINES[0]]);
-  expect(shardHashes(regenerate(output))).toEqual(shardHashes(output));
+  expect(shardHashes(await regenerate(output))).toEqual(shardHashes(output));
   expect(shardHashes(await label(plan, [...FLAGS, '--cap-unsearched', '--prefer-mates']))).toEqual(shardHashes(output));
 });
 

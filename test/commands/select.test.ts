@@ -59,7 +59,7 @@ it('filters into an ordinary dataset, which replays and which its card makes aga
   const parent = { file: 'out', rows: 40, sha256: hashOf(join(first, 'manifest.json')) };
   expect(manifestOf(folder).selection).toMatchObject({ parents: [parent], where: `(${where}) and (tag != 20)` });
   expect(cardOf(folder)).toMatch(new RegExp(`${parent.sha256}[^]*player_elo &#62;= 1300`));
-  expect(shardHashes(regenerate(folder))).toEqual(shardHashes(folder));
+  expect(shardHashes(await regenerate(folder))).toEqual(shardHashes(folder));
 });
 
 it('combines datasets without a leak or a repeat, and with all their columns', async () => {
@@ -82,7 +82,7 @@ it('combines datasets without a leak or a repeat, and with all their columns', a
     [null, 'x', 'new'],
   ]);
   expect(found.at(-2).teacher_moves).toEqual(firstRows[2].teacher_moves);
-  expect(shardHashes(regenerate(folder))).toEqual(shardHashes(folder));
+  expect(shardHashes(await regenerate(folder))).toEqual(shardHashes(folder));
   expect((await select(first, second, '--keep-duplicates')).left_out).toMatchObject({
     position_in_two_splits: 2,
     duplicate: 0,
@@ -108,7 +108,7 @@ it('shuffles across whole splits, by the seed alone', async () => {
   expect(fensOf(shuffled)).not.toEqual(fens.slice(0, 40));
   expect(shardHashes((await select(first, '--shuffle', '--workers', 1)).folder)).toEqual(shardHashes(shuffled.folder));
   expect(fensOf(await select(first, '--shuffle', '--seed', 1))).not.toEqual(fensOf(shuffled));
-  expect(shardHashes(regenerate(shuffled.folder))).toEqual(shardHashes(shuffled.folder));
+  expect(shardHashes(await regenerate(shuffled.folder))).toEqual(shardHashes(shuffled.folder));
 });
 
 it('draws samples that keep the order, and that grow with --rows', async () => {
