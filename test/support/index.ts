@@ -102,9 +102,11 @@ export async function run(args, options = {}) {
 
 export const runJson = async (args, options) => JSON.parse((await run([...args, '--json'], options)).stdout);
 
+/** With one engine, unless the flags ask for more. Starting another would take longer than most of these runs. */
 export async function label(plan, flags = QUICK, options = {}) {
   const folder = newPath();
-  await run(['--input-plan', plan, '--output', folder, ...flags], options);
+  const workers = flags.includes('--workers') ? [] : ['--workers', 1];
+  await run(['--input-plan', plan, '--output', folder, ...flags, ...workers], options);
   return folder;
 }
 
