@@ -12,7 +12,7 @@ export const LAYERS = [
     'web/': 'Code that runs in a browser, bundled by esbuild',
   },
   {
-    'jobs/': 'The work of each command other than labelling, publishing and the queue',
+    'jobs/': 'The work of the commands that the lower layers do not do alone, such as `plan`, `select` and `match`',
     'cluster/': 'The queue, and which part of a job array this is',
     'publish/': 'Uploading to the Hub',
   },
@@ -34,7 +34,7 @@ export const LAYERS = [
   {
     'context.ts': "A job's log, progress and signal",
     'errors.ts': 'Errors that users can act on',
-    'numbers.ts': 'Interpolating and clamping',
+    'numbers.ts': 'Interpolating, clamping and weighted sums',
     'random.ts': 'Seeded randomness',
     'text.ts': 'Numbers and outside text in messages',
   },
