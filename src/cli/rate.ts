@@ -15,6 +15,8 @@ import { addCommonOptions, type CommonFlags, type Output, type Session } from '.
 const MOST_IN_FULL = 4;
 const CURVE_ROWS = 5;
 const BLOCKS = ' ▁▂▃▄▅▆▇█';
+/** A lower curve would draw no block. */
+const FAINTEST = 1 / (16 * CURVE_ROWS);
 const POINTS_PER_LABEL = 8;
 
 interface RateFlags extends CommonFlags {
@@ -27,6 +29,8 @@ interface RateFlags extends CommonFlags {
 }
 
 function curveLines(curve: PlayerRating['curve']): string[] {
+  if (curve.every(({ likelihood }) => likelihood < FAINTEST))
+    return ['  No rating in the validated range explains these moves.'];
   const rows = Array.from({ length: CURVE_ROWS }, (_, row) =>
     curve
       .map(({ likelihood }) => Math.round(8 * (CURVE_ROWS * likelihood - (CURVE_ROWS - 1 - row))))

@@ -27,6 +27,8 @@ export interface PoolOptions extends EngineChoice {
   engineOptions: LiveOption[];
   /** No more engines are started than there are positions. */
   positions: number;
+  /** A manifest has settled the recipe, so advice on a better one would mislead. */
+  isSettled?: boolean;
 }
 
 export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCommand, recipe: Recipe): number {
@@ -60,7 +62,7 @@ export async function startEngines(options: PoolOptions, context: JobContext): P
       `${pool.build.name} is not Stockfish. The recipe assumes Stockfish's centipawn scale and its depth-1 scores, so check these labels before you train on them.`,
     );
   }
-  if (pool.advice) context.log.note(pool.advice);
+  if (pool.advice && !options.isSettled) context.log.note(pool.advice);
   return pool;
 }
 
@@ -81,5 +83,5 @@ export async function startEnginesFor(
   const engineOptions = await adoptEngineOptions(recipe.engine_options, own.engineOption ?? []);
   const stockfish =
     own.stockfish ?? (usesBundledEngine(manifest) && !process.env.STOCKFISH_PATH ? 'bundled' : undefined);
-  return startEngines({ ...own, stockfish, recipe, engineOptions, positions }, context);
+  return startEngines({ ...own, stockfish, recipe, engineOptions, positions, isSettled: true }, context);
 }

@@ -116,8 +116,10 @@ it.each([
 
 it('advises the bundled engine in place of an old Stockfish, and nothing in place of the bundled one', async () => {
   const args = ['--input-plan', newFile('p.fen', positions(1)), '--output'];
-  const old = await run([...args, newPath(), ...FAKE], { fake: { name: 'Stockfish 15.1' } });
+  const [folder, asOld] = [newPath(), { fake: { name: 'Stockfish 15.1' } }];
+  const old = await run([...args, folder, ...FAKE], asOld);
   expect(old.stderr).toMatch(/This Stockfish is old.*--stockfish bundled --preset fast/);
+  expect((await run(['verify', folder, '--replay', 1, ...FAKE], asOld)).stderr).not.toMatch(/is old/);
   const bundled = await run([...args, newPath(), '--stockfish', 'bundled']);
   expect(bundled.stderr).toMatch(/Engine: Stockfish 19 WASM \(bundled\), 1 worker\n/);
   expect(bundled.stderr).not.toMatch(/--stockfish|install/);

@@ -70,7 +70,9 @@ it('rates every named player by their own moves alone, and shows them on a page'
 it("rates an engine's best moves above the range", async () => {
   const pgn = newPath('match.pgn');
   await run(['match', 'bundled', 'board', '--games', 4, '--nodes', 5000, '--pgn', pgn, ...ONE]);
-  expect((await run(['rate', pgn, '--player', 'bundled', ...ONE])).stdout).toContain('bundled: above 2400, from');
+  expect((await run(['rate', pgn, '--player', 'bundled', ...ONE])).stdout).toMatch(
+    /bundled: above 2400, from.*\n\n +No rating in the validated range/,
+  );
 });
 
 it.each([
