@@ -94,8 +94,7 @@ def make_student(args: argparse.Namespace, loader: Loader) -> Student:
         )
     if args.network == "board":
         return BoardNetwork(loader.tokens, loader.manifest["vocabulary"], layers, width, args.temperature, args.labels)
-    batches = ExportLoader(args.data, "train", 256, shuffle=False)
-    batch = next((batch for batch in batches if RATING not in batch or (batch[RATING] > 0).any()), {})
+    batch = next((batch for batch in loader if RATING not in batch or (batch[RATING] > 0).any()), {})
     if RATING not in batch:
         raise InputError(f"{args.data} has no {RATING}. Label a plan that `gen-policy plan` sampled from rated games.")
     return HumanNetwork(loader.manifest, batch["features"].size(2), layers, width)

@@ -7,7 +7,7 @@ import { BotLevels, HumanPredictor } from '../human/bot.js';
 import { HumanModel } from '../human/model.js';
 import { isHumanModel, readRecord } from '../human/record.js';
 import { type OnnxFile, readOnnxFile } from '../model/onnx-file.js';
-import { openModel } from '../open-model.js';
+import { startModel } from '../open-model.js';
 import { Teacher } from '../teacher.js';
 import type { Strength } from './options.js';
 import type { UciPlayer } from './search.js';
@@ -26,7 +26,9 @@ export class UciPlayers {
 
   private constructor(
     private readonly choices: UciChoices,
-    private readonly bot: { file: OnnxFile; levels: BotLevels } | undefined,
+    /** `--model`, or else the built-in human model. */
+    private readonly file: OnnxFile,
+    private readonly levels: BotLevels | undefined,
     private readonly context: JobContext,
   ) {}
 
@@ -35,15 +37,15 @@ export class UciPlayers {
     const { model = 'human', elo } = choices;
     const file = await readOnnxFile(model);
     const hasBot = elo !== undefined || (isHumanModel(file) && readRecord(file).bot);
-    const bot = hasBot ? { file, levels: new BotLevels(model, readRecord(file)) } : undefined;
-    if (elo !== undefined) bot?.levels.at(elo);
-    const players = new UciPlayers(choices, bot, context);
+    const levels = hasBot ? new BotLevels(model, readRecord(file)) : undefined;
+    if (elo !== undefined) levels?.at(elo);
+    const players = new UciPlayers(choices, file, levels, context);
     await players.playerFor(elo !== undefined);
     return players;
   }
 
   get strength(): Strength | undefined {
-    return this.bot && { ...this.bot.levels.range, elo: this.choices.elo };
+    return this.levels && { ...this.levels.range, elo: this.choices.elo };
   }
 
   playerFor(isLimited: boolean): Promise<UciPlayer> {
@@ -58,13 +60,13 @@ export class UciPlayers {
   }
 
   private async startBot(): Promise<UciPlayer> {
-    const { file, levels } = must(this.bot);
-    return { predictor: new HumanPredictor(await HumanModel.open(file, 1, this.context), levels), temperature: 1 };
+    const model = await HumanModel.open(this.file, 1, this.context);
+    return { predictor: new HumanPredictor(model, must(this.levels)), temperature: 1 };
   }
 
   private async startFullStrength(): Promise<UciPlayer> {
     const { model, recipe, stockfish, temperature } = this.choices;
-    if (model) return { predictor: await openModel(model, 1, this.context), temperature };
+    if (model) return { predictor: await startModel(this.file, 1, this.context), temperature };
     const predictor = await Teacher.start(recipe, { stockfish, workers: 1 }, this.context);
     // The teacher's policy has the recipe's temperature in it already.
     return { predictor, temperature: temperature / recipe.temperature };
