@@ -26,11 +26,12 @@ export const LAYERS = [
   { 'plan/': 'Plan formats, and the check of a whole plan' },
   { 'dataset/': 'Rows, the reader and the writer of shards, the card' },
   { 'store/': 'Output folders of every kind: manifests, locking, completing, hash checks' },
+  { 'splits/': 'What is held out: the record, how it is inherited, and the split of every game and player' },
   {
     'recipe/': 'What a label is, its settings, and the policy formula',
     'uci/': 'Talking to an engine; knows nothing of labels',
   },
-  { 'chess/': 'Positions, moves, scores and splits, all pure', 'io/': 'Files, text, locks, Parquet, threads' },
+  { 'chess/': 'Positions, moves and scores, all pure', 'io/': 'Files, text, locks, Parquet, threads' },
   {
     'context.ts': "A job's log, progress and signal",
     'errors.ts': 'Errors that users can act on',

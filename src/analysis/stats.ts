@@ -1,11 +1,11 @@
 // The figures of `stats` and the report. Each batch is measured by itself, and the findings are merged in order.
 import { withoutClocks } from '../chess/position.js';
-import { compareSplits } from '../chess/splits.js';
 import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { bump, categoryOf, sortedObject } from '../dataset/tally.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/spill.js';
+import { compareSplits } from '../splits/names.js';
 
 export interface Distribution {
   min: number | null;

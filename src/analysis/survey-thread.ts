@@ -58,7 +58,7 @@ serveScan<SurveyScan>(({ labels, play, policy, selection, keys }) => ({
     return {
       labels: labels ? measureLabels(batch) : undefined,
       play: play ? measurePlay(batch, policy) : undefined,
-      keys: keys && findKeys(batch, keys),
+      keys: keys && findKeys(stored, batch, keys),
       sample: drawn.map((at) => viewRow(batch, at)),
     };
   },

@@ -42,11 +42,14 @@ export async function survey(
     }
   }
   const selection = scoredSelection({ play: withPlay, bounds: Boolean(drawn), ranks: !manifest });
+  const origins = overlap
+    ? shards.flatMap(({ columns }) => columns.map(({ name }) => name)).filter((name) => /^(site|player)$/i.test(name))
+    : [];
   const settings = {
     labels,
     play: withPlay,
     policy,
-    selection,
+    selection: { ...selection, columns: [...selection.columns, ...new Set(origins)] },
     keys: overlap && { isNormalised: manifest !== undefined },
   };
   const options = { module: compiledUrl('analysis/survey-thread.js'), settings, title: 'Reading', rows, workers };

@@ -80,6 +80,16 @@ export function after(chess: Chess, move: NormalMove): Chess {
   return child;
 }
 
+/** The number of moves after which the position first passes the test, or Infinity. */
+export function findPly(start: Chess, moves: readonly NormalMove[], test: (chess: Chess) => boolean): number {
+  const chess = start.clone();
+  for (const [ply, move] of moves.entries()) {
+    if (test(chess)) return ply;
+    chess.play(move);
+  }
+  return test(chess) ? moves.length : Infinity;
+}
+
 export function isLegalLine({ chess, chess960 }: Position, line: readonly string[]): boolean {
   const current = chess.clone();
   for (const uci of line) {

@@ -1,22 +1,54 @@
 // When a position counts as a test set's: clocks aside, and whichever colour has it.
 
+import type { Chess } from 'chessops/chess';
+import { parseFen } from 'chessops/fen';
+import type { Setup } from 'chessops/setup';
+import { opposite } from 'chessops/util';
 import { hashNumber } from '../random.js';
+import { parsePlainFen } from './plain-fen.js';
 
-const CASE_BIT = 32;
-
-function swapCase(text: string): string {
-  const bytes = Buffer.from(text, 'latin1');
-  for (let at = 0; at < bytes.length; at++) if ((bytes[at] as number) >= 65) (bytes[at] as number) ^= CASE_BIT;
-  return bytes.toString('latin1');
+function mix(word: number, factor: number): number {
+  const spread = Math.imul(word ^ (word >>> 16), factor);
+  const again = Math.imul(spread ^ (spread >>> 15), factor);
+  return again ^ (again >>> 16);
 }
 
-/** The first four fields of a normalised FEN, with the board turned over and the colours swapped if Black is to move. */
-export function asWhiteToMove(fen: string): string {
-  const [board = '', turn, castling = '-', enPassant = '-'] = fen.split(' ', 4);
-  if (turn !== 'b') return `${board} w ${castling} ${enPassant}`;
-  const rights = swapCase(castling).replace(/^([a-z]*)(.*)$/, '$2$1');
-  return `${swapCase(board.split('/').reverse().join('/'))} w ${rights} ${enPassant.replace('3', '6')}`;
+/**
+ * Taken from the board, not from a FEN, since it is needed at every ply of a game.
+ * Pinned by a test vector, since a stored exclusion is recognised by the keys of its positions.
+ */
+function keyOf({
+  board,
+  turn,
+  castlingRights,
+  epSquare,
+}: Pick<Setup, 'board' | 'turn' | 'castlingRights' | 'epSquare'>): number {
+  const { pawn, knight, bishop, rook, queen } = board;
+  let high = epSquare === undefined ? 0 : 1 + (epSquare & 7);
+  let low = 1;
+  for (const squares of [board[turn], board[opposite(turn)], pawn, knight, bishop, rook, queen, castlingRights]) {
+    const { hi, lo } = turn === 'white' ? squares : squares.bswap64();
+    high = (mix(high ^ hi, 0x85ebca6b) + low) | 0;
+    low = (mix(low ^ lo, 0xc2b2ae35) + high) | 0;
+    high = (mix(high, 0x27d4eb2f) + mix(low, 0x165667b1)) | 0;
+  }
+  return (high >>> 12) * 2 ** 32 + (low >>> 0);
 }
 
-/** A 52-bit hash. Two positions that share one by chance can only cost a row, and never let one through. */
-export const positionKey = (fen: string): number => hashNumber(asWhiteToMove(fen));
+/** A 52-bit hash of a normalised FEN. Two positions that share one by chance can only cost a row, and never let one through. */
+export function positionKey(fen: string): number {
+  const plain = parsePlainFen(fen);
+  return plain ? keyOf(plain) : parseFen(fen).unwrap(keyOf, () => hashNumber(fen));
+}
+
+/** The `positionKey` of its FEN. */
+export function keyOfChess(chess: Chess): number {
+  // Only `toSetup` knows whether the capture is legal.
+  if (chess.epSquare !== undefined) return keyOf(chess.toSetup());
+  return keyOf({
+    board: chess.board,
+    turn: chess.turn,
+    castlingRights: chess.castles.castlingRights,
+    epSquare: undefined,
+  });
+}

@@ -1,7 +1,6 @@
 // The options that several commands share, and the parsers of their values.
 
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_SPLITTING, type Splitting } from '../chess/splits.js';
 import type { Log } from '../context.js';
 import { InputError } from '../errors.js';
 import { parseEngineOptions } from '../labeller/engine-options.js';
@@ -15,6 +14,7 @@ import {
   type RecipeChoices,
   recipeSchema,
 } from '../recipe/recipe.js';
+import { DEFAULT_SPLITTING, type SplitRule, type Splitting, UNITS } from '../splits/deal.js';
 import { LICENSE_ID } from '../store/manifest.js';
 
 export interface EngineFlags extends EngineChoice {
@@ -135,6 +135,34 @@ export function addSplitOptions(command: Command): Command {
     );
 }
 
+export interface RuleFlags {
+  splits?: number[];
+  splitSeed?: number;
+  splitBy?: SplitRule['split_by'];
+}
+
+/** They have no defaults of their own, since one that is not given is inherited. `from` names what it is inherited from. */
+export function addRuleOptions(command: Command, from?: string, shares?: string): Command {
+  const otherwise = (value: unknown): string => `(default: ${from ? `as in ${from}, else ` : ''}${value})`;
+  return command
+    .optionsGroup('Splits:')
+    .option(
+      '--splits <train,validation,test>',
+      shares ?? `shares of the splits ${otherwise(DEFAULT_SPLITTING.splits)}`,
+      threeShares,
+    )
+    .option(
+      '--split-seed <n>',
+      `seed of the hash that deals the splits ${otherwise(DEFAULT_SPLITTING.split_seed)}`,
+      wholeNumber(0),
+    )
+    .addOption(new Option('--split-by <unit>', `what no two splits share ${otherwise('game')}`).choices(UNITS));
+}
+
+export function askedRule({ splits, splitSeed, splitBy }: RuleFlags): Partial<SplitRule> {
+  return { splits, split_seed: splitSeed, split_by: splitBy };
+}
+
 /** The flags that functions such as `addEngineOptions` add. */
 export function flagsAddedBy(...adders: ((command: Command) => Command)[]): string[] {
   return adders.flatMap((add) => add(new Command()).options.flatMap(({ long }) => long ?? []));
@@ -190,7 +218,7 @@ export function temperatureOption(meaning: string): Option {
 export function positionsOption(flag: string, verb: string): Option {
   return new Option(
     `${flag} <path>`,
-    `${verb} the positions of this suite, puzzle file, plan, dataset or game file, in either colour; repeatable`,
+    `${verb} the positions and games of this suite, puzzle file, plan, dataset, token folder or game file; repeatable`,
   ).argParser<string[]>(repeated);
 }
 

@@ -3,6 +3,7 @@
 import type { Log } from '../context.js';
 import type { PlanSummary } from '../jobs/plan/plan.js';
 import type { Shortfall } from '../sampling/sampler.js';
+import { describeHoldout } from '../splits/holdout.js';
 import { formatCount, plural, printable, shellWord } from '../text.js';
 import { describeGames, whyNoGames } from './game-options.js';
 import type { Output } from './session.js';
@@ -35,13 +36,22 @@ function describePlan({ output, chess960, keep }: ShownFlags, summary: PlanSumma
     ...(blank_rows
       ? [`  and ${plural(blank_rows, 'blank row')} for those that were rejected, so that the others keep their numbers`]
       : []),
+    describeHoldout(summary.holdout),
     'Label it with:',
     `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}${blank_rows ? ' --skip-invalid' : ''}`,
   ];
 }
 
-function adviceWithoutRows({ games_read, positions_read, positions_invalid, excluded_rows }: PlanSummary): string {
-  if (excluded_rows) return `--exclude left out ${plural(excluded_rows, 'position')}. Give other sources.`;
+function describeExcluded({ excluded_rows = 0, excluded_games = 0, excluded_history_rows }: PlanSummary): string {
+  const history = excluded_history_rows ? `, and ${plural(excluded_history_rows, 'row')} for their history` : '';
+  return `--exclude left out ${plural(excluded_games, 'whole game')} and ${plural(excluded_rows, 'other position')}${history}.`;
+}
+
+function adviceWithoutRows(summary: PlanSummary): string {
+  const { games_read, positions_read, positions_invalid, excluded_rows, excluded_games, excluded_history_rows } =
+    summary;
+  if (excluded_rows || excluded_games || excluded_history_rows)
+    return `${describeExcluded(summary)} Give other sources.`;
   if (games_read || positions_read > positions_invalid) return 'Loosen the filters, or give other sources.';
   return positions_read ? 'Correct the rows.' : 'The sources hold no games.';
 }
@@ -63,7 +73,7 @@ export function planOutput(flags: ShownFlags, summary: PlanSummary, log: Log): O
     ...(positions_read
       ? [`Listed positions: ${formatCount(positions_read)} read, ${formatCount(positions_invalid)} invalid`]
       : []),
-    ...(excluded_rows === undefined ? [] : [`Positions that --exclude turned away: ${formatCount(excluded_rows)}`]),
+    ...(excluded_rows === undefined ? [] : [describeExcluded(summary)]),
     ...describePlan(flags, summary),
   ];
   return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };

@@ -1,25 +1,25 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
-import { playerKey } from '../games/players.js';
 import type { PlanOptions, Source } from '../jobs/plan/options.js';
 import type { EngineChoice } from '../labeller/start.js';
+import { playerKey } from '../splits/identity.js';
 import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from './game-options.js';
 import {
-  addSplitOptions,
+  addRuleOptions,
+  askedRule,
   flagsAddedBy,
   positionsOption,
   positiveNumber,
+  type RuleFlags,
   repeated,
-  type SplitFlags,
-  splittingOf,
   threeShares,
   wholeNumber,
 } from './options.js';
 import { planOutput } from './plan-output.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
+interface PlanFlags extends CommonFlags, GameFlags, RuleFlags, EngineChoice {
   output: string;
   source?: PlanOptions['sources'];
   category?: string;
@@ -39,7 +39,6 @@ interface PlanFlags extends CommonFlags, GameFlags, SplitFlags, EngineChoice {
   keepDuplicates?: boolean;
   player?: string[];
   namePlayers?: boolean;
-  splitBy: 'game' | 'player';
 }
 
 function splitAtEquals(text: string, form: string): [string, string] {
@@ -76,6 +75,7 @@ function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
     maxGames: flags.maxGames,
     keep: flags.keep,
     exclude: flags.exclude ?? [],
+    asked: askedRule(flags),
     picking: {
       filters,
       minPly,
@@ -84,10 +84,8 @@ function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
       perGame,
       seed,
       history: flags.history === true,
-      namesPlayers: flags.namePlayers === true || flags.splitBy === 'player',
+      namesPlayers: flags.namePlayers === true,
       keepDuplicates: flags.keepDuplicates === true,
-      splitting: splittingOf(flags),
-      splitBy: flags.splitBy,
       strata,
     },
     quotas: { rows, perGame, categories: shares, phases, bandWidth: ratingBands },
@@ -105,13 +103,13 @@ function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], l
     const others = ['--stockfish', '--category', '--workers'];
     const shaping = flags.exclude
       ? []
-      : ['--rows', '--phases', '--shares', '--rating-bands', '--history', '--name-players', '--split-by'];
+      : ['--rows', '--phases', '--shares', '--rating-bands', '--history', '--name-players'];
     log.noEffect([...filters, ...drawing, ...shaping, ...others], 'without a source to draw from');
     return;
   }
   if (lists.length) {
     const where = `on ${lists.length > 1 ? 'position lists such as' : 'the position list'} ${lists[0]}, only on games`;
-    log.noEffect([...filters, '--per-game', '--min-clock', '--split-by'], where);
+    log.noEffect([...filters, '--per-game', '--min-clock'], where);
   }
   if (selfPlay) log.noEffect([...filters, '--player', '--name-players', '--split-by'], 'on self-play games');
   else log.noEffect(['--stockfish'], 'without --self-play');
@@ -167,11 +165,7 @@ export function define(command: Command, session: Session): void {
     .option('--name-players', "add the mover's name, as the column player")
     .option('--history', 'add the moves that led to each position')
     .option('--seed <n>', 'seed of the sampling; never changes a split', wholeNumber(0), 0);
-  addSplitOptions(command).addOption(
-    new Option('--split-by <unit>', 'what no two splits share; player implies --name-players')
-      .choices(['game', 'player'])
-      .default('game'),
-  );
+  addRuleOptions(command, '--keep');
   addCommonOptions(command, [
     'gen-policy plan lichess.pgn.zst --preset philidor --rows 100000 --phases 20,60,20 --output plan.parquet',
     'gen-policy plan --source human=games/ --self-play 500 --shares human=9,self-play=1 --rows 10k --output p.parquet',

@@ -8,7 +8,7 @@ import { asDataset, openFolder, refusePart } from '../store/open.js';
 import { formatBytes, plural } from '../text.js';
 import { licenseOption, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
-import { describeFaults, describeHashFaults, hashFaults } from './verify.js';
+import { describeFaults, describeFolderFaults, folderFaults } from './verify.js';
 
 function repoName(text: string): string {
   if (/^\w[\w.-]{0,95}\/\w[\w.-]{0,95}$/.test(text) && !/\.\.|--|[.-](\/|$)|\.git$/.test(text)) return text;
@@ -38,8 +38,8 @@ async function describeDamage(
   context: JobContext,
 ): Promise<string[]> {
   if (!isDataset(manifest)) {
-    const faults = await hashFaults(folder, manifest, context);
-    return faults.length ? describeHashFaults(folder, faults) : [];
+    const faults = await folderFaults(folder, manifest, context);
+    return faults.length ? describeFolderFaults(folder, faults) : [];
   }
   const { verifyDataset } = await import('../jobs/verify/verify.js');
   const verification = await verifyDataset(folder, manifest, { workers }, context);

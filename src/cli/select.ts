@@ -5,16 +5,18 @@ import { leftOutCounts } from '../store/provenance.js';
 import { alignColumns, formatCount, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
 import {
+  addRuleOptions,
+  askedRule,
   licenseOption,
   positionsOption,
-  threeShares,
+  type RuleFlags,
   type WorkerFlags,
   wholeNumber,
   workersOption,
 } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-interface SelectFlags extends CommonFlags, WorkerFlags {
+interface SelectFlags extends CommonFlags, WorkerFlags, RuleFlags {
   output: string;
   where?: string;
   exclude?: string[];
@@ -22,8 +24,6 @@ interface SelectFlags extends CommonFlags, WorkerFlags {
   rows?: number;
   shuffle?: boolean;
   seed: number;
-  splits?: number[];
-  splitSeed: number;
   shardRows?: number;
   license?: string;
 }
@@ -46,7 +46,7 @@ async function select(folders: string[], flags: SelectFlags, context: JobContext
     exclude: flags.exclude ?? [],
     keepDuplicates: flags.keepDuplicates === true,
     shuffle: flags.shuffle === true,
-    splitting: splits && { splits, split_seed: flags.splitSeed },
+    asked: { ...askedRule(flags), split_seed: splits && flags.splitSeed },
   };
   const manifest = await selectRows(folders, options, context);
   const { parents, left_out } = must(manifest.selection);
@@ -73,11 +73,10 @@ export function define(command: Command, session: Session): void {
     .option('--rows <n>', 'draw this many of the rows that are left', wholeNumber(1))
     .option('--shuffle', 'mix the rows across each whole split')
     .option('--seed <n>', 'seed of --rows and --shuffle; never changes a split', wholeNumber(0), 0)
-    .option('--splits <train,validation,test>', 'deal the games anew, in these shares', threeShares)
-    .option('--split-seed <n>', 'seed of the hash that deals them', wholeNumber(0), 0)
     .option('--shard-rows <n>', 'rows per shard (default: as in the first dataset)', wholeNumber(1))
     .addOption(licenseOption("the datasets', if they agree"))
     .addOption(workersOption());
+  addRuleOptions(command, 'the datasets', 'deal the games or players anew, in these shares');
   addCommonOptions(command, [
     `gen-policy select output/plan --output output/endings --where 'phase == "endgame" and player_elo >= 2000'`,
     'gen-policy select output/may output/june --output output/both --exclude puzzles.csv --shuffle',

@@ -2,7 +2,10 @@ import type { Command } from 'commander';
 import type { Overlap, OverlapTally } from '../analysis/overlap.js';
 import type { Groups } from '../analysis/stats.js';
 import { figuresOf } from '../analysis/views.js';
-import type { JobContext } from '../context.js';
+import { type JobContext, withProgress } from '../context.js';
+import { must } from '../errors.js';
+import type { TokensManifest } from '../store/manifest.js';
+import { openFolder } from '../store/open.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
 import { positionsOption, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
@@ -12,23 +15,70 @@ interface StatsFlags extends CommonFlags, WorkerFlags {
 }
 
 async function overlapTally(paths: string[], chess960: boolean, context: JobContext): Promise<OverlapTally> {
-  const { readPositionSet } = await import('../games/position-set.js');
+  const { readTestSets } = await import('../games/test-sets.js');
   const { OverlapTally } = await import('../analysis/overlap.js');
-  return new OverlapTally((await readPositionSet(paths, chess960, context)).keys);
+  return new OverlapTally(must(await readTestSets(paths, chess960, context)).testSet);
 }
 
-function describeOverlap(paths: string[], { rows, share, splits, positions, positions_found }: Overlap): string[] {
+function describeOverlap(paths: string[], overlap: Overlap, noun: string): string[] {
+  const { rows, share, splits, positions, positions_found } = overlap;
+  const shared = (['games', 'players'] as const).map((unit) => {
+    const [count, moved] = [overlap[unit], overlap[`${unit}_in_other_split`]];
+    const text = count === null ? 'unknown, since one side names none' : formatCount(count);
+    return `Shared ${unit}: ${text}${moved ? `, of which ${formatCount(moved)} in another split` : ''}`;
+  });
   return [
     '',
-    `Overlap with ${paths.join(', ')}: ${plural(rows, 'row')} (${formatPercent(share)}), on ${formatCount(positions_found)} of its ${plural(positions, 'position')}`,
+    `Overlap with ${paths.join(', ')}: ${plural(rows, noun)} (${formatPercent(share)}), on ${formatCount(positions_found)} of its ${plural(positions, 'position')}`,
     ...alignColumns(
       Object.entries(splits).map(([split, count]) => [`  ${split}`, formatCount(count)]),
       'lr',
     ),
+    ...shared,
   ];
 }
 
+async function overlapOfTokens(
+  folder: string,
+  manifest: TokensManifest,
+  paths: string[],
+  context: JobContext,
+): Promise<Overlap> {
+  const { readTokenGames, refuseDamagedTokens } = await import('../dataset/tokens.js');
+  await refuseDamagedTokens(folder, manifest, context.signal);
+  const tally = await overlapTally(paths, false, context);
+  await withProgress(context, { title: 'Reading', unit: 'games', total: manifest.games_kept }, async (progress) => {
+    for await (const games of progress.track(readTokenGames(folder, manifest)))
+      for (const game of games) tally.addGame(game);
+  });
+  return tally.result();
+}
+
+async function tokenStats(
+  folder: string,
+  manifest: TokensManifest,
+  paths: string[] | undefined,
+  context: JobContext,
+): Promise<Output> {
+  context.log.noEffect(['--workers'], 'on a token folder');
+  const { games_kept: games, tokens, splits } = manifest;
+  const overlap = paths && (await overlapOfTokens(folder, manifest, paths, context));
+  const table = Object.entries(splits).map(([name, split]) => [
+    `  ${name}`,
+    formatCount(split.games),
+    formatCount(split.tokens),
+  ]);
+  const lines = [
+    `${folder}: ${plural(tokens, 'token')} from ${plural(games, 'game')}`,
+    ...alignColumns([[], ['Split', 'Games', 'Tokens'], ...table], 'lrr'),
+    ...(paths && overlap ? describeOverlap(paths, overlap, 'game') : []),
+  ];
+  return { json: { games, tokens, splits, overlap }, text: lines.join('\n') };
+}
+
 async function stats(folder: string, { workers, overlap: paths }: StatsFlags, context: JobContext): Promise<Output> {
+  const { manifest } = await openFolder(folder);
+  if (manifest?.kind === 'tokens') return tokenStats(folder, manifest, paths, context);
   const { openScoredFolder } = await import('../dataset/scored.js');
   const { survey } = await import('../analysis/survey.js');
   const source = await openScoredFolder(folder, context);
@@ -52,15 +102,15 @@ async function stats(folder: string, { workers, overlap: paths }: StatsFlags, co
     ),
     '',
     ...alignColumns(figuresOf(found), 'll'),
-    ...(paths && overlap ? describeOverlap(paths, overlap) : []),
+    ...(paths && overlap ? describeOverlap(paths, overlap, 'row') : []),
   ];
   return { json: { ...found, overlap }, text: lines.join('\n') };
 }
 
 export function define(command: Command, session: Session): void {
   command
-    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
-    .addOption(positionsOption('--overlap', 'count the rows with'))
+    .argument('<dir>', 'a dataset, a token folder, or any folder of Parquet with fen and teacher_moves')
+    .addOption(positionsOption('--overlap', 'compare with'))
     .addOption(workersOption());
   addCommonOptions(command, [
     'gen-policy stats output/sample',

@@ -1,13 +1,15 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../context.js';
+import { describeHoldout } from '../splits/holdout.js';
 import { TOKEN_ADDITIONS, type TokenAddition } from '../store/manifest.js';
 import { alignColumns, plural } from '../text.js';
 import { addGameOptions, describeGames, filtersOf, GAME_SOURCES, type GameFlags, whyNoGames } from './game-options.js';
-import { addSplitOptions, type SplitFlags, splittingOf, withOption, workersOption } from './options.js';
+import { addRuleOptions, askedRule, positionsOption, type RuleFlags, withOption, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
-interface TokenizeFlags extends CommonFlags, GameFlags, SplitFlags {
+interface TokenizeFlags extends CommonFlags, GameFlags, RuleFlags {
+  exclude?: string[];
   output: string;
   with?: TokenAddition[];
   workers?: number;
@@ -24,7 +26,8 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
     workers,
     additions,
     filters: filtersOf(flags),
-    splitting: splittingOf(flags),
+    asked: askedRule(flags),
+    exclude: flags.exclude ?? [],
   };
   const { tokenizeGames } = await import('../jobs/tokenize/tokenize.js');
   const summary = await tokenizeGames(options, context);
@@ -42,6 +45,7 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
     ...describeGames(summary),
     `${output}: ${plural(summary.tokens, 'token')}`,
     ...alignColumns(table, 'lll'),
+    describeHoldout(summary.holdout),
     'Load it in Python:',
     `  import numpy; tokens = numpy.memmap(${JSON.stringify(join(output, `${splits[0][0]}.bin`))}, "<u2", "r")`,
   ];
@@ -53,8 +57,9 @@ export function define(command: Command, session: Session): void {
     .argument('<source...>', `${GAME_SOURCES}, a folder, or - for stdin`)
     .requiredOption('--output <dir>', 'a new folder')
     .addOption(withOption('a file for each of these', TOKEN_ADDITIONS))
+    .addOption(positionsOption('--exclude', 'leave out'))
     .addOption(workersOption());
-  addCommonOptions(addSplitOptions(addGameOptions(command)), [
+  addCommonOptions(addRuleOptions(addGameOptions(command)), [
     'gen-policy tokenize lichess.pgn.zst --preset philidor --output output/tokens',
   ]).action((sources: string[], flags: TokenizeFlags) =>
     session.run(flags, (context) => tokenize(sources, flags, context), 'Run the same command again to start over.'),

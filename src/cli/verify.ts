@@ -3,8 +3,9 @@ import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { describeOverlap } from '../io/spill.js';
+import type { Fault } from '../jobs/verify/leaks.js';
 import type { Replay } from '../jobs/verify/replay.js';
-import type { Fault, Verification } from '../jobs/verify/verify.js';
+import type { Verification } from '../jobs/verify/verify.js';
 import { damagedFiles, listedFiles } from '../store/check-files.js';
 import { type DatasetManifest, isDataset, MANIFEST_FILE, type Manifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
@@ -17,21 +18,25 @@ interface VerifyFlags extends CommonFlags, EngineFlags {
   seed: number;
 }
 
+const describeFault = ({ fault, count, first }: Fault): string =>
+  fault.includes(first)
+    ? `  ${fault}`
+    : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`;
+
 export function describeFaults(
   folder: string,
   manifest: DatasetManifest,
   { faults, damagedShards }: Verification,
 ): string[] {
-  const describe = ({ fault, count, first }: Fault): string =>
-    fault.includes(first)
-      ? `  ${fault}`
-      : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`;
   const repair = manifest.selection
     ? 'gen-policy select, as the card describes it'
     : `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
   return [
     `${folder} has ${plural(faults.length, 'fault')}:`,
-    ...faults.map(describe),
+    ...faults.map(describeFault),
+    ...(faults.some(({ fault }) => fault.startsWith('a player'))
+      ? ['`gen-policy select` keeps each player in one split.']
+      : []),
     ...(damagedShards.length ? [`Remake only the damaged shards with:\n  ${repair}`] : []),
   ];
 }
@@ -56,34 +61,37 @@ async function check(
   return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
 }
 
-/** For the kinds of folder whose rows we cannot check. */
-export async function hashFaults(folder: string, manifest: Manifest, { log, signal }: JobContext): Promise<Fault[]> {
-  log.noEffect(['--workers'], 'where only hashes are checked');
-  const damaged = await damagedFiles(folder, manifest, signal);
-  return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
-}
-
-export function describeHashFaults(folder: string, faults: Fault[]): string[] {
-  return [
-    `${folder} has ${plural(faults.length, 'fault')}:`,
-    ...faults.map(({ fault }) => `  ${fault}`),
-    'Make the folder again.',
-  ];
-}
-
-async function verifyHashes(
+/** For the kinds of folder whose rows we cannot check: the hashes, and then the splits. */
+export async function folderFaults(
   folder: string,
-  manifest: Manifest,
+  manifest: Exclude<Manifest, DatasetManifest>,
+  context: JobContext,
+): Promise<Fault[]> {
+  context.log.noEffect(['--workers'], 'where only hashes and splits are checked');
+  const damaged = await damagedFiles(folder, manifest, context.signal);
+  if (damaged.size)
+    return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
+  const { findLeaks } = await import('../jobs/verify/leaks.js');
+  return findLeaks(folder, manifest, context);
+}
+
+export function describeFolderFaults(folder: string, faults: Fault[]): string[] {
+  return [`${folder} has ${plural(faults.length, 'fault')}:`, ...faults.map(describeFault), 'Make the folder again.'];
+}
+
+async function verifyFolder(
+  folder: string,
+  manifest: Exclude<Manifest, DatasetManifest>,
   flags: VerifyFlags,
   context: JobContext,
 ): Promise<Output> {
   if (flags.replay)
     throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
   const files = listedFiles(manifest).length;
-  const faults = await hashFaults(folder, manifest, context);
+  const faults = await folderFaults(folder, manifest, context);
   const lines = faults.length
-    ? describeHashFaults(folder, faults)
-    : [`${folder} is sound: the hashes of all ${plural(files, 'file')} match.`];
+    ? describeFolderFaults(folder, faults)
+    : [`${folder} is sound: the hashes of all ${plural(files, 'file')} match, and nothing is in two splits.`];
   return { json: { ok: !faults.length, files, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
 }
 
@@ -98,7 +106,7 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     return { json: { ok: false, rows: 0, faults }, text: opened.problem, exitCode: 1 };
   }
   const { manifest } = opened;
-  if (!isDataset(manifest)) return verifyHashes(folder, manifest, flags, context);
+  if (!isDataset(manifest)) return verifyFolder(folder, manifest, flags, context);
   const verification = await check(folder, manifest, flags, context);
   const { rows, faults, sharedPositions, damagedShards, replay } = verification;
   const lines = [
@@ -124,7 +132,7 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
 
 export function define(command: Command, session: Session): void {
   command
-    .argument('<dir>', 'a dataset; of an export or of tokens, only the hashes are checked')
+    .argument('<dir>', 'a dataset; of an export or of tokens, only the hashes and the splits are checked')
     .option(
       '--replay <n>',
       'also label this many rows again and compare; only this needs an engine',

@@ -1,15 +1,9 @@
 // The card's account of where the rows came from.
 
 import { flagOf } from '../recipe/recipe.js';
+import { type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
 import type { DatasetManifest } from '../store/manifest.js';
-import {
-  type Ancestor,
-  firstSources,
-  type InputRecord,
-  leftOutCounts,
-  type Sampling,
-  type Selecting,
-} from '../store/provenance.js';
+import { type Ancestor, firstSources, leftOutCounts, type Sampling, type Selecting } from '../store/provenance.js';
 import { formatCount, plural } from '../text.js';
 import { escapeMarkdown, markdownTable } from './markdown.js';
 
@@ -37,20 +31,19 @@ function settingTable(settings: Record<string, unknown>): string[] {
 }
 
 function ofSampling(sampling: Sampling): string[] {
-  const { self_play, kept, excluded, filters, quotas, seed, splits, split_seed, split_by } = sampling;
+  const { self_play, kept, filters, quotas, seed } = sampling;
   return [
     'The positions were sampled by `gen-policy plan`.',
-    ...settingTable({ ...filters, ...quotas, seed, splits, split_seed, split_by }),
+    ...settingTable({ ...filters, ...quotas, seed }),
     ...(self_play
       ? [`They include ${plural(self_play.games, 'self-play game')} of ${escapeMarkdown(self_play.engine_id)}.`]
       : []),
     ...(kept ? [ancestorTable('Rows were kept from', [kept])] : []),
-    ...fileTable('Positions were excluded by', excluded),
   ];
 }
 
 function ofSelection(selection: Selecting, { splitting, engine_builds }: DatasetManifest): string[] {
-  const { parents, where, excluded, keep_duplicates, rows, shuffle, seed, splits, left_out } = selection;
+  const { parents, where, keep_duplicates, rows, shuffle, seed, splits, left_out } = selection;
   const leftOut = leftOutCounts(left_out).map(({ meaning, count }) => [meaning, formatCount(count)]);
   return [
     'The rows were taken from other datasets by `gen-policy select`, with their scores.',
@@ -64,11 +57,29 @@ function ofSelection(selection: Selecting, { splitting, engine_builds }: Dataset
       splits,
       split_seed: splits && splitting.split_seed,
     }),
-    ...fileTable('Positions were excluded by', excluded),
     leftOut.length ? markdownTable(['A row was left out if it', 'Rows'], leftOut) : 'No row was left out.',
     ...(shuffle && engine_builds.length
       ? ['Since the rows are shuffled, one build below stands for all of the parents with its `engine_id`.']
       : []),
+  ];
+}
+
+/** For the card of any kind of folder. */
+export function holdoutSection(holdout: Holdout): string[] {
+  const { split_by, given_splits, excluded } = holdout;
+  const rule = ruleOf(holdout);
+  const dealt =
+    rule && `${given_splits ? 'Rows that came without a split' : 'They'} were dealt by \`${ruleFlags(rule)}\`.`;
+  return [
+    `No game${split_by === 'player' ? ' or player' : ''} is in two splits. ${dealt ?? 'Every row came with its split.'}`,
+    ...fileTable(
+      'Excluded, with their games',
+      excluded.filter(({ contents }) => contents),
+    ),
+    ...fileTable(
+      'Excluded, by position only',
+      excluded.filter(({ contents }) => !contents),
+    ),
   ];
 }
 

@@ -9,8 +9,9 @@ import type { PolicySettings } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { fileFault } from '../store/check-files.js';
 import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
+import { holdoutOf } from '../store/parents.js';
 import { formatCount, formatPercent, plural } from '../text.js';
-import { originSection } from './card-origin.js';
+import { holdoutSection, originSection } from './card-origin.js';
 import { regenerationCommands } from './commands.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
@@ -88,12 +89,6 @@ function method({ recipe, summary, rows }: DatasetManifest): string[] {
   ];
 }
 
-function splitOrigin({ splits_from_plan, splitting, selection }: DatasetManifest): string {
-  if (splits_from_plan) return selection ? ', which it had before' : ', which the plan gave';
-  const flags = `\`--splits ${splitting.splits} --split-seed ${splitting.split_seed}\``;
-  return selection ? `, dealt by ${flags}` : `. One that the plan gave none got it by ${flags}`;
-}
-
 function composition(manifest: DatasetManifest): string[] {
   const { splits, shards, summary, rows, rejected_rows } = manifest;
   const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
@@ -103,7 +98,7 @@ function composition(manifest: DatasetManifest): string[] {
   };
   return [
     '## Splits and composition',
-    `All positions of a game are in one split${splitOrigin(manifest)}.`,
+    ...holdoutSection(holdoutOf(manifest)),
     markdownTable(
       ['Split', 'Rows', 'Share', 'Games', 'Shards'],
       Object.entries(splits).map(([name, split]) => [

@@ -2,6 +2,8 @@
 
 import { InputError } from '../errors.js';
 import type { Column } from '../io/columns.js';
+import { isPlayerColumn, originReader } from '../splits/identity.js';
+import type { ParentRows } from '../splits/inherit.js';
 import { type DatasetManifest, rangeOf } from '../store/manifest.js';
 import { cellsIn, extraColumnsOf, openShard, readBatches } from './reader.js';
 import type { PlanRow } from './row.js';
@@ -67,4 +69,12 @@ export async function* readPlanRows(
     for (const { batches } of streams) await batches.return(undefined);
   }
   if (rows !== manifest.rows) throw miscounted(folder);
+}
+
+export function playersOf(folder: string, manifest: DatasetManifest): ParentRows['players'] {
+  const names = manifest.extra_columns.map(({ name }) => name).filter(isPlayerColumn);
+  if (!names.length) return undefined;
+  return async function* () {
+    for await (const rows of readPlanRows(folder, manifest, names)) yield rows.map(originReader(names));
+  };
 }

@@ -6,6 +6,7 @@ import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/p
 import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-read.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
+import { isOriginColumn, originReader, type RowOrigin } from '../splits/identity.js';
 import { checkedPath } from '../store/check-files.js';
 import type { DatasetManifest, Shard } from '../store/manifest.js';
 import { buildReader } from './builds.js';
@@ -84,6 +85,23 @@ export async function* readBatches(
 export function cellsIn({ columns, length }: Batch, name: string): Cell[] {
   const vector = columns.get(name);
   return vector ? cellsOf(vector) : new Array(length).fill(null);
+}
+
+/** As far as the batch has the columns. */
+export function originsIn(batch: Batch): RowOrigin[] {
+  const names = [...batch.columns.keys()].filter(isOriginColumn);
+  const [fens = [], splits, games, ...columns] = ['fen', 'split', 'source_game_id', ...names].map((name) =>
+    cellsIn(batch, name),
+  );
+  const originOf = originReader(names);
+  return fens.map((fen, at) =>
+    originOf({
+      fen: String(fen),
+      split: String(splits?.[at] ?? ''),
+      game: String(games?.[at] ?? ''),
+      extras: columns.map((cells) => cells[at] ?? null),
+    }),
+  );
 }
 
 /** For a batch with all columns of one of our shards. */

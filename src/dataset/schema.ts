@@ -66,6 +66,7 @@ export const PLAN_COLUMN_MEANINGS = new Map([
   ['result', 'Result of the game'],
   ['site', "The game's `Site` tag"],
   ['player', 'Name of the side to move'],
+  ['opponent', 'Name of the other side'],
   ['start_fen', 'The position in which the game began'],
   ['history', 'The moves that led here, in UCI'],
 ]);

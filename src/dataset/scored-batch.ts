@@ -1,9 +1,9 @@
 // A batch of a scored folder, with defaults for the columns that another tool left out.
 
-import { gameIdOfPosition } from '../chess/splits.js';
 import { InputError, must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Selection } from '../io/parquet-groups.js';
+import { gameIdOfPosition } from '../splits/identity.js';
 import { MoveColumns } from './moves.js';
 import { type Batch, cellsIn } from './reader.js';
 import type { TeacherMove } from './row.js';

@@ -1,12 +1,12 @@
 // Any folder of Parquet with `fen` and `teacher_moves`, ours or another tool's, for commands that need only the scores.
 
 import { basename, join } from 'node:path';
-import { parseSplit, STANDARD_SPLITS } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { type PolicySettings, policySettingsOf } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
+import { parseSplit, STANDARD_SPLITS } from '../splits/names.js';
 import { checkedPath } from '../store/check-files.js';
 import { listShards } from '../store/inputs.js';
 import { type DatasetManifest, WORK_FOLDER } from '../store/manifest.js';

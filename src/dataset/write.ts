@@ -2,7 +2,6 @@
 
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { compareSplits } from '../chess/splits.js';
 import { InputError, must } from '../errors.js';
 import { type Cell, type Column, textBytes, typeName } from '../io/columns.js';
 import { GENERATOR } from '../io/package.js';
@@ -14,6 +13,8 @@ import { addCellBytes, cellsOf } from '../io/vector-read.js';
 import type { Build } from '../recipe/build.js';
 import { unpackLabel } from '../recipe/packed-label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
+import type { Holdout } from '../splits/holdout.js';
+import { compareSplits } from '../splits/names.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
 import {
   type DatasetFields,
@@ -47,6 +48,7 @@ export type DatasetOrigin = Pick<
   DatasetFields,
   | 'input_plan'
   | 'plan_reader'
+  | 'game_column'
   | 'recipe'
   | 'splitting'
   | 'splits_from_plan'
@@ -56,7 +58,7 @@ export type DatasetOrigin = Pick<
   | 'parent'
   | 'sampling'
   | 'selection'
->;
+> & { holdout: Holdout };
 
 export interface DatasetContents {
   origin: DatasetOrigin;

@@ -3,7 +3,7 @@
 import { isAscii } from 'node:buffer';
 import { parsePosition, START_FEN, trustedPosition } from '../chess/position.js';
 import { type GameFilters, needsFen, tagRejection } from './filters.js';
-import { type Game, gameId, type Place, withSanId } from './game.js';
+import { type Game, identify, type Place } from './game.js';
 import { type MainLine, readMainLine, spellOut } from './movetext.js';
 import { splitGames } from './pgn.js';
 import { mayHideTag, type Tags, tagValue } from './tags.js';
@@ -20,8 +20,6 @@ export interface TableGame {
   fault?: string;
   /** Seconds left after each move. */
   clocks?: number[] | undefined;
-  /** Its id comes from its moves in SAN, even if they are written in UCI. */
-  wantsSanId?: boolean;
 }
 
 /** Games as they travel to a thread: whole games of PGN, or rows of a table. */
@@ -38,7 +36,6 @@ const START = trustedPosition(START_FEN, false);
 const NO_TAGS: Tags = new Map();
 const STARTS_WITH_MOVE = /^([KQRBN]?[a-h]?[1-8]?[a-h][1-8]|OO)/;
 const HAS_MOVE_NUMBER = /\d\.\s*([a-hKQRBNO]|\S{1,2}[a-h][1-8])/;
-const STARTS_WITH_SQUARES = /^[KQRBN]?[a-h][1-8][a-h][1-8]/;
 
 /** Gives the line of each offset in turn, whatever the line ends. Offsets must not go back. */
 export function lineCounter(text: string, from: number, firstLine: number): (offset: number) => number {
@@ -64,7 +61,9 @@ function admit(tags: Tags, line: MainLine, place: Place, filters: GameFilters): 
   // The moves that are left may well be legal, and lead where nobody went.
   const lacksMoves =
     line.missingPlies > (start.chess.turn === 'black' ? 1 : 0) || (!parsed && (line.firstNumber ?? 1) > 1);
-  return lacksMoves ? reject('illegal_move') : { id: gameId(start.fen, line.moves), tags, start, line, place };
+  if (lacksMoves) return reject('illegal_move');
+  const { id, isRespelled } = identify(start, line);
+  return { id, isRespelled, tags, start, line, place };
 }
 
 const NEXT_FIRST_MOVE = /[\r\n](?=1\. ?[a-hN])|$/g;
@@ -124,9 +123,7 @@ function* taggedGames(
     return;
   }
   if (source.clocks) line.clocks = source.clocks;
-  const game = admit(tags, line, place, filters);
-  const needsSan = source.wantsSanId && 'id' in game && STARTS_WITH_SQUARES.test(line.moves);
-  yield needsSan ? (withSanId(game) ?? { ...game, reason: 'illegal_move' }) : game;
+  yield admit(tags, line, place, filters);
   if (line.end < movetext.length) yield* untaggedGames(place, { tags, line }, filters, wantsClocks);
 }
 

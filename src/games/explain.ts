@@ -105,7 +105,13 @@ function wordsOf({ reason, tags, line, place, detail }: Rejected): Words {
     case 'player':
       return [`${tag('White')} and ${tag('Black')}`, '--player takes a whole name, as these tags spell it.'];
     case 'unnamed':
+    case 'held_out_opponent':
       return [`${tag('White')} and ${tag('Black')}`, 'Leave out --split-by player to keep such games.'];
+    case 'excluded_game':
+    case 'excluded_position':
+      return ['it would give a test set away', '--exclude keeps such games out of every split.'];
+    case 'already_planned':
+      return ['an old or listed row is from this game', 'That row stays, and the game gives no more.'];
     case 'speed':
       return [tag('TimeControl'), `Add ${speedOf(tags, place.movetext)} to --speeds to keep such games.`];
     case 'termination':

@@ -7,8 +7,9 @@ import { makeSan } from 'chessops/san';
 import type { NormalMove, Role } from 'chessops/types';
 import { opposite } from 'chessops/util';
 import { parseMove } from '../chess/moves.js';
-import { type Position, withoutClocks } from '../chess/position.js';
+import { type Position, START_FEN, withoutClocks } from '../chess/position.js';
 import type { MainLine } from './movetext.js';
+import { endOfDoubt, inStandardSan } from './standard-san.js';
 import type { Tags } from './tags.js';
 
 /** Where a game stands in its batch. Lines of PGN count from the batch's start; a table gives its own line, or its row. */
@@ -23,6 +24,8 @@ export interface Place {
 /** A game that has passed the filters. Its moves are not yet known to be legal. */
 export interface Game {
   id: string;
+  /** Its source does not have it in standard SAN. */
+  isRespelled: boolean;
   tags: Tags;
   start: Position;
   line: MainLine;
@@ -76,11 +79,18 @@ export function playMainLine(
   return moves;
 }
 
-/** The game with the id that it has in SAN, or undefined if a move is illegal. */
-export function withSanId(game: Game): Game | undefined {
+function replayedSan(game: Pick<Game, 'start' | 'line'>): string | undefined {
   let moves = '';
   const isLegal = playMainLine(game, (chess, move) => {
     moves += `${makeSan(chess, move).replace(/[x=+#-]/g, '')} `;
   });
-  return isLegal && { ...game, id: gameId(game.start.fen, moves) };
+  return isLegal && moves;
+}
+
+/** The id of the moves in standard SAN, however they are spelled. Illegal ones may keep their spelling. */
+export function identify(start: Position, line: MainLine): Pick<Game, 'id' | 'isRespelled'> {
+  const { moves } = line;
+  const quick = start.fen === START_FEN ? inStandardSan(moves) : endOfDoubt(moves) ? undefined : moves;
+  const standard = quick ?? replayedSan({ start, line }) ?? moves;
+  return { id: gameId(start.fen, standard), isRespelled: standard !== moves };
 }

@@ -3,8 +3,9 @@
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { sha256OfFile, sha256OfListing } from '../io/hash.js';
 import { STDIN } from '../io/text-file.js';
+import type { InputRecord } from '../splits/holdout.js';
 import { type DatasetManifest, MANIFEST_FILE } from '../store/manifest.js';
-import { type Ancestor, firstSources, type InputRecord } from '../store/provenance.js';
+import { type Ancestor, firstSources } from '../store/provenance.js';
 import type { SourceFile } from './sources.js';
 
 /** A larger folder is one record, so that a manifest and a card stay short. */
@@ -12,9 +13,12 @@ const MOST_LISTED = 100;
 
 const nameOf = (path: string): string => basename(resolve(path));
 
+export async function recordFolder(folder: string): Promise<InputRecord> {
+  return { file: nameOf(folder), sha256: await sha256OfFile(join(folder, MANIFEST_FILE)) };
+}
+
 export async function recordDataset(folder: string, manifest: DatasetManifest): Promise<Ancestor> {
-  const hash = await sha256OfFile(join(folder, MANIFEST_FILE));
-  return { file: nameOf(folder), sha256: hash, rows: manifest.rows, sources: firstSources(manifest) };
+  return { ...(await recordFolder(folder)), rows: manifest.rows, sources: firstSources(manifest) };
 }
 
 /** `files` are those that were found at `given`. Those that end beyond their first `mostBytes` are not hashed. */

@@ -116,8 +116,6 @@ export function gamesOfRow(names: readonly string[], cells: readonly (Cell | und
   if (/^\[.*' \.\.\.\s+'/s.test(text))
     return [{ tags, movetext: '', line, fault: 'NumPy has left out moves at "..."' }];
   if (text.includes('"') && findTag(text, 0) < text.length) return gamesOfPgn(text, tags, line);
-  // PGN has the id of its own spelling, in a cell as in a file.
-  const isPgn = typeof cell === 'string' && (column === 'pgn' || column === 'movetext');
   // Lichess's API gives clocks in hundredths of a second.
   const clocks = fields.has('clockinitial') ? fields.get('clocks') : undefined;
   return [
@@ -125,7 +123,6 @@ export function gamesOfRow(names: readonly string[], cells: readonly (Cell | und
       tags,
       movetext: text.includes('.') ? text : text.replaceAll(';', ' '),
       line,
-      wantsSanId: !isPgn,
       clocks: Array.isArray(clocks) ? clocks.map((clock) => Number(clock) / 100) : undefined,
     },
   ];

@@ -165,8 +165,8 @@ export class DistinctCounter {
   }
 }
 
-export function describeOverlap({ example }: Overlap): string {
+export function describeOverlap({ example }: Overlap, place = 'plan_index'): string {
   if (!example) return '';
   const { rows, groups } = example;
-  return `the first at plan_index ${rows[0]} (${groups[0]}) and ${rows[1]} (${groups[1]})`;
+  return `the first at ${place} ${rows[0]} (${groups[0]}) and ${rows[1]} (${groups[1]})`;
 }

@@ -11,6 +11,7 @@ import { identityDifferences } from '../run/record.js';
 import { removeLeftoverWork } from '../store/folder.js';
 import { type DatasetManifest, type PartManifest, partOf } from '../store/manifest.js';
 import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
+import { holdoutOf } from '../store/parents.js';
 
 const LISTED = 20;
 
@@ -28,8 +29,8 @@ interface PartFolder {
   part: PartManifest['part'];
 }
 
-const readingOf = ({ input_plan, extra_columns }: PartManifest): string =>
-  JSON.stringify([input_plan.rows, extra_columns]);
+const readingOf = ({ input_plan, extra_columns, game_column }: PartManifest): string =>
+  JSON.stringify([input_plan.rows, extra_columns, game_column]);
 
 function* mismatches(parts: PartFolder[], allowEngineChange: boolean): Generator<string> {
   const [first] = parts;
@@ -96,10 +97,16 @@ export async function mergeParts(
   context: JobContext,
 ): Promise<DatasetManifest> {
   const parts = await openParts(folders, options);
-  const { input_plan, plan_reader, sampling, recipe, splitting, shard_rows, license } = must(parts[0]).manifest;
+  const { input_plan, plan_reader, game_column, sampling, recipe, splitting, shard_rows, license } = must(
+    parts[0],
+  ).manifest;
+  // Parts share their plan and flags, so they differ only in whether those flags had a row to deal.
+  const holdouts = parts.map(({ manifest }) => holdoutOf(manifest));
   const origin = {
     input_plan,
     plan_reader,
+    game_column,
+    holdout: holdouts.find(({ splits }) => splits) ?? must(holdouts[0]),
     sampling,
     recipe,
     splitting,

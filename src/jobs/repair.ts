@@ -17,7 +17,7 @@ import { gapsIn } from '../io/ranges.js';
 import { LabelCache } from '../labeller/cache.js';
 import { type OwnEngine, startEnginesFor } from '../labeller/start.js';
 import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
+import { Plan, readingOf } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { Checkpoints } from '../run/checkpoint.js';
 import { type Labelling, labelRows } from '../run/label-rows.js';
@@ -141,11 +141,7 @@ async function checkedPlanOf(manifest: DatasetManifest, path: string, context: J
     throw new InputError(
       '`select` made this dataset, so it has no plan. Select again from the parents in its manifest.',
     );
-  const plan = await Plan.open(
-    path,
-    { chess960: manifest.recipe.chess960, isVersion1: !manifest.plan_reader },
-    context.signal,
-  );
+  const plan = await Plan.open(path, { chess960: manifest.recipe.chess960, ...readingOf(manifest) }, context.signal);
   await plan.recognise(manifest, context.signal);
   const { file, sha256: wanted } = manifest.input_plan;
   if (plan.sha256 !== wanted) {

@@ -1,6 +1,5 @@
 // Checks a whole plan before any engine time is spent on it, and settles each row's split.
 
-import { MAX_SPLITS, type Splitting, splitOfGame } from '../chess/splits.js';
 import { type JobContext, withProgress } from '../context.js';
 import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
@@ -8,6 +7,8 @@ import { InputError, must } from '../errors.js';
 import { MAX_ROW_BYTES } from '../io/columns.js';
 import type { RowRange } from '../io/ranges.js';
 import { KeySpill, Numbering } from '../io/spill.js';
+import { type Splitting, splitOfGame } from '../splits/deal.js';
+import { MAX_SPLITS } from '../splits/names.js';
 import { formatBytes, formatCount, plural, quote } from '../text.js';
 import type { Plan } from './plan.js';
 import type { ParsedRow } from './row.js';

@@ -6,12 +6,16 @@ import { InputError } from '../errors.js';
 import { type Column, rowBytes, textBytes } from '../io/columns.js';
 import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
 import type { RowRange } from '../io/ranges.js';
+import { GIVEN_SPLITS } from '../splits/holdout.js';
+import { isPlayerColumn, originReader, type RowOrigin } from '../splits/identity.js';
+import type { ParentRows } from '../splits/inherit.js';
 import { listShards } from '../store/inputs.js';
 import type { DatasetFields } from '../store/manifest.js';
 import { whyUnfinished } from '../store/open.js';
 import type { Sampling } from '../store/provenance.js';
 import { formatCount, quote } from '../text.js';
 import { Fingerprint } from './fingerprint.js';
+import { gameColumnOf, withGameColumn } from './formats/game-column.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
@@ -19,7 +23,6 @@ import type { PlanReading, PlanTable } from './table.js';
 
 /** Row numbers are held in 32 bits. */
 const MAX_ROWS = 4_000_000_000;
-const LOOKS_LIKE_GAME_ID = /^(source_?)?game[\s_-]?(id|url|number|no)?$/i;
 
 /** The columns that labelling writes. A plan's own are replaced, so that a dataset can serve as a plan. */
 const LABEL_COLUMN_NAMES = [
@@ -63,6 +66,8 @@ export class Plan {
   readonly rows: number;
   readonly extraColumns: Column[];
   readonly hasSplits: boolean;
+  /** What its files say is held out. There are none if it has no splits. */
+  readonly parents: ParentRows[];
   readonly notes: string[];
   private readonly parser: RowParser;
   /** Where the table's columns are, once those named like a label column are left out. */
@@ -97,13 +102,10 @@ export class Plan {
           ? `Labels of ${path} that the plan leaves out: ${labels}`
           : `The plan's own ${labels} will be replaced by new values.`,
       );
-    const gameLike = names.includes('source_game_id') ? undefined : names.find((name) => LOOKS_LIKE_GAME_ID.test(name));
-    if (gameLike) {
-      this.warnings.push(
-        `${path} has no source_game_id, so each position counts as its own game. ` +
-          `If ${quote(gameLike)} names games, rename it to keep each game in one split.`,
-      );
-    }
+    if (table.gameColumn) this.notes.push(`The column ${quote(table.gameColumn)} of ${path} names each row's game.`);
+    const players = this.extraColumns.some(({ name }) => isPlayerColumn(name)) ? () => this.origins() : undefined;
+    const parents = table.parents ?? [{ name: path, holdout: GIVEN_SPLITS, sources: [] }];
+    this.parents = this.hasSplits ? parents.map((parent) => ({ ...parent, players })) : [];
   }
 
   static async open(path: string, reading: PlanReading, signal: AbortSignal): Promise<Plan> {
@@ -117,7 +119,8 @@ export class Plan {
       files[0] !== root || (await isParquet(root))
         ? await (await import('./formats/parquet.js')).openParquetTable(path, files, isWanted)
         : await openTextTable(path, reading, signal);
-    const table = reading.isCompared ? stored : withPuzzlePositions(path, stored, reading.isVersion1 === true);
+    const posed = withPuzzlePositions(path, stored, reading);
+    const table = reading.ignoresGameColumn ? posed : withGameColumn(posed);
     if (table.isChess960 && !reading.chess960 && !reading.isCompared)
       throw new InputError(`${path} was made for Chess960. Add --chess960.`);
     if (table.rows === 0) throw new InputError(`${path} holds no positions. Give a plan with at least one row.`);
@@ -131,16 +134,30 @@ export class Plan {
     return this.reading.isVersion1 || this.table.isReadAsInVersion1 ? undefined : 2;
   }
 
+  get gameColumn(): string | undefined {
+    return this.table.gameColumn;
+  }
+
+  /** The column that names its games, if it is read without that. */
+  get ignoredGameColumn(): string | undefined {
+    return gameColumnOf(this.table.columns)?.name;
+  }
+
   /** Takes on the hash and record of an earlier plan, if this one is the same rows sampled again, so that its run goes on. */
   async recognise(
-    earlier: Pick<DatasetFields, 'input_plan' | 'sampling'> | undefined,
+    earlier: Pick<DatasetFields, 'input_plan' | 'sampling' | 'holdout'> | undefined,
     signal: AbortSignal,
   ): Promise<void> {
     if (!this.sampling || earlier?.input_plan.rows !== this.rows || earlier.input_plan.sha256 === this.sha256) return;
     const { hashWithRecord } = await import('./file.js');
-    if ((await hashWithRecord(this.path, earlier.sampling, signal)) !== earlier.input_plan.sha256) return;
-    this.sha256 = earlier.input_plan.sha256;
-    this.sampling = earlier.sampling;
+    // A dataset has a `holdout` even if its plan had none.
+    for (const holdout of new Set([earlier.holdout, undefined])) {
+      const { sampling, input_plan } = earlier;
+      if ((await hashWithRecord(this.path, { sampling, holdout }, signal)) !== input_plan.sha256) continue;
+      this.sha256 = input_plan.sha256;
+      this.sampling = sampling;
+      return;
+    }
   }
 
   assertUnchanged(): Promise<void> {
@@ -185,4 +202,17 @@ export class Plan {
     }
     await this.fingerprint.assertUnchanged();
   }
+
+  /** Of the rows that give a split. */
+  private async *origins(): AsyncGenerator<RowOrigin[]> {
+    const originOf = originReader(this.extraColumns.map(({ name }) => name));
+    for await (const rows of this.read([{ first: 0, end: this.rows }]))
+      yield rows.flatMap((row) => ('fen' in row && row.givenSplit ? originOf({ ...row, split: row.givenSplit }) : []));
+  }
 }
+
+/** How a run or a dataset read its plan, which is how it must be read to continue or repair that. */
+export const readingOf = (
+  earlier: Pick<DatasetFields, 'plan_reader' | 'game_column'> | undefined,
+): Partial<PlanReading> =>
+  earlier ? { isVersion1: !earlier.plan_reader, ignoresGameColumn: !earlier.game_column } : {};

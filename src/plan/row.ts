@@ -1,9 +1,10 @@
 import { parseMove, spellMove } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
-import { gameIdOfPosition, parseSplit } from '../chess/splits.js';
 import type { Rejection } from '../dataset/rejections.js';
 import { fail, InputError, ok, type Result } from '../errors.js';
 import { type Cell, type Column, INT32, STRING, typeName } from '../io/columns.js';
+import { gameIdOfPosition } from '../splits/identity.js';
+import { parseSplit } from '../splits/names.js';
 import { quote } from '../text.js';
 import { isKnownColumn, MISSING, OPTIONAL_COLUMNS, type RawRow } from './table.js';
 

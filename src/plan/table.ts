@@ -1,5 +1,6 @@
 import type { Cell, Column } from '../io/columns.js';
 import type { ZipMember } from '../io/zip.js';
+import type { Parent } from '../splits/inherit.js';
 import type { Sampling } from '../store/provenance.js';
 
 /** How a plan is to be read. */
@@ -10,6 +11,8 @@ export interface PlanReading {
    * `.plain` or `GameId`. What it began is continued and repaired by them, so that all its rows agree.
    */
   isVersion1?: boolean;
+  /** As releases before 0.3.0 did, it takes games from `source_game_id` alone. What they began goes on that way. */
+  ignoresGameColumn?: boolean;
   /** It is a source for `plan`, which keeps EPD's operations and columns that labelling would replace. */
   isSource?: boolean;
   /** Its positions are only compared with others. So a puzzle stays at its first, and any castling is accepted. */
@@ -37,6 +40,10 @@ export interface PlanTable {
   isChess960?: boolean;
   /** What a plan file of ours says of its sources. */
   sampling?: Sampling | undefined;
+  /** What its files say is held out. */
+  parents?: Parent[];
+  /** The column that its `source_game_id` was taken from. */
+  gameColumn?: string;
   /** No rule for reading it has changed since 0.1.0. */
   isReadAsInVersion1?: boolean;
   read(firstRow: number): AsyncIterable<RawRow[]>;

@@ -1,9 +1,12 @@
+import { holdoutSection } from '../dataset/card-origin.js';
 import { codeBlock, markdownTable } from '../dataset/markdown.js';
 import { MANIFEST_FILE, type TokensManifest, VOCABULARY_FILE } from '../store/manifest.js';
+import { holdoutOf } from '../store/parents.js';
 import { formatCount, plural } from '../text.js';
 
 /** A token folder has no card, but a repository needs one for its licence. The viewer cannot show these files. */
-export function makeTokensCard({ games_kept, tokens, splits }: TokensManifest, license: string | undefined): string {
+export function makeTokensCard(manifest: TokensManifest, license: string | undefined): string {
+  const { games_kept, tokens, splits } = manifest;
   const [first] = Object.keys(splits);
   const snippet = `import numpy as np
 
@@ -26,6 +29,7 @@ first_game = tokens[offsets[0] : offsets[1]]`;
         formatCount(split.tokens),
       ]),
     ),
+    ...holdoutSection(holdoutOf(manifest)),
     `\`${MANIFEST_FILE}\` names the sources and the filters, and holds the hash of every file; \`gen-policy verify .\` checks them. ` +
       'The games keep the terms of their sources.',
   ];

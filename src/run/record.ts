@@ -16,7 +16,7 @@ import { Checkpoints } from './checkpoint.js';
 /** What must stay the same for a run to continue. */
 export type RunIdentity = Pick<
   DatasetFields,
-  'input_plan' | 'plan_reader' | 'sampling' | 'recipe' | 'splitting' | 'part'
+  'input_plan' | 'plan_reader' | 'game_column' | 'holdout' | 'sampling' | 'recipe' | 'splitting' | 'part'
 >;
 
 /** The plan's name is left out: a plan may be moved or renamed. */

@@ -18,7 +18,7 @@ import { ProgressFile } from './progress-file.js';
 import { checkpointsOf, type RunIdentity, recordRun } from './record.js';
 import { openForReuse, type ReusableDataset, reuseLabels } from './reuse.js';
 import { ShardWriter } from './shard-writer.js';
-import { checkRunPlan, findCompleteDataset, openRun, type RunOptions } from './start.js';
+import { checkRunPlan, findCompleteDataset, holdoutOfRun, openRun, type RunOptions } from './start.js';
 
 const MAX_PASSES = 4;
 
@@ -58,7 +58,13 @@ class Run {
     const gaps = gapsIn(check.range, saved);
     if (saved.length) context.log.note(`Resuming: ${plural(rowsIn(saved), 'row')} already done`);
     const splits_from_plan = check.givesAllSplits || undefined;
-    const origin = { ...identity, splits_from_plan, shard_rows: shardRows, license: options.license };
+    const origin = {
+      ...identity,
+      holdout: holdoutOfRun(identity, this.checked),
+      splits_from_plan,
+      shard_rows: shardRows,
+      license: options.license,
+    };
     const setup = { locked, checkpoints, origin, extraColumns: plan.extraColumns };
     const writer = new ShardWriter(setup, check.range, saved, context.signal);
     try {

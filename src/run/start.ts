@@ -1,7 +1,6 @@
 // The first steps of a run, which write nothing: open the plan, look at the output, check the plan.
 
 import { droppedRightsWarning } from '../chess/position.js';
-import { SPLIT_FLAGS, type Splitting } from '../chess/splits.js';
 import type { JobContext, Log } from '../context.js';
 import { confirmComplete } from '../dataset/confirm.js';
 import { InputError } from '../errors.js';
@@ -11,13 +10,16 @@ import type { Labeller } from '../labeller/labeller.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import type { LiveOption } from '../labeller/usable-options.js';
 import { type CheckedPlan, checkPlan, refuseInvalidRows } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
+import { Plan, readingOf } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
+import { SPLIT_FLAGS, type Splitting } from '../splits/deal.js';
+import { GIVEN_SPLITS, type Holdout } from '../splits/holdout.js';
+import { inheritHoldout } from '../splits/inherit.js';
 import { refuseForeignFolder } from '../store/folder.js';
 import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
-import { formatCount, plural, shellWord } from '../text.js';
+import { formatCount, plural, quote, shellWord } from '../text.js';
 import { locateEngine } from '../uci/locate.js';
 import {
   identityDifferences,
@@ -59,12 +61,15 @@ export interface OpenedRun {
 }
 
 function identityOf(
-  { file, sha256, rows, readerVersion, sampling }: Plan,
+  { file, sha256, rows, readerVersion, gameColumn, sampling }: Plan,
+  holdout: Holdout | undefined,
   { recipe, splitting, part }: RunOptions,
 ): RunIdentity {
   return {
     input_plan: { file, sha256, rows },
     plan_reader: readerVersion,
+    game_column: gameColumn,
+    holdout,
     sampling,
     recipe: recipeSchema.parse(recipe),
     splitting,
@@ -101,20 +106,51 @@ export async function findCompleteDataset(
   return manifest;
 }
 
+/** Undefined if the plan gives no splits. A folder may hold several plans or datasets, which must agree. */
+async function holdoutOfPlan({ path, parents }: Plan): Promise<Holdout | undefined> {
+  if (parents.length < 2) return parents[0]?.holdout;
+  try {
+    return await inheritHoldout(parents, { asked: {}, deals: 'none', excluded: [] });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      `${error.message}\nJoin its files first, with \`gen-policy plan ${shellWord(path)} --output plan.parquet\`.`,
+    );
+  }
+}
+
+/** What the dataset of a run holds out. Where the plan gives no split, the run's own flags do. */
+export function holdoutOfRun({ holdout, splitting }: RunIdentity, { plan, check }: CheckedPlan): Holdout {
+  const given = holdout ?? (plan.hasSplits ? GIVEN_SPLITS : { excluded: [] });
+  // A check saved by 0.1.0 does not say.
+  if (check.givesAllSplits ?? plan.hasSplits) return given;
+  return { split_by: 'game', ...splitting, given_splits: plan.hasSplits || undefined, excluded: given.excluded };
+}
+
 /** Refuses an output that is neither empty nor this run's. */
 export async function openRun(options: RunOptions, context: JobContext): Promise<OpenedRun> {
   const { inputPlan, recipe } = options;
   const begun = await loadRunRecord(options.output);
-  const isVersion1 = begun !== undefined && !begun.plan_reader;
-  const plan = await Plan.open(inputPlan, { chess960: recipe.chess960, isVersion1 }, context.signal);
+  const plan = await Plan.open(inputPlan, { chess960: recipe.chess960, ...readingOf(begun) }, context.signal);
   if (recipe.search_played && !plan.extraColumns.some(({ name }) => name === 'played_move')) {
     throw new InputError(
       `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
     );
   }
-  await plan.recognise((await findDatasetAt(options.output)) ?? begun, context.signal);
-  const identity = identityOf(plan, options);
+  const earlier = (await findDatasetAt(options.output)) ?? begun;
+  await plan.recognise(earlier, context.signal);
+  // A run that has begun must finish, even if its files disagree.
+  const isSettled = earlier && (earlier.holdout || plan.parents.length > 1);
+  const holdout = isSettled ? earlier.holdout : await holdoutOfPlan(plan);
+  const identity = identityOf(plan, holdout, options);
   const complete = await findCompleteDataset(options, identity, context);
+  const column = plan.gameColumn ?? plan.ignoredGameColumn;
+  if (column && earlier && !earlier.game_column) {
+    context.log.warn(
+      `an older release began ${options.output}, and split it without the column ${quote(column)}, so its games are in several splits. ` +
+        `Once it is complete, label the plan into a new folder with --reuse ${shellWord(options.output)}, which needs no search.`,
+    );
+  }
   if (!complete) await refuseForeignFolder(options.output, RUN_FILE);
   return { plan, identity, complete };
 }

@@ -1,6 +1,7 @@
 import { withoutClocks } from '../chess/position.js';
 import { type Cell, type Column, INT32, listOf, STRING } from '../io/columns.js';
 import { hashNumber } from '../random.js';
+import type { SplitRule } from '../splits/deal.js';
 
 export type PlanFields = {
   fen: string;
@@ -15,6 +16,7 @@ export type PlanFields = {
   result: Cell;
   site: Cell;
   player?: Cell;
+  opponent?: Cell;
   start_fen?: Cell;
   history?: Cell;
 };
@@ -26,10 +28,20 @@ const NAMES =
 /** The places of the first three. */
 export const [FEN, SPLIT, GAME] = [0, 1, 2];
 
-export function planColumns({ history, namesPlayers }: { history: boolean; namesPlayers: boolean }): Column[] {
+export function planColumns({
+  history,
+  namesPlayers,
+  rule,
+}: {
+  history: boolean;
+  namesPlayers: boolean;
+  rule: SplitRule;
+}): Column[] {
   const names = [
     ...NAMES.split(' '),
     ...(namesPlayers ? ['player'] : []),
+    // A game's split depends on both players, so dealing the rows anew needs both.
+    ...(rule.split_by === 'player' ? ['opponent'] : []),
     ...(history ? ['start_fen', 'history'] : []),
   ];
   return names.map((name) => ({

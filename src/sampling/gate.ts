@@ -1,41 +1,54 @@
-// What stands between candidates and the sampler: the positions of `--exclude`, and the rows of `--keep`.
+// What stands between candidates and the sampler: the test sets of `--exclude`, and the rows of `--keep`.
 
-import { positionKey } from '../chess/position-key.js';
 import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { type Candidate, FEN, GAME, gameNumber, rowKey, SPLIT } from './candidate.js';
-import type { Picking } from './pick-thread.js';
-
-const idKey = (id: Cell | undefined): number => hashNumber(String(id));
+import { idsOfRow, type RowOrigin } from '../splits/identity.js';
+import { findStoredGame, type Members, storedSplitOfPlayer } from '../splits/members.js';
+import { type Excluded, type TestSet, whyExcluded } from '../splits/test-set.js';
+import { type Candidate, FEN, GAME, gameNumber, rowKey } from './candidate.js';
+import type { Offers, Picking } from './pick-thread.js';
 
 export class Gate {
-  /** Rows that `--exclude` turned away: of those that were offered, and of those that were to be kept. */
-  readonly excluded = { offered: 0, kept: 0 };
+  /** Rows that `--exclude` turned away. Those of a game that was read from a source are never made, or counted. */
+  readonly excludedRows: Record<Excluded, number> = { position: 0, game: 0, history: 0 };
+  /** The games of the rows that went for their game. */
+  readonly excludedGames = new NumberSet();
   private readonly keptRows = new NumberSet();
   /** A game's number plus 0, 1 and so on, for each row that it has. */
   private readonly keptSlots = new NumberSet();
-  private readonly keptGames = new Map<string, NumberSet>();
   private readonly offeredGames = new NumberSet();
 
   constructor(
-    private readonly picking: Pick<Picking, 'perGame' | 'keepDuplicates' | 'splitBy'>,
-    private readonly exclusion: NumberSet | undefined,
+    private readonly picking: Pick<Picking, 'perGame' | 'keepDuplicates' | 'rule'>,
+    private readonly testSet: TestSet | undefined,
   ) {}
 
-  /** Notes rows of the old plan, and returns those that stay. */
-  keep(candidates: readonly Candidate[]): Candidate[] {
-    return candidates.filter((candidate) => {
+  /** For a row of a list or of the old plan. */
+  isExcluded(row: RowOrigin): boolean {
+    const reason = this.testSet && whyExcluded(this.testSet, row);
+    if (reason) this.excludedRows[reason]++;
+    if (reason === 'game') this.excludedGames.add(hashNumber(row.game));
+    return reason !== undefined;
+  }
+
+  /** The split of a list's row, which is its game's in the old plan. Undefined if the row must stay out. */
+  splitOf(row: RowOrigin, kept: Members | undefined): string | undefined {
+    if (this.isExcluded(row)) return undefined;
+    const split = (kept && findStoredGame(kept, idsOfRow(row))?.split) ?? row.split;
+    if (!kept || !row.player || this.picking.rule.split_by === 'game') return split;
+    // A player's split cannot give way to a game's.
+    return split === (storedSplitOfPlayer(kept, row.player) ?? row.split) ? split : undefined;
+  }
+
+  /** Notes rows of the old plan. */
+  keep(candidates: readonly Candidate[]): void {
+    for (const candidate of candidates) {
       const cells: Cell[] = JSON.parse(candidate.row);
-      const games = this.keptGames.get(String(cells[SPLIT])) ?? new NumberSet();
-      this.keptGames.set(String(cells[SPLIT]), games);
-      games.add(idKey(cells[GAME]));
-      if (this.isExcluded(cells, 'kept')) return false;
       this.keptRows.add(this.keyOf(cells));
       const game = gameNumber(String(cells[GAME]));
       if (game !== undefined && this.picking.perGame < Infinity) this.keptSlots.add(game + this.keptRowsOf(game));
-      return true;
-    });
+    }
   }
 
   /** As far as they count against `--per-game`. */
@@ -45,39 +58,21 @@ export class Gate {
     return rows;
   }
 
-  /** The new candidates that may be drawn. One from a game of the old plan takes the split that the game has there. */
+  /** The new candidates that the old plan does not have. */
   admit(candidates: Candidate[]): Candidate[] {
-    if (!this.exclusion && !this.keptGames.size) return candidates;
-    return candidates.flatMap((candidate) => {
-      const cells: Cell[] = JSON.parse(candidate.row);
-      if (this.isExcluded(cells, 'offered')) return [];
-      if (!this.keptGames.size) return candidate;
-      if (this.keptRows.has(this.keyOf(cells))) return [];
-      const id = idKey(cells[GAME]);
-      const split = [...this.keptGames].find(([, games]) => games.has(id))?.[0] ?? cells[SPLIT];
-      if (split === cells[SPLIT]) return candidate;
-      // A mover's split cannot give way to a game's.
-      return this.picking.splitBy === 'player'
-        ? []
-        : { ...candidate, row: JSON.stringify(cells.with(SPLIT, split ?? null)) };
-    });
+    if (!this.keptRows.size) return candidates;
+    return candidates.filter(({ row }) => !this.keptRows.has(this.keyOf(JSON.parse(row))));
   }
 
-  /** As `admit`, for all candidates of one game. */
-  admitGame(candidates: Candidate[]): Candidate[] {
+  admitGame({ candidates, excluded }: Offers): Candidate[] {
+    for (const reason of excluded) this.excludedRows[reason]++;
     const [first] = candidates;
     // Other players may have played the same moves, and would put the same game into another split.
-    const isRepeat = first && this.picking.splitBy === 'player' && !this.offeredGames.add(first.game);
+    const isRepeat = first && this.picking.rule.split_by === 'player' && !this.offeredGames.add(first.game);
     return isRepeat ? [] : this.admit(candidates);
   }
 
   private keyOf(cells: Cell[]): number {
     return rowKey(String(cells[FEN]), this.picking.keepDuplicates ? String(cells[GAME]) : undefined);
-  }
-
-  private isExcluded(cells: Cell[], kind: keyof Gate['excluded']): boolean {
-    const isExcluded = this.exclusion?.has(positionKey(String(cells[FEN]))) === true;
-    if (isExcluded) this.excluded[kind]++;
-    return isExcluded;
   }
 }

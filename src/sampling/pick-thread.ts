@@ -1,17 +1,23 @@
 // The thread that draws candidate rows from games.
 
 import { COLORS, type Color, type NormalMove } from 'chessops/types';
+import { opposite } from 'chessops/util';
 import { spellMove } from '../chess/moves.js';
 import { makePositionFen, PHASES, type Phase, phaseOf } from '../chess/position.js';
-import { compareSplits, type Splitting, splitOfGame } from '../chess/splits.js';
+import { keyOfChess } from '../chess/position-key.js';
 import { must } from '../errors.js';
 import { type GameFilters, ratingOf, resultOf } from '../games/filters.js';
 import { type Game, playMainLine } from '../games/game.js';
-import { isWantedPlayer, playerKey, playerOf } from '../games/players.js';
+import { isWantedPlayer, playerOf } from '../games/players.js';
+import { idsOfGame, recognise } from '../games/recognise.js';
 import { type ScanApi, scanBatch } from '../games/scan-batch.js';
 import { tagValue } from '../games/tags.js';
+import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
+import { type Deal, dealGame, type SplitRule } from '../splits/deal.js';
+import { findStoredGame, type Members } from '../splits/members.js';
+import { type Excluded, firstGivenAway, type TestSet } from '../splits/test-set.js';
 import {
   type Candidate,
   gameNumber,
@@ -22,7 +28,8 @@ import {
   stratumKey,
 } from './candidate.js';
 
-export interface Picking {
+/** What the flags say of the rows to draw. */
+export interface PickOptions {
   filters: GameFilters;
   minPly: number;
   maxPly: number;
@@ -32,9 +39,14 @@ export interface Picking {
   history: boolean;
   namesPlayers: boolean;
   keepDuplicates: boolean;
-  splitting: Splitting;
-  splitBy: 'game' | 'player';
   strata: Strata;
+}
+
+export interface Picking extends PickOptions {
+  rule: SplitRule;
+  testSet: TestSet | undefined;
+  /** The games and players of the old plan and the lists. */
+  stored: Members | undefined;
 }
 
 export interface PickSettings extends Picking {
@@ -43,29 +55,33 @@ export interface PickSettings extends Picking {
   thresholds: Map<string, number>;
 }
 
-/** The sides whose moves may be taken, and the split that they go to if that is not the game's own. */
-interface Movers {
-  colors: readonly Color[];
-  split?: string | undefined;
+/** What one game gives. */
+export interface Offers {
+  candidates: Candidate[];
+  /** Why `--exclude` turned each of the others away. */
+  excluded: Excluded[];
+  isRespelled: boolean;
 }
 
-/** No game may be in two splits. So of players in different ones, only the one in the later, and rarer, is taken. */
-function moversOf({ tags }: Game, { filters, splitBy, splitting }: Picking): Movers {
-  const { players } = filters;
-  const colors = players ? COLORS.filter((color) => isWantedPlayer(playerOf(tags, color), players)) : COLORS;
-  if (splitBy === 'game') return { colors };
-  const splits = colors.map((color) => {
-    const name = playerOf(tags, color);
-    return name && splitOfGame(`player:${playerKey(name)}`, splitting);
-  });
-  const split = splits
-    .flatMap((one) => one || [])
-    .sort(compareSplits)
-    .at(-1);
-  return { colors: colors.filter((_, at) => split && splits[at] === split), split };
+const NO_OFFERS: Offers = { candidates: [], excluded: [], isRespelled: false };
+
+/** The id and the split of a game's rows. */
+interface Placing {
+  id: string;
+  split: string;
 }
 
-function eligiblePlies({ line, start }: Game, { colors }: Movers, { minPly, maxPly, minClock }: Picking): number[] {
+/** A game that is stored keeps its id and its split. Undefined if that cannot be done. */
+function placeGame(game: Game, moves: NormalMove[], { split }: Deal, { stored, rule }: Picking): Placing | undefined {
+  const found = stored && recognise(stored, game, moves);
+  if (!found) return { id: game.id, split };
+  // A link or a landmark does not tell which id the stored rows have.
+  if (!found.id || !found.split || gameNumber(found.id) === undefined) return undefined;
+  // A player's split cannot give way to a game's.
+  return rule.split_by === 'game' || found.split === split ? { id: found.id, split: found.split } : undefined;
+}
+
+function eligiblePlies({ line, start }: Game, colors: Color[], { minPly, maxPly, minClock }: Picking): number[] {
   const plies: number[] = [];
   for (let ply = minPly; ply < line.plies && ply <= maxPly; ply++) {
     if (colors.length === 1 && (colors[0] === start.chess.turn) !== (ply % 2 === 0)) continue;
@@ -81,25 +97,26 @@ function drawSome(plies: number[], count: number, random: () => number): number[
   return Array.from({ length: count }, () => must(left.splice(Math.floor(random() * left.length), 1)[0]));
 }
 
-function makeCandidates(
+function makeOffers(
   game: Game,
-  { split }: Movers,
+  { id, split }: Placing,
   moves: NormalMove[],
   picks: Map<number, number>,
   settings: PickSettings,
-): Candidate[] {
-  const { category, strata, thresholds, history: wantsHistory } = settings;
+): Offers {
+  const { category, strata, thresholds, testSet, history: wantsHistory } = settings;
   const columns = planColumns(settings);
   const ratings = { white: ratingOf(game.tags, 'White'), black: ratingOf(game.tags, 'Black') };
   const shared = {
-    split: split ?? splitOfGame(game.id, settings.splitting),
-    source_game_id: game.id,
+    split,
+    source_game_id: id,
     source_category: category,
     result: resultOf(game.tags, game.line.result) ?? '*',
     site: tagValue(game.tags, 'Site')?.replace(/\\(["\\])/g, '$1') ?? null,
     start_fen: game.start.fen,
   };
-  const candidates: Candidate[] = [];
+  const offers: Offers = { candidates: [], excluded: [], isRespelled: game.isRespelled };
+  const givenAway = testSet && wantsHistory ? firstGivenAway(testSet, game.start.chess, moves) : Infinity;
   const history: string[] = [];
   const chess = game.start.chess.clone();
   for (let ply = 0, left = picks.size; left > 0; ply++) {
@@ -112,30 +129,49 @@ function makeCandidates(
       const phase = phaseOf(chess);
       const stratum = stratumKey(strata, category, phase, ratings[chess.turn]);
       if (stratum && priority <= (thresholds.get(stratum) ?? 1)) {
-        const opponent_elo = ratings[chess.turn === 'white' ? 'black' : 'white'];
-        const own = { fen: makePositionFen(chess), source_ply: ply, phase, played_move: played, history };
-        const player = settings.namesPlayers ? playerOf(game.tags, chess.turn) : undefined;
-        const fields = { ...shared, ...own, player_elo: ratings[chess.turn], opponent_elo, player };
-        const position = rowKey(own.fen, settings.keepDuplicates ? game.id : undefined);
-        candidates.push(
-          makeCandidate(fields, columns, { stratum, priority, position, game: must(gameNumber(game.id)) }),
-        );
+        if (testSet && hasNumber(testSet.positions, keyOfChess(chess))) offers.excluded.push('position');
+        else if (ply > givenAway) offers.excluded.push('history');
+        else {
+          const [mover, other] = [chess.turn, opposite(chess.turn)];
+          const own = { fen: makePositionFen(chess), source_ply: ply, phase, played_move: played, history };
+          const [player, opponent] = settings.namesPlayers
+            ? [playerOf(game.tags, mover), playerOf(game.tags, other)]
+            : [];
+          const fields = {
+            ...shared,
+            ...own,
+            player_elo: ratings[mover],
+            opponent_elo: ratings[other],
+            player,
+            opponent,
+          };
+          const position = rowKey(own.fen, settings.keepDuplicates ? id : undefined);
+          offers.candidates.push(
+            makeCandidate(fields, columns, { stratum, priority, position, game: must(gameNumber(id)) }),
+          );
+        }
       }
     }
     history.push(played);
     chess.play(move);
   }
-  return candidates;
+  return offers;
 }
 
 /** A game's candidates, or why it has none. Its moves are played only if a candidate could still get into the plan. */
-function pickPositions(game: Game, settings: PickSettings): Candidate[] | string {
-  const { strata, category, thresholds, seed } = settings;
+function pickPositions(game: Game, settings: PickSettings): Offers | string {
+  const { strata, category, thresholds, seed, rule, testSet, filters } = settings;
   const ratings = strata.bandWidth ? [ratingOf(game.tags, 'White'), ratingOf(game.tags, 'Black')] : [null];
   if (strata.bandWidth && ratings.every((rating) => rating === null)) return 'rating';
   if (game.line.plies <= settings.minPly) return 'no_positions';
-  const movers = moversOf(game, settings);
-  if (!movers.colors.length) return 'unnamed';
+  if (testSet && findStoredGame(testSet, idsOfGame(game))) return 'excluded_game';
+  const names = rule.split_by === 'player' || filters.players ? COLORS.map((color) => playerOf(game.tags, color)) : [];
+  // By game, dealing is a hash that most games of a dump can do without.
+  const ofPlayers =
+    rule.split_by === 'player' ? dealGame(rule, game.id, names, settings.stored) : { owners: [true, true] };
+  if (!ofPlayers) return 'unnamed';
+  const movers = COLORS.filter((_, at) => ofPlayers.owners[at] && isWantedPlayer(names[at], filters.players));
+  if (!movers.length) return 'held_out_opponent';
   if (settings.minClock !== undefined && !eligiblePlies(game, movers, settings).length) return 'clock';
   // Under phase quotas a game enters one draw per phase, so that a scarce phase is not starved by the others.
   const draws = (strata.byPhase ? PHASES : [''])
@@ -146,10 +182,13 @@ function pickPositions(game: Game, settings: PickSettings): Candidate[] | string
         return stratum !== undefined && priority <= (thresholds.get(stratum) ?? 1);
       }),
     );
-  if (!draws.length) return [];
+  if (!draws.length) return NO_OFFERS;
   const phases: Phase[] = [];
   const moves = playMainLine(game, strata.byPhase ? (chess) => phases.push(phaseOf(chess)) : undefined);
   if (!moves) return 'illegal_move';
+  if (testSet?.landmarks.size && recognise(testSet, game, moves)) return 'excluded_game';
+  const placing = placeGame(game, moves, must(dealGame(rule, game.id, names, settings.stored)), settings);
+  if (!placing) return 'already_planned';
   const plies = eligiblePlies(game, movers, settings);
   const picks = new Map<number, number>();
   for (const { phase, priority } of draws) {
@@ -157,7 +196,7 @@ function pickPositions(game: Game, settings: PickSettings): Candidate[] | string
     for (const ply of drawSome(pool, settings.perGame, seededRandom(`${seed}:${game.id}:${phase}`)))
       picks.set(ply, priority);
   }
-  return makeCandidates(game, movers, moves, picks, settings);
+  return makeOffers(game, placing, moves, picks, settings);
 }
 
 serve({
@@ -166,4 +205,4 @@ serve({
       const product = pickPositions(game, settings);
       return typeof product === 'string' ? product : { id: game.id, product };
     }),
-} satisfies ScanApi<PickSettings, Candidate[]>);
+} satisfies ScanApi<PickSettings, Offers>);

@@ -1,15 +1,11 @@
-import { droppedRightsWarning, PHASES, phaseOf, trustedPosition } from '../chess/position.js';
-import { SPLIT_FLAGS } from '../chess/splits.js';
-import { type JobContext, type Log, SILENT } from '../context.js';
+// Makes candidates of the rows of a position list or an old plan.
+
+import { PHASES, phaseOf, trustedPosition } from '../chess/position.js';
+import type { Log } from '../context.js';
 import type { PlanRow } from '../dataset/row.js';
 import { isWantedPlayer } from '../games/players.js';
-import { type SourceFile, TO_READ_AS_GAMES } from '../games/sources.js';
 import type { Cell } from '../io/columns.js';
-import { checkPlan, listRejections, type PlanCheck, readCheckedRows } from '../plan/check.js';
-import { Plan } from '../plan/plan.js';
-import { bareName, MOVE_COLUMNS } from '../plan/table.js';
 import { fractionOf } from '../random.js';
-import { plural } from '../text.js';
 import { type Candidate, makeCandidate, planColumns, rowKey, stratumKey } from './candidate.js';
 import type { ColumnSource, OwnColumns } from './own-columns.js';
 import type { Picking } from './pick-thread.js';
@@ -17,37 +13,6 @@ import type { Picking } from './pick-thread.js';
 export interface ListCounts {
   positions_read: number;
   positions_invalid: number;
-}
-
-/** What the lists of one plan add up to. */
-export interface Lists {
-  counts: ListCounts;
-  own: OwnColumns;
-}
-
-function describeList(plan: Plan, { invalidRows, firstInvalid, droppedRights }: PlanCheck, log: Log): void {
-  if (invalidRows)
-    log.warn(
-      `${plural(invalidRows, 'invalid row')} left out:\n${listRejections(plan, firstInvalid.slice(0, 3), invalidRows)}`,
-    );
-  if (droppedRights) log.warn(droppedRightsWarning(`${plural(droppedRights, 'row')} of ${plan.path}`));
-  for (const warning of plan.warnings) log.warn(warning);
-  for (const note of plan.notes) log.note(note);
-  const names = plan.extraColumns.map(({ name }) => bareName(name));
-  if (!names.includes('puzzleid') && names.some((name) => MOVE_COLUMNS.includes(name)))
-    log.note(`${plan.path} is read as positions. ${TO_READ_AS_GAMES}`);
-}
-
-/** Opens and checks a list, and says what is wrong with its rows. */
-export async function openList(
-  { path, member }: Pick<SourceFile, 'path' | 'member'>,
-  chess960: boolean,
-  { log, signal }: JobContext,
-): Promise<{ plan: Plan; check: PlanCheck }> {
-  const plan = await Plan.open(path, { chess960, member, isSource: true }, signal);
-  const check = await checkPlan(plan, { first: 0, end: plan.rows }, { log: SILENT, signal });
-  describeList(plan, check, log);
-  return { plan, check };
 }
 
 /** Turns a list's rows into candidates. The rows of an old plan pass every filter, and keep their values. */
@@ -97,6 +62,7 @@ export function candidateMaker(
       result: cell('result'),
       site: cell('site'),
       player: cell('player'),
+      opponent: cell('opponent'),
       start_fen: cell('start_fen'),
       history: cell('history'),
     };
@@ -113,21 +79,7 @@ export function candidateMaker(
   return { has: (column) => (column === 'player' ? playerPlace >= 0 : places.has(column)), candidateOf };
 }
 
-/** Makes a candidate of every valid row of a plan. Game filters and the limit per game do not apply. */
-export async function* listCandidates(
-  file: SourceFile,
-  category: string | undefined,
-  picking: Picking,
-  { counts, own }: Lists,
-  context: JobContext,
-): AsyncGenerator<Candidate[]> {
-  const { path } = file;
-  const { log, signal } = context;
-  const { plan, check } = await openList(file, picking.filters.chess960 === true, context);
-  const { has, candidateOf } = candidateMaker(plan, { category, rowsBefore: counts.positions_read }, picking, own, log);
-  counts.positions_read += plan.rows;
-  counts.positions_invalid += check.invalidRows;
-  if (check.givesAllSplits) log.noEffect(SPLIT_FLAGS, `on ${path}, which gives every row its split`);
+export function warnOfLackingColumns(path: string, has: (column: string) => boolean, picking: Picking, log: Log): void {
   if (!has('source_ply')) log.noEffect(['--min-ply', '--max-ply'], `on ${path}, which has no source_ply`);
   if (!has('history')) log.noEffect(['--history'], `on ${path}, whose rows have no history`);
   if (!has('player')) log.noEffect(['--name-players'], `on ${path}, which has no player column`);
@@ -135,8 +87,4 @@ export async function* listCandidates(
     log.warn(`${path} has no player column, so --player leaves all its rows out.`);
   if (picking.strata.bandWidth && !has('player_elo'))
     log.warn(`${path} has no player_elo, so --rating-bands leaves all its rows out.`);
-  for await (const batch of readCheckedRows({ plan, check, splitting: picking.splitting }, [check.range])) {
-    signal.throwIfAborted();
-    yield batch.flatMap((row) => ('fen' in row ? candidateOf(row) : []));
-  }
 }

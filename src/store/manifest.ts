@@ -1,10 +1,11 @@
 // The manifest of every kind of output folder, as one union.
 
 import * as z from 'zod';
-import { SPLIT_NAME } from '../chess/splits.js';
 import type { RowRange } from '../io/ranges.js';
 import { buildSchema } from '../recipe/build.js';
 import { recipeSchema, SHA256 } from '../recipe/recipe.js';
+import { holdoutSchema } from '../splits/holdout.js';
+import { SPLIT_NAME } from '../splits/names.js';
 import { samplingSchema, selectionSchema } from './provenance.js';
 
 export const SCHEMA_VERSION = 1;
@@ -20,7 +21,7 @@ export const WORK_FOLDER = '.work';
 /** The only names that a manifest may give, so that a downloaded one cannot point outside its folder. */
 export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\.parquet$/;
 
-export const TOKEN_FILE = /^(train|validation|test)\.((offsets\.|ratings\.|result\.)?bin|ids\.txt)$/;
+export const TOKEN_FILE = /^(train|validation|test)\.((offsets\.|ratings\.|result\.)?bin|(ids|players)\.txt)$/;
 
 /** What `--with` can add. */
 export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome', 'features'] as const;
@@ -81,6 +82,11 @@ const datasetSchema = z
       .literal(2)
       .optional()
       .describe('Only for a plan of text or of puzzles that was not read by the rules of 0.1.0'),
+    game_column: z
+      .string()
+      .optional()
+      .describe("Only if the plan's games were named by another column than source_game_id"),
+    holdout: holdoutSchema.optional().describe('What is held out. Releases before 0.3.0 did not write it'),
     splitting: z
       .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
       .describe('How games without a given split got one'),
@@ -137,6 +143,7 @@ const exportSchema = z.object({
   recipe: recipeSchema,
   engines: z.array(z.object({ engine_id: z.string(), name: z.string(), rows: count })),
   license: ofDataset.license,
+  holdout: ofDataset.holdout,
   rows: count,
   splits: ofDataset.splits,
   additions: z.array(z.string()).optional(),
@@ -152,6 +159,7 @@ const tokensSchema = z.object({
   vocabulary,
   sources: z.array(z.object({ file: z.string(), bytes: count.optional() })),
   filters: z.record(z.string(), z.unknown()),
+  holdout: ofDataset.holdout,
   splitting: ofDataset.splitting,
   games_read: count,
   games_kept: count,

@@ -1,16 +1,10 @@
 // Where rows came from: what `plan` sampled and how, or what `select` made of which datasets.
 
 import * as z from 'zod';
-import { SHA256 } from '../recipe/recipe.js';
+import { UNITS } from '../splits/deal.js';
+import { type InputRecord, inputSchema, sharesSchema } from '../splits/holdout.js';
 
 const count = z.int().min(0);
-
-const inputSchema = z.object({
-  file: z.string().describe('Without the folders above the one that was given'),
-  sha256: SHA256.nullable().describe("Of a dataset, its manifest's. Null for what --max-games left partly unread"),
-  files: count.optional().describe('Only for a large folder, whose hash is that of what sha256sum prints for it'),
-  category: z.string().optional(),
-});
 
 const inputs = z.array(inputSchema);
 
@@ -24,7 +18,6 @@ const settings = z.record(
   z.string(),
   z.union([z.number(), z.literal([true, 'all']), z.array(z.number()), z.array(z.string())]),
 );
-const shares = z.array(z.number().min(0)).length(3);
 
 export const samplingSchema = z.object({
   sources: inputs,
@@ -34,16 +27,19 @@ export const samplingSchema = z.object({
   filters: settings.describe('Which games and positions could be drawn, by the names of the flags'),
   quotas: settings.describe('How many of them were, by the names of the flags'),
   seed: z.int(),
-  splits: shares,
-  split_seed: z.int(),
-  split_by: z.enum(['game', 'player']),
+  splits: sharesSchema.optional().describe('This and the next two are as in holdout'),
+  split_seed: z.int().optional(),
+  split_by: z.enum(UNITS).optional(),
 });
 
 /** In the order in which `select` applies them. */
 export const LEFT_OUT_REASONS = {
   where: 'fails --where',
   excluded: 'has a position of --exclude',
-  game_in_two_splits: 'has a game that is in an earlier split too',
+  excluded_game: 'is from a game of --exclude',
+  excluded_history: 'has a position of --exclude in its history',
+  player_in_two_splits: 'has a player who is in an earlier split too',
+  game_in_two_splits: 'has a game that belongs to another split',
   position_in_two_splits: 'has a position that is in an earlier split too',
   duplicate: 'repeats a position of its split',
   not_drawn: 'is not in the sample of --rows',
@@ -59,11 +55,10 @@ export const selectionSchema = z.object({
   rows: count.optional().describe('The size of the sample that was asked for'),
   shuffle: z.boolean(),
   seed: z.int(),
-  splits: shares.optional().describe('Only if the games were dealt anew, by the seed in splitting'),
+  splits: sharesSchema.optional().describe('Only if the games were dealt anew, by the seed in splitting'),
   left_out: z.record(z.string(), count).describe('Rows by reason'),
 });
 
-export type InputRecord = z.infer<typeof inputSchema>;
 export type Ancestor = z.infer<typeof ancestorSchema>;
 export type Sampling = z.infer<typeof samplingSchema>;
 export type Selecting = z.infer<typeof selectionSchema>;

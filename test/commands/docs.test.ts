@@ -12,6 +12,7 @@ import { runScript } from '../support/script.js';
 const read = (name) => readFileSync(join(ROOT, name), 'utf8');
 const pages = [
   'README.md',
+  'CHANGELOG.md',
   ...['docs', 'models'].flatMap((folder) =>
     readdirSync(join(ROOT, folder))
       .filter((name) => name.endsWith('.md'))

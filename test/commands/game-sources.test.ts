@@ -235,6 +235,6 @@ it("keeps each list's own columns, and says when one changes its name or type", 
     { id: null, bm: null },
     { Moves: 'e2e4 e7e5', Rating: 1500, Themes: 'short', source_game_id: 'AbCd1234' },
   ]);
-  expect(stderr).toMatch(/becomes "own_result"[\s\S]*left out on 1 line/);
+  expect(stderr).toMatch(/left out on 1 line[\s\S]*becomes "own_result"/);
   expect((await plan([path])).rows).toEqual(rows);
 });

@@ -6,7 +6,7 @@ import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { inspectParquet } from '../../src/io/parquet-read.js';
-import { encodePlan, samplingOf } from '../../src/plan/file.js';
+import { encodePlan, recordOf } from '../../src/plan/file.js';
 import { cardOf, regenerate } from '../support/card.js';
 import { flipped } from '../support/flip.js';
 import {
@@ -86,7 +86,7 @@ it('fills --rows from what is not excluded, and never takes an unreadable suite 
 
 it.each([
   ['the same flags', ['--phases', '1,2,0'], ['--phases', '1,2,0']],
-  ['another seed and other shares', ['--splits', '1,1,1'], ['--seed', 5]],
+  ['another seed and its own shares', ['--splits', '1,1,1'], ['--seed', 5]],
 ])('grows a plan under %s, keeping its rows and its splits', async (_, before, after) => {
   const old = await plan([games, '--rows', 60, ...before]);
   for (const kept of [old.path, await label(old.path, FAKE)]) {
@@ -97,7 +97,7 @@ it.each([
     const ids = grown.rows.map((row) => row.source_game_id);
     expect(Math.max(...ids.map((id) => ids.filter((other) => other === id).length))).toBe(3);
     if (after[0] === '--phases') expect(grown.json.phases).toEqual({ opening: 40, middlegame: 80 });
-    else expect(grown.stderr).toMatch(/sampled with --splits 1,1,1/);
+    else expect(grown.json.holdout.splits).toEqual([1, 1, 1]);
   }
   expect((await plan([games, '--rows', 59, '--keep', old.path], { code: 2 })).stderr).toMatch(/alone has 60 rows/);
 });
@@ -145,7 +145,7 @@ it('splits by player without putting a player or a game into two splits', async 
   const { path, rows, json } = await plan([games, replayed, ...flags]);
   expect([splitsBy(rows, 'player'), splitsBy(rows, 'source_game_id')]).toEqual([new Set([1]), new Set([1])]);
   expect([Object.keys(json.splits).length, json.games_rejected.unnamed]).toEqual([3, 1]);
-  expect((await plan([games, '--keep', path], { code: 2 })).stderr).toMatch(/a player could end up in two splits/);
+  expect(splitsBy((await plan([replayed, '--keep', path, ...ALL])).rows, 'player')).toEqual(new Set([1]));
 });
 
 it('records its sources and settings, which the manifest and the card repeat', async () => {
@@ -164,13 +164,15 @@ it('records its sources and settings, which the manifest and the card repeat', a
     quotas: { rows: 12, per_game: 3 },
     ...{ seed: 7, splits: [2, 1, 1], split_seed: 0, split_by: 'game' },
   });
-  for (const text of [hashOf(games), hashOf(puzzles), '| --seed | 7 |', '| --splits | 2,1,1 |'])
+  for (const text of [hashOf(games), hashOf(puzzles), '| --seed | 7 |', '--splits 2,1,1'])
     expect(cardOf(folder)).toContain(text);
   rmSync(path);
   expect(shardHashes(await regenerate(folder))).toEqual(shardHashes(folder));
-  const grown = await plan([puzzles, '--keep', folder]);
-  expect(grown.stderr).toContain('excluded puzzles.csv, but new rows may');
-  expect(samplingOf(await inspectParquet(grown.path)).kept).toMatchObject({ rows: 12, sources: sampling.sources });
+  const grown = await plan([games, '--keep', folder, '--exclude', puzzles]);
+  expect(recordOf(await inspectParquet(grown.path)).sampling.kept).toMatchObject({
+    rows: 12,
+    sources: sampling.sources,
+  });
 });
 
 it('gives back the plan of a dataset of 0.1.0, and of one with rejected rows or Chess960', async () => {

@@ -155,12 +155,17 @@ it('warns when it replaces a different plan', async () => {
 });
 
 it('names a game that two sources put into two splits, and writes no plan', async () => {
-  const earlier = await plan([source, '--max-games', 1, '--splits', '0,0,1']);
-  const { summary, rows } = await plan([earlier.path, source, '--max-games', 5, '--seed', 1, '--splits', '1,0,0'], {
-    code: 2,
-  });
-  expect(rows).toBeUndefined();
-  expect(summary.error).toContain(
-    `"${earlier.rows[0].source_game_id}": test in ${earlier.path}, and train in ${source}`,
+  const [first, second] = ['test', 'train'].map((split, n) =>
+    newFile('list.csv', ['fen,split,source_game_id', `${games[0].fens[n]},${split},g1`]),
   );
+  const { summary, rows } = await plan([first, second], { code: 2 });
+  expect(rows).toBeUndefined();
+  expect(summary.error).toContain(`"g1": test in ${first}, and train in ${second}`);
+});
+
+it('gives a game the split that a list gives it', async () => {
+  const [{ fen, source_game_id }] = (await plan([source, '--max-games', 1])).rows;
+  const list = newFile('list.csv', ['fen,split,source_game_id', `${fen},test,${source_game_id}`]);
+  const { rows } = await plan([source, list, '--max-games', 1, '--seed', 1, '--splits', '1,0,0']);
+  expect(rows.map(({ split }) => split)).toEqual(['test', 'test', 'test', 'test']);
 });

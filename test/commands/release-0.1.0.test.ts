@@ -8,8 +8,8 @@ import {
   hashOf,
   label,
   manifestOf,
-  manifestText,
   newPath,
+  releasedManifestText,
   run,
   runJson,
   shardHashes,
@@ -36,7 +36,7 @@ it('resumes and repairs by the rules of 0.1.0 what that began from a plan which 
   const flags = ['--stockfish', 'bundled', '--workers', 1];
   const [resumed, damaged] = [copyOf(fixture('puzzles-half-finished')), copyOf(whole)];
   expect((await runJson(['--input-plan', puzzles, '--output', resumed, ...flags])).new_rows).toBeLessThan(6);
-  expect(manifestText(resumed)).toBe(manifestText(whole));
+  expect(releasedManifestText(resumed)).toBe(releasedManifestText(whole));
   const fresh = await label(puzzles, flags);
   expect([manifestOf(whole), manifestOf(fresh)].map(({ splits }) => splits.train.games)).toEqual([6, 1]);
   for (const folder of [damaged, fresh]) {
@@ -64,14 +64,14 @@ it.each([
   expect(await runJson(['verify', fixture(name)])).toEqual({ ok: true, files, faults: [] });
   const output = newPath();
   await run([...args, '--output', output]);
-  expect(manifestText(output)).toBe(manifestText(fixture(name)));
+  expect(releasedManifestText(output)).toBe(releasedManifestText(fixture(name)));
 });
 
 it('verifies version 1 parts, and merges them into the dataset', async () => {
   const [parts, output] = [['part-1-of-2', 'part-2-of-2'].map(fixture), newPath()];
   expect(await runJson(['verify', parts[1]])).toMatchObject({ ok: true, rows: 12 });
   await run(['merge', ...parts, '--output', output]);
-  expect(manifestText(output)).toBe(manifestText(dataset));
+  expect(releasedManifestText(output)).toBe(releasedManifestText(dataset));
 });
 
 it("reads another tool's data as version 1 retargeted it", async () => {

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import * as library from '../../src/index.js';
-import { copyOf, manifestText, newPath, ROOT, run, runJson, shardHashes } from '../support/index.js';
+import { copyOf, newPath, ROOT, releasedManifestText, run, runJson, shardHashes } from '../support/index.js';
 
 const cwd = join(ROOT, 'test/fixtures/0.2.0');
 const LABELLING = '--input-plan plan.parquet --config config.json';
@@ -17,7 +17,7 @@ it.each([
   const output = newPath();
   expect(await runJson(['verify', name], { cwd })).toMatchObject({ ok: true });
   await run([...command.split(' '), '--output', output], { cwd });
-  expect(manifestText(output)).toBe(manifestText(join(cwd, name)));
+  expect(releasedManifestText(output)).toBe(releasedManifestText(join(cwd, name)));
 });
 
 it('resumes a run that has a finished shard and a report of its progress', async () => {

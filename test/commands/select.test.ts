@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
-import { splitOfGame } from '../../src/chess/splits.js';
+import { splitOfGame } from '../../src/splits/deal.js';
 import { cardOf, regenerate } from '../support/card.js';
 import { flipped } from '../support/flip.js';
 import {
@@ -135,11 +135,13 @@ it('excludes just the rows that `stats --overlap` counts', async () => {
     splits: { train: 1, validation: 0, test: 1 },
     positions: 3,
     positions_found: 2,
+    ...{ games: null, players: null, games_in_other_split: null, players_in_other_split: null },
   });
   const selected = await select(first, '--exclude', suite);
   expect(fensOf(selected)).toEqual(fens.slice(0, 40).filter((_, n) => n !== 0 && n !== 9));
   expect(manifestOf(selected.folder).selection.excluded).toEqual([{ file: 'suite.epd', sha256: hashOf(suite) }]);
-  expect((await select(first, '--exclude', selected.folder)).rows).toBe(2);
+  const half = await select(first, '--where', 'tag < 21');
+  expect((await select(first, '--exclude', half.folder)).left_out).toMatchObject({ excluded: 21, excluded_game: 1 });
 });
 
 it('mixes a large split evenly, through several buckets and shards', async () => {

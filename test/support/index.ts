@@ -90,12 +90,12 @@ async function runHere(args, options) {
 /** Commands in this process share its environment and its folder, so they take turns. */
 const turns = new PQueue({ concurrency: 1 });
 
-/** Runs the command to its end, in this process if it can, and expects the exit `code` and no stack trace. */
+/** Runs the command to its end, in this process if it can, and expects the exit `code`, or one of several, and no stack trace. */
 export async function run(args, options = {}) {
   const needsProcess =
     options.input || options.shell || Object.keys(options.env ?? {}).some((name) => name.startsWith('NODE_'));
   const result = await (needsProcess ? start(args, options).done : turns.add(() => runHere(args, options)));
-  expect(result.code, result.stderr + result.stdout).toBe(options.code ?? 0);
+  expect(result.code, result.stderr + result.stdout).toBeOneOf([options.code ?? 0].flat());
   expect(result.stderr).not.toMatch(/\n\s+at /);
   return result;
 }
@@ -201,4 +201,13 @@ export function positions(count) {
 export function pgnOf(sans, tags = {}, note = () => '') {
   const head = Object.entries({ Event: 'Test', ...tags }).map(([name, value]) => `[${name} "${value}"]\n`);
   return `${head.join('')}\n${sans.map((san, ply) => `${ply % 2 ? '' : `${ply / 2 + 1}. `}${san}${note(ply)}`).join(' ')} *\n\n`;
+}
+
+/** As `manifestText`, without what releases before 0.3.0 did not write. A selection's hash covers those keys too. */
+export function releasedManifestText(folder) {
+  const { holdout: _, ...manifest } = JSON.parse(manifestText(folder));
+  for (const key of ['excluded_game', 'excluded_history', 'player_in_two_splits'])
+    delete manifest.selection?.left_out[key];
+  if (manifest.selection) delete manifest.input_plan.sha256;
+  return JSON.stringify(manifest, null, 2);
 }

@@ -7,6 +7,7 @@ it('keeps tokens and offsets in step across the blocks of a long input', () => {
     number,
     id: number.toString(16).padStart(16, '0'),
     tokens: String.fromCharCode(number % 1971).repeat(1 + (number % 5)),
+    players: number % 2 ? `é${number}\t` : '',
     ratings: [number, number + 1],
     result: (number % 3) - 1,
   }));
@@ -18,8 +19,10 @@ it('keeps tokens and offsets in step across the blocks of a long input', () => {
   const [ratings, results] = ['ratings', 'result'].map((name) => [
     ...new Float32Array(Uint8Array.from(Buffer.concat([...spool.additionBytes(name)])).buffer),
   ]);
+  const players = String(Buffer.concat([...spool.playerLines()]));
   spool.close();
   const kept = all.filter(({ number }) => isKept(number));
+  expect(players).toBe(kept.map((game) => `${game.players}\n`).join(''));
   expect([ratings, results]).toEqual([kept.flatMap((game) => game.ratings), kept.map((game) => game.result)]);
   const byteOf = (game) => 2 * Number(offsets.readBigUInt64LE(8 * game));
   const read = String(ids)

@@ -11,7 +11,6 @@ import { lossesOf } from '../../chess/score.js';
 import type { JobContext } from '../../context.js';
 import { scoreOf } from '../../dataset/row.js';
 import { InputError, must } from '../../errors.js';
-import { playerKey } from '../../games/players.js';
 import type { Speed } from '../../games/speed.js';
 import { makeFolder, writeDurably } from '../../io/durable.js';
 import { assertWritable, statIfPresent } from '../../io/files.js';
@@ -26,6 +25,7 @@ import {
 } from '../../players/human/record.js';
 import { type OnnxFile, readOnnxFile, withMetadata } from '../../players/model/onnx-file.js';
 import { AFTER_THE_SEARCH, recipeDifferences } from '../../recipe/recipe.js';
+import { playerKey } from '../../splits/identity.js';
 import { readDatasetManifest } from '../../store/open.js';
 import { HeldOut } from './held-out.js';
 import { requireAllMoves } from './policy.js';

@@ -2,7 +2,6 @@
 
 import type { Reference, ReferenceMove } from '../../analysis/measures.js';
 import { droppedRightsWarning } from '../../chess/position.js';
-import { compareSplits, DEFAULT_SPLITTING } from '../../chess/splits.js';
 import type { JobContext } from '../../context.js';
 import { cellsIn, inspectShard, readBatches, slicesWith } from '../../dataset/reader.js';
 import { openScoredFolder, type ScoredFolder, type ScoredShard } from '../../dataset/scored.js';
@@ -13,6 +12,8 @@ import { statIfPresent } from '../../io/files.js';
 import { cellOf } from '../../io/vector-read.js';
 import { checkPlan, invalidRowsError, readCheckedRows } from '../../plan/check.js';
 import { Plan } from '../../plan/plan.js';
+import { DEFAULT_SPLITTING } from '../../splits/deal.js';
+import { compareSplits } from '../../splits/names.js';
 import { listShards } from '../../store/inputs.js';
 import { manifestFileIn } from '../../store/open.js';
 import { formatCount, plural, quote } from '../../text.js';

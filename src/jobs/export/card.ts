@@ -1,8 +1,10 @@
 import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card.js';
+import { holdoutSection } from '../../dataset/card-origin.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/markdown.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 import type { ExportAddition, ExportManifest } from '../../store/manifest.js';
 import { VOCABULARY_FILE } from '../../store/manifest.js';
+import { holdoutOf } from '../../store/parents.js';
 import { formatCount, plural } from '../../text.js';
 import { fieldsWith } from './row.js';
 
@@ -46,6 +48,7 @@ target[row["legal_move_ids"]] = row["probabilities"]${boardLine}`;
       ['Split', 'Rows', 'Games'],
       Object.entries(splits).map(([name, split]) => [`\`${name}\``, formatCount(split.rows), formatCount(split.games)]),
     ),
+    ...holdoutSection(holdoutOf(manifest)),
     '## Vocabulary',
     `\`${VOCABULARY_FILE}\` is the array of all ${plural(vocabulary.tokens.length, 'token')}; an id is a place in it. ` +
       spelling(vocabulary, recipe.chess960),

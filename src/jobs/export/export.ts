@@ -18,6 +18,7 @@ import {
   VOCABULARY_FILE,
 } from '../../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../../store/open.js';
+import { holdoutOf } from '../../store/parents.js';
 import { completeFolder, pendingPath, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { quote } from '../../text.js';
 import { SOURCE_COLUMNS } from './additions.js';
@@ -108,6 +109,7 @@ export async function exportDataset(
       recipe: source.recipe,
       engines: source.engine_builds.map(({ engine_id, name, rows }) => ({ engine_id, name, rows })),
       license: options.license ?? source.license,
+      holdout: holdoutOf(source),
       rows: source.rows,
       splits: source.splits,
       additions: options.with,

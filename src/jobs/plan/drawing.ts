@@ -5,62 +5,58 @@ import { InputError } from '../../errors.js';
 import type { GameScan } from '../../games/scan.js';
 import { totalBytes } from '../../games/sources.js';
 import { displayName } from '../../io/text-file.js';
-import { type Candidate, planColumns } from '../../sampling/candidate.js';
-import type { Gate } from '../../sampling/gate.js';
-import type { OldPlan } from '../../sampling/old-plan.js';
+import { planColumns } from '../../sampling/candidate.js';
+import { Gate } from '../../sampling/gate.js';
 import { OwnColumns } from '../../sampling/own-columns.js';
-import type { PickSettings } from '../../sampling/pick-thread.js';
-import { candidateMaker, type Lists, listCandidates } from '../../sampling/position-list.js';
+import type { Offers, Picking, PickSettings } from '../../sampling/pick-thread.js';
+import { candidateMaker, type ListCounts, warnOfLackingColumns } from '../../sampling/position-list.js';
 import { Sampler } from '../../sampling/sampler.js';
 import { playGames } from '../../sampling/self-play.js';
+import type { StoredRows } from '../../sampling/stored-rows.js';
+import { originReader } from '../../splits/identity.js';
+import type { Members } from '../../splits/members.js';
 import type { Sampling } from '../../store/provenance.js';
 import { plural } from '../../text.js';
 import { categoryOf, type PlanOptions, SELF_PLAY, type Source } from './options.js';
 
-/** Other games could follow other shares without harm. Other players could not, since a player's rows are everywhere. */
-function compareSplitting({ path, sampling }: OldPlan, { picking }: PlanOptions, { log }: JobContext): void {
-  const flagsOf = ({ splits, split_seed, split_by }: Pick<Sampling, 'splits' | 'split_seed' | 'split_by'>): string =>
-    `--splits ${splits} --split-seed ${split_seed} --split-by ${split_by}`;
-  const [was, is] = [sampling && flagsOf(sampling), flagsOf({ ...picking.splitting, split_by: picking.splitBy })];
-  if (was === is) return;
-  if (picking.splitBy === 'player' || sampling?.split_by === 'player') {
-    const way = was
-      ? `was sampled with ${was}. Give the same`
-      : 'does not say that it is split by player. Leave out --split-by';
-    throw new InputError(`a player could end up in two splits, because ${path} ${way}.`);
-  }
-  if (was) log.warn(`${path} was sampled with ${was}. Its games keep their splits, but new ones go by ${is}.`);
-}
-
 export class Drawing {
   readonly sampler: Sampler;
-  readonly lists: Lists;
+  readonly gate: Gate;
+  readonly own: OwnColumns;
+  readonly counts: ListCounts = { positions_read: 0, positions_invalid: 0 };
   isCutShort = false;
+  hasRespelledGames = false;
 
   constructor(
     private readonly options: PlanOptions,
-    private readonly gate: Gate,
-    readonly scan: GameScan<PickSettings, Candidate[]>,
+    private readonly picking: Picking,
+    readonly scan: GameScan<PickSettings, Offers>,
     private readonly context: JobContext,
   ) {
-    this.sampler = new Sampler(options.quotas, (game) => gate.keptRowsOf(game));
-    const own = new OwnColumns(planColumns(options.picking));
-    this.lists = { counts: { positions_read: 0, positions_invalid: 0 }, own };
+    this.gate = new Gate(picking, picking.testSet);
+    this.sampler = new Sampler(options.quotas, (game) => this.gate.keptRowsOf(game));
+    this.own = new OwnColumns(planColumns(picking));
   }
 
-  async keep(old: OldPlan): Promise<void> {
-    const { options, context, sampler } = this;
-    compareSplitting(old, options, context);
-    const has = (name: string): boolean => old.extraColumns.some((column) => column.name === name);
-    if (has('history') && !options.picking.history)
+  async keep(old: StoredRows): Promise<void> {
+    const { options, picking, context, sampler, gate } = this;
+    const names = old.extraColumns.map(({ name }) => name);
+    if (names.includes('history') && !picking.history)
       context.log.warn(`${old.path} has a history column, which new rows get only with --history.`);
-    if (has('player') && !options.picking.namesPlayers)
+    if (names.includes('player') && !picking.namesPlayers)
       context.log.warn(`${old.path} has a player column, which new rows get only with --name-players.`);
-    const { candidateOf } = candidateMaker(old, { isKept: true }, options.picking, this.lists.own, context.log);
+    const { candidateOf } = candidateMaker(old, { isKept: true }, picking, this.own, context.log);
+    const originOf = originReader(names);
     sampler.beginSource(old.path);
     await withProgress(context, { title: 'Keeping', unit: 'rows', total: old.record.rows }, async (progress) => {
-      for await (const rows of progress.track(old.rows())) sampler.keep(this.gate.keep(rows.flatMap(candidateOf)));
+      for await (const rows of progress.track(old.rows(picking.rule))) {
+        const candidates = rows.filter((row) => !gate.isExcluded(originOf(row))).flatMap(candidateOf);
+        gate.keep(candidates);
+        sampler.keep(candidates);
+      }
     });
+    const dropped = old.record.rows - sampler.keptRows;
+    if (dropped) context.log.warn(`--exclude drops ${plural(dropped, 'row')} of ${old.path} too.`);
     const { rows = Infinity } = options.quotas;
     if (rows >= sampler.keptRows) return;
     throw new InputError(
@@ -68,14 +64,15 @@ export class Drawing {
     );
   }
 
-  async read(sources: Source[]): Promise<void> {
-    const { options, context, sampler, scan } = this;
+  /** `kept` are the games and players of the old plan. */
+  async read(sources: Source[], lists: Map<Source, StoredRows>, kept: Members | undefined): Promise<void> {
+    const { context, sampler, scan } = this;
     await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
       for (const source of sources) {
         sampler.beginSource(displayName(source.path));
-        if (source.kind === 'positions') {
-          for await (const batch of listCandidates(source, source.given.category, options.picking, this.lists, context))
-            sampler.add(this.gate.admit(batch));
+        const list = lists.get(source);
+        if (list) {
+          await this.readList(list, source.given.category, kept);
           progress.advance(source.bytes ?? 0);
         } else {
           const settings = this.settingsWith({ category: categoryOf(source) });
@@ -87,26 +84,46 @@ export class Drawing {
   }
 
   async play(games: number): Promise<Sampling['self_play']> {
-    const { options, context } = this;
+    const { options, picking, context } = this;
     // Engine games have no player, rating, clock or termination to go by.
     const settings = this.settingsWith({
       category: SELF_PLAY,
-      filters: { chess960: options.picking.filters.chess960 },
-      splitBy: 'game',
+      filters: { chess960: picking.filters.chess960 },
+      rule: { ...picking.rule, split_by: 'game' },
     });
     this.scan.maxGames = Infinity;
     this.sampler.beginSource(SELF_PLAY);
-    const { engine_id } = await playGames(games, options.picking.seed, options, context, (batch) =>
+    const { engine_id } = await playGames(games, picking.seed, options, context, (batch) =>
       this.scan.run({ name: SELF_PLAY, hasRows: true, batches: [batch] }, settings, this.take, context.signal),
     );
     return { games, engine_id };
   }
 
-  /** The thresholds change as the sampler fills, so each batch asks anew. */
-  private settingsWith(own: Partial<PickSettings> & { category: string }): () => PickSettings {
-    return () => ({ ...this.options.picking, ...own, thresholds: this.sampler.thresholds() });
+  /** Every valid row is offered. Game filters and the limit per game do not apply. */
+  private async readList(list: StoredRows, category: string | undefined, kept: Members | undefined): Promise<void> {
+    const { picking, counts, gate, context } = this;
+    const place = { category, rowsBefore: counts.positions_read };
+    const { has, candidateOf } = candidateMaker(list, place, picking, this.own, context.log);
+    warnOfLackingColumns(list.path, has, picking, context.log);
+    counts.positions_read += list.range.end;
+    counts.positions_invalid += list.range.end - list.record.rows;
+    const originOf = originReader(list.extraColumns.map(({ name }) => name));
+    for await (const rows of list.rows(picking.rule)) {
+      const candidates = rows.flatMap((row) => {
+        const split = gate.splitOf(originOf(row), kept);
+        return split === undefined ? [] : candidateOf({ ...row, split });
+      });
+      this.sampler.add(gate.admit(candidates));
+    }
   }
 
-  private readonly take = (kept: { product: Candidate[] }[]): void =>
-    this.sampler.addGames(kept.map(({ product }) => this.gate.admitGame(product)));
+  /** The thresholds change as the sampler fills, so each batch asks anew. */
+  private settingsWith(own: Partial<PickSettings> & { category: string }): () => PickSettings {
+    return () => ({ ...this.picking, ...own, thresholds: this.sampler.thresholds() });
+  }
+
+  private readonly take = (games: { product: Offers }[]): void => {
+    this.hasRespelledGames ||= games.some(({ product }) => product.isRespelled);
+    this.sampler.addGames(games.map(({ product }) => this.gate.admitGame(product)));
+  };
 }

@@ -8,8 +8,9 @@ import { assertWritable, isParquet, statIfPresent } from '../../io/files.js';
 import { inspectParquet } from '../../io/parquet-read.js';
 import type { EngineChoice } from '../../labeller/start.js';
 import { isOurPlan } from '../../plan/file.js';
-import type { Picking } from '../../sampling/pick-thread.js';
+import type { PickOptions } from '../../sampling/pick-thread.js';
 import type { Quotas } from '../../sampling/sampler.js';
+import type { SplitRule } from '../../splits/deal.js';
 import { quote } from '../../text.js';
 
 export const SELF_PLAY = 'self-play';
@@ -21,7 +22,8 @@ export interface PlanOptions extends EngineChoice {
   maxGames: number | undefined;
   keep: string | undefined;
   exclude: string[];
-  picking: Picking;
+  asked: Partial<SplitRule>;
+  picking: PickOptions;
   quotas: Quotas;
 }
 

@@ -1,39 +1,40 @@
 // `plan`: samples positions from games and position lists into a plan.
 
-import { type JobContext, type Log, withProgress } from '../../context.js';
-import { readPositionSet } from '../../games/position-set.js';
+import { type JobContext, withProgress } from '../../context.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
+import { readTestSets } from '../../games/test-sets.js';
 import type { Cell } from '../../io/columns.js';
 import { compiledUrl } from '../../io/package.js';
-import { Gate } from '../../sampling/gate.js';
 import { countSharedPositions, refuseLeaks } from '../../sampling/leaks.js';
-import { type OldPlan, openOldPlan } from '../../sampling/old-plan.js';
+import type { Picking } from '../../sampling/pick-thread.js';
 import type { ListCounts } from '../../sampling/position-list.js';
 import type { Shortfall } from '../../sampling/sampler.js';
-import type { InputRecord } from '../../store/provenance.js';
-import { plural, printable } from '../../text.js';
+import { openList, openOldPlan, type StoredRows } from '../../sampling/stored-rows.js';
+import { DEFAULT_SPLITTING } from '../../splits/deal.js';
+import { type Holdout, ruleOf } from '../../splits/holdout.js';
 import { Drawing } from './drawing.js';
+import { membersOf, settleHoldout } from './holdout.js';
 import type { PlanOptions, Source } from './options.js';
 import { recordSettings, recordSources } from './record.js';
 import { restorePlan } from './restore.js';
 import { NO_TALLIES, type Tallies, writePlan } from './write.js';
 
-export interface PlanSummary extends GameReport, ListCounts, Tallies {
-  rows: number;
-  shortfalls: Shortfall[];
-  /** Each of these is there only with the flag that it reports on. */
+/** Each of these is there only with the flag that it reports on. */
+interface FlagCounts {
   kept_rows?: number | undefined;
   blank_rows?: number | undefined;
+  /** For their position. */
   excluded_rows?: number | undefined;
+  excluded_games?: number | undefined;
+  excluded_history_rows?: number | undefined;
   shared_positions?: number | undefined;
 }
 
-/** A test set that was kept out of the old rows would come back with the new ones. */
-function warnOfLostExclusions({ path, excluded }: OldPlan, now: readonly InputRecord[], log: Log): void {
-  const lost = excluded.filter(({ sha256 }) => !now.some((input) => input.sha256 === sha256));
-  const names = printable(lost.map(({ file }) => file).join(', '));
-  if (lost.length) log.warn(`${path} excluded ${names}, but new rows may have those positions. Give --exclude again.`);
+export interface PlanSummary extends GameReport, ListCounts, Tallies, FlagCounts {
+  rows: number;
+  shortfalls: Shortfall[];
+  holdout: Holdout;
 }
 
 const NOTHING_READ = {
@@ -51,57 +52,67 @@ const isRestoring = ({ keep, sources, selfPlay, exclude }: PlanOptions): boolean
 
 /** Writes nothing if no position qualifies, or if a source is damaged. */
 export async function makePlan(sources: Source[], options: PlanOptions, context: JobContext): Promise<PlanSummary> {
-  const { picking, keep, exclude } = options;
   const { signal } = context;
-  const chess960 = picking.filters.chess960 === true;
-  const old = keep === undefined ? undefined : await openOldPlan(keep, chess960, picking.splitting, context);
+  const chess960 = options.picking.filters.chess960 === true;
+  const old = options.keep === undefined ? undefined : await openOldPlan(options.keep, chess960, context);
+  const lists = new Map<Source, StoredRows>();
+  for (const source of sources)
+    if (source.kind === 'positions') lists.set(source, await openList(source, chess960, context));
+  const stored = [...(old ? [old] : []), ...lists.values()];
+  const testSets = await readTestSets(options.exclude, chess960, context);
+  const holdout = await settleHoldout(stored, sources, options, testSets, context);
+  const rule = { ...(ruleOf(holdout) ?? DEFAULT_SPLITTING), split_by: holdout.split_by ?? 'game' };
   if (old && isRestoring(options)) {
     const { rows } = old.record;
-    const tallies = rows ? await restorePlan(old, options, context) : NO_TALLIES;
+    const tallies = rows ? await restorePlan(old, { rule, holdout }, options, context) : NO_TALLIES;
     const blank_rows = old.range.end - old.range.first - rows;
-    return { ...NOTHING_READ, rows, ...tallies, shortfalls: [], kept_rows: rows, blank_rows };
+    return { ...NOTHING_READ, rows, ...tallies, shortfalls: [], holdout, kept_rows: rows, blank_rows };
   }
-  const exclusion = exclude.length ? await readPositionSet(exclude, chess960, context) : undefined;
-  const gate = new Gate(picking, exclusion?.keys);
+  const hasGames = sources.length > lists.size || options.selfPlay !== undefined;
+  const picking: Picking = {
+    ...options.picking,
+    namesPlayers: options.picking.namesPlayers || rule.split_by === 'player',
+    rule,
+    testSet: testSets?.testSet,
+    stored: hasGames ? await membersOf(stored, rule) : undefined,
+  };
   const workers = await scanWorkers(options.workers);
   const module = compiledUrl('sampling/pick-thread.js');
-  const drawing = new Drawing(options, gate, new GameScan(module, workers, options.maxGames ?? Infinity), context);
-  const { sampler, scan, lists } = drawing;
+  const drawing = new Drawing(options, picking, new GameScan(module, workers, options.maxGames ?? Infinity), context);
+  const { sampler, scan, gate, own } = drawing;
   try {
     if (old) await drawing.keep(old);
-    if (gate.excluded.kept) context.log.warn(`--exclude drops ${plural(gate.excluded.kept, 'row')} of ${keep} too.`);
-    if (old) warnOfLostExclusions(old, exclusion?.inputs ?? [], context.log);
-    await drawing.read(sources);
+    await drawing.read(sources, lists, old && lists.size ? await membersOf([old], rule) : undefined);
     const self_play = options.selfPlay ? await drawing.play(options.selfPlay) : undefined;
+    if (holdout.game_ids && drawing.hasRespelledGames) holdout.game_ids = 'respelled_moves';
     const games = await scan.result(context);
     const { rows, shortfalls } = await sampler.choose(signal);
-    // A game's split follows from its id, so only a list can give it another.
-    if (lists.counts.positions_read) await refuseLeaks(sampler, signal);
+    // A game's split follows from its id or its players, so only a list can give it another.
+    if (lists.size) await refuseLeaks(sampler, rule.split_by, own.columns, signal);
     let tallies = NO_TALLIES;
     if (rows) {
       const task = { title: 'Hashing sources', unit: 'bytes', total: undefined } as const;
       const hashed = await withProgress(context, task, () =>
         recordSources(options, sources, drawing.isCutShort, signal),
       );
-      const sampling = {
-        ...recordSettings(options),
-        sources: hashed,
-        self_play,
-        kept: old?.record,
-        excluded: exclusion?.inputs ?? [],
-      };
-      const cell = (row: Cell[], column: number): Cell => lists.own.cellOf(row, column);
-      const layout = { columns: lists.own.columns, chess960, sampling, cell };
+      const sampling = { ...recordSettings(options, holdout), sources: hashed, self_play, kept: old?.record };
+      const cell = (row: Cell[], column: number): Cell => own.cellOf(row, column);
+      const layout = { columns: own.columns, chess960, sampling, holdout, cell };
       tallies = await writePlan(options.output, layout, { batches: sampler.rows(), total: rows }, context);
     }
     return {
       ...games,
-      ...lists.counts,
+      ...drawing.counts,
       rows,
       ...tallies,
       shortfalls,
+      holdout,
       kept_rows: old && sampler.keptRows,
-      excluded_rows: exclusion && gate.excluded.offered + gate.excluded.kept,
+      ...(testSets && {
+        excluded_rows: gate.excludedRows.position,
+        excluded_games: (games.games_rejected.excluded_game ?? 0) + gate.excludedGames.size,
+        excluded_history_rows: gate.excludedRows.history,
+      }),
       shared_positions: picking.keepDuplicates ? await countSharedPositions(sampler, signal) : undefined,
     };
   } finally {

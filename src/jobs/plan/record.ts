@@ -1,7 +1,8 @@
 // What a plan records of how it was sampled. Nothing in it depends on the machine, so equal commands give equal bytes.
 
 import { recordFiles } from '../../games/input-records.js';
-import type { InputRecord, Sampling } from '../../store/provenance.js';
+import type { Holdout, InputRecord } from '../../splits/holdout.js';
+import type { Sampling } from '../../store/provenance.js';
 import type { PlanOptions, Source } from './options.js';
 
 /** `--max-games` promises a quick look, which hashing the whole of a large file would spoil. */
@@ -29,8 +30,12 @@ export async function recordSources(
   return records;
 }
 
-export function recordSettings({ picking, quotas, maxGames }: PlanOptions): Omit<Sampling, 'sources' | 'excluded'> {
-  const { filters, splitting } = picking;
+export function recordSettings(
+  { picking, quotas, maxGames }: PlanOptions,
+  holdout: Holdout,
+): Omit<Sampling, 'sources'> {
+  const { filters } = picking;
+  const { splits, split_seed, split_by, excluded } = holdout;
   return {
     filters: withoutUnset({
       min_elo: filters.minElo,
@@ -56,7 +61,9 @@ export function recordSettings({ picking, quotas, maxGames }: PlanOptions): Omit
       keep_duplicates: picking.keepDuplicates,
     }),
     seed: picking.seed,
-    ...splitting,
-    split_by: picking.splitBy,
+    splits,
+    split_seed,
+    split_by,
+    excluded,
   };
 }

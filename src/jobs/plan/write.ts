@@ -1,7 +1,6 @@
 // Writes a plan's file, and counts its rows on the way.
 
 import { dirname } from 'node:path';
-import { compareSplits } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import type { Batches } from '../../io/batches.js';
 import type { Cell } from '../../io/columns.js';
@@ -9,7 +8,8 @@ import { makeFolder, writeDurably } from '../../io/durable.js';
 import { statIfPresent } from '../../io/files.js';
 import { sha256OfFile } from '../../io/hash.js';
 import { inspectParquet } from '../../io/parquet-read.js';
-import { encodePlan, hashWithRecord, type PlanLayout, samplingOf } from '../../plan/file.js';
+import { encodePlan, hashWithRecord, type PlanLayout, recordOf } from '../../plan/file.js';
+import { compareSplits } from '../../splits/names.js';
 import { compareText } from '../../text.js';
 
 export type Tallies = Record<'splits' | 'phases' | 'sources', Record<string, number>>;
@@ -28,7 +28,7 @@ export async function writePlan(
   }));
   const replaced = statIfPresent(output) && {
     sha256: await sha256OfFile(output, context.signal),
-    sampling: samplingOf(await inspectParquet(output)),
+    record: recordOf(await inspectParquet(output)),
   };
   await makeFolder(dirname(output));
   const { sha256 } = await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, (progress) => {
@@ -47,7 +47,7 @@ export async function writePlan(
   });
   if (replaced && replaced.sha256 !== sha256) {
     // One that differs only in its record still serves the datasets of the old one.
-    if (replaced.sha256 !== (await hashWithRecord(output, replaced.sampling, context.signal)))
+    if (replaced.sha256 !== (await hashWithRecord(output, replaced.record, context.signal)))
       context.log.warn(
         `${output} held a different plan, which is now replaced. To resume or repair a dataset of that one, sample it again.`,
       );

@@ -3,11 +3,12 @@
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { GameFilters } from '../../games/filters.js';
-import { isWantedPlayer, playerKey } from '../../games/players.js';
+import { isWantedPlayer } from '../../games/players.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
 import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { compiledUrl } from '../../io/package.js';
+import { playerKey } from '../../splits/identity.js';
 import { plural } from '../../text.js';
 import type { GameToRate } from './thread.js';
 

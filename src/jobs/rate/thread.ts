@@ -5,11 +5,12 @@ import { type ByColor, COLORS } from 'chessops/types';
 import { spellMove } from '../../chess/moves.js';
 import type { GameFilters } from '../../games/filters.js';
 import { type Game, playMainLine } from '../../games/game.js';
-import { isWantedPlayer, playerKey, playerOf } from '../../games/players.js';
+import { isWantedPlayer, playerOf } from '../../games/players.js';
 import { type Kept, type ScanApi, scanBatch } from '../../games/scan-batch.js';
 import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
 import { tagValue } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
+import { playerKey } from '../../splits/identity.js';
 
 const MAX_NAME = 200;
 /** People do play the same short game twice, so a copy must also agree in these. */

@@ -9,6 +9,7 @@ import type { ScoredFolder } from '../../dataset/scored.js';
 import { sha256OfFile } from '../../io/hash.js';
 import type { PolicySettings } from '../../recipe/policy.js';
 import { type DatasetManifest, MANIFEST_FILE } from '../../store/manifest.js';
+import { holdoutOf } from '../../store/parents.js';
 
 export interface RetargetOptions {
   output: string;
@@ -28,7 +29,13 @@ export async function retargetDataset(
   const lineage = { manifest_sha256: await sha256OfFile(join(folder, MANIFEST_FILE)) };
   const derivation = {
     title: 'Retargeting',
-    origin: { ...parent, recipe, license: options.license ?? parent.license, parent: lineage },
+    origin: {
+      ...parent,
+      holdout: holdoutOf(parent),
+      recipe,
+      license: options.license ?? parent.license,
+      parent: lineage,
+    },
     extraColumns: shards[0] ? extraColumnsOf(shards[0]) : [],
     sources: [{ folder, manifest: parent }],
     change: { before: parent.recipe, policy: recipe },

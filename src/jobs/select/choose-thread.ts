@@ -1,14 +1,16 @@
 // A thread of `select`'s first pass: reads the few columns that decide whether a row stays.
 
 import { withoutClocks } from '../../chess/position.js';
-import { positionKey } from '../../chess/position-key.js';
-import { type Splitting, splitOfGame } from '../../chess/splits.js';
-import { cellsIn } from '../../dataset/reader.js';
+import { cellsIn, originsIn } from '../../dataset/reader.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { must } from '../../errors.js';
 import type { Column } from '../../io/columns.js';
 import type { Selection } from '../../io/parquet-groups.js';
+import { dealRow, type SplitRule } from '../../splits/deal.js';
+import { idsOfRow, isOriginColumn, playerKey, type RowOrigin } from '../../splits/identity.js';
+import { type TestSet, whyExcluded } from '../../splits/test-set.js';
+import type { LeftOutReason } from '../../store/provenance.js';
 import { conform, type ParentSettings } from './conform.js';
 import { Where } from './where.js';
 import { DERIVED_FROM } from './where-names.js';
@@ -20,10 +22,11 @@ export interface RowKeys {
   shard: number;
   index: number[];
   position: string[];
-  passes: boolean[] | undefined;
-  keys: Float64Array | undefined;
-  game: string[] | undefined;
-  newSplit: string[] | undefined;
+  leftOut: (LeftOutReason | undefined)[];
+  /** Every id of each row's game. */
+  games: string[][] | undefined;
+  player: (string | undefined)[] | undefined;
+  newSplit: (string | undefined)[] | undefined;
 }
 
 export interface ChooseScan {
@@ -31,16 +34,17 @@ export interface ChooseScan {
     parents: ParentSettings[];
     extraColumns: Column[];
     where: string | undefined;
-    wantsKeys: boolean;
+    testSet: TestSet | undefined;
     wantsGames: boolean;
-    splitting: Splitting | undefined;
+    isByPlayer: boolean;
+    rule: SplitRule | undefined;
   };
   shard: Pick<RowKeys, 'parent' | 'shard'>;
   finding: RowKeys;
 }
 
 function selectionOf(
-  { parents, extraColumns, wantsGames, splitting }: ChooseScan['settings'],
+  { parents, extraColumns, wantsGames, isByPlayer, testSet }: ChooseScan['settings'],
   where: Where | undefined,
 ): Selection {
   const used = where?.used ?? [];
@@ -48,6 +52,9 @@ function selectionOf(
     const place = extraColumns.findIndex(({ name }) => name === column);
     return place < 0 ? column : parents.flatMap(({ storedNames }) => storedNames[place] ?? []);
   });
+  const origins = parents
+    .flatMap(({ storedNames }) => storedNames.flatMap((name) => name ?? []))
+    .filter((name) => isOriginColumn(name) && (testSet || name !== 'history'));
   // A new policy is computed from whole moves.
   const isChanged =
     parents.some(({ change }) => change) && stored.some((name) => /^(teacher_moves|root_value)$/.test(name));
@@ -56,7 +63,7 @@ function selectionOf(
     columns: [
       'plan_index',
       'fen',
-      ...(wantsGames || splitting ? ['source_game_id'] : []),
+      ...(wantsGames || isByPlayer || testSet ? ['source_game_id', ...origins] : []),
       ...(isChanged ? ['teacher_moves'] : []),
       ...stored,
     ],
@@ -64,21 +71,30 @@ function selectionOf(
   };
 }
 
+const EXCLUDED = { position: 'excluded', game: 'excluded_game', history: 'excluded_history' } as const;
+
 serveScan<ChooseScan>((settings) => {
-  const { parents, extraColumns, wantsKeys, wantsGames, splitting } = settings;
+  const { parents, extraColumns, testSet, wantsGames, isByPlayer, rule } = settings;
   const where = settings.where === undefined ? undefined : new Where(settings.where, [...ROW_COLUMNS, ...extraColumns]);
+  function reasonOf(row: RowOrigin, newSplit: string | undefined): LeftOutReason | undefined {
+    const excluded = testSet && whyExcluded(testSet, row);
+    if (excluded) return EXCLUDED[excluded];
+    return rule && !newSplit ? 'game_in_two_splits' : undefined;
+  }
   return {
     selection: selectionOf(settings, where),
     work(batch, place) {
-      const [fens, games] = [cellsIn(batch, 'fen').map(String), cellsIn(batch, 'source_game_id').map(String)];
+      const rows = originsIn(batch);
+      const passes = where?.test(conform(batch, must(parents[place.parent]), extraColumns), batch.length);
+      const newSplit = rule && rows.map((row) => dealRow(rule, row));
       return {
         ...place,
         index: cellsIn(batch, 'plan_index').map(Number),
-        position: fens.map(withoutClocks),
-        passes: where?.test(conform(batch, must(parents[place.parent]), extraColumns), batch.length),
-        keys: wantsKeys ? Float64Array.from(fens, positionKey) : undefined,
-        game: wantsGames ? games : undefined,
-        newSplit: splitting && games.map((game) => splitOfGame(game, splitting)),
+        position: rows.map(({ fen }) => withoutClocks(fen)),
+        leftOut: rows.map((row, at) => (passes && !passes[at] ? 'where' : reasonOf(row, newSplit?.[at]))),
+        games: wantsGames ? rows.map(idsOfRow) : undefined,
+        player: isByPlayer ? rows.map(({ player }) => player && playerKey(player)) : undefined,
+        newSplit,
       };
     },
   };

@@ -1,15 +1,16 @@
 // `select`'s first pass: settles which rows stay, in which split, and in what order.
 
 import { setImmediate } from 'node:timers/promises';
-import { compareSplits, MAX_SPLITS, type Splitting, STANDARD_SPLITS } from '../../chess/splits.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { miscounted } from '../../dataset/plan-rows.js';
 import { Scan, shardSlices } from '../../dataset/scan.js';
 import { InputError, must } from '../../errors.js';
-import type { NumberSet } from '../../io/number-set.js';
 import { compiledUrl } from '../../io/package.js';
 import { KeySpill } from '../../io/spill.js';
 import { seededRandom } from '../../random.js';
+import type { SplitRule } from '../../splits/deal.js';
+import { compareSplits, MAX_SPLITS, STANDARD_SPLITS } from '../../splits/names.js';
+import type { TestSet } from '../../splits/test-set.js';
 import { rangeOf } from '../../store/manifest.js';
 import { LEFT_OUT_REASONS, type LeftOutReason } from '../../store/provenance.js';
 import type { ChooseScan, RowKeys } from './choose-thread.js';
@@ -19,8 +20,9 @@ const LEFT_OUT = -1;
 
 export interface Choosing {
   where: string | undefined;
-  /** Only to deal the games anew. */
-  splitting: Splitting | undefined;
+  /** Only to deal the rows anew. */
+  rule: SplitRule | undefined;
+  isByPlayer: boolean;
   keepDuplicates: boolean;
   rows: number | undefined;
   shuffle: boolean;
@@ -41,6 +43,7 @@ export interface Choice {
 
 class Chooser {
   readonly choice: Choice;
+  private readonly players = new KeySpill();
   private readonly games = new KeySpill();
   private readonly positions = new KeySpill();
   private readonly lastIndex = new Map<string, number>();
@@ -48,10 +51,9 @@ class Chooser {
   constructor(
     private readonly parents: Parents,
     private readonly options: Choosing,
-    private readonly exclusion: NumberSet | undefined,
   ) {
     const given = parents.all.flatMap(({ shards }) => shards.map(({ split }) => split));
-    const names = [...new Set(options.splitting ? STANDARD_SPLITS : given)].sort(compareSplits);
+    const names = [...new Set(options.rule ? STANDARD_SPLITS : given)].sort(compareSplits);
     if (names.length > MAX_SPLITS)
       throw new InputError(`the datasets have over ${MAX_SPLITS} splits together. Deal the games anew with --splits.`);
     this.choice = {
@@ -63,7 +65,7 @@ class Chooser {
     };
   }
 
-  add({ parent, shard: place, index, position, passes, keys, game, newSplit }: RowKeys): void {
+  add({ parent, shard: place, index, position, leftOut: reasons, games, player, newSplit }: RowKeys): void {
     const { splitNames, splits, indices, leftOut } = this.choice;
     const { folder, manifest, shards, slotOfZero } = must(this.parents.all[parent]);
     const shard = must(shards[place]);
@@ -77,26 +79,35 @@ class Chooser {
       // The second pass finds a shard's rows by their slots.
       if (!(own >= next && own < limit) || splits[slot]) throw miscounted(folder);
       next = own + 1;
-      const split = splitNames.indexOf(newSplit?.[at] ?? shard.split);
+      const split = splitNames.indexOf(newSplit ? (newSplit[at] ?? 'train') : shard.split);
       splits[slot] = split;
-      if (passes && !passes[at]) leftOut.where++;
-      else if (keys && this.exclusion?.has(keys[at] as number)) leftOut.excluded++;
+      const reason = reasons[at];
+      if (reason) leftOut[reason]++;
       else {
         indices[slot] = 0;
         this.choice.rows++;
-        if (game) this.games.add(game[at] as string, split, slot);
+        for (const id of games?.[at] ?? []) this.games.add(id, split, slot);
+        if (player?.[at]) this.players.add(player[at] as string, split, slot);
         this.positions.add(position[at] as string, split, slot);
       }
     }
     this.lastIndex.set(stream, next);
   }
 
-  /** One rule for games and then for positions: what is in several splits stays only in the first of them. */
+  /** What is in several splits stays only in the first. But a game that is dealt by player goes to the last, as in `plan`. */
   async resolve(signal: AbortSignal): Promise<void> {
-    await this.games.forEachGroup((splits, slots) => this.keepFirstSplit(splits, slots, 'game_in_two_splits'), signal);
+    const ofGames = this.options.rule?.split_by === 'player' ? Math.max : Math.min;
+    await this.players.forEachGroup(
+      (splits, slots) => this.keepOneSplit(splits, slots, 'player_in_two_splits'),
+      signal,
+    );
+    await this.games.forEachGroup(
+      (splits, slots) => this.keepOneSplit(splits, slots, 'game_in_two_splits', ofGames),
+      signal,
+    );
     await this.positions.forEachGroup((splits, slots) => {
       if (slots.length === 1) return;
-      this.keepFirstSplit(splits, slots, 'position_in_two_splits');
+      this.keepOneSplit(splits, slots, 'position_in_two_splits');
       if (this.options.keepDuplicates) return;
       const left = slots.filter((slot) => this.isKept(slot));
       const first = left.reduce((a, b) => Math.min(a, b), Infinity);
@@ -124,6 +135,7 @@ class Chooser {
   }
 
   close(): void {
+    this.players.close();
     this.games.close();
     this.positions.close();
   }
@@ -132,11 +144,17 @@ class Chooser {
     return this.choice.indices[slot] !== LEFT_OUT;
   }
 
-  private keepFirstSplit(splits: readonly number[], slots: readonly number[], reason: LeftOutReason): void {
-    let first = Infinity;
-    for (const [at, slot] of slots.entries()) if (this.isKept(slot)) first = Math.min(first, splits[at] as number);
+  private keepOneSplit(
+    splits: readonly number[],
+    slots: readonly number[],
+    reason: LeftOutReason,
+    choose = Math.min,
+  ): void {
+    let chosen: number | undefined;
     for (const [at, slot] of slots.entries())
-      if (this.isKept(slot) && splits[at] !== first) this.leaveOut(slot, reason);
+      if (this.isKept(slot)) chosen = choose(chosen ?? must(splits[at]), must(splits[at]));
+    for (const [at, slot] of slots.entries())
+      if (this.isKept(slot) && splits[at] !== chosen) this.leaveOut(slot, reason);
   }
 
   private leaveOut(slot: number, reason: LeftOutReason): void {
@@ -149,26 +167,27 @@ class Chooser {
 export async function chooseRows(
   parents: Parents,
   options: Choosing,
-  exclusion: NumberSet | undefined,
+  testSet: TestSet | undefined,
   context: JobContext,
 ): Promise<Choice> {
-  const { where, splitting, workers } = options;
+  const { where, rule, isByPlayer, workers } = options;
   const { all, extraColumns } = parents;
-  // Within one dataset no game is in two splits, and none is once they are dealt anew.
-  const wantsGames = all.length > 1 && !splitting;
+  // Within one dataset no game is in two splits, until it is dealt anew.
+  const wantsGames = all.length > 1 || rule !== undefined;
   const settings = {
     parents: settingsOf(parents),
     extraColumns,
     where,
-    wantsKeys: exclusion !== undefined,
+    testSet,
     wantsGames,
-    splitting,
+    isByPlayer,
+    rule,
   };
   const rows = all.reduce((sum, { manifest }) => sum + manifest.rows, 0);
   const slices = all.flatMap(({ shards }, parent) =>
     shards.flatMap(({ stored }, shard) => shardSlices(stored, { parent, shard })),
   );
-  const chooser = new Chooser(parents, options, exclusion);
+  const chooser = new Chooser(parents, options);
   try {
     const module = compiledUrl('jobs/select/choose-thread.js');
     await Scan.run({ module, settings, title: 'Choosing', rows, workers }, context, async (scan: Scan<ChooseScan>) => {

@@ -1,13 +1,17 @@
 // `select`: makes a new dataset of rows of others, without an engine.
 
-import { DEFAULT_SPLITTING } from '../../chess/splits.js';
 import type { JobContext, Log } from '../../context.js';
+import { playersOf } from '../../dataset/plan-rows.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
-import { readPositionSet } from '../../games/position-set.js';
+import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
 import { sha256 } from '../../io/hash.js';
+import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/deal.js';
+import { type Holdout, ruleOf } from '../../splits/holdout.js';
+import { inheritHoldout, refuseOtherIds } from '../../splits/inherit.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
+import { parentOf } from '../../store/parents.js';
 import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
@@ -16,14 +20,15 @@ import { openParents, type Parents } from './parents.js';
 import { Where } from './where.js';
 import { writeChosen } from './write.js';
 
-export interface SelectOptions extends Choosing {
+export interface SelectOptions extends Omit<Choosing, 'rule' | 'isByPlayer'> {
+  asked: Partial<SplitRule>;
   output: string;
   exclude: string[];
   shardRows: number | undefined;
   license: string | undefined;
 }
 
-function checkOptions({ all, extraColumns }: Parents, { where, shuffle, splitting }: SelectOptions, log: Log): void {
+function checkOptions({ all, extraColumns }: Parents, { where, shuffle }: SelectOptions): void {
   // Threads compile it again, but a fault should show before any work.
   if (where !== undefined) new Where(where, [...ROW_COLUMNS, ...extraColumns]);
   const engines = [...new Set(all.flatMap(({ manifest }) => manifest.engine_builds.map(({ engine_id }) => engine_id)))];
@@ -33,16 +38,6 @@ function checkOptions({ all, extraColumns }: Parents, { where, shuffle, splittin
         `Select one engine's first, with --where 'engine_id == "${engines[0]}"'.`,
     );
   }
-  const byPlayer = all.find(({ manifest }) => manifest.sampling?.split_by === 'player');
-  const dealings = new Set(
-    all.map(({ manifest: { sampling } }) =>
-      JSON.stringify([sampling?.split_by, sampling?.splits, sampling?.split_seed]),
-    ),
-  );
-  if (byPlayer && (splitting || dealings.size > 1))
-    log.warn(
-      `${byPlayer.folder} is split by player, but the new dataset only by game, so a player may be in two splits.`,
-    );
 }
 
 function sharedLicense({ all }: Parents, log: Log): string | undefined {
@@ -57,11 +52,38 @@ async function choose(
   parents: Parents,
   options: SelectOptions,
   context: JobContext,
-): Promise<{ choice: Choice; selection: Selecting }> {
-  const { exclude, where, keepDuplicates, rows, shuffle, seed, splitting } = options;
+): Promise<{ choice: Choice; choosing: Choosing; selection: Selecting; holdout: Holdout }> {
+  const { exclude, where, keepDuplicates, rows, shuffle, seed, asked } = options;
   const { chess960 } = must(parents.all[0]).manifest.recipe;
-  const exclusion = exclude.length ? await readPositionSet(exclude, chess960, context) : undefined;
-  const choice = await chooseRows(parents, options, exclusion?.keys, context);
+  const testSets = await readTestSets(exclude, chess960, context);
+  const excluded = testSets?.records ?? [];
+  const stored = parents.all.map(({ folder, manifest }) => ({
+    ...parentOf(folder, manifest),
+    players: playersOf(folder, manifest),
+  }));
+  const holdout = await inheritHoldout(stored, { asked, deals: asked.splits ? 'all' : 'none', excluded });
+  if (testSets) {
+    refuseOtherIds(
+      stored,
+      testSets.parents,
+      'Exclude it with `gen-policy plan GAMES --exclude`, and label that plan with --reuse.',
+    );
+    warnOfPlayers(testSets, holdout, context.log);
+  }
+  const choosing = { ...options, rule: asked.splits && ruleOf(holdout), isByPlayer: holdout.split_by === 'player' };
+  const choice = await chooseRows(parents, choosing, testSets?.testSet, context);
+  if (
+    !asked.splits &&
+    holdout.splits &&
+    holdout.given_splits &&
+    stored.length > 1 &&
+    choice.leftOut.game_in_two_splits
+  ) {
+    throw new InputError(
+      `these datasets disagree: ${plural(choice.leftOut.game_in_two_splits, 'held-out row')} of one are from games that another has in an earlier split. ` +
+        'Deal all rows anew with --splits, or give the held-out rows to --exclude.',
+    );
+  }
   if (!choice.rows) {
     const counts = leftOutCounts(choice.leftOut).map(({ reason, count }) => `${reason} ${formatCount(count)}`);
     throw new InputError(
@@ -75,15 +97,15 @@ async function choose(
   const selection = selectionSchema.parse({
     parents: parents.all.map(({ record }) => record),
     where,
-    excluded: exclusion?.inputs ?? [],
+    excluded,
     keep_duplicates: keepDuplicates,
     rows,
     shuffle,
     seed,
-    splits: splitting?.splits,
+    splits: asked.splits,
     left_out: choice.leftOut,
   } satisfies Selecting);
-  return { choice, selection };
+  return { choice, choosing, selection, holdout };
 }
 
 /** The parents are only read. */
@@ -93,29 +115,31 @@ export async function selectRows(
   outer: JobContext,
 ): Promise<DatasetManifest> {
   const parents = await openParents(folders, outer);
-  checkOptions(parents, options, outer.log);
+  checkOptions(parents, options);
   const license = options.license ?? sharedLicense(parents, outer.log);
   const first = must(parents.all[0]).manifest;
   const layout = { recipe: first.recipe, extraColumns: parents.extraColumns };
   return writeNewFolder(options.output, outer, async (locked, context) => {
-    const { choice, selection } = await choose(parents, options, context);
+    const { choice, choosing, selection, holdout } = await choose(parents, options, context);
+    const splitting = choosing.rule && { splits: choosing.rule.splits, split_seed: choosing.rule.split_seed };
     const isDefault = first.shard_rows === defaultShardRows(first.input_plan.rows);
     const origin: DatasetOrigin = {
       input_plan: {
         file: '(selection)',
-        sha256: sha256(JSON.stringify([selection, options.splitting])),
+        sha256: sha256(JSON.stringify([selection, choosing.rule])),
         rows: choice.rows,
       },
       recipe: first.recipe,
-      splitting: options.splitting ?? DEFAULT_SPLITTING,
-      splits_from_plan: options.splitting ? undefined : true,
+      holdout,
+      splitting: splitting ?? DEFAULT_SPLITTING,
+      splits_from_plan: splitting ? undefined : true,
       shard_rows: options.shardRows ?? (isDefault ? defaultShardRows(choice.rows) : first.shard_rows),
       license,
       selection,
     };
     const pending = await writeChosen(
       { parents, choice, layout, shardRows: origin.shard_rows, locked },
-      options,
+      choosing,
       context,
     );
     return completeDataset(

@@ -90,11 +90,11 @@ function recordedBuilds({ all }: Parents, shuffle: boolean): Map<string, Build> 
 
 export async function writeChosen(
   writing: Writing,
-  { shuffle, splitting, workers }: Choosing,
+  { shuffle, rule, workers }: Choosing,
   context: JobContext,
 ): Promise<PendingShard[]> {
   const { parents, choice, layout, locked } = writing;
-  const builds = shuffle || splitting ? recordedBuilds(parents, shuffle) : undefined;
+  const builds = shuffle || rule ? recordedBuilds(parents, shuffle) : undefined;
   const settings = { parents: settingsOf(parents), layout, locked, choice, builds };
   const scanning = { module: compiledUrl('jobs/select/write-thread.js'), settings, workers };
   const outputs = builds ? bucketedOutputs(writing) : streamedOutputs(writing);

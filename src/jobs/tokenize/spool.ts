@@ -1,8 +1,8 @@
 import { ScratchFile } from '../../io/scratch.js';
 import type { TokenAddition } from '../../store/manifest.js';
 
-/** A game's number, its length in tokens, its id, both ratings and its result. */
-const RECORD_BYTES = 28;
+/** A game's number, its length in tokens, its id, both ratings, its result and the length of its players. */
+const RECORD_BYTES = 32;
 /** Where each lies in a record. */
 const ADDITION_BYTES: Record<TokenAddition, [start: number, end: number]> = { ratings: [16, 24], result: [24, 28] };
 const BLOCK_GAMES = 4096;
@@ -13,6 +13,8 @@ export interface SpooledGame {
   id: string;
   /** One UTF-16 unit per token. */
   tokens: string;
+  /** Its line of `players.txt`. */
+  players: string;
   /** White's and Black's. Here and in `result`, NaN is unknown. */
   ratings: number[];
   /** For White: 1, 0 or -1. */
@@ -21,9 +23,10 @@ export interface SpooledGame {
 
 interface GameSpan {
   record: Buffer;
-  /** Where its tokens lie among those of its block, in bytes. */
+  /** Where its tokens lie in its block, in bytes. Its players follow them, up to `next`. */
   start: number;
   end: number;
+  next: number;
 }
 
 interface Block {
@@ -48,15 +51,16 @@ export class TokenSpool {
 
   add(games: readonly SpooledGame[]): void {
     const records = Buffer.alloc(RECORD_BYTES * games.length);
-    for (const [index, { number, id, tokens, ratings, result }] of games.entries()) {
+    for (const [index, { number, id, tokens, players, ratings, result }] of games.entries()) {
       records.writeUInt32LE(number, RECORD_BYTES * index);
       records.writeUInt32LE(tokens.length, RECORD_BYTES * index + 4);
+      records.writeUInt32LE(players.length, RECORD_BYTES * index + 28);
       records.write(id, RECORD_BYTES * index + 8, 'hex');
       for (const [place, fact] of [...ratings, result].entries())
         records.writeFloatLE(fact, RECORD_BYTES * index + 16 + 4 * place);
     }
     this.index.append(records);
-    this.tokens.append(Buffer.from(games.map(({ tokens }) => tokens).join(''), 'utf16le'));
+    this.tokens.append(Buffer.from(games.map(({ tokens, players }) => tokens + players).join(''), 'utf16le'));
     this.count += games.length;
   }
 
@@ -67,10 +71,16 @@ export class TokenSpool {
 
   /** Little-endian uint16. */
   *tokenBytes(): Generator<Buffer> {
-    for (const { kept, position, bytes } of this.blocks()) {
-      const tokens = Buffer.alloc(bytes);
-      this.tokens.read(tokens, position);
-      yield Buffer.concat(kept.map(({ start, end }) => tokens.subarray(start, end)));
+    for (const block of this.blocks()) {
+      const text = this.textOf(block);
+      yield Buffer.concat(block.kept.map(({ start, end }) => text.subarray(start, end)));
+    }
+  }
+
+  *playerLines(): Generator<Buffer> {
+    for (const block of this.blocks()) {
+      const text = this.textOf(block);
+      yield Buffer.from(block.kept.map(({ end, next }) => `${text.toString('utf16le', end, next)}\n`).join(''));
     }
   }
 
@@ -104,6 +114,12 @@ export class TokenSpool {
     this.tokens.close();
   }
 
+  private textOf({ position, bytes }: Block): Buffer {
+    const text = Buffer.alloc(bytes);
+    this.tokens.read(text, position);
+    return text;
+  }
+
   private *blocks(): Generator<Block> {
     for (let first = 0, position = 0; first < this.count; first += BLOCK_GAMES) {
       const records = Buffer.alloc(RECORD_BYTES * Math.min(BLOCK_GAMES, this.count - first));
@@ -111,10 +127,10 @@ export class TokenSpool {
       const kept: GameSpan[] = [];
       let bytes = 0;
       for (let at = 0; at < records.length; at += RECORD_BYTES) {
-        const start = bytes;
-        bytes += 2 * records.readUInt32LE(at + 4);
+        const [start, end] = [bytes, bytes + 2 * records.readUInt32LE(at + 4)];
+        bytes = end + 2 * records.readUInt32LE(at + 28);
         if (this.isKept(records.readUInt32LE(at)))
-          kept.push({ record: records.subarray(at, at + RECORD_BYTES), start, end: bytes });
+          kept.push({ record: records.subarray(at, at + RECORD_BYTES), start, end, next: bytes });
       }
       yield { kept, position, bytes };
       position += bytes;

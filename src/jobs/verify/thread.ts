@@ -7,6 +7,7 @@ import { serveScan } from '../../dataset/scan-thread.js';
 import { must } from '../../errors.js';
 import type { Build } from '../../recipe/build.js';
 import { requestMaker } from '../../recipe/label.js';
+import { isPlayerColumn } from '../../splits/identity.js';
 import type { DatasetManifest } from '../../store/manifest.js';
 
 /** A batch's faults, and the columns that the checks across rows need. */
@@ -17,6 +18,7 @@ export interface CheckedRows {
   index: number[];
   fen: string[];
   game: string[];
+  player: string[];
   /** Undefined where a row's `engine_id` is not that of the build that the manifest names. */
   build: (Build | undefined)[];
   /** By the row's place in the batch. */
@@ -33,11 +35,21 @@ serveScan<VerifyScan>((manifest) => {
   const { recipe, shards, extra_columns } = manifest;
   const findBuild = buildFinder(manifest);
   const requestOf = requestMaker(recipe, extra_columns);
+  const playerPlace = extra_columns.findIndex(({ name }) => isPlayerColumn(name));
   return {
     work({ firstRow, length, columns }, shard) {
       const { split } = must(shards[shard]);
       const reader = new RowReader(columns);
-      const checked: CheckedRows = { shard, firstRow, index: [], fen: [], game: [], build: [], faults: new Map() };
+      const checked: CheckedRows = {
+        shard,
+        firstRow,
+        index: [],
+        fen: [],
+        game: [],
+        player: [],
+        build: [],
+        faults: new Map(),
+      };
       for (let at = 0; at < length; at++) {
         const row = reader.row(at);
         const faults = [...rowFaults(row, recipe, requestOf(row).played)];
@@ -48,6 +60,7 @@ serveScan<VerifyScan>((manifest) => {
         checked.index.push(row.plan_index);
         checked.fen.push(String(row.fen));
         checked.game.push(String(row.source_game_id));
+        checked.player.push(String(row.extras[playerPlace] ?? ''));
       }
       return checked;
     },

@@ -11,20 +11,14 @@ import { must } from '../../errors.js';
 import { listFiles, statIfPresent } from '../../io/files.js';
 import { compiledUrl } from '../../io/package.js';
 import type { RowRange } from '../../io/ranges.js';
-import { DistinctCounter, describeOverlap, KeySpill, type Overlap } from '../../io/spill.js';
+import { DistinctCounter, KeySpill, type Overlap } from '../../io/spill.js';
 import { type Build, buildKey } from '../../recipe/build.js';
 import { fileFault, rejectedFileOf } from '../../store/check-files.js';
 import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf } from '../../store/manifest.js';
 import { printable } from '../../text.js';
+import { type Fault, LeakFinder } from './leaks.js';
 import { checkShardFile, type FileFinding } from './shard.js';
 import type { CheckedRows, VerifyScan } from './thread.js';
-
-export interface Fault {
-  fault: string;
-  count: number;
-  /** Where it first occurs. */
-  first: string;
-}
 
 export interface Verification {
   /** Rows read and checked. */
@@ -44,7 +38,7 @@ function addTo<Key>(counts: Map<Key, number>, key: Key, rows: number): void {
 class Verifier {
   readonly faults = new Map<string, Fault>();
   readonly damagedShards: string[] = [];
-  readonly games = new DistinctCounter();
+  readonly leaks: LeakFinder;
   readonly positions = new DistinctCounter();
   readonly indices = new KeySpill();
   rows = 0;
@@ -62,6 +56,7 @@ class Verifier {
     private readonly signal: AbortSignal,
   ) {
     this.range = rangeOf(manifest);
+    this.leaks = new LeakFinder(manifest);
   }
 
   async checkFolder(folder: string): Promise<void> {
@@ -114,8 +109,8 @@ class Verifier {
 
   async checkTotals(): Promise<void> {
     const { manifest, signal } = this;
-    const { distinct, overlap } = await this.games.count(signal);
-    if (overlap.count) this.report('a game is in two splits', describeOverlap(overlap), overlap.count);
+    const { games: distinct, faults } = await this.leaks.result(signal);
+    for (const { fault, first, count } of faults) this.report(fault, first, count);
     await this.indices.forEachGroup((_, rows) => {
       if (rows.length > 1) this.report('a plan row occurs twice', `plan_index ${rows[0]}`);
     }, signal);
@@ -141,7 +136,7 @@ class Verifier {
     }
   }
 
-  private mergeRows({ shard: number, index: indices, fen, game, build, faults }: CheckedRows): void {
+  private mergeRows({ shard: number, index: indices, fen, game, player, build, faults }: CheckedRows): void {
     const shard = must(this.manifest.shards[number]);
     const { split } = shard;
     const buildRows = new Map<Build, number>();
@@ -157,7 +152,7 @@ class Verifier {
       else report('engine_id disagrees with engine_builds');
       this.lastIndex.set(split, index);
       this.indices.add(String(index), 0, index);
-      this.games.add(must(game[at]), split, index);
+      this.leaks.add(must(game[at]), [player[at]], split, index);
       this.positions.add(withoutClocks(must(fen[at])), split, index);
     }
     this.rows += indices.length;
@@ -201,6 +196,6 @@ export async function verifyDataset(
     const { rows, faults, damagedShards } = verifier;
     return { rows, faults: [...faults.values()], damagedShards, sharedPositions: overlap };
   } finally {
-    for (const spill of [verifier.games, verifier.positions, verifier.indices]) spill.close();
+    for (const spill of [verifier.leaks, verifier.positions, verifier.indices]) spill.close();
   }
 }

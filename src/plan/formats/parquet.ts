@@ -4,8 +4,12 @@ import { type Cell, type Column, STRING, typeName } from '../../io/columns.js';
 import { refuseLargeGroup } from '../../io/parquet-groups.js';
 import { inspectParquet, readParquet } from '../../io/parquet-read.js';
 import { METADATA_KEY } from '../../io/parquet-write.js';
+import { GIVEN_SPLITS } from '../../splits/holdout.js';
+import type { Parent } from '../../splits/inherit.js';
+import { holdoutOfSampling, parentsOfShards } from '../../store/parents.js';
+import { firstSources } from '../../store/provenance.js';
 import { quote } from '../../text.js';
-import { samplingOf } from '../file.js';
+import { type PlanRecord, recordOf } from '../file.js';
 import { bareName, canonicalName, MOVE_COLUMNS, type PlanTable, type RawRow } from '../table.js';
 
 interface Part {
@@ -63,6 +67,11 @@ async function* readParts(parts: Part[], columns: Column[], firstRow: number): A
   }
 }
 
+function parentOfFile(path: string, record: PlanRecord): Parent | undefined {
+  const holdout = record.holdout ?? (record.sampling && holdoutOfSampling(record.sampling));
+  return holdout && { name: path, holdout, sources: firstSources(record) };
+}
+
 /** One Parquet file, or the files under `root`. Columns for which `isWanted` is false are never decoded. */
 export async function openParquetTable(
   root: string,
@@ -74,6 +83,9 @@ export async function openParquetTable(
   let rows = 0;
   let isChess960 = false;
   let sampling: PlanTable['sampling'];
+  const parents = new Set<Parent>();
+  const ofShards = await parentsOfShards(paths);
+  const unrecorded = { name: root, holdout: GIVEN_SPLITS, sources: [] };
   for (const path of paths) {
     const info = await inspectParquet(path);
     const unsupported = info.unsupported.find(({ name }) => isWanted(name, info.columns));
@@ -101,7 +113,9 @@ export async function openParquetTable(
     ]);
     parts.push({ path, firstRow: rows, rows: info.rows, stored, partition });
     rows += info.rows;
-    if (path === root) sampling = samplingOf(info);
+    const record = recordOf(info);
+    if (path === root) sampling = record.sampling;
+    parents.add(ofShards.get(path) ?? parentOfFile(path, record) ?? unrecorded);
     isChess960 ||= info.metadata.get(METADATA_KEY)?.includes('"chess960":true') === true;
   }
   const columns = [...byName.values()];
@@ -111,6 +125,7 @@ export async function openParquetTable(
     notes: [],
     isChess960,
     sampling,
+    parents: [...parents],
     isReadAsInVersion1: true,
     read: (firstRow) => readParts(parts, columns, firstRow),
     fileOf: (row) => must(parts.findLast((part) => part.firstRow <= row)).path,

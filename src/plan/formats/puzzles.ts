@@ -2,7 +2,7 @@ import { after, parseUciMove } from '../../chess/moves.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
 import { type Cell, STRING } from '../../io/columns.js';
 import { quote } from '../../text.js';
-import { bareName, type PlanTable, type RawRow } from '../table.js';
+import { bareName, type PlanReading, type PlanTable, type RawRow } from '../table.js';
 import type { Header } from './csv.js';
 
 const NAMES =
@@ -29,19 +29,24 @@ function gameOf(url: Cell | undefined, id: Cell | undefined): string | null {
 }
 
 /** A Lichess puzzle's FEN is from before the opponent's move, the first of `Moves`. Other tables pass unchanged. */
-export function withPuzzlePositions(path: string, table: PlanTable, isVersion1: boolean): PlanTable {
+export function withPuzzlePositions(
+  path: string,
+  table: PlanTable,
+  { isVersion1, isCompared }: PlanReading,
+): PlanTable {
   const placeOf = (wanted: string): number => table.columns.findIndex(({ name }) => bareName(name) === wanted);
   const [fen, moves, url] = [placeOf('fen'), placeOf('moves'), placeOf('gameurl')];
   const id = isVersion1 ? -1 : placeOf('gameid');
   // A table with game ids is a plan or dataset made from puzzles, whose move has been played already.
   if (placeOf('puzzleid') < 0 || moves < 0 || placeOf('sourcegameid') >= 0) return table;
   function advance(row: RawRow): RawRow {
+    const game = gameOf(row.cells[url], row.cells[id]);
+    if (isCompared) return { ...row, cells: [...row.cells, game] };
     const position = parsePosition(String(row.cells[fen] ?? ''), false);
     if (row.fault || !position.ok) return row;
     const [first = ''] = String(row.cells[moves] ?? '').split(/[ ,]/);
     const move = parseUciMove(position.value.chess, first);
     if (!move) return { ...row, fault: `the puzzle's first move, ${quote(first)}, is not legal` };
-    const game = gameOf(row.cells[url], row.cells[id]);
     return { ...row, cells: [...row.cells.with(fen, makePositionFen(after(position.value.chess, move))), game] };
   }
   return {

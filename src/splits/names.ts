@@ -1,33 +1,10 @@
-import { hash } from 'node:crypto';
+// The names of splits, and their order.
+
 import { fail, ok, type Result } from '../errors.js';
 import { compareText, quote } from '../text.js';
-import { withoutClocks } from './position.js';
 
 export const STANDARD_SPLITS = ['train', 'validation', 'test'] as const;
 export const MAX_SPLITS = 100;
-
-export interface Splitting {
-  /** Relative sizes of train, validation and test. */
-  splits: number[];
-  split_seed: number;
-}
-
-export const SPLIT_FLAGS = ['--splits', '--split-seed'];
-
-export const DEFAULT_SPLITTING: Splitting = { splits: [96, 2, 2], split_seed: 0 };
-
-/** Pinned by test vectors: a change would move games between the splits of released datasets. */
-export function splitOfGame(gameId: string, { splits, split_seed }: Splitting): string {
-  const fraction = Number.parseInt(hash('sha256', `${split_seed}:${gameId}`).slice(0, 12), 16) / 2 ** 48;
-  const [train = 0, validation = 0, test = 0] = splits;
-  const point = fraction * (train + validation + test);
-  return point < train ? 'train' : point < train + validation ? 'validation' : 'test';
-}
-
-/** The id of a position that comes without a game. */
-export function gameIdOfPosition(fen: string): string {
-  return hash('sha256', withoutClocks(fen)).slice(0, 16);
-}
 
 const ALIASES = new Map([
   ...STANDARD_SPLITS.map((name) => [name, name] as const),

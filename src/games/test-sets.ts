@@ -1,0 +1,250 @@
+// Reads the test sets of `--exclude` and `--overlap`: suites, puzzle files, plans, datasets, token folders and games.
+
+import { setImmediate } from 'node:timers/promises';
+import type { Chess } from 'chessops/chess';
+import { COLORS } from 'chessops/types';
+import { parseUciMove } from '../chess/moves.js';
+import { parsePosition, trustedPosition } from '../chess/position.js';
+import { keyOfChess, positionKey } from '../chess/position-key.js';
+import { type JobContext, type Log, type Progress, withProgress } from '../context.js';
+import { readPlanRows } from '../dataset/plan-rows.js';
+import type { Rejection } from '../dataset/rejections.js';
+import type { PlanRow } from '../dataset/row.js';
+import { readTokenGames, refuseDamagedTokens } from '../dataset/tokens.js';
+import { InputError } from '../errors.js';
+import { sha256 } from '../io/hash.js';
+import { NumberSet } from '../io/number-set.js';
+import { solutionColumn } from '../plan/formats/puzzles.js';
+import { Plan } from '../plan/plan.js';
+import type { ParsedRow } from '../plan/row.js';
+import { type Exclusion, type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
+import { isOriginColumn, originReader } from '../splits/identity.js';
+import { haveIdsFromMoves, type Parent } from '../splits/inherit.js';
+import { MemberCollector } from '../splits/members.js';
+import type { TestSet } from '../splits/test-set.js';
+import { type DatasetManifest, isDataset, type TokensManifest } from '../store/manifest.js';
+import { openFolder } from '../store/open.js';
+import { parentOf } from '../store/parents.js';
+import { formatCount, plural, quote } from '../text.js';
+import { type Rejected, readGames } from './batch.js';
+import { explain } from './explain.js';
+import { type Game, playMainLine } from './game.js';
+import { recordFiles, recordFolder } from './input-records.js';
+import { playerOf } from './players.js';
+import { gamesIn } from './read.js';
+import { gameOfTokens, idsOfGame, type KnownGame } from './recognise.js';
+import { findSourceFiles, type SourceFile } from './sources.js';
+import { tagValue } from './tags.js';
+
+/** They are held in memory. */
+const MAX_POSITIONS = 100_000_000;
+
+export interface TestSets {
+  testSet: TestSet;
+  records: Exclusion[];
+  /** Those that gen-policy made. */
+  parents: Parent[];
+}
+
+class Collector {
+  readonly positions = new NumberSet();
+  readonly members = new MemberCollector();
+  readonly parents: Parent[] = [];
+  /** Of the keys of all positions, so it is the same for any order and format. */
+  sum = 0;
+
+  constructor(
+    private readonly chess960: boolean,
+    private readonly progress: Progress,
+    private readonly context: JobContext,
+  ) {}
+
+  async addDataset(folder: string, manifest: DatasetManifest): Promise<void> {
+    this.expect(folder, manifest.rows);
+    const solutions = manifest.extra_columns[solutionColumn(manifest.extra_columns)]?.name;
+    const names = manifest.extra_columns
+      .map(({ name }) => name)
+      .filter((name) => name === solutions || isOriginColumn(name));
+    const rows = readPlanRows(folder, manifest, names);
+    await this.addRows(folder, rows, names, names.indexOf(solutions ?? ''), [parentOf(folder, manifest)]);
+  }
+
+  async addList({ path, member }: SourceFile): Promise<void> {
+    const reading = { chess960: this.chess960, member, isSource: true, isCompared: true };
+    const plan = await Plan.open(path, reading, this.context.signal);
+    this.expect(path, plan.rows);
+    const { extraColumns, rows, parents } = plan;
+    const names = extraColumns.map(({ name }) => name);
+    await this.addRows(path, plan.read([{ first: 0, end: rows }]), names, solutionColumn(extraColumns), parents);
+  }
+
+  async addTokens(folder: string, manifest: TokensManifest): Promise<void> {
+    await refuseDamagedTokens(folder, manifest, this.context.signal);
+    this.parents.push(parentOf(folder, manifest));
+    for await (const games of readTokenGames(folder, manifest)) {
+      for (const game of games) {
+        this.addMoves(gameOfTokens(game), game.split);
+        this.members.addGame([game.id], game.split);
+        for (const name of game.players) this.members.addPlayer(name, game.split);
+      }
+      this.expect(folder, 0);
+      this.context.signal.throwIfAborted();
+    }
+  }
+
+  async addGames(file: SourceFile): Promise<void> {
+    const { log, signal } = this.context;
+    const { name, hasRows, batches } = gamesIn(file, () => undefined, signal);
+    let [lines, faulty, first] = [0, 0, ''];
+    for await (const batch of batches) {
+      const games = readGames(batch, { chess960: this.chess960 }, false);
+      let next = games.next();
+      for (; !next.done; next = games.next()) {
+        const fault = this.addGame(next.value);
+        if (!fault || faulty++) continue;
+        const { line, cause, advice } = explain(fault);
+        first = `${hasRows ? 'row' : 'line'} ${lines + line}: ${cause}. ${advice}`;
+      }
+      lines += next.value;
+      this.expect(name, 0);
+      await setImmediate(undefined, { signal });
+    }
+    if (faulty) log.warn(`${plural(faulty, 'game')} of ${name} cannot be compared in full. The first is at ${first}`);
+  }
+
+  /** Returns the game's fault, if that hides any of its positions. */
+  private addGame(game: Game | Rejected): Rejected | undefined {
+    // A suite in PGN may give only a FEN tag.
+    const isSetUp = 'reason' in game && this.addText(tagValue(game.tags, 'FEN') ?? '');
+    if ('reason' in game) return isSetUp && game.reason === 'no_moves' ? undefined : game;
+    for (const color of COLORS) this.members.addPlayer(playerOf(game.tags, color), '');
+    return this.addMoves(game, '') ? undefined : { ...game, reason: 'illegal_move' };
+  }
+
+  /** False if a move is illegal. */
+  private addMoves(game: KnownGame, split: string): boolean {
+    let board: Chess | undefined;
+    const moves = playMainLine(game, (chess) => {
+      board = chess;
+      this.add(keyOfChess(chess));
+    });
+    // That board has been played on to the end, or to the illegal move.
+    this.add(keyOfChess(board ?? game.start.chess));
+    this.members.addGame(idsOfGame(game, moves), split);
+    return moves !== undefined;
+  }
+
+  private async addRows(
+    path: string,
+    batches: AsyncIterable<(PlanRow | ParsedRow | Rejection)[]>,
+    names: string[],
+    solutions: number,
+    parents: Parent[],
+  ): Promise<void> {
+    const { log, signal } = this.context;
+    const originOf = originReader(names);
+    const hasIdsFromMoves = haveIdsFromMoves(parents);
+    this.parents.push(...parents);
+    let [faulty, first] = [0, ''];
+    for await (const rows of batches) {
+      signal.throwIfAborted();
+      for (const row of rows) {
+        if ('fen' in row) {
+          const split = 'split' in row ? row.split : (row.givenSplit ?? '');
+          this.members.addRow(originOf({ ...row, split }), hasIdsFromMoves);
+        }
+        // A rejected row's fault may lie in another column than the position.
+        const fault = 'fen' in row ? this.addRow(row, solutions) : !this.addText(row.input) && row.reason;
+        if (!fault || faulty++) continue;
+        first = `${'line' in row && row.line ? `line ${row.line}` : `row ${'fen' in row ? row.index : row.plan_index}`}: ${fault}`;
+      }
+    }
+    if (faulty)
+      log.warn(`${plural(faulty, 'row')} of ${path} cannot be compared in full. The first is at ${first}. Correct it.`);
+  }
+
+  /** Returns what is wrong with its solution, if anything is. */
+  private addRow({ fen, extras }: PlanRow | ParsedRow, solutions: number): string | undefined {
+    this.add(positionKey(fen));
+    if (solutions < 0) return undefined;
+    const { chess } = trustedPosition(fen, this.chess960);
+    for (const [ply, uci] of (String(extras[solutions] ?? '').match(/\w+/g) ?? []).entries()) {
+      const move = parseUciMove(chess, uci);
+      // In a plan or dataset made from puzzles, the first move has been played already.
+      if (!move && ply === 0) continue;
+      if (!move) return `${quote(uci)} in the solution is not legal`;
+      chess.play(move);
+      this.add(keyOfChess(chess));
+    }
+    return undefined;
+  }
+
+  private addText(text: string): boolean {
+    const position = parsePosition(text, this.chess960);
+    if (position.ok) this.add(keyOfChess(position.value.chess));
+    return position.ok;
+  }
+
+  private add(key: number): void {
+    this.positions.add(key);
+    this.sum = (this.sum + key) % 2 ** 52;
+    this.progress.advance();
+  }
+
+  private expect(path: string, rows: number): void {
+    if (this.positions.size + rows > MAX_POSITIONS)
+      throw new InputError(
+        `${path} brings the positions to compare over the limit of ${formatCount(MAX_POSITIONS)}. Divide it.`,
+      );
+    this.positions.reserve(this.positions.size + rows);
+  }
+}
+
+async function collect(path: string, collector: Collector, { log, signal }: JobContext): Promise<InputRecord[]> {
+  const { manifest } = await openFolder(path);
+  if (manifest && (isDataset(manifest) || manifest.kind === 'tokens')) {
+    await (manifest.kind === 'tokens' ? collector.addTokens(path, manifest) : collector.addDataset(path, manifest));
+    return [await recordFolder(path)];
+  }
+  const files = await findSourceFiles(path, log);
+  for (const file of files) await (file.kind === 'positions' ? collector.addList(file) : collector.addGames(file));
+  return recordFiles(path, files, signal);
+}
+
+/** Undefined without paths. `chess960` is that of the rows that they will be compared with. */
+export async function readTestSets(
+  paths: readonly string[],
+  chess960: boolean,
+  context: JobContext,
+): Promise<TestSets | undefined> {
+  if (!paths.length) return undefined;
+  return withProgress(context, { title: 'Reading positions', unit: 'rows', total: undefined }, async (progress) => {
+    const collector = new Collector(chess960, progress, context);
+    const { positions, members, parents } = collector;
+    const records: Exclusion[] = [];
+    for (const path of paths) {
+      const [before, gamesBefore] = [progress.done, members.gamesAdded];
+      collector.sum = 0;
+      const inputs = await collect(path, collector, context);
+      // Comparing with nothing would pass for a clean result.
+      if (progress.done === before) throw new InputError(`${path} holds no valid position. Check the file.`);
+      const contents = sha256(`${collector.sum} ${members.gamesAdded > gamesBefore}`).slice(0, 16);
+      for (const input of inputs) records.push({ ...input, contents });
+    }
+    return { testSet: { ...members.finish(), positions: positions.share() }, records, parents };
+  });
+}
+
+/** Only a split by player holds players out. `--exclude` does not. */
+export function warnOfPlayers({ parents }: TestSets, holdout: Holdout, log: Log): void {
+  const flagsOf = (one: Holdout): string | undefined => {
+    const rule = ruleOf(one);
+    return rule && ruleFlags(rule);
+  };
+  const other = parents.find((one) => one.holdout.split_by === 'player' && flagsOf(one.holdout) !== flagsOf(holdout));
+  if (!other) return;
+  log.warn(
+    `${other.name} is split by player, and --exclude leaves out its games, not its players' other games. ` +
+      `To hold its players out too, add ${flagsOf(other.holdout) ?? '--split-by player'}.`,
+  );
+}

@@ -1,0 +1,67 @@
+// Decides the split of every game, player and row that does not come with one.
+
+import { hash } from 'node:crypto';
+import { playerKey } from './identity.js';
+import { type Members, storedSplitOfPlayer } from './members.js';
+import { compareSplits } from './names.js';
+
+export interface Splitting {
+  /** Relative sizes of train, validation and test. */
+  splits: number[];
+  split_seed: number;
+}
+
+export const UNITS = ['game', 'player'] as const;
+
+export interface SplitRule extends Splitting {
+  split_by: (typeof UNITS)[number];
+}
+
+export const SPLIT_FLAGS = ['--splits', '--split-seed'];
+
+export const DEFAULT_SPLITTING: Splitting = { splits: [96, 2, 2], split_seed: 0 };
+
+/** Pinned by test vectors: a change would move games between the splits of released datasets. */
+export function splitOfGame(gameId: string, { splits, split_seed }: Splitting): string {
+  const fraction = Number.parseInt(hash('sha256', `${split_seed}:${gameId}`).slice(0, 12), 16) / 2 ** 48;
+  const [train = 0, validation = 0, test = 0] = splits;
+  const point = fraction * (train + validation + test);
+  return point < train ? 'train' : point < train + validation ? 'validation' : 'test';
+}
+
+export interface Deal {
+  split: string;
+  /** For each player, whether their moves belong to that split. */
+  owners: boolean[];
+}
+
+/**
+ * Split by player, a game goes to the later of its players' splits, so no training game has a held-out player.
+ * Undefined if neither is named. A player who is among the `stored` keeps that split.
+ */
+export function dealGame(
+  rule: SplitRule,
+  id: string,
+  players: readonly (string | undefined)[],
+  stored?: Members,
+): Deal | undefined {
+  if (rule.split_by === 'game') return { split: splitOfGame(id, rule), owners: [true, true] };
+  const splits = players.map(
+    (name) => name && ((stored && storedSplitOfPlayer(stored, name)) ?? splitOfGame(`player:${playerKey(name)}`, rule)),
+  );
+  const split = splits
+    .flatMap((one) => one || [])
+    .sort(compareSplits)
+    .at(-1);
+  return split === undefined ? undefined : { split, owners: splits.map((one) => one === split) };
+}
+
+/** Undefined if the game belongs to the opponent's split. A row without a player, as from self-play, goes by its game. */
+export function dealRow(
+  rule: SplitRule,
+  { game, player, opponent }: { game: string; player?: string | undefined; opponent?: string | undefined },
+): string | undefined {
+  const deal = dealGame(rule, game, [player, opponent]);
+  if (!deal) return splitOfGame(game, rule);
+  return deal.owners[0] ? deal.split : undefined;
+}

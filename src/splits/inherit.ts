@@ -1,0 +1,169 @@
+// Makes the record of new data from those of its parents, and refuses whatever would contradict them.
+
+import { InputError, must } from '../errors.js';
+import { DEFAULT_SPLITTING, type SplitRule, type Splitting } from './deal.js';
+import { type Exclusion, type Holdout, type InputRecord, namesOf, ruleFlags, ruleOf } from './holdout.js';
+import type { RowOrigin } from './identity.js';
+import { MemberCollector } from './members.js';
+
+/** Stored rows that have splits. */
+export interface Parent {
+  name: string;
+  holdout: Holdout;
+  /** The files that its rows were first sampled from, as far as it says. */
+  sources: InputRecord[];
+}
+
+export interface ParentRows extends Parent {
+  /** Absent if it has no player column. */
+  players?: (() => AsyncIterable<RowOrigin[]>) | undefined;
+}
+
+export interface Request {
+  /** What the user's flags say. */
+  asked: Partial<SplitRule>;
+  /** Which rows get a split now: none, those that no parent has, or all anew. */
+  deals: 'none' | 'new' | 'all';
+  /** What is removed now, from all rows. */
+  excluded: Exclusion[];
+}
+
+type Unit = SplitRule['split_by'];
+
+/** Whether a parent names players, and whether each is in one split. A dataset may be given shard by shard. */
+async function surveyPlayers(name: string, parents: readonly ParentRows[]): Promise<'none' | 'apart' | 'mixed'> {
+  const collector = new MemberCollector();
+  for (const { players } of parents.filter((parent) => parent.name === name)) {
+    for await (const rows of players?.() ?? []) {
+      for (const { player, split } of rows) collector.addPlayer(player, split);
+      if (collector.hasSplitPlayer) return 'mixed';
+    }
+  }
+  return collector.finish().players.size ? 'apart' : 'none';
+}
+
+const DEAL_BY_PLAYER = '`gen-policy select --splits 96,2,2 --split-by player`';
+
+/** Undefined if rows are only passed on, from a parent that does not say. */
+async function settleUnit(parents: readonly ParentRows[], { asked, deals }: Request): Promise<Unit | undefined> {
+  const distinct = [...new Map(parents.map((parent) => [parent.name, parent])).values()];
+  const byPlayer = parents.find(({ holdout }) => holdout.split_by === 'player');
+  if (deals === 'none' && distinct.length === 1 && !asked.split_by) return must(parents[0]).holdout.split_by;
+  const unit = asked.split_by ?? (byPlayer ? 'player' : 'game');
+  if (byPlayer && unit === 'game')
+    throw new InputError(`${byPlayer.name} is split by player, so --split-by game would leak. Leave that flag out.`);
+  const cause = byPlayer ? `${byPlayer.name} is split by player` : '--split-by player was given';
+  for (const { name, holdout } of distinct) {
+    if (unit === 'game') {
+      if (holdout.split_by || asked.split_by || (await surveyPlayers(name, parents)) !== 'apart') continue;
+      throw new InputError(
+        `${name} has each player in one split, but does not say whether players are held out. ` +
+          'If they are, add --split-by player, and for new rows the --splits and --split-seed that made it. ' +
+          'If not, add --split-by game.',
+      );
+    }
+    if (holdout.split_by === 'player' && deals === 'none') continue;
+    const players = await surveyPlayers(name, parents);
+    if (players === 'none')
+      throw new InputError(
+        `${cause}, but the rows of ${name} name no player. Sample their games again with --split-by player.`,
+      );
+    if (deals === 'all' || (players === 'apart' && holdout.split_by !== 'game')) continue;
+    throw new InputError(
+      `${cause}, but ${name} ${players === 'mixed' ? 'has a player in two splits' : 'is split by game'}. ` +
+        `Deal its dataset anew with ${DEAL_BY_PLAYER}, or sample its games again.`,
+    );
+  }
+  return unit;
+}
+
+const total = (shares: readonly number[]): number => shares.reduce((sum, share) => sum + share, 0);
+
+function isSameSplitting(a: Splitting, b: Splitting): boolean {
+  const isSameShare = (share: number, at: number): boolean =>
+    Math.abs(share / total(a.splits) - must(b.splits[at]) / total(b.splits)) < 1e-12;
+  return a.split_seed === b.split_seed && a.splits.every(isSameShare);
+}
+
+/** Undefined if every row came with a split that no known shares made. */
+function settleSplitting(parents: readonly Parent[], { asked, deals }: Request): Splitting | undefined {
+  const ruled = parents.flatMap(({ name, holdout }) => {
+    const rule = ruleOf(holdout);
+    return rule ? { name, rule } : [];
+  });
+  const [first] = ruled;
+  const { splits, split_seed } = first?.rule ?? DEFAULT_SPLITTING;
+  const wanted = { splits: asked.splits ?? splits, split_seed: asked.split_seed ?? split_seed };
+  if (deals === 'all' || !first) return deals === 'none' ? undefined : wanted;
+  const made = `${first.name} was made with ${ruleFlags(first.rule)}`;
+  const anew = 'deal all rows anew with `gen-policy select --splits`';
+  const other = ruled.find(({ rule }) => !isSameSplitting(rule, first.rule));
+  if (other) {
+    throw new InputError(
+      `${made}, but ${other.name} with ${ruleFlags(other.rule)}, so each may train on what the other holds out. ` +
+        `Make both with the same flags, or ${anew}.`,
+    );
+  }
+  if (isSameSplitting(wanted, first.rule)) return { splits, split_seed };
+  throw new InputError(
+    `${made}, and other shares or another seed would train on what it holds out. Leave out --splits and --split-seed, or ${anew}.`,
+  );
+}
+
+const isSameFile = (a: Exclusion, b: Exclusion): boolean =>
+  a.sha256 === b.sha256 || (a.contents !== undefined && a.contents === b.contents);
+
+/** An exclusion passes on if every row has been checked against it. Otherwise the test set is needed again. */
+function settleExclusions(parents: readonly Parent[], { deals, excluded }: Request): Exclusion[] {
+  const settled = [...excluded];
+  for (const { name, holdout } of parents) {
+    const inherited = holdout.excluded.filter((one) => !settled.some((other) => isSameFile(one, other)));
+    const lacks = (parent: Parent, one: Exclusion): boolean =>
+      !parent.holdout.excluded.some((other) => isSameFile(one, other) && !one.contents === !other.contents);
+    const needed = inherited.filter((one) => deals === 'new' || parents.some((parent) => lacks(parent, one)));
+    if (needed[0]) {
+      const unchecked = parents.find((parent) => lacks(parent, must(needed[0])))?.name;
+      throw new InputError(
+        `${name} leaves out ${namesOf(needed)}, but ${unchecked ? `the rows of ${unchecked}` : 'new rows'} could bring that back. ` +
+          `Give --exclude again, with the same ${needed.length > 1 ? 'files' : `file (SHA-256 ${needed[0].sha256?.slice(0, 12)})`}.`,
+      );
+    }
+    settled.push(...inherited);
+  }
+  return settled;
+}
+
+/** Rows alone cannot show that two ids are one game. Only the moves can, and `plan` has those. */
+export function refuseOtherIds(ours: readonly Parent[], theirs: readonly Parent[], wayOut: string): void {
+  const hasOtherIds = (a: Parent, b: Parent): boolean =>
+    a.holdout.game_ids === 'respelled_moves' && !b.holdout.game_ids;
+  for (const one of ours) {
+    for (const other of theirs.filter((other) => hasOtherIds(one, other) || hasOtherIds(other, one))) {
+      const shared = one.sources.find(({ sha256 }) => sha256 && other.sources.some((its) => its.sha256 === sha256));
+      if (!shared) continue;
+      throw new InputError(
+        `${one.name} and ${other.name} are both from ${namesOf([shared])}, but one was sampled by an older release, ` +
+          `which gave some of those games other ids. ${wayOut}`,
+      );
+    }
+  }
+}
+
+export const haveIdsFromMoves = (parents: readonly Parent[]): boolean =>
+  parents.length > 0 && parents.every(({ holdout }) => holdout.game_ids);
+
+function settleGameIds(parents: readonly Parent[]): Holdout['game_ids'] {
+  const kinds = parents.map(({ holdout }) => holdout.game_ids);
+  if (kinds.includes(undefined)) return undefined;
+  return kinds.includes('respelled_moves') ? 'respelled_moves' : 'moves';
+}
+
+/** Call this before any work. */
+export async function inheritHoldout(parents: readonly ParentRows[], request: Request): Promise<Holdout> {
+  const split_by = await settleUnit(parents, request);
+  const splitting = settleSplitting(parents, request);
+  const excluded = settleExclusions(parents, request);
+  refuseOtherIds(parents, parents, 'Grow the older one instead, with `gen-policy plan GAMES --keep`.');
+  const hasGiven = request.deals !== 'all' && parents.some(({ holdout }) => holdout.given_splits);
+  return { split_by, ...splitting, given_splits: hasGiven || undefined, excluded, game_ids: settleGameIds(parents) };
+}

@@ -1,0 +1,118 @@
+// The games and players of stored rows, each with its split, by which they are recognised when they come again.
+
+import type { Chess } from 'chessops/chess';
+import type { Color, NormalMove } from 'chessops/types';
+import { opposite } from 'chessops/util';
+import { findPly } from '../chess/moves.js';
+import { phaseOf } from '../chess/position.js';
+import { keyOfChess, positionKey } from '../chess/position-key.js';
+import { hasNumber, NumberSet, type Numbers } from '../io/number-set.js';
+import { hashNumber } from '../random.js';
+import { gameIdOfPosition, idsOfRow, playerKey, type RowOrigin } from './identity.js';
+import { compareSplits } from './names.js';
+
+/** Hashes by split. Those of rows without a split are under the empty name. */
+type BySplit<Set = Numbers> = Map<string, Set>;
+
+/** Plain data, so that threads can read it. */
+export interface Members {
+  games: BySplit;
+  players: BySplit;
+  /** A position of each game whose id may not follow from its moves. A game that reaches one counts as that game. */
+  landmarks: Numbers;
+}
+
+function latestSplit(sets: BySplit, text: string): string | undefined {
+  const key = hashNumber(text);
+  let latest: string | undefined;
+  for (const [split, set] of sets)
+    if (hasNumber(set, key) && !(latest && compareSplits(latest, split) > 0)) latest = split;
+  return latest;
+}
+
+export const storedSplitOfPlayer = ({ players }: Members, name: string): string | undefined =>
+  latestSplit(players, playerKey(name));
+
+/** The one of these ids that is stored, and its split. Of several, the one in the latest split. */
+export function findStoredGame({ games }: Members, ids: readonly string[]): { id: string; split: string } | undefined {
+  return ids
+    .flatMap((id) => {
+      const split = latestSplit(games, id);
+      return split === undefined ? [] : { id, split };
+    })
+    .sort((a, b) => compareSplits(b.split, a.split))[0];
+}
+
+/** Many games share an opening, so a position in it says nothing of which game it is from. */
+export const isPastOpening = (chess: Chess): boolean => phaseOf(chess) !== 'opening';
+
+/** With both ratings, even a position of the opening tells a game. */
+const withRatings = (key: number, mover: number, opponent: number): number => key + 10_000 * mover + opponent;
+
+export function reachesLandmark(
+  { landmarks }: Members,
+  start: Chess,
+  moves: readonly NormalMove[],
+  ratings: Record<Color, number | null>,
+): boolean {
+  const isLandmark = (chess: Chess): boolean => {
+    const [key, mover, opponent] = [keyOfChess(chess), ratings[chess.turn], ratings[opposite(chess.turn)]];
+    if (mover && opponent && hasNumber(landmarks, withRatings(key, mover, opponent))) return true;
+    return hasNumber(landmarks, key) && isPastOpening(chess);
+  };
+  return landmarks.size > 0 && findPly(start, moves, isLandmark) < Infinity;
+}
+
+function add(sets: BySplit<NumberSet>, split: string, key: number): void {
+  const set = sets.get(split) ?? new NumberSet();
+  sets.set(split, set);
+  set.add(key);
+}
+
+export class MemberCollector {
+  /** Some player is in two splits. */
+  hasSplitPlayer = false;
+  gamesAdded = 0;
+  private readonly games: BySplit<NumberSet> = new Map();
+  private readonly players: BySplit<NumberSet> = new Map();
+  private readonly landmarks = new NumberSet();
+  /** The last of a game's consecutive rows is its landmark, since the fewest other games reach it. */
+  private pending: RowOrigin | undefined;
+
+  addGame(ids: readonly string[], split: string): void {
+    if (ids.length) this.gamesAdded++;
+    for (const id of ids) add(this.games, split, hashNumber(id));
+  }
+
+  addPlayer(name: string | undefined, split: string): void {
+    if (!name) return;
+    const key = hashNumber(playerKey(name));
+    for (const [other, set] of this.players) if (other !== split && set.has(key)) this.hasSplitPlayer = true;
+    add(this.players, split, key);
+  }
+
+  addRow(row: RowOrigin, hasIdFromMoves: boolean): void {
+    this.addPlayer(row.player, row.split);
+    const ids = idsOfRow(row).filter((id) => hasIdFromMoves || id !== gameIdOfPosition(row.fen));
+    this.addGame(ids, row.split);
+    if (row.game !== this.pending?.game) this.addLandmark();
+    if (!hasIdFromMoves && ids.length) this.pending = row;
+  }
+
+  finish(): Members {
+    this.addLandmark();
+    const { games, players, landmarks } = this;
+    for (const set of [...games.values(), ...players.values(), landmarks]) set.share();
+    return { games, players, landmarks };
+  }
+
+  private addLandmark(): void {
+    if (!this.pending) return;
+    const { fen, player_elo, opponent_elo } = this.pending;
+    const [key, mover = 0, opponent = 0] = [positionKey(fen), Number(player_elo), Number(opponent_elo)];
+    this.landmarks.add(key);
+    if ([mover, opponent].every((rating) => Number.isInteger(rating) && rating > 0 && rating < 10_000))
+      this.landmarks.add(withRatings(key, mover, opponent));
+    this.pending = undefined;
+  }
+}

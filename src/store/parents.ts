@@ -1,0 +1,45 @@
+// What stored plans and folders say is held out. Releases before 0.3.0 kept no record, so theirs is pieced together here.
+
+import { basename, dirname, join } from 'node:path';
+import { GIVEN_SPLITS, type Holdout } from '../splits/holdout.js';
+import type { Parent } from '../splits/inherit.js';
+import { type DatasetFields, isDataset, type Manifest } from './manifest.js';
+import { openFolder } from './open.js';
+import { firstSources, type Sampling } from './provenance.js';
+
+export function holdoutOfSampling({ split_by, splits, split_seed, kept, excluded }: Sampling): Holdout {
+  return { split_by, splits, split_seed, given_splits: kept && true, excluded };
+}
+
+function holdoutOfOldDataset({ sampling, selection, splitting, splits_from_plan, generator }: DatasetFields): Holdout {
+  if (sampling) return holdoutOfSampling(sampling);
+  const excluded = selection?.excluded ?? [];
+  // 0.1.0 did not say whether `splitting` was used.
+  if (splits_from_plan || generator.version === '0.1.0') return { ...GIVEN_SPLITS, excluded };
+  return { split_by: 'game', ...splitting, excluded };
+}
+
+export function holdoutOf(manifest: Manifest): Holdout {
+  if (manifest.kind === 'retargeted') return GIVEN_SPLITS;
+  if (manifest.holdout) return manifest.holdout;
+  if (manifest.kind === 'export') return GIVEN_SPLITS;
+  if (manifest.kind === 'tokens') return { split_by: 'game', ...manifest.splitting, excluded: [] };
+  return holdoutOfOldDataset(manifest);
+}
+
+export function parentOf(folder: string, manifest: Manifest): Parent {
+  return { name: folder, holdout: holdoutOf(manifest), sources: isDataset(manifest) ? firstSources(manifest) : [] };
+}
+
+/** The output folders that these files are shards of, by each file's path. */
+export async function parentsOfShards(paths: readonly string[]): Promise<Map<string, Parent>> {
+  const parents = new Map<string, Parent>();
+  for (const data of new Set(paths.map((path) => dirname(path)))) {
+    const folder = join(data, '..');
+    const { manifest } = await openFolder(folder);
+    if (!manifest || manifest.kind === 'tokens') continue;
+    const [names, parent] = [new Set(manifest.shards.map(({ file }) => basename(file))), parentOf(folder, manifest)];
+    for (const path of paths) if (dirname(path) === data && names.has(basename(path))) parents.set(path, parent);
+  }
+  return parents;
+}
