@@ -6,11 +6,12 @@ import { type Batch, originsIn } from '../dataset/reader.js';
 import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { bump } from '../dataset/tally.js';
 import type { TokenGame } from '../dataset/tokens.js';
+import { must } from '../errors.js';
 import { playMainLine } from '../games/game.js';
 import { gameOfTokens, recognise } from '../games/recognise.js';
 import { hasNumber, NumberSet } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { idsOfRow, playerKey } from '../splits/identity.js';
+import { namedIdsOfRow, playerKey } from '../splits/identity.js';
 import { findStoredGame, storedSplitOfPlayer } from '../splits/members.js';
 import { compareSplits } from '../splits/names.js';
 import { firstGivenAway, type TestSet } from '../splits/test-set.js';
@@ -56,7 +57,7 @@ export function findKeys(stored: Batch, { fen, split, game }: ScoredBatch, { isN
   return {
     keys: Float64Array.from(isNormalised ? fen : fen.map(normalised), positionKey),
     split,
-    games: game.map((id, at) => idsOfRow({ game: id, site: rows[at]?.site })),
+    games: game.map((id, at) => namedIdsOfRow({ fen: must(fen[at]), game: id, site: rows[at]?.site })),
     player: rows.map(({ player }) => player),
   };
 }
@@ -98,7 +99,7 @@ export class OverlapTally {
     for (const [at, key] of keys.entries()) {
       const [ours = '', ids = []] = [split[at], games[at]];
       this.addRow(ours, this.find(key));
-      this.games.add(ids[0] ?? '', ours, findStoredGame(this.testSet, ids)?.split);
+      if (ids[0]) this.games.add(ids[0], ours, findStoredGame(this.testSet, ids)?.split);
       this.addPlayer(player[at], ours);
     }
   }

@@ -4,8 +4,10 @@ import type { Groups } from '../analysis/stats.js';
 import { figuresOf } from '../analysis/views.js';
 import { type JobContext, withProgress } from '../context.js';
 import { must } from '../errors.js';
-import type { TokensManifest } from '../store/manifest.js';
+import { whyIdsDiffer } from '../splits/inherit.js';
+import { isDataset, type Manifest, type TokensManifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
+import { parentOf } from '../store/parents.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../text.js';
 import { positionsOption, type WorkerFlags, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
@@ -14,10 +16,19 @@ interface StatsFlags extends CommonFlags, WorkerFlags {
   overlap?: string[];
 }
 
-async function overlapTally(paths: string[], chess960: boolean, context: JobContext): Promise<OverlapTally> {
+async function overlapTally(
+  folder: string,
+  manifest: Manifest | undefined,
+  paths: string[],
+  context: JobContext,
+): Promise<OverlapTally> {
   const { readTestSets } = await import('../games/test-sets.js');
   const { OverlapTally } = await import('../analysis/overlap.js');
-  return new OverlapTally(must(await readTestSets(paths, chess960, context)).testSet);
+  const chess960 = manifest !== undefined && isDataset(manifest) && manifest.recipe.chess960;
+  const { testSet, parents } = must(await readTestSets(paths, chess960, context));
+  const otherIds = manifest && whyIdsDiffer([parentOf(folder, manifest)], parents);
+  if (otherIds) context.log.warn(`${otherIds} Those are not counted as shared games.`);
+  return new OverlapTally(testSet);
 }
 
 function describeOverlap(paths: string[], overlap: Overlap, noun: string): string[] {
@@ -46,7 +57,7 @@ async function overlapOfTokens(
 ): Promise<Overlap> {
   const { readTokenGames, refuseDamagedTokens } = await import('../dataset/tokens.js');
   await refuseDamagedTokens(folder, manifest, context.signal);
-  const tally = await overlapTally(paths, false, context);
+  const tally = await overlapTally(folder, manifest, paths, context);
   await withProgress(context, { title: 'Reading', unit: 'games', total: manifest.games_kept }, async (progress) => {
     for await (const games of progress.track(readTokenGames(folder, manifest)))
       for (const game of games) tally.addGame(game);
@@ -82,7 +93,7 @@ async function stats(folder: string, { workers, overlap: paths }: StatsFlags, co
   const { openScoredFolder } = await import('../dataset/scored.js');
   const { survey } = await import('../analysis/survey.js');
   const source = await openScoredFolder(folder, context);
-  const tally = paths && (await overlapTally(paths, source.manifest?.recipe.chess960 === true, context));
+  const tally = paths && (await overlapTally(folder, manifest, paths, context));
   const { stats: found } = await survey(source, { labels: true, overlap: tally }, workers, context);
   const overlap = tally?.result();
   const section = (title: string, groups: Groups): string[][] => {

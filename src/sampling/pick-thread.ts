@@ -107,6 +107,10 @@ function makeOffers(
   const { category, strata, thresholds, testSet, history: wantsHistory } = settings;
   const columns = planColumns(settings);
   const ratings = { white: ratingOf(game.tags, 'White'), black: ratingOf(game.tags, 'Black') };
+  const names = settings.namesPlayers
+    ? { white: playerOf(game.tags, 'white'), black: playerOf(game.tags, 'black') }
+    : undefined;
+  const number = must(gameNumber(id));
   const shared = {
     split,
     source_game_id: id,
@@ -119,6 +123,23 @@ function makeOffers(
   const givenAway = testSet && wantsHistory ? firstGivenAway(testSet, game.start.chess, moves) : Infinity;
   const history: string[] = [];
   const chess = game.start.chess.clone();
+  function offer(ply: number, priority: number, played_move: string): Candidate | Excluded | undefined {
+    const [mover, other, phase] = [chess.turn, opposite(chess.turn), phaseOf(chess)];
+    const stratum = stratumKey(strata, category, phase, ratings[mover]);
+    if (!stratum || priority > (thresholds.get(stratum) ?? 1)) return undefined;
+    if (testSet && hasNumber(testSet.positions, keyOfChess(chess))) return 'position';
+    if (ply > givenAway) return 'history';
+    const fen = makePositionFen(chess);
+    const own = { fen, source_ply: ply, phase, played_move, history };
+    const players = {
+      player_elo: ratings[mover],
+      opponent_elo: ratings[other],
+      player: names?.[mover],
+      opponent: names?.[other],
+    };
+    const place = { stratum, priority, position: rowKey(fen, settings.keepDuplicates ? id : undefined), game: number };
+    return makeCandidate({ ...shared, ...own, ...players }, columns, place);
+  }
   for (let ply = 0, left = picks.size; left > 0; ply++) {
     const move = must(moves[ply]);
     const priority = picks.get(ply);
@@ -126,31 +147,9 @@ function makeOffers(
       priority !== undefined || wantsHistory ? spellMove(chess, move, settings.filters.chess960 === true) : '';
     if (priority !== undefined) {
       left--;
-      const phase = phaseOf(chess);
-      const stratum = stratumKey(strata, category, phase, ratings[chess.turn]);
-      if (stratum && priority <= (thresholds.get(stratum) ?? 1)) {
-        if (testSet && hasNumber(testSet.positions, keyOfChess(chess))) offers.excluded.push('position');
-        else if (ply > givenAway) offers.excluded.push('history');
-        else {
-          const [mover, other] = [chess.turn, opposite(chess.turn)];
-          const own = { fen: makePositionFen(chess), source_ply: ply, phase, played_move: played, history };
-          const [player, opponent] = settings.namesPlayers
-            ? [playerOf(game.tags, mover), playerOf(game.tags, other)]
-            : [];
-          const fields = {
-            ...shared,
-            ...own,
-            player_elo: ratings[mover],
-            opponent_elo: ratings[other],
-            player,
-            opponent,
-          };
-          const position = rowKey(own.fen, settings.keepDuplicates ? id : undefined);
-          offers.candidates.push(
-            makeCandidate(fields, columns, { stratum, priority, position, game: must(gameNumber(id)) }),
-          );
-        }
-      }
+      const made = offer(ply, priority, played);
+      if (typeof made === 'string') offers.excluded.push(made);
+      else if (made) offers.candidates.push(made);
     }
     history.push(played);
     chess.play(move);

@@ -49,3 +49,7 @@ export function idsOfRow({ game, site }: Pick<RowOrigin, 'game' | 'site'>): stri
   const linked = lichessId(site) ?? lichessId(game);
   return linked && linked !== game ? [game, linked] : [game];
 }
+
+/** As `idsOfRow`, but none for a row that came without a game. */
+export const namedIdsOfRow = (row: Pick<RowOrigin, 'fen' | 'game' | 'site'>): string[] =>
+  idsOfRow(row).filter((id) => id !== gameIdOfPosition(row.fen));

@@ -113,16 +113,17 @@ function settleSplitting(parents: readonly Parent[], { asked, deals }: Request):
 const isSameFile = (a: Exclusion, b: Exclusion): boolean =>
   a.sha256 === b.sha256 || (a.contents !== undefined && a.contents === b.contents);
 
+export const hasExclusion = ({ holdout }: Parent, one: Exclusion): boolean =>
+  holdout.excluded.some((other) => isSameFile(one, other) && !one.contents === !other.contents);
+
 /** An exclusion passes on if every row has been checked against it. Otherwise the test set is needed again. */
 function settleExclusions(parents: readonly Parent[], { deals, excluded }: Request): Exclusion[] {
   const settled = [...excluded];
   for (const { name, holdout } of parents) {
     const inherited = holdout.excluded.filter((one) => !settled.some((other) => isSameFile(one, other)));
-    const lacks = (parent: Parent, one: Exclusion): boolean =>
-      !parent.holdout.excluded.some((other) => isSameFile(one, other) && !one.contents === !other.contents);
-    const needed = inherited.filter((one) => deals === 'new' || parents.some((parent) => lacks(parent, one)));
+    const needed = inherited.filter((one) => deals === 'new' || parents.some((parent) => !hasExclusion(parent, one)));
     if (needed[0]) {
-      const unchecked = parents.find((parent) => lacks(parent, must(needed[0])))?.name;
+      const unchecked = parents.find((parent) => !hasExclusion(parent, must(needed[0])))?.name;
       throw new InputError(
         `${name} leaves out ${namesOf(needed)}, but ${unchecked ? `the rows of ${unchecked}` : 'new rows'} could bring that back. ` +
           `Give --exclude again, with the same ${needed.length > 1 ? 'files' : `file (SHA-256 ${needed[0].sha256?.slice(0, 12)})`}.`,
@@ -133,20 +134,17 @@ function settleExclusions(parents: readonly Parent[], { deals, excluded }: Reque
   return settled;
 }
 
-/** Rows alone cannot show that two ids are one game. Only the moves can, and `plan` has those. */
-export function refuseOtherIds(ours: readonly Parent[], theirs: readonly Parent[], wayOut: string): void {
-  const hasOtherIds = (a: Parent, b: Parent): boolean =>
-    a.holdout.game_ids === 'respelled_moves' && !b.holdout.game_ids;
+/** Says so if some games have other ids on the two sides. Rows alone cannot show that those are the same games. */
+export function whyIdsDiffer(ours: readonly Parent[], theirs: readonly Parent[]): string | undefined {
+  const differ = (a: Parent, b: Parent): boolean => a.holdout.game_ids === 'respelled_moves' && !b.holdout.game_ids;
   for (const one of ours) {
-    for (const other of theirs.filter((other) => hasOtherIds(one, other) || hasOtherIds(other, one))) {
+    for (const other of theirs.filter((other) => differ(one, other) || differ(other, one))) {
       const shared = one.sources.find(({ sha256 }) => sha256 && other.sources.some((its) => its.sha256 === sha256));
-      if (!shared) continue;
-      throw new InputError(
-        `${one.name} and ${other.name} are both from ${namesOf([shared])}, but one was sampled by an older release, ` +
-          `which gave some of those games other ids. ${wayOut}`,
-      );
+      if (shared)
+        return `${one.name} and ${other.name} are both from ${namesOf([shared])}, but one was sampled by an older release, which gave some of those games other ids.`;
     }
   }
+  return undefined;
 }
 
 export const haveIdsFromMoves = (parents: readonly Parent[]): boolean =>
@@ -163,7 +161,8 @@ export async function inheritHoldout(parents: readonly ParentRows[], request: Re
   const split_by = await settleUnit(parents, request);
   const splitting = settleSplitting(parents, request);
   const excluded = settleExclusions(parents, request);
-  refuseOtherIds(parents, parents, 'Grow the older one instead, with `gen-policy plan GAMES --keep`.');
+  const otherIds = whyIdsDiffer(parents, parents);
+  if (otherIds) throw new InputError(`${otherIds} Grow the older one instead, with \`gen-policy plan GAMES --keep\`.`);
   const hasGiven = request.deals !== 'all' && parents.some(({ holdout }) => holdout.given_splits);
   return { split_by, ...splitting, given_splits: hasGiven || undefined, excluded, game_ids: settleGameIds(parents) };
 }

@@ -8,7 +8,7 @@ import { phaseOf } from '../chess/position.js';
 import { keyOfChess, positionKey } from '../chess/position-key.js';
 import { hasNumber, NumberSet, type Numbers } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { gameIdOfPosition, idsOfRow, playerKey, type RowOrigin } from './identity.js';
+import { idsOfRow, namedIdsOfRow, playerKey, type RowOrigin } from './identity.js';
 import { compareSplits } from './names.js';
 
 /** Hashes by split. Those of rows without a split are under the empty name. */
@@ -93,7 +93,7 @@ export class MemberCollector {
 
   addRow(row: RowOrigin, hasIdFromMoves: boolean): void {
     this.addPlayer(row.player, row.split);
-    const ids = idsOfRow(row).filter((id) => hasIdFromMoves || id !== gameIdOfPosition(row.fen));
+    const ids = hasIdFromMoves ? idsOfRow(row) : namedIdsOfRow(row);
     this.addGame(ids, row.split);
     if (row.game !== this.pending?.game) this.addLandmark();
     if (!hasIdFromMoves && ids.length) this.pending = row;

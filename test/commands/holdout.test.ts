@@ -282,6 +282,10 @@ it('refuses to compare rows of 0.2.0 with new rows of the same games, whose ids 
   expect(await refusal('select', await label(fresh.path), '--exclude', old('by-game.parquet'))).toMatch(
     /other ids. Exclude it with/,
   );
+  const exclude = ['--exclude', (await make('plan', old('by-game.parquet'), '--rows', 2)).path];
+  const rest = await label((await make('plan', old('games.pgn'), '--per-game', 1, ...exclude)).path);
+  expect((await make('select', rest, ...exclude)).left_out.excluded_game).toBe(0);
+  expect((await run(['stats', rest, '--overlap', old('by-game.parquet')])).stderr).toContain('not counted as shared');
 });
 
 it('keeps the players of 0.2.0 in their splits, and asks about a selection that lost its unit', async () => {

@@ -1,21 +1,19 @@
 // `select`: makes a new dataset of rows of others, without an engine.
 
 import type { JobContext, Log } from '../../context.js';
-import { playersOf } from '../../dataset/plan-rows.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
-import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
+import { readTestSets } from '../../games/test-sets.js';
 import { sha256 } from '../../io/hash.js';
 import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/deal.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
-import { inheritHoldout, refuseOtherIds } from '../../splits/inherit.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
-import { parentOf } from '../../store/parents.js';
 import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
 import { type Choice, type Choosing, chooseRows } from './choose.js';
+import { refuseDisagreement, settleHoldout } from './holdout.js';
 import { openParents, type Parents } from './parents.js';
 import { Where } from './where.js';
 import { writeChosen } from './write.js';
@@ -56,34 +54,10 @@ async function choose(
   const { exclude, where, keepDuplicates, rows, shuffle, seed, asked } = options;
   const { chess960 } = must(parents.all[0]).manifest.recipe;
   const testSets = await readTestSets(exclude, chess960, context);
-  const excluded = testSets?.records ?? [];
-  const stored = parents.all.map(({ folder, manifest }) => ({
-    ...parentOf(folder, manifest),
-    players: playersOf(folder, manifest),
-  }));
-  const holdout = await inheritHoldout(stored, { asked, deals: asked.splits ? 'all' : 'none', excluded });
-  if (testSets) {
-    refuseOtherIds(
-      stored,
-      testSets.parents,
-      'Exclude it with `gen-policy plan GAMES --exclude`, and label that plan with --reuse.',
-    );
-    warnOfPlayers(testSets, holdout, context.log);
-  }
+  const holdout = await settleHoldout(parents, asked, testSets, context.log);
   const choosing = { ...options, rule: asked.splits && ruleOf(holdout), isByPlayer: holdout.split_by === 'player' };
   const choice = await chooseRows(parents, choosing, testSets?.testSet, context);
-  if (
-    !asked.splits &&
-    holdout.splits &&
-    holdout.given_splits &&
-    stored.length > 1 &&
-    choice.leftOut.game_in_two_splits
-  ) {
-    throw new InputError(
-      `these datasets disagree: ${plural(choice.leftOut.game_in_two_splits, 'held-out row')} of one are from games that another has in an earlier split. ` +
-        'Deal all rows anew with --splits, or give the held-out rows to --exclude.',
-    );
-  }
+  refuseDisagreement(parents, holdout, choice);
   if (!choice.rows) {
     const counts = leftOutCounts(choice.leftOut).map(({ reason, count }) => `${reason} ${formatCount(count)}`);
     throw new InputError(
@@ -97,7 +71,7 @@ async function choose(
   const selection = selectionSchema.parse({
     parents: parents.all.map(({ record }) => record),
     where,
-    excluded,
+    excluded: testSets?.records ?? [],
     keep_duplicates: keepDuplicates,
     rows,
     shuffle,
