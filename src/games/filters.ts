@@ -65,6 +65,7 @@ export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
 
 /** Undefined for text that names no result. */
 export function parseResult(written: string): string | undefined {
+  if (WHITE_OUTCOMES.has(written)) return written;
   const text = written
     .replaceAll('½', '1/2')
     .replace(/\p{Pd}|:/gu, '-')

@@ -9,7 +9,7 @@ import { opposite } from 'chessops/util';
 import { parseMove } from '../chess/moves.js';
 import { type Position, START_FEN, withoutClocks } from '../chess/position.js';
 import type { MainLine } from './movetext.js';
-import { endOfDoubt, inStandardSan } from './standard-san.js';
+import { inStandardSan, mayNeedRespelling } from './standard-san.js';
 import type { Tags } from './tags.js';
 
 /** Where a game stands in its batch. Lines of PGN count from the batch's start; a table gives its own line, or its row. */
@@ -90,7 +90,7 @@ function replayedSan(game: Pick<Game, 'start' | 'line'>): string | undefined {
 /** The id of the moves in standard SAN, however they are spelled. Illegal ones may keep their spelling. */
 export function identify(start: Position, line: MainLine): Pick<Game, 'id' | 'isRespelled'> {
   const { moves } = line;
-  const quick = start.fen === START_FEN ? inStandardSan(moves) : endOfDoubt(moves) ? undefined : moves;
+  const quick = start.fen === START_FEN ? inStandardSan(moves) : mayNeedRespelling(moves) ? undefined : moves;
   const standard = quick ?? replayedSan({ start, line }) ?? moves;
   return { id: gameId(start.fen, standard), isRespelled: standard !== moves };
 }

@@ -8,6 +8,9 @@ export function playerOf(tags: Tags, color: Color): string | undefined {
   return tagValue(tags, color === 'white' ? 'White' : 'Black')?.replace(/\\(["\\])/g, '$1');
 }
 
+/** White and Black. */
+export const playersOf = (tags: Tags): (string | undefined)[] => [playerOf(tags, 'white'), playerOf(tags, 'black')];
+
 /** `wanted` are keys. Without them, anyone is wanted, named or not. */
 export function isWantedPlayer(name: string | undefined, wanted: readonly string[] | undefined): boolean {
   return !wanted || (name !== undefined && wanted.includes(playerKey(name)));

@@ -1,10 +1,10 @@
 // Respells a main line in standard SAN, so that a game has one id in every spelling. Most games of a dump need this
-// and nothing more, so it runs on a bare array of squares, some twenty times as fast as a replay by chessops.
+// and nothing more, so it runs on a bare array of squares, which is far quicker than a replay by chessops.
 
 const [EMPTY, PAWN, KNIGHT, BISHOP, ROOK, QUEEN, KING] = [0, 1, 2, 3, 4, 5, 6];
 const LETTERS = '  NBRQK';
 const ROLES = Uint8Array.from({ length: 128 }, (_, code) => Math.max(0, LETTERS.indexOf(String.fromCharCode(code))));
-const [SPACE, RANK_1, RANK_8, CASTLE, FILE_A, FILE_H] = [32, 49, 56, 79, 97, 104];
+const [SPACE, LOWER_CASE, RANK_1, RANK_8, CASTLE, FILE_A, FILE_H] = [32, 32, 49, 56, 79, 97, 104];
 
 // A square is 16 times its rank plus its file. The difference of two squares then tells the line between them.
 const OFF_BOARD = 0x88;
@@ -28,6 +28,10 @@ const lists = new Uint8Array(16 * 13);
 /** The squares of the pieces that can make the move at hand. */
 const movers = new Uint8Array(16);
 
+/** The moves at hand. Bytes are quicker to read than a string's characters. */
+let text = Buffer.alloc(4096);
+
+const byteAt = (at: number): number => text[at] as number;
 const listOf = (piece: number): number => 16 * (piece + KING);
 
 function put(square: number, piece: number): void {
@@ -111,83 +115,115 @@ function castle(isShort: boolean, side: number): string {
   return isShort ? 'OO' : 'OOO';
 }
 
-/** Plays one move. Returns its standard spelling, nothing if it has no letters to spare, or undefined if it is unclear. */
-function play(text: string, start: number, end: number, side: number): string | undefined {
-  const first = text.charCodeAt(start);
-  const last = text.charCodeAt(end - 1);
-  if (first === CASTLE) return castle(end - start === 2, side);
-  const promotion = last > RANK_8 ? (ROLES[last & ~32] as number) : EMPTY;
+function move(from: number, to: number, piece: number): void {
+  remove(from);
+  if (board[to]) remove(to);
+  put(to, piece);
+}
+
+/** Of two characters, or -1. */
+function squareAt(at: number): number {
+  const file = byteAt(at) - FILE_A;
+  const rank = byteAt(at + 1) - RANK_1;
+  return (file | rank) >>> 3 ? -1 : 16 * rank + file;
+}
+
+/** `file` is the pawn's own. False if it is not there. */
+function movePawn(file: number, to: number, side: number, becomes: number): boolean {
+  const sideways = file - (to & 7);
+  let from = to - 16 * side + sideways;
+  if (!sideways && !board[from]) from -= 16 * side;
+  if (board[from] !== side) return false;
+  // En passant.
+  if (sideways && !board[to]) remove(to - 16 * side);
+  move(from, to, side * becomes);
+  return true;
+}
+
+/** For a move that has no letters to spare. False if it is unclear. */
+function playPlain(start: number, end: number, side: number): boolean {
+  const first = byteAt(start);
+  const to = squareAt(end - 2);
+  if (to < 0) return false;
+  if (first >= FILE_A) return movePawn(first - FILE_A, to, side, PAWN);
+  const role = ROLES[first] as number;
+  if (!role || findMovers(role, to, side) !== 1) return false;
+  move(movers[0] as number, to, side * role);
+  return true;
+}
+
+/** For any other move. Returns its standard spelling, or undefined if it is unclear. */
+function playDoubtful(start: number, end: number, side: number): string | undefined {
+  const last = byteAt(end - 1);
+  const promotion = last > RANK_8 ? (ROLES[last & ~LOWER_CASE] as number) : EMPTY;
   const target = last > RANK_8 ? end - 3 : end - 2;
-  const toFile = text.charCodeAt(target) - FILE_A;
-  const toRank = text.charCodeAt(target + 1) - RANK_1;
-  if (target < start || (toFile | toRank) >>> 3) return undefined;
-  const to = 16 * toRank + toFile;
-  let role = ROLES[first] as number;
+  const to = squareAt(target);
+  if (to < 0) return undefined;
+  let role = ROLES[byteAt(start)] as number;
   let file = -1;
   let rank = -1;
   for (let at = role ? start + 1 : start; at < target; at++) {
-    const code = text.charCodeAt(at);
+    const code = byteAt(at);
     if (code >= FILE_A && code <= FILE_H) file = code - FILE_A;
     else if (code >= RANK_1 && code <= RANK_8) rank = code - RANK_1;
     else return undefined;
   }
   if (!role) role = file >= 0 && rank >= 0 ? side * pieceAt(16 * rank + file) : PAWN;
-  if (role === KING && file === 4 && rank === toRank && Math.abs(toFile - 4) > 1) return castle(toFile > 4, side);
-  let from = -1;
-  let lead = '';
-  if (role === PAWN) {
-    const isCapture = file >= 0 && file !== toFile;
-    from = to - 16 * side + (isCapture ? file - toFile : 0);
-    if (!isCapture && !pieceAt(from)) from -= 16 * side;
-    if (pieceAt(from) !== side * PAWN) return undefined;
-    // En passant.
-    if (isCapture && !board[to]) remove(to - 16 * side);
-    if (isCapture) lead = fileName(from);
-  } else if (role > PAWN) {
-    const count = findMovers(role, to, side);
-    for (let at = 0; at < count; at++) {
-      const square = movers[at] as number;
-      if ((file < 0 || file === (square & 7)) && (rank < 0 || rank === square >> 4)) from = square;
-    }
-    if (from >= 0 && end - start > 3) lead = LETTERS.charAt(role) + disambiguation(from, count);
+  const square = fileName(to) + rankName(to);
+  if (role <= PAWN) {
+    if (file < 0) file = to & 7;
+    if (role < PAWN || !movePawn(file, to, side, promotion || PAWN)) return undefined;
+    return (file === (to & 7) ? '' : fileName(file)) + square + (promotion ? LETTERS.charAt(promotion) : '');
   }
-  if (from < 0) return undefined;
-  remove(from);
-  remove(to);
-  put(to, side * (promotion || role));
-  if (!isDoubtful(text, start, end)) return '';
-  return lead + text.slice(target, target + 2) + (promotion ? LETTERS.charAt(promotion) : '');
+  if (role === KING && file === 4 && rank === to >> 4 && Math.abs((to & 7) - 4) > 1) return castle((to & 7) > 4, side);
+  const count = findMovers(role, to, side);
+  for (let at = 0; at < count; at++) {
+    const from = movers[at] as number;
+    if ((file >= 0 && file !== (from & 7)) || (rank >= 0 && rank !== from >> 4)) continue;
+    move(from, to, side * role);
+    return LETTERS.charAt(role) + disambiguation(from, count) + square;
+  }
+  return undefined;
 }
 
 /** `e4`, `Nf3` and `ed5` have no other spelling, unlike `Nge2`, `e2e4`, `ee4` and `e8q`. */
-function isDoubtful(text: string, start: number, end: number): boolean {
+function isDoubtful(start: number, end: number): boolean {
   if (end - start !== 3) return end - start > 3;
-  return text.charCodeAt(end - 1) > RANK_8 || text.charCodeAt(start) === text.charCodeAt(start + 1);
+  const first = byteAt(start);
+  return first >= FILE_A && (first === byteAt(start + 1) || byteAt(end - 1) > RANK_8);
 }
 
-/** Where the last move that may have letters to spare ends, or 0. `moves` are those of a `MainLine`. */
-export function endOfDoubt(moves: string): number {
-  let end = moves.length - 1;
+/** Takes up the moves of a `MainLine`. Returns where the last that may have letters to spare ends, or 0. */
+function load(moves: string): number {
+  if (moves.length > text.length) text = Buffer.alloc(2 * moves.length);
+  let end = text.write(moves, 'latin1') - 1;
   for (let at = end - 1; at >= -1; at--) {
-    if (at >= 0 && moves.charCodeAt(at) !== SPACE) continue;
-    if (isDoubtful(moves, at + 1, end)) return end;
+    if (at >= 0 && byteAt(at) !== SPACE) continue;
+    if (isDoubtful(at + 1, end)) return end;
     end = at;
   }
   return 0;
 }
 
+export const mayNeedRespelling = (moves: string): boolean => load(moves) > 0;
+
 /** For a game from the usual start. Undefined if a move is unclear. It does not check that the moves are legal. */
 export function inStandardSan(moves: string): string | undefined {
-  const last = endOfDoubt(moves);
+  const last = load(moves);
   board.set(START.board);
   lists.set(START.lists);
   let done = '';
   let copied = 0;
   for (let start = 0, end = 0, side = 1; start < last; start = ++end, side = -side) {
-    while (moves.charCodeAt(end) !== SPACE) end++;
-    const standard = play(moves, start, end, side);
+    while (byteAt(end) !== SPACE) end++;
+    const isCastling = byteAt(start) === CASTLE;
+    if (!isCastling && !isDoubtful(start, end)) {
+      if (playPlain(start, end, side)) continue;
+      return undefined;
+    }
+    const standard = isCastling ? castle(end - start === 2, side) : playDoubtful(start, end, side);
     if (standard === undefined) return undefined;
-    if (!standard || (standard.length === end - start && moves.startsWith(standard, start))) continue;
+    if (standard.length === end - start && moves.startsWith(standard, start)) continue;
     done += moves.slice(copied, start) + standard;
     copied = end;
   }

@@ -2,7 +2,6 @@
 
 import { setImmediate } from 'node:timers/promises';
 import type { Chess } from 'chessops/chess';
-import { COLORS } from 'chessops/types';
 import { parseUciMove } from '../chess/moves.js';
 import { parsePosition, trustedPosition } from '../chess/position.js';
 import { keyOfChess, positionKey } from '../chess/position-key.js';
@@ -30,7 +29,7 @@ import { type Rejected, readGames } from './batch.js';
 import { explain } from './explain.js';
 import { type Game, playMainLine } from './game.js';
 import { recordFiles, recordFolder } from './input-records.js';
-import { playerOf } from './players.js';
+import { playersOf } from './players.js';
 import { gamesIn } from './read.js';
 import { gameOfTokens, idsOfGame, type KnownGame } from './recognise.js';
 import { findSourceFiles, type SourceFile } from './sources.js';
@@ -117,7 +116,7 @@ class Collector {
     // A suite in PGN may give only a FEN tag.
     const isSetUp = 'reason' in game && this.addText(tagValue(game.tags, 'FEN') ?? '');
     if ('reason' in game) return isSetUp && game.reason === 'no_moves' ? undefined : game;
-    for (const color of COLORS) this.members.addPlayer(playerOf(game.tags, color), '');
+    for (const name of playersOf(game.tags)) this.members.addPlayer(name, '');
     return this.addMoves(game, '') ? undefined : { ...game, reason: 'illegal_move' };
   }
 

@@ -8,14 +8,14 @@ import { keyOfChess } from '../chess/position-key.js';
 import { must } from '../errors.js';
 import { type GameFilters, ratingOf, resultOf } from '../games/filters.js';
 import { type Game, playMainLine } from '../games/game.js';
-import { isWantedPlayer, playerOf } from '../games/players.js';
+import { isWantedPlayer, playerOf, playersOf } from '../games/players.js';
 import { idsOfGame, recognise } from '../games/recognise.js';
 import { type ScanApi, scanBatch } from '../games/scan-batch.js';
 import { tagValue } from '../games/tags.js';
 import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
-import { type Deal, dealGame, type SplitRule } from '../splits/deal.js';
+import { dealGame, type SplitRule } from '../splits/deal.js';
 import { findStoredGame, type Members } from '../splits/members.js';
 import { type Excluded, firstGivenAway, type TestSet } from '../splits/test-set.js';
 import {
@@ -71,8 +71,18 @@ interface Placing {
   split: string;
 }
 
+/** The sides whose moves may be taken, or why there are none. */
+function moversOf({ id, tags }: Game, { filters, rule, stored }: Picking): readonly Color[] | string {
+  if (rule.split_by === 'game' && !filters.players) return COLORS;
+  const names = playersOf(tags);
+  const owners = dealGame(rule, id, names, stored)?.owners;
+  const movers = COLORS.filter((_, at) => owners?.[at] && isWantedPlayer(names[at], filters.players));
+  return movers.length ? movers : owners ? 'held_out_opponent' : 'unnamed';
+}
+
 /** A game that is stored keeps its id and its split. Undefined if that cannot be done. */
-function placeGame(game: Game, moves: NormalMove[], { split }: Deal, { stored, rule }: Picking): Placing | undefined {
+function placeGame(game: Game, moves: NormalMove[], { stored, rule }: Picking): Placing | undefined {
+  const { split } = must(dealGame(rule, game.id, playersOf(game.tags), stored));
   const found = stored && recognise(stored, game, moves);
   if (!found) return { id: game.id, split };
   // A link or a landmark does not tell which id the stored rows have.
@@ -81,7 +91,11 @@ function placeGame(game: Game, moves: NormalMove[], { split }: Deal, { stored, r
   return rule.split_by === 'game' || found.split === split ? { id: found.id, split: found.split } : undefined;
 }
 
-function eligiblePlies({ line, start }: Game, colors: Color[], { minPly, maxPly, minClock }: Picking): number[] {
+function eligiblePlies(
+  { line, start }: Game,
+  colors: readonly Color[],
+  { minPly, maxPly, minClock }: Picking,
+): number[] {
   const plies: number[] = [];
   for (let ply = minPly; ply < line.plies && ply <= maxPly; ply++) {
     if (colors.length === 1 && (colors[0] === start.chess.turn) !== (ply % 2 === 0)) continue;
@@ -130,15 +144,10 @@ function makeOffers(
     if (testSet && hasNumber(testSet.positions, keyOfChess(chess))) return 'position';
     if (ply > givenAway) return 'history';
     const fen = makePositionFen(chess);
-    const own = { fen, source_ply: ply, phase, played_move, history };
-    const players = {
-      player_elo: ratings[mover],
-      opponent_elo: ratings[other],
-      player: names?.[mover],
-      opponent: names?.[other],
-    };
+    const own = { fen, source_ply: ply, phase, played_move, history, player: names?.[mover], opponent: names?.[other] };
+    const fields = Object.assign(own, shared, { player_elo: ratings[mover], opponent_elo: ratings[other] });
     const place = { stratum, priority, position: rowKey(fen, settings.keepDuplicates ? id : undefined), game: number };
-    return makeCandidate({ ...shared, ...own, ...players }, columns, place);
+    return makeCandidate(fields, columns, place);
   }
   for (let ply = 0, left = picks.size; left > 0; ply++) {
     const move = must(moves[ply]);
@@ -159,18 +168,13 @@ function makeOffers(
 
 /** A game's candidates, or why it has none. Its moves are played only if a candidate could still get into the plan. */
 function pickPositions(game: Game, settings: PickSettings): Offers | string {
-  const { strata, category, thresholds, seed, rule, testSet, filters } = settings;
+  const { strata, category, thresholds, seed, testSet } = settings;
   const ratings = strata.bandWidth ? [ratingOf(game.tags, 'White'), ratingOf(game.tags, 'Black')] : [null];
   if (strata.bandWidth && ratings.every((rating) => rating === null)) return 'rating';
   if (game.line.plies <= settings.minPly) return 'no_positions';
   if (testSet && findStoredGame(testSet, idsOfGame(game))) return 'excluded_game';
-  const names = rule.split_by === 'player' || filters.players ? COLORS.map((color) => playerOf(game.tags, color)) : [];
-  // By game, dealing is a hash that most games of a dump can do without.
-  const ofPlayers =
-    rule.split_by === 'player' ? dealGame(rule, game.id, names, settings.stored) : { owners: [true, true] };
-  if (!ofPlayers) return 'unnamed';
-  const movers = COLORS.filter((_, at) => ofPlayers.owners[at] && isWantedPlayer(names[at], filters.players));
-  if (!movers.length) return 'held_out_opponent';
+  const movers = moversOf(game, settings);
+  if (typeof movers === 'string') return movers;
   if (settings.minClock !== undefined && !eligiblePlies(game, movers, settings).length) return 'clock';
   // Under phase quotas a game enters one draw per phase, so that a scarce phase is not starved by the others.
   const draws = (strata.byPhase ? PHASES : [''])
@@ -186,7 +190,7 @@ function pickPositions(game: Game, settings: PickSettings): Offers | string {
   const moves = playMainLine(game, strata.byPhase ? (chess) => phases.push(phaseOf(chess)) : undefined);
   if (!moves) return 'illegal_move';
   if (testSet?.landmarks.size && recognise(testSet, game, moves)) return 'excluded_game';
-  const placing = placeGame(game, moves, must(dealGame(rule, game.id, names, settings.stored)), settings);
+  const placing = placeGame(game, moves, settings);
   if (!placing) return 'already_planned';
   const plies = eligiblePlies(game, movers, settings);
   const picks = new Map<number, number>();

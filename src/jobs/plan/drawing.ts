@@ -123,7 +123,11 @@ export class Drawing {
   }
 
   private readonly take = (games: { product: Offers }[]): void => {
-    this.hasRespelledGames ||= games.some(({ product }) => product.isRespelled);
-    this.sampler.addGames(games.map(({ product }) => this.gate.admitGame(product)));
+    // Most games of a dump offer nothing.
+    const offers = games
+      .map(({ product }) => product)
+      .filter(({ candidates, excluded }) => candidates.length || excluded.length);
+    this.hasRespelledGames ||= offers.some(({ isRespelled }) => isRespelled);
+    this.sampler.addGames(offers.map((one) => this.gate.admitGame(one)));
   };
 }

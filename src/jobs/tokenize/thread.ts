@@ -1,9 +1,8 @@
-import { COLORS } from 'chessops/types';
 import { spellMove } from '../../chess/moves.js';
 import { START_FEN, withoutClocks } from '../../chess/position.js';
 import { type GameFilters, ratingOf, resultOf, WHITE_OUTCOMES } from '../../games/filters.js';
 import { type Game, playMainLine } from '../../games/game.js';
-import { playerOf } from '../../games/players.js';
+import { playersOf } from '../../games/players.js';
 import { recognise } from '../../games/recognise.js';
 import { type Kept, type ScanApi, scanBatch } from '../../games/scan-batch.js';
 import { serve } from '../../io/thread.js';
@@ -31,7 +30,7 @@ function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<GameFacts>
   const { id, tags, line, start } = game;
   // Moves alone cannot say where such a game began.
   if (withoutClocks(start.fen) !== START) return 'setup';
-  const names = rule.split_by === 'player' ? COLORS.map((color) => playerOf(tags, color)) : [];
+  const names = rule.split_by === 'player' ? playersOf(tags) : [];
   const deal = dealGame(rule, id, names);
   if (!deal) return 'unnamed';
   const ucis: string[] = [];
