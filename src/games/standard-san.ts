@@ -105,13 +105,14 @@ function disambiguation(from: number, count: number): string {
   return (count > 1 && (sharesRank || !sharesFile) ? fileName(from) : '') + (sharesFile ? rankName(from) : '');
 }
 
-function castle(isShort: boolean, side: number): string {
+/** Undefined if a piece is missing or in the way. */
+function castle(isShort: boolean, side: number): string | undefined {
   const king = side > 0 ? 4 : 116;
+  const rook = isShort ? king + 3 : king - 4;
   const step = isShort ? 1 : -1;
-  remove(king);
-  remove(isShort ? king + 3 : king - 4);
-  put(king + step, side * ROOK);
-  put(king + 2 * step, side * KING);
+  if (board[king] !== side * KING || board[rook] !== side * ROOK || slide(king, step, rook) !== rook) return undefined;
+  move(rook, king + step, side * ROOK);
+  move(king, king + 2 * step, side * KING);
   return isShort ? 'OO' : 'OOO';
 }
 

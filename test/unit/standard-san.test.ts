@@ -48,3 +48,7 @@ it('comes to an end on any moves', () =>
       expect(standard?.split(' ').length ?? moves.length + 1).toBe(moves.length + 1);
     }),
   ));
+
+it('gives up on castling that cannot be done', () => {
+  expect(inStandardSan(`${'OO '.repeat(300)}Nge2 `)).toBeUndefined();
+});
