@@ -71,7 +71,7 @@ export async function* readPlanRows(
   if (rows !== manifest.rows) throw miscounted(folder);
 }
 
-export function playersOf(folder: string, manifest: DatasetManifest): ParentRows['players'] {
+export function playerReader(folder: string, manifest: DatasetManifest): ParentRows['players'] {
   const names = manifest.extra_columns.map(({ name }) => name).filter(isPlayerColumn);
   if (!names.length) return undefined;
   return async function* () {

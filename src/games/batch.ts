@@ -32,7 +32,7 @@ export interface Rejected extends Pick<Game, 'tags' | 'place'>, Partial<Pick<Gam
   detail?: string;
 }
 
-const START = trustedPosition(START_FEN, false);
+export const START = trustedPosition(START_FEN, false);
 const NO_TAGS: Tags = new Map();
 const STARTS_WITH_MOVE = /^([KQRBN]?[a-h]?[1-8]?[a-h][1-8]|OO)/;
 const HAS_MOVE_NUMBER = /\d\.\s*([a-hKQRBNO]|\S{1,2}[a-h][1-8])/;

@@ -2,18 +2,16 @@
 
 import type { NormalMove } from 'chessops/types';
 import { spellMove } from '../chess/moves.js';
-import { START_FEN, trustedPosition } from '../chess/position.js';
 import type { TokenGame } from '../dataset/tokens.js';
 import { lichessId } from '../splits/identity.js';
 import { findStoredGame, type Members, reachesLandmark } from '../splits/members.js';
+import { START } from './batch.js';
 import { ratingOf } from './filters.js';
 import { type Game, gameId, identify } from './game.js';
 import { readMainLine } from './movetext.js';
 
 /** A game, as far as it takes to recognise it. */
 export type KnownGame = Pick<Game, 'id' | 'isRespelled' | 'tags' | 'start' | 'line'>;
-
-const START = trustedPosition(START_FEN, false);
 
 export function gameOfTokens({ moves }: TokenGame): KnownGame {
   const line = readMainLine(moves.join(' '), 0, false);
@@ -48,8 +46,9 @@ export function recognise(
   moves: readonly NormalMove[],
 ): { id?: string; split?: string } | undefined {
   // There are landmarks wherever an id may be other than the game's own.
-  const found = findStoredGame(members, idsOfGame(game, members.landmarks.size ? moves : undefined));
-  if (found || !members.landmarks.size) return found;
+  if (!members.landmarks.size) return findStoredGame(members, idsOfGame(game));
+  const found = findStoredGame(members, idsOfGame(game, moves));
+  if (found) return found;
   const ratings = { white: ratingOf(game.tags, 'White'), black: ratingOf(game.tags, 'Black') };
   return reachesLandmark(members, game.start.chess, moves, ratings) ? {} : undefined;
 }

@@ -5,7 +5,7 @@ import { NumberSet } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
 import { idsOfRow, type RowOrigin } from '../splits/identity.js';
 import { findStoredGame, type Members, storedSplitOfPlayer } from '../splits/members.js';
-import { type Excluded, type TestSet, whyExcluded } from '../splits/test-set.js';
+import { type Excluded, whyExcluded } from '../splits/test-set.js';
 import { type Candidate, FEN, GAME, gameNumber, rowKey } from './candidate.js';
 import type { Offers, Picking } from './pick-thread.js';
 
@@ -19,14 +19,12 @@ export class Gate {
   private readonly keptSlots = new NumberSet();
   private readonly offeredGames = new NumberSet();
 
-  constructor(
-    private readonly picking: Pick<Picking, 'perGame' | 'keepDuplicates' | 'rule'>,
-    private readonly testSet: TestSet | undefined,
-  ) {}
+  constructor(private readonly picking: Pick<Picking, 'perGame' | 'keepDuplicates' | 'rule' | 'testSet'>) {}
 
   /** For a row of a list or of the old plan. */
   isExcluded(row: RowOrigin): boolean {
-    const reason = this.testSet && whyExcluded(this.testSet, row);
+    const { testSet } = this.picking;
+    const reason = testSet && whyExcluded(testSet, row);
     if (reason) this.excludedRows[reason]++;
     if (reason === 'game') this.excludedGames.add(hashNumber(row.game));
     return reason !== undefined;

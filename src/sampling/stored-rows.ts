@@ -2,7 +2,7 @@
 
 import { droppedRightsWarning } from '../chess/position.js';
 import { type JobContext, type Log, SILENT } from '../context.js';
-import { planColumnsOf, playersOf, readPlanRows } from '../dataset/plan-rows.js';
+import { planColumnsOf, playerReader, readPlanRows } from '../dataset/plan-rows.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import { recordDataset } from '../games/input-records.js';
@@ -87,7 +87,7 @@ export async function openOldPlan(path: string, chess960: boolean, context: JobC
     path,
     record: await recordDataset(path, manifest),
     sampling: manifest.sampling,
-    parents: [{ ...parentOf(path, manifest), players: playersOf(path, manifest) }],
+    parents: [{ ...parentOf(path, manifest), players: playerReader(path, manifest) }],
     extraColumns,
     range: rangeOf(manifest),
     givesAllSplits: true,

@@ -60,7 +60,7 @@ export function reachesLandmark(
     if (mover && opponent && hasNumber(landmarks, withRatings(key, mover, opponent))) return true;
     return hasNumber(landmarks, key) && isPastOpening(chess);
   };
-  return landmarks.size > 0 && findPly(start, moves, isLandmark) < Infinity;
+  return findPly(start, moves, isLandmark) < Infinity;
 }
 
 function add(sets: BySplit<NumberSet>, split: string, key: number): void {

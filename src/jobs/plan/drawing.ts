@@ -33,7 +33,7 @@ export class Drawing {
     readonly scan: GameScan<PickSettings, Offers>,
     private readonly context: JobContext,
   ) {
-    this.gate = new Gate(picking, picking.testSet);
+    this.gate = new Gate(picking);
     this.sampler = new Sampler(options.quotas, (game) => this.gate.keptRowsOf(game));
     this.own = new OwnColumns(planColumns(picking));
   }

@@ -1,7 +1,7 @@
 // What a selection holds out, from its flags and its parents.
 
 import type { Log } from '../../context.js';
-import { playersOf } from '../../dataset/plan-rows.js';
+import { playerReader } from '../../dataset/plan-rows.js';
 import { InputError } from '../../errors.js';
 import { type TestSets, warnOfPlayers } from '../../games/test-sets.js';
 import type { SplitRule } from '../../splits/deal.js';
@@ -12,7 +12,7 @@ import { plural } from '../../text.js';
 import type { Choice } from './choose.js';
 import type { Parents } from './parents.js';
 
-export async function settleHoldout(
+export async function holdoutOfSelection(
   { all }: Parents,
   asked: Partial<SplitRule>,
   testSets: TestSets | undefined,
@@ -21,7 +21,7 @@ export async function settleHoldout(
   const excluded = testSets?.records ?? [];
   const parents = all.map(({ folder, manifest }) => ({
     ...parentOf(folder, manifest),
-    players: playersOf(folder, manifest),
+    players: playerReader(folder, manifest),
   }));
   const holdout = await inheritHoldout(parents, { asked, deals: asked.splits ? 'all' : 'none', excluded });
   if (!testSets) return holdout;

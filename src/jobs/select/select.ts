@@ -13,7 +13,7 @@ import { leftOutCounts, type Selecting, selectionSchema } from '../../store/prov
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
 import { type Choice, type Choosing, chooseRows } from './choose.js';
-import { refuseDisagreement, settleHoldout } from './holdout.js';
+import { holdoutOfSelection, refuseDisagreement } from './holdout.js';
 import { openParents, type Parents } from './parents.js';
 import { Where } from './where.js';
 import { writeChosen } from './write.js';
@@ -54,7 +54,7 @@ async function choose(
   const { exclude, where, keepDuplicates, rows, shuffle, seed, asked } = options;
   const { chess960 } = must(parents.all[0]).manifest.recipe;
   const testSets = await readTestSets(exclude, chess960, context);
-  const holdout = await settleHoldout(parents, asked, testSets, context.log);
+  const holdout = await holdoutOfSelection(parents, asked, testSets, context.log);
   const choosing = { ...options, rule: asked.splits && ruleOf(holdout), isByPlayer: holdout.split_by === 'player' };
   const choice = await chooseRows(parents, choosing, testSets?.testSet, context);
   refuseDisagreement(parents, holdout, choice);
