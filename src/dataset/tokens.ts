@@ -36,9 +36,9 @@ async function readRange(path: string, start: number, end: number): Promise<Buff
 
 /** Split by split. The files must be known to be sound. */
 export async function* readTokenGames(folder: string, manifest: TokensManifest): AsyncGenerator<TokenGame[]> {
-  const vocabulary = z
-    .array(z.string())
-    .safeParse(parseJson(await readFile(join(folder, VOCABULARY_FILE), 'utf8'))).data;
+  const vocabularyPath = join(folder, VOCABULARY_FILE);
+  const vocabulary = z.array(z.string()).safeParse(parseJson(await readFile(vocabularyPath, 'utf8'))).data;
+  if (!vocabulary) throw new InputError(`${vocabularyPath} is not a list of tokens. Make the folder again.`);
   for (const split of Object.keys(manifest.splits)) {
     const path = (ending: string): string => join(folder, `${split}.${ending}`);
     const hasPlayers = manifest.files.some(({ file }) => file === `${split}.players.txt`);
@@ -51,7 +51,7 @@ export async function* readTokenGames(folder: string, manifest: TokensManifest):
       const games: TokenGame[] = [];
       for (const [game, id] of ids.entries()) {
         const text = tokens.toString('utf16le', byteOf(game) - byteOf(0), byteOf(game + 1) - byteOf(0));
-        const moves = Array.from(text.slice(1, -1), (token) => vocabulary?.[token.charCodeAt(0)] ?? '');
+        const moves = Array.from(text.slice(1, -1), (token) => vocabulary[token.charCodeAt(0)] ?? '');
         const names: string = (await players?.next())?.value ?? '';
         games.push({ id, split, moves, players: names.split('\t').filter(Boolean) });
       }
