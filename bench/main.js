@@ -2,7 +2,7 @@
 // By default it runs all. It reads /proc, so it needs Linux.
 
 import { parseArgs } from 'node:util';
-import { locateEngine } from '../dist/uci/locate.js';
+import { installedStockfish } from '../dist/uci/locate.js';
 import { buildCommit } from './baseline.js';
 import { measureEvaluating } from './evaluate.js';
 import { measureLabelling } from './label.js';
@@ -45,7 +45,7 @@ const { values: flags, positionals } = parseArgs({
 const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown) throw new Error(`there is no benchmark "${unknown}"; choose from ${Object.keys(SECTIONS).join(', ')}`);
 const chosen = positionals.length ? positionals : Object.keys(SECTIONS);
-const found = locateEngine(undefined, 1);
+const found = installedStockfish();
 
 await withScratch(async (baselineFolder) => {
   const isCompared = flags.baseline !== 'none' && chosen.some((name) => name === 'own-cpu' || name === 'reading');
@@ -57,7 +57,7 @@ await withScratch(async (baselineFolder) => {
     seconds: Number(flags.seconds),
     rows: Number(flags.rows),
     qualityRows: Number(flags['quality-rows']),
-    engines: { ...(!found.wasm && { native: found.program }), bundled: 'bundled' },
+    engines: { ...(found && { native: found.program }), bundled: 'bundled' },
     baseline: isCompared ? buildCommit(flags.baseline, baselineFolder) : undefined,
   };
   console.log(hardware());

@@ -32,6 +32,7 @@ export const LAYERS = [
     'uci/': 'Talking to an engine; knows nothing of labels',
   },
   { 'chess/': 'Positions, moves and scores, all pure', 'io/': 'Files, text, locks, Parquet, threads' },
+  { 'partial.ts': 'The figures of work that ends early' },
   {
     'context.ts': "A job's log, progress and signal",
     'errors.ts': 'Errors that users can act on',

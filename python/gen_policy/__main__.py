@@ -1,13 +1,16 @@
 """Train a student, and write it as DIR/model.onnx. Run the same command again to resume."""
 
 import argparse
+import errno
 import hashlib
+import io
 import json
 import math
 import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -19,9 +22,11 @@ from .human import HumanNetwork
 from .loader import InputError, Loader
 from .moves import MovesNetwork
 from .onnx_file import write_onnx
+from .output import locked, write_whole
+from .signals import watch_signals
 from .student import Student
 from .token_loader import TokenLoader
-from .train import RATE, Budget, Progress, Trainer, write_whole
+from .train import RATE, Budget, Progress, Trainer
 
 # Layers and width. `large` and `huge` are philidor's 51M and 142M for `moves`.
 SIZES = {
@@ -34,9 +39,13 @@ VALIDATION_ROWS = {"board": 10_000, "moves": 1_000, "human": 50_000}
 VALIDATION_BATCH = 32
 # Lines of progress come ever further apart, as the command's do.
 FIRST_LINE_SECONDS, LAST_LINE_SECONDS = 5, 60
+# Between validations it is saved this often, unless that would take over a twentieth of the time.
+SAVE_SECONDS, SAVE_SHARE = 30, 1 / 20
 FOR_HUMAN = ["features", "board", "played_move_id"]
 # What a checkpoint is tied to, besides its data.
-IDENTITY = ["network", "size", "batch_size", "learning_rate", "seed", "workers", "temperature", "labels", "context"]
+IDENTITY = ["network", "size", "batch_size", "seed", "workers", "temperature", "labels", "context"]
+
+Figures = dict[str, float]
 
 
 def number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
@@ -73,11 +82,11 @@ def parse_arguments() -> argparse.Namespace:
         add("--batch-size", type=number(int, 1), default=BATCH_SIZES[name], help=f"positions or games{default}")
         add("--learning-rate", type=number(float, 1e-9), default=RATE, metavar="RATE", help=f"at its peak{default}")
         add("--seed", type=number(int, 0), default=0, help=f"of the first weights and the data's order{default}")
-        add("--device", help="cpu, cuda or cuda:N (default: cuda, if there is one)")
+        add("--device", help="cpu, cuda, cuda:N or mps (default: cuda, if there is one)")
         add("--bfloat16", action="store_true", help="faster where the GPU or CPU has instructions for it")
         add("--threads", type=number(int, 1), help="CPU threads (default: one for each core)")
         add("--workers", type=number(int, 0), default=0, help=f"processes that load data{default}")
-        add("--checkpoint-seconds", type=number(float, 0), default=300, help=f"time between checkpoints{default}")
+        add("--checkpoint-seconds", type=number(float, 0), default=300, help=f"time between validations{default}")
         add("--json", action="store_true", help="print the result as one JSON value")
     return parser.parse_args()
 
@@ -102,7 +111,7 @@ def make_student(args: argparse.Namespace, loader: Loader) -> Student:
 
 def find_device(name: str | None) -> torch.device:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    known = [*(["cuda"] if gpus else []), "cpu", *gpus]
+    known = [*(["cuda"] if gpus else []), "cpu", *gpus, *(["mps"] if torch.backends.mps.is_available() else [])]
     if name and name not in known:
         raise InputError(f"PyTorch finds no device {name!r} here. Choose among {', '.join(known)}.")
     return torch.device(name or known[0])
@@ -113,7 +122,7 @@ def budget_of(args: argparse.Namespace, loader: Loader) -> Budget:
     return Budget(steps, 60 * (args.minutes or (60 if steps == math.inf else math.inf)))
 
 
-def describe(figures: dict[str, float]) -> str:
+def describe(figures: Figures) -> str:
     return ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
 
 
@@ -121,6 +130,49 @@ def describe_progress(progress: Progress, budget: Budget, loss: float) -> str:
     spent = min(1, budget.spent(progress))
     minutes = progress.seconds * (1 / spent - 1) / 60
     return f"Training: {spent:.0%}, step {progress.steps:,}, loss {loss:.4f}, {minutes:.1f} min left"
+
+
+def say(line: str) -> None:
+    """A terminal that has closed must not end the run before it is saved."""
+    try:
+        print(line, file=sys.stderr, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EIO, errno.EPIPE):
+            raise
+        sys.stderr = io.StringIO()
+
+
+def run_steps(
+    args: argparse.Namespace,
+    trainer: Trainer,
+    loader: Loader,
+    save: Callable[[], None],
+    validate: Callable[[], Figures],
+) -> int | None:
+    """Returns the signal that stopped it, if any. A step is finished first, so that the checkpoint is whole."""
+    signals, budget, progress = watch_signals(), budget_of(args, loader), trainer.progress
+    losses, pause, save_seconds = [], FIRST_LINE_SECONDS, float(SAVE_SECONDS)
+    saved = validated = shown = time.monotonic()
+    with closing(trainer.steps(loader, budget)) as steps:
+        for loss in steps:
+            losses.append(loss)
+            if signals:
+                save()
+                return signals[0]
+            now = time.monotonic()
+            if now - shown >= pause:
+                say(describe_progress(progress, budget, fmean(losses)))
+                losses, shown, pause = [], now, min(2 * pause, LAST_LINE_SECONDS)
+            is_due = now - validated >= args.checkpoint_seconds
+            if is_due or now - saved >= save_seconds:
+                save()
+                saved = time.monotonic()
+                save_seconds = max(SAVE_SECONDS, (saved - now) / SAVE_SHARE)
+            if is_due:
+                say(f"Saved step {progress.steps:,}. Validation: {describe(validate())}")
+                validated = time.monotonic()
+    save()
+    return None
 
 
 def train(args: argparse.Namespace) -> int:
@@ -133,43 +185,24 @@ def train(args: argparse.Namespace) -> int:
     held_out = kind(args.data, "validation", VALIDATION_BATCH)
     student = make_student(args, loader)
     trainer = Trainer(student, args.learning_rate, args.seed, find_device(args.device), args.workers, args.bfloat16)
-    budget, checkpoint, model = budget_of(args, loader), args.output / "checkpoint.pt", args.output / "model.onnx"
+    checkpoint, model = args.output / "checkpoint.pt", args.output / "model.onnx"
     digest = hashlib.sha256((args.data / "manifest.json").read_bytes()).hexdigest()
     identity = {"the manifest": digest} | {name: getattr(args, name, None) for name in IDENTITY}
-    if checkpoint.exists():
-        trainer.resume(checkpoint, identity)
-    elif args.output.exists() and (not args.output.is_dir() or any(args.output.glob("[!.]*"))):
-        raise InputError(f"{args.output} holds other files. Give a new --output.")
-    args.output.mkdir(parents=True, exist_ok=True)
     parameters = sum(weights.numel() for weights in student.parameters())
-    progress = trainer.progress
-    print(f"{parameters:,} parameters on {trainer.device}, from step {progress.steps:,}.", file=sys.stderr)
 
-    def validate() -> dict[str, float]:
+    def validate() -> Figures:
         return trainer.validate(held_out, VALIDATION_ROWS[args.network] // VALIDATION_BATCH)
 
-    # A step is finished before stopping, so that the checkpoint is whole.
-    signals: list[int] = []
-    for name in signal.SIGINT, signal.SIGTERM:
-        signal.signal(name, lambda received, _: signals.append(received))
-    losses, pause = [], FIRST_LINE_SECONDS
-    saved = shown = time.monotonic()
-    for loss in trainer.steps(loader, budget):
-        losses.append(loss)
-        if signals:
-            trainer.save(checkpoint, identity)
-            print(f"Stopped at step {progress.steps:,}. Run the same command again to resume.", file=sys.stderr)
-            return 128 + signals[0]
-        if time.monotonic() - shown >= pause:
-            print(describe_progress(progress, budget, fmean(losses)), file=sys.stderr)
-            losses, shown, pause = [], time.monotonic(), min(2 * pause, LAST_LINE_SECONDS)
-        if time.monotonic() - saved >= args.checkpoint_seconds:
-            trainer.save(checkpoint, identity)
-            print(f"Saved step {progress.steps:,}. Validation: {describe(validate())}", file=sys.stderr)
-            saved = time.monotonic()
-    trainer.save(checkpoint, identity)
-    validation = validate()
-    write_whole(model, lambda temporary: write_onnx(student, temporary))
+    with locked(args.output):
+        if checkpoint.exists():
+            trainer.resume(checkpoint, identity)
+        progress = trainer.progress
+        say(f"{parameters:,} parameters on {trainer.device}, from step {progress.steps:,}.")
+        if stop := run_steps(args, trainer, loader, lambda: trainer.save(checkpoint, identity), validate):
+            say(f"Stopped at step {progress.steps:,}. Run the same command again to resume.")
+            return 128 + stop
+        validation = validate()
+        write_whole(model, lambda temporary: write_onnx(student, temporary))
     done = f"{progress.steps:,} steps in {progress.seconds / 60:.1f} min"
     result = {"model": str(model), "parameters": parameters, "validation": validation}
     result |= {"steps": progress.steps, "seconds": progress.seconds, "seen": progress.seen}

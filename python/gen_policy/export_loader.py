@@ -51,15 +51,15 @@ class ExportLoader(Loader):
         sizes = []
         for shard in self.manifest["shards"]:
             if shard["split"] == self.split:
-                path = self.checked_path(shard)
-                metadata = pq.read_metadata(path)
-                self.row_groups += [(path, group) for group in range(metadata.num_row_groups)]
+                metadata = pq.read_metadata(self.checked_path(shard["file"]))
+                self.row_groups += [(shard["file"], group) for group in range(metadata.num_row_groups)]
                 sizes += [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         return sizes
 
     def read_piece(self, piece: Piece) -> pa.Table:
         block, first, end = piece
-        path, group = self.row_groups[block]
+        name, group = self.row_groups[block]
+        path = self.checked_path(name)
         try:
             with pq.ParquetFile(path) as file:
                 table = file.read_row_group(group, self.columns, use_threads=False).slice(first, end - first)

@@ -1,7 +1,9 @@
 """What both loaders share: the folder's manifest, and which rows each worker of each rank reads."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import ClassVar, TypedDict
@@ -13,6 +15,8 @@ from torch.utils.data import IterableDataset, get_worker_info
 Batch = dict[str, torch.Tensor]
 # A block's number, and the first and the end row to read of it.
 Piece = tuple[int, int, int]
+# It changes whenever a file is written or replaced.
+Stamp = tuple[int, ...]
 
 SCHEMA_VERSION = 1
 
@@ -64,6 +68,22 @@ def read_manifest(folder: Path, kind: str, command: str) -> Manifest:
     return manifest
 
 
+def stamp_of(path: Path) -> Stamp | None:
+    if not path.is_file():
+        return None
+    stats = path.stat()
+    return stats.st_size, stats.st_mtime_ns, stats.st_ctime_ns
+
+
+@cache
+def sha256_of(path: Path, _stamp: Stamp) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
 class Loader(IterableDataset[Batch]):
     """One pass over a split, in whole batches. Give it to a DataLoader with `batch_size=None`."""
 
@@ -94,8 +114,10 @@ class Loader(IterableDataset[Batch]):
         self.world_size = world_size or (torch.distributed.get_world_size() if is_distributed else 1)
         if batch_size < 1 or not 0 <= self.rank < self.world_size:
             raise InputError("batch_size must be 1 or more, and rank from 0 up to world_size - 1.")
-        self.files = {listed["file"]: self.checked_path(listed) for listed in self.manifest["files"]}
-        self.tokens: list[str] = json.loads(self.files["vocab.json"].read_bytes())
+        self.files = {listed["file"]: listed for listed in [*self.manifest["files"], *self.manifest.get("shards", [])]}
+        # Of the files whose hashes were right. Workers get a copy, and so hash nothing.
+        self.stamps: dict[str, Stamp] = {}
+        self.tokens: list[str] = json.loads(self.checked_path("vocab.json").read_bytes())
         # In shared memory, so that persistent workers see `set_epoch` too.
         self.epoch = torch.zeros((), dtype=torch.int64).share_memory_()
         self.block_sizes = self.open()
@@ -109,11 +131,15 @@ class Loader(IterableDataset[Batch]):
         """Each epoch has an order of its own."""
         self.epoch.fill_(epoch)
 
-    def checked_path(self, listed: ListedFile) -> Path:
-        path = self.folder / listed["file"]
-        if not path.is_file() or path.stat().st_size != listed["bytes"]:
-            raise InputError(f"{path} is missing or damaged. Copy it again, or run `gen-policy {self.command}` again.")
-        return path
+    def checked_path(self, name: str) -> Path:
+        """A file is hashed when it is first used, and again only if it has been written since."""
+        path = self.folder / name
+        stamp = stamp_of(path)
+        if stamp and (stamp == self.stamps.get(name) or sha256_of(path.resolve(), stamp) == self.files[name]["sha256"]):
+            self.stamps[name] = stamp
+            return path
+        fault = "has changed since the loader opened it" if name in self.stamps else "is missing or damaged"
+        raise InputError(f"{path} {fault}. Copy it again, or run `gen-policy {self.command}` again.")
 
     def open(self) -> Sequence[int]:
         """The rows of each block, which is the unit that is read from disk."""

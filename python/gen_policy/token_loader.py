@@ -24,12 +24,15 @@ class TokenLoader(Loader):
 
     def open(self) -> list[int]:
         self.additions = [name for name in ADDITIONS if f"{self.split}.{name}.bin" in self.files]
+        for ending in "bin", "offsets.bin", *(f"{name}.bin" for name in self.additions):
+            self.checked_path(f"{self.split}.{ending}")
         games = self.manifest["splits"][self.split]["games"]
         return [min(BLOCK_GAMES, games - first) for first in range(0, games, BLOCK_GAMES)]
 
     def read(self, ending: str, dtype: np.dtype[np.generic], first: int, end: int) -> NDArray[np.generic]:
         # A memory map would keep every page that was ever touched.
-        return np.fromfile(self.files[f"{self.split}.{ending}"], dtype, end - first, offset=first * dtype.itemsize)
+        path = self.checked_path(f"{self.split}.{ending}")
+        return np.fromfile(path, dtype, end - first, offset=first * dtype.itemsize)
 
     def read_piece(self, piece: Piece) -> dict[str, NDArray[np.generic]]:
         first, end = (piece[0] * BLOCK_GAMES + row for row in piece[1:])

@@ -1,10 +1,10 @@
 """The training loop. It resumes from its checkpoint, and a budget in steps gives the same weights either way."""
 
 import math
-import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from itertools import count, islice
 from pathlib import Path
@@ -15,6 +15,8 @@ from torch.utils.data import DataLoader
 
 from .loader import Batch, InputError, Loader
 from .muon import Muon
+from .output import write_whole
+from .signals import shielded_children
 from .student import Student
 
 RATE = 0.004
@@ -24,6 +26,8 @@ DECAY_SHARE = 0.7
 WEIGHT_DECAY = 0.1
 # Embeddings, gains and heads learn best this much faster than the blocks.
 ADAM_RATE = 3
+# An untrained network's mean loss is under 10.
+DIVERGED_LOSS = 100
 
 
 @dataclass
@@ -47,13 +51,10 @@ class Budget:
         return max(progress.steps / self.steps, progress.seconds / self.seconds)
 
 
-def write_whole(path: Path, write: Callable[[Path], object]) -> None:
-    """After a crash, `path` holds either its old contents or all of the new."""
-    temporary = path.with_name(f".{path.name}.tmp")
-    write(temporary)
-    with temporary.open("rb") as file:
-        os.fsync(file.fileno())
-    temporary.replace(path)
+def diverged(step: int) -> FloatingPointError:
+    return FloatingPointError(
+        f"training diverged at step {step}. Lower --learning-rate: it then goes on from the last checkpoint, if any."
+    )
 
 
 class Trainer:
@@ -70,29 +71,38 @@ class Trainer:
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0),
         ]
         self.progress = Progress()
+        self.last_batch: Batch | None = None
 
     def on_device(self, batch: Batch) -> Batch:
         return {name: values.to(self.device, non_blocking=True) for name, values in batch.items()}
 
-    def batches(self, loader: Loader) -> Iterator[Batch]:
+    def batches(self, loader: Loader) -> Generator[Batch, None, None]:
         """Epoch after epoch, from where the checkpoint stopped."""
         progress, is_gpu = self.progress, self.device.type == "cuda"
         for epoch in count(progress.epoch):
             loader.set_epoch(epoch)
-            batches = DataLoader(loader, batch_size=None, num_workers=self.workers, pin_memory=is_gpu)
-            for batch in islice(batches, progress.batches_of_epoch, None):
-                progress.batches_of_epoch += 1
-                yield self.on_device(batch)
+            with shielded_children():
+                batches = iter(DataLoader(loader, batch_size=None, num_workers=self.workers, pin_memory=is_gpu))
+            try:
+                for batch in islice(batches, progress.batches_of_epoch, None):
+                    progress.batches_of_epoch += 1
+                    yield self.on_device(batch)
+            finally:
+                # This ends the workers. At exit Python would use SIGTERM for that, and wait for ever.
+                del batches
             if not progress.batches_of_epoch:
                 raise InputError(f"{loader.folder} has nothing to train on. Give it more positions or games.")
             progress.epoch, progress.batches_of_epoch = epoch + 1, 0
 
-    def steps(self, loader: Loader, budget: Budget) -> Iterator[float]:
+    def steps(self, loader: Loader, budget: Budget) -> Generator[float, None, None]:
         """Trains until the budget is spent, and gives each step's mean loss."""
-        progress, batches = self.progress, self.batches(loader)
-        clock = None
+        with closing(self.batches(loader)) as batches:
+            yield from self.steps_over(batches, budget)
+
+    def steps_over(self, batches: Iterator[Batch], budget: Budget) -> Iterator[float]:
+        progress, clock = self.progress, None
         while (spent := budget.spent(progress)) < 1:
-            batch = next(batches)
+            batch = self.last_batch = next(batches)
             # Finding its place in the data again costs a resumed run none of its budget.
             began = clock or time.monotonic()
             rate = self.rate * min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - spent) / DECAY_SHARE)
@@ -101,7 +111,7 @@ class Trainer:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 sums = self.student.measure(batch)
             if not sums["loss"].isfinite():
-                raise FloatingPointError(f"the loss is not finite at step {progress.steps + 1}. Lower --learning-rate.")
+                raise diverged(progress.steps + 1)
             # Neither optimiser minds the scale, and a sum gives every move of a long game its full weight.
             sums["loss"].backward()
             for optimizer, factor in zip(self.optimizers, (1, ADAM_RATE), strict=True):
@@ -124,7 +134,21 @@ class Trainer:
         rows = totals.pop("count", 0)
         return {name: total / rows for name, total in totals.items() if rows}
 
+    @torch.no_grad()
+    def has_diverged(self) -> bool:
+        """Tries the last batch again, and leaves no trace of that in the running statistics."""
+        if self.last_batch is None:
+            return False
+        before = [(buffer, buffer.clone()) for buffer in self.student.buffers()]
+        sums = self.student.train().measure(self.last_batch)
+        for buffer, values in before:
+            buffer.copy_(values)
+        return not sums["loss"] < DIVERGED_LOSS * max(1, int(sums["count"]))
+
     def save(self, path: Path, identity: dict[str, object]) -> None:
+        # Such weights must not replace a checkpoint that training can go on from.
+        if self.has_diverged():
+            raise diverged(self.progress.steps)
         checkpoint = {
             "identity": identity,
             "progress": asdict(self.progress),
@@ -136,7 +160,8 @@ class Trainer:
     def resume(self, path: Path, identity: dict[str, object]) -> None:
         """`identity` is the data and the settings, which must be those that the checkpoint was trained with."""
         try:
-            checkpoint = torch.load(path, self.device, weights_only=True)
+            # On a GPU it would take room beside the network, and AdamW keeps its counts of steps on the CPU.
+            checkpoint = torch.load(path, "cpu", weights_only=True)
             earlier = checkpoint["identity"]
         except (OSError, EOFError, LookupError, RuntimeError, UnpicklingError, ValueError) as error:
             raise InputError(f"{path} is damaged, or is not our checkpoint. Give another --output.") from error

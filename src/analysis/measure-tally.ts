@@ -35,7 +35,8 @@ export class MeasureTally {
     }
   }
 
-  async result(signal: AbortSignal): Promise<{ all: Figures; groups: Map<string, Figures> }> {
+  /** It takes no signal, since an interrupted command shows its figures too. */
+  async result(): Promise<{ all: Figures; groups: Map<string, Figures> }> {
     const means = Array.from({ length: SLOTS * (1 + this.groupCount) }, () => new ClusteredMean());
     await this.spill.forEachGroup((slots, values) => {
       const sums = new Map<number, [total: number, count: number]>();
@@ -45,7 +46,7 @@ export class MeasureTally {
         sums.set(slot, [total + (float[0] as number), count + 1]);
       }
       for (const [slot, [total, count]] of sums) must(means[slot]).addCluster(total, count);
-    }, signal);
+    }, new AbortController().signal);
     function figuresAt(first: number): Figures {
       const { count: rows, clusters: games } = must(means[first + MEASURES.length]);
       const figures: Figures = { rows, games };
@@ -67,10 +68,12 @@ export class MeasureTally {
   }
 }
 
+export const NO_ANSWER = '(none)';
+
 export type MeasuredRow = Measures & {
   plan_index: number;
   fen: string;
-  /** The prediction's top move. */
+  /** The prediction's top move, or `NO_ANSWER`. */
   move: string;
   /** What the target has instead. */
   expected: string;
@@ -79,7 +82,8 @@ export type MeasuredRow = Measures & {
 /** By the first of these that the row has. 0 is as good as can be. */
 function badnessOf(row: Measures): number {
   if (row.top_move_loss !== undefined) return row.top_move_loss;
-  if (row.solved !== undefined) return 1 - row.solved;
+  const share = row.points ?? row.solved;
+  if (share !== undefined) return 1 - share;
   return -(row.played_move_log_likelihood ?? (row.played_move_agreement ?? 1) - 1);
 }
 

@@ -1,13 +1,13 @@
 // How one prediction compares with the teacher's scores and with the move that a person played.
 
-import { lossesOf } from '../chess/score.js';
+import { lossesOf, winChance } from '../chess/score.js';
 import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { weightedSum } from '../numbers.js';
 import type { Prediction } from '../players/predictor.js';
-import { qValue } from '../recipe/policy.js';
+import { MIN_PROBABILITY, qValue } from '../recipe/policy.js';
 
-/** A move that gives away more points of win chance than this is a blunder. */
+/** A move that gives away more points of win chance than this is a blunder. Lichess's limit is 15. */
 export const BLUNDER_POINTS = 20;
 
 /** In the order in which they are shown. docs/measuring.md defines them. */
@@ -22,6 +22,7 @@ export const MEASURES = [
   'played_move_agreement',
   'played_move_log_likelihood',
   'solved',
+  'points',
   'legal_top_move',
   'legal_probability',
   'top_move_unsearched',
@@ -56,7 +57,16 @@ export function rankCorrelation(first: readonly number[], second: readonly numbe
   return spread ? weightedSum(a, b) / spread : undefined;
 }
 
-function againstTeacher({ top, policy, value, score }: Prediction, { moves, cpScale }: Reference): Measures {
+/** A row without a legal answer is measured as a forfeit. */
+function withoutAnswer({ moves }: Reference, hasPolicy: boolean): Measures {
+  const loss = 100 * Math.max(...moves.map((move) => winChance(scoreOf(move))));
+  const measures = { top_move_agreement: 0, top_move_loss: loss, blunder_rate: 1 };
+  const kl = moves.reduce((sum, { policy_probability: p }) => sum + (p && p * Math.log(p / MIN_PROBABILITY)), 0);
+  return hasPolicy ? { ...measures, kl, expected_loss: loss, rank_correlation: 0 } : measures;
+}
+
+function againstTeacher(prediction: Prediction, reference: Reference): Measures {
+  const [{ top, policy, value, score }, { moves, cpScale }] = [prediction, reference];
   const scores = moves.map(scoreOf);
   const losses = lossesOf(scores);
   const wanted = moves.map((move) => move.policy_probability);
@@ -69,6 +79,7 @@ function againstTeacher({ top, policy, value, score }: Prediction, { moves, cpSc
     blunder_rate: Number(must(losses[chosen]) > BLUNDER_POINTS),
     value_error: predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(must(scores[0]), cpScale)),
   };
+  if (prediction.hasNoAnswer) return { ...measures, ...withoutAnswer(reference, policy !== undefined) };
   if (!policy) return measures;
   const predicted = moves.map((move) => must(policy.get(move.move_uci)));
   let [kl, expectedLoss] = [0, 0];
@@ -86,10 +97,11 @@ const asNumber = (truth: boolean | undefined): number | undefined => (truth === 
 
 /** `played` is a legal move. */
 export function measure(prediction: Prediction, reference: Reference | undefined, played?: string): Measures {
-  const likelihood = played === undefined ? undefined : prediction.policy?.get(played);
+  const { policy, hasNoAnswer } = prediction;
+  const likelihood = played === undefined ? undefined : policy && (hasNoAnswer ? MIN_PROBABILITY : policy.get(played));
   return {
     ...(reference && againstTeacher(prediction, reference)),
-    played_move_agreement: played === undefined ? undefined : Number(prediction.top === played),
+    played_move_agreement: played === undefined ? undefined : Number(!hasNoAnswer && prediction.top === played),
     played_move_log_likelihood: likelihood === undefined ? undefined : Math.log(likelihood),
     legal_top_move: asNumber(prediction.isTopLegal),
     legal_probability: prediction.legalProbability,

@@ -6,7 +6,7 @@ import type { ScoredShard } from '../dataset/scored.js';
 import { type ScoredBatch, scoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
 import type { Selection } from '../io/parquet-groups.js';
-import { cellOf } from '../io/vector-read.js';
+import { valueAt } from '../io/vector-read.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import { measurePlay, type PlayFinding } from './calibration.js';
 import { findKeys, type KeyFinding, type KeySettings } from './overlap.js';
@@ -46,7 +46,7 @@ function viewRow({ fen, index, split, game, phase, zeroWeight, moves }: ScoredBa
   ]
     .filter(Boolean)
     .join(' · ');
-  const own = (cellOf(moves.lists, at) ?? []) as TeacherMove[];
+  const own = (valueAt(moves.lists, at) ?? []) as TeacherMove[];
   return { index: must(index[at]), position: { fen: must(fen[at]), caption, moves: viewMoves(must(fen[at]), own) } };
 }
 

@@ -9,14 +9,14 @@ import { addCommonOptions, type CommonFlags, type Output, type Session } from '.
 async function run(folder: string, options: AuditOptions, context: JobContext): Promise<Output> {
   if (options.dryRun) context.log.noEffect(['--worst'], 'on the estimate');
   const { audit, describePlan } = await import('../jobs/audit.js');
-  const result = await audit(folder, options, context);
+  const { result, failure } = await audit(folder, options, context);
   if (!('worst' in result)) return { json: result, text: describePlan(result) };
   const lines = [
     `${folder}: ${describeRows(result)}, against ${formatCount(result.nodes_per_move)} nodes for each move`,
     ...figureLines(result),
     ...worstLines(result.worst, ['Label', 'Deep']),
   ];
-  return { json: result, text: lines.join('\n') };
+  return { json: result, text: lines.join('\n'), failure };
 }
 
 export function define(command: Command, session: Session): void {
@@ -34,8 +34,12 @@ export function define(command: Command, session: Session): void {
     .option('--chess960', "another tool's positions are Chess960");
   addCommonOptions(addEngineOptions(command), [
     'gen-policy audit output/sample',
-    'gen-policy audit output/sample --rows 1000 --stockfish bundled --dry-run',
+    'gen-policy audit output/sample --rows 1000 --dry-run',
   ]).action((folder: string, flags: CommonFlags & AuditOptions) =>
-    session.run(flags, (context) => run(folder, flags, context)),
+    session.run(
+      flags,
+      (context) => run(folder, flags, context),
+      flags.dryRun ? undefined : session.howToContinue('rows'),
+    ),
   );
 }

@@ -31,8 +31,15 @@ async function readObject(path: string): Promise<object> {
   } catch (error) {
     throw new InputError(`${path} is not valid JSON (${printable(messageOf(error))}). ${example}`);
   }
-  if (json && typeof json === 'object' && !Array.isArray(json)) return json;
-  throw new InputError(`${path} does not hold one JSON object. ${example}`);
+  if (!json || typeof json !== 'object' || Array.isArray(json))
+    throw new InputError(`${path} does not hold one JSON object. ${example}`);
+  // Of a key that is repeated, JSON.parse has kept only the last value.
+  const keys = [...text.matchAll(/("(?:[^"\\]|\\.)*")(\s*:)?/g)].flatMap(([, key = '', colon]): string[] =>
+    colon ? [JSON.parse(key)] : [],
+  );
+  const twice = keys.find((key, at) => Object.hasOwn(json, key) && keys.indexOf(key) < at);
+  if (twice === undefined) return json;
+  throw new InputError(`${path} has ${quote(twice)} twice. Keep one; a flag that is repeatable takes a list.`);
 }
 
 const isWord = (value: unknown): boolean => typeof value === 'string' || typeof value === 'number';

@@ -4,6 +4,7 @@ import { InputError } from '../errors.js';
 import type { EvaluateOptions } from '../jobs/evaluate/evaluate.js';
 import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { VOCABULARY_NAMES } from '../players/vocabulary.js';
+import { plural } from '../text.js';
 import { describeRows, figureLines, groupLines, worstLines } from './figures.js';
 import { addSearchOptions, flagsAddedBy, workersOption, worstOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
@@ -17,15 +18,16 @@ async function run(target: string, options: EvaluateOptions, context: JobContext
   if (!predictions) context.log.noEffect(['--vocab'], 'without --predictions');
   if (!model && !engine) context.log.noEffect(['--workers'], 'without --model or --engine');
   const { evaluate } = await import('../jobs/evaluate/evaluate.js');
-  const result = await evaluate(target, options, context);
-  const { split, by, worst = [] } = result;
+  const { result, failure } = await evaluate(target, options, context);
+  const { split, by, worst = [], unanswered_rows } = result;
   const lines = [
     `${name} on ${split === 'all' ? 'all' : `the ${split} split`} of ${target}: ${describeRows(result)}`,
+    ...(unanswered_rows ? [`Without a legal answer, and so without credit: ${plural(unanswered_rows, 'row')}`] : []),
     ...figureLines(result),
     ...(by ? groupLines(by.column, by.groups) : []),
     ...worstLines(worst, ['Move', 'Expected']),
   ];
-  return { json: result, text: lines.join('\n') };
+  return { json: result, text: lines.join('\n'), failure };
 }
 
 export function define(command: Command, session: Session): void {
@@ -33,7 +35,7 @@ export function define(command: Command, session: Session): void {
     .argument('<target>', 'a dataset, a plan with played_move, an EPD suite, or Lichess puzzles')
     .optionsGroup('What to score:')
     .option('--model <model>', MODEL_CHOICES)
-    .option('--predictions <file>', 'Parquet or JSON Lines, with a row for each position')
+    .option('--predictions <file>', 'Parquet, CSV or JSON Lines, with a row for each position or move')
     .addOption(new Option('--vocab <name>', 'the numbering of predictions without moves').choices(VOCABULARY_NAMES))
     .option('--dataset <dir>', 'other labels of the same positions')
     .option('--engine <path>', 'a UCI engine, "stockfish", "bundled", or such as "stockfish@1400"')
@@ -49,6 +51,10 @@ export function define(command: Command, session: Session): void {
     'gen-policy evaluate output/deep --dataset output/fast --split all',
     'gen-policy evaluate lichess_db_puzzle.csv.zst --engine stockfish --nodes 1000 --by Rating',
   ]).action((target: string, flags: CommonFlags & EvaluateOptions) =>
-    session.run(flags, (context) => run(target, flags, context)),
+    session.run(
+      flags,
+      (context) => run(target, flags, context),
+      flags.model || flags.engine ? session.howToContinue('rows') : undefined,
+    ),
   );
 }

@@ -16,6 +16,7 @@ const SHOWN: Record<Measure, { name: string; digits: number | 'share'; heading?:
   played_move_agreement: { name: 'Played move predicted', digits: 'share', heading: 'Played move' },
   played_move_log_likelihood: { name: 'Its log-likelihood', digits: 3, heading: 'Log-lik.', unit: 'nats' },
   solved: { name: 'Solved', digits: 'share', heading: 'Solved' },
+  points: { name: 'Points', digits: 'share', heading: 'Points', unit: 'of the most that can be had' },
   legal_top_move: { name: 'Top move legal before masking', digits: 'share', unit: 'low if it learned under a mask' },
   legal_probability: { name: 'Drawn move legal before masking', digits: 'share' },
   top_move_unsearched: { name: 'Top move unsearched', digits: 'share' },

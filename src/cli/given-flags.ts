@@ -1,6 +1,6 @@
 // What the command line itself said, as opposed to defaults, so that no flag is ignored in silence.
 
-import type { Command, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { shellWord } from '../text.js';
 
 const ADVICE: Record<string, string> = {
@@ -9,8 +9,18 @@ const ADVICE: Record<string, string> = {
 
 export const withoutPassword = (word: string): string => word.replace(/^([^:]*:\/\/[^:/@]*:).*@/, '$1***@');
 
-/** The help says of a flag that it adds up. Of any other, only the last value counts. */
-export const isRepeatable = ({ description }: Option): boolean => description.includes('repeatable');
+class RepeatableOption extends Option {}
+
+/** A flag whose values add up. Of any other, only the last value counts. By default they make a list. */
+export function repeatableOption<T = string[]>(
+  flags: string,
+  description: string,
+  add = (text: string, earlier?: T): T => [...((earlier ?? []) as string[]), text] as T,
+): Option {
+  return new RepeatableOption(flags, `${description}; repeatable`).argParser(add);
+}
+
+export const isRepeatable = (option: Option): boolean => option instanceof RepeatableOption;
 
 export class GivenFlags {
   /** Each use, as it was typed, by the setting. `--x` and `--no-x` are one setting. */

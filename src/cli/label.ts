@@ -3,11 +3,12 @@ import type { Command } from 'commander';
 import { parsePart } from '../cluster/part.js';
 import type { JobContext } from '../context.js';
 import { InputError, isSystemError, must } from '../errors.js';
-import type { Labeller } from '../labeller/labeller.js';
+import { statIfPresent } from '../io/files.js';
 import type { RunOptions } from '../run/start.js';
 import type { Part } from '../store/manifest.js';
 import { formatBytes, formatCount, formatDuration, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
+import { repeatableOption } from './given-flags.js';
 import {
   addEngineOptions,
   addRecipeOptions,
@@ -17,7 +18,6 @@ import {
   queueUrl,
   type RecipeFlags,
   recipeOf,
-  repeated,
   type SplitFlags,
   splittingOf,
   wholeNumber,
@@ -39,12 +39,17 @@ interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {
 }
 
 function defaultOutput(plan: string, part: Part | undefined): string {
-  const name = basename(resolve(plan));
-  const stem = name.replace(/(?<=.)\.(gz|zst)$/i, '').replace(/(?<=.)\.[a-z]\w*$/i, '');
-  return join(
-    'output',
-    part ? `${stem}-part-${String(part.index).padStart(String(part.count).length, '0')}-of-${part.count}` : stem,
-  );
+  const ending = part ? `-part-${String(part.index).padStart(String(part.count).length, '0')}-of-${part.count}` : '';
+  const folderWithout = (packing: RegExp): string =>
+    join(
+      'output',
+      basename(resolve(plan))
+        .replace(packing, '')
+        .replace(/(?<=.)\.[a-z]\w*$/i, '') + ending,
+    );
+  // Where 0.2.0 began the run of a .bz2 or .zip plan.
+  const begun = folderWithout(/(?<=.)\.(gz|zst)$/i);
+  return statIfPresent(begun) ? begun : folderWithout(/(?<=.)\.(gz|zst|bz2|zip)$/i);
 }
 
 /** `--part auto` would mean nothing in the shell of whoever resumes the run. */
@@ -73,8 +78,8 @@ async function dryRun(options: RunOptions, context: JobContext): Promise<Output>
 async function label(inputPlan: string, flags: LabelFlags, args: string[], context: JobContext): Promise<Output> {
   const part = flags.part === undefined ? undefined : parsePart(flags.part);
   const url = flags.queue === undefined ? undefined : queueUrl(flags);
-  const openQueue = async (context: JobContext): Promise<Labeller> =>
-    (await import('../cluster/coordinator.js')).openQueue(must(url), options, context);
+  const openQueue: RunOptions['openLabeller'] = async (earlier, context) =>
+    (await import('../cluster/coordinator.js')).openQueue(must(url), { ...options, earlier }, context);
   const options: RunOptions = {
     ...flags,
     ...(await recipeOf(flags, context.log)),
@@ -130,11 +135,7 @@ export function addLabelling(program: Command, session: Session): void {
     .option('--config <file>', 'read these options from a JSON object; flags take precedence')
     .option('--skip-invalid', 'set bad rows aside in rejected.jsonl instead of refusing the plan')
     .option('--dry-run', 'check the plan, estimate time and disk, and write nothing')
-    .option(
-      '--reuse <dir>',
-      'take labels from an earlier dataset with the same search and engine; repeatable',
-      repeated,
-    )
+    .addOption(repeatableOption('--reuse <dir>', 'take labels from an earlier dataset with the same search and engine'))
     .option('--checkpoint-rows <n>', 'most rows per worker that a crash can cost', wholeNumber(1), 250)
     .option('--shard-rows <n>', 'rows per shard (default: 25000, more to stay under 5,000 shards)', wholeNumber(1))
     .addOption(licenseOption('none'))
@@ -164,7 +165,7 @@ export function addLabelling(program: Command, session: Session): void {
         ? program.error('error: --input-plan is required')
         : program.help({ error: true });
     }
-    const afterStop = flags.dryRun ? 'Nothing was written.' : session.howToContinue;
+    const afterStop = flags.dryRun ? 'Nothing was written.' : session.howToContinue('rows');
     return session.run(flags, (context) => label(inputPlan, flags, session.host.args, context), afterStop);
   });
 }

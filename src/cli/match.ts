@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { MAX_ELO } from '../analysis/elo.js';
 import type { JobContext } from '../context.js';
-import type { MatchOptions, MatchResult } from '../jobs/match/match.js';
+import type { MatchOptions } from '../jobs/match/match.js';
+import type { MatchResult } from '../jobs/match/scoreboard.js';
 import { MODEL_CHOICES } from '../players/model/built-in.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../text.js';
 import {
@@ -38,7 +39,7 @@ async function run(a: string, b: string, options: MatchOptions, context: JobCont
   const { log } = context;
   const { parsePlayer } = await import('../jobs/match/players.js');
   const { playMatch } = await import('../jobs/match/match.js');
-  const specs = [parsePlayer(a, options.stockfish), parsePlayer(b, options.stockfish)] as const;
+  const specs = [await parsePlayer(a, options.stockfish), await parsePlayer(b, options.stockfish)] as const;
   const kinds = specs.map(({ kind }) => kind);
   if (!kinds.includes('engine')) log.noEffect(flagsAddedBy(addSearchOptions), 'without an engine');
   if (!kinds.includes('model'))
@@ -46,8 +47,8 @@ async function run(a: string, b: string, options: MatchOptions, context: JobCont
   if (kinds.every((kind) => kind === 'random')) log.noEffect(['--workers'], 'on two random players');
   if (![a, b].some((name) => /^stockfish(@|$)/.test(name))) log.noEffect(['--stockfish'], 'unless stockfish plays');
   if (options.games % 2) log.warn('--games is odd, so the last opening is played with only one choice of colours.');
-  const result = await playMatch(specs, options, context);
-  return { json: result, text: describe(a, b, result, options.pgn) };
+  const { result, failure } = await playMatch(specs, options, context);
+  return { json: result, text: describe(a, b, result, options.pgn), failure };
 }
 
 export function define(command: Command, session: Session): void {
@@ -58,7 +59,7 @@ export function define(command: Command, session: Session): void {
     )
     .argument('<b>', 'its opponent')
     .option('--games <n>', 'games to play, in pairs with the colours swapped', wholeNumber(1, 1_000_000), 100)
-    .option('--pgn <file>', 'write the games')
+    .option('--pgn <file>', 'write the games, and go on from those of this match that it has')
     .option('--seed <n>', 'which openings, and which moves where they are drawn', wholeNumber(0), 0)
     .addOption(temperatureOption("draw a model's moves from its logits divided by this"))
     .addOption(workersOption('games at once'));
@@ -67,6 +68,6 @@ export function define(command: Command, session: Session): void {
     'gen-policy match student.onnx random --games 200',
     'gen-policy match student.onnx stockfish@1400 --games 200 --pgn match.pgn',
   ]).action((a: string, b: string, flags: CommonFlags & MatchOptions) =>
-    session.run(flags, (context) => run(a, b, flags, context), flags.pgn && `Any finished games are in ${flags.pgn}.`),
+    session.run(flags, (context) => run(a, b, flags, context), session.howToContinue('games')),
   );
 }

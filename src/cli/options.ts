@@ -16,6 +16,7 @@ import {
 } from '../recipe/recipe.js';
 import { DEFAULT_SPLITTING, type SplitRule, type Splitting, UNITS } from '../splits/deal.js';
 import { LICENSE_ID } from '../store/manifest.js';
+import { repeatableOption } from './given-flags.js';
 
 export interface EngineFlags extends EngineChoice {
   engineOption?: string[];
@@ -81,7 +82,7 @@ export function addRecipeOptions(command: Command): Command {
 export function stockfishOption(): Option {
   return new Option(
     '--stockfish <path>',
-    'a Stockfish, or "bundled" (default: STOCKFISH_PATH, else an installed one, else bundled)',
+    'a Stockfish, or "bundled" (default: STOCKFISH_PATH, else the more recent of an installed one and bundled)',
   );
 }
 
@@ -94,10 +95,8 @@ export function addEngineOptions(command: Command, workers = 'engine processes')
       `${workers}; never changes the result (default: from cores and memory)`,
       wholeNumber(1, 1024),
     )
-    .option(
-      '--engine-option <name=value>',
-      'a UCI option such as SyzygyPath; repeatable, and part of the recipe',
-      repeated,
+    .addOption(
+      repeatableOption('--engine-option <name=value>', 'a UCI option such as SyzygyPath, as part of the recipe'),
     )
     .option(
       '--engine-timeout <seconds>',
@@ -216,16 +215,18 @@ export function temperatureOption(meaning: string): Option {
 
 /** `verb` begins the help, as in "leave out". */
 export function positionsOption(flag: string, verb: string): Option {
-  return new Option(
+  return repeatableOption(
     `${flag} <path>`,
-    `${verb} the positions and games of this suite, puzzle file, plan, dataset, token folder or game file; repeatable`,
-  ).argParser<string[]>(repeated);
+    `${verb} the positions and games of this suite, puzzle file, plan, dataset, token folder or game file`,
+  );
 }
 
 /** Names come out in the order of `names`, so that the output does not depend on how they were given. */
 export function withOption<Name extends string>(what: string, names: readonly Name[]): Option {
   const choices = names.join(', ');
-  return new Option('--with <list>', `add ${what}, with commas between them: ${choices}`).argParser<Name[] | undefined>(
+  return repeatableOption<Name[]>(
+    '--with <list>',
+    `add ${what}, with commas between them: ${choices}`,
     (text, earlier = []) => {
       const given = [...earlier, ...lowerCaseList(text)];
       if (given.some((name) => !names.includes(name as Name)))
@@ -272,8 +273,4 @@ export function threeShares(text: string): number[] {
   const isValid = shares.length === 3 && shares.every((share) => Number.isFinite(share) && share >= 0);
   if (isValid && shares.some(Boolean)) return shares;
   throw new InvalidArgumentError('Give three numbers with commas between them, not all 0.');
-}
-
-export function repeated(text: string, earlier: string[] = []): string[] {
-  return [...earlier, text];
 }

@@ -5,6 +5,7 @@ import type { PlanOptions, Source } from '../jobs/plan/options.js';
 import type { EngineChoice } from '../labeller/start.js';
 import { playerKey } from '../splits/identity.js';
 import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from './game-options.js';
+import { repeatableOption } from './given-flags.js';
 import {
   addRuleOptions,
   askedRule,
@@ -12,7 +13,6 @@ import {
   positionsOption,
   positiveNumber,
   type RuleFlags,
-  repeated,
   threeShares,
   wholeNumber,
 } from './options.js';
@@ -134,7 +134,7 @@ export function define(command: Command, session: Session): void {
     .optionsGroup('Sources:')
     .requiredOption('--output <plan>', 'the Parquet file to write')
     .option('--category <name>', 'source_category of the sources given as arguments (default: games, or positions)')
-    .option('--source <category=path>', 'a further source with its own category; repeatable', namedSource)
+    .addOption(repeatableOption('--source <category=path>', 'a further source with its own category', namedSource))
     .option('--keep <plan>', 'keep all rows and splits of this plan or dataset, and draw the rest of --rows')
     .addOption(positionsOption('--exclude', 'leave out'))
     .option('--self-play <games>', 'add seeded engine games, in the category self-play', wholeNumber(1))
@@ -160,7 +160,7 @@ export function define(command: Command, session: Session): void {
     .option('--min-ply <n>', 'least half-moves before a position', wholeNumber(0))
     .option('--max-ply <n>', 'most half-moves before a position', wholeNumber(0))
     .option('--min-clock <seconds>', "least time on the mover's clock", wholeNumber(0))
-    .option('--player <name>', "take only this player's moves; repeatable", repeated)
+    .addOption(repeatableOption('--player <name>', "take only this player's moves"))
     .option('--keep-duplicates', 'keep positions that repeat, even across splits')
     .option('--name-players', "add the mover's name, as the column player")
     .option('--history', 'add the moves that led to each position')

@@ -8,7 +8,8 @@ import type { PlayerRating, TellingMove } from '../jobs/rate/tally.js';
 import { playerKey } from '../splits/identity.js';
 import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../text.js';
 import { describeGames, GAME_SOURCES, speedList, whyNoGames } from './game-options.js';
-import { humanModelOption, repeated, wholeNumber, workersOption } from './options.js';
+import { repeatableOption } from './given-flags.js';
+import { humanModelOption, wholeNumber, workersOption } from './options.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from './session.js';
 
 /** More players get a line each, and no more. */
@@ -89,24 +90,24 @@ function ratingLines({ players, range }: Ratings): string[] {
 async function run(sources: string[], flags: RateFlags, context: JobContext): Promise<Output> {
   const { rateGames } = await import('../jobs/rate/rate.js');
   const filters = { players: flags.player?.map(playerKey), speeds: flags.speeds };
-  const ratings = await rateGames(sources, { ...flags, filters }, context);
+  const { result: ratings, failure } = await rateGames(sources, { ...flags, filters }, context);
   if (!ratings.players.length) {
     const cause =
       whyNoGames(ratings) ?? (ratings.games_read ? 'No such player makes a move.' : 'The sources hold no games.');
     throw new InputError(`there is nobody to rate. ${cause}`);
   }
   const rated = ratings.players.map(({ name }) => playerKey(name));
-  for (const name of flags.player ?? [])
+  for (const name of failure ? [] : (flags.player ?? []))
     if (!rated.includes(playerKey(name))) context.log.warn(`--player ${quote(name)} makes no move in these games.`);
   const lines = [...describeGames(ratings), '', ...ratingLines(ratings)];
-  if (flags.output) lines.push(`Wrote ${flags.output}. Open it in a browser.`);
-  return { json: ratings, text: lines.join('\n') };
+  if (flags.output && !failure) lines.push(`Wrote ${flags.output}. Open it in a browser.`);
+  return { json: ratings, text: lines.join('\n'), failure };
 }
 
 export function define(command: Command, session: Session): void {
   command
     .argument('<games...>', `${GAME_SOURCES}, a folder, or - for stdin`)
-    .option('--player <name>', 'rate only this player; repeatable (default: every named player)', repeated)
+    .addOption(repeatableOption('--player <name>', 'rate only this player (default: every named player)'))
     .option('--output <file>', 'also write a self-contained web page')
     .option('--speeds <list>', 'keep only games of these speeds, such as blitz,rapid', speedList)
     .option('--max-games <n>', 'stop after reading this many games', wholeNumber(1))
@@ -115,5 +116,7 @@ export function define(command: Command, session: Session): void {
   addCommonOptions(command, [
     'gen-policy rate games.pgn',
     'gen-policy rate games.pgn --player NAME --output rating.html',
-  ]).action((sources: string[], flags: RateFlags) => session.run(flags, (context) => run(sources, flags, context)));
+  ]).action((sources: string[], flags: RateFlags) =>
+    session.run(flags, (context) => run(sources, flags, context), session.howToContinue('games')),
+  );
 }

@@ -20,7 +20,7 @@ export function define(command: Command, session: Session): void {
             : `Nothing in ${folder} is missing or damaged.`;
           return { json: { output: folder, remade }, text };
         },
-        session.howToContinue,
+        session.howToContinue('rows'),
       ),
   );
 }

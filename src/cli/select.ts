@@ -4,6 +4,7 @@ import { must } from '../errors.js';
 import { leftOutCounts } from '../store/provenance.js';
 import { alignColumns, formatCount, plural } from '../text.js';
 import { datasetOutput } from './dataset-output.js';
+import { repeatableOption } from './given-flags.js';
 import {
   addRuleOptions,
   askedRule,
@@ -67,7 +68,7 @@ export function define(command: Command, session: Session): void {
   command
     .argument('<dir...>', 'datasets with the same search and engine')
     .requiredOption('--output <dir>', 'a new folder')
-    .option('--where <condition>', 'keep only the rows that pass this; repeatable', bothConditions)
+    .addOption(repeatableOption('--where <condition>', 'keep only the rows that pass this', bothConditions))
     .addOption(positionsOption('--exclude', 'leave out'))
     .option('--keep-duplicates', 'keep positions that repeat within a split')
     .option('--rows <n>', 'draw this many of the rows that are left', wholeNumber(1))

@@ -18,6 +18,8 @@ export interface Output {
   json: object;
   text: string;
   exitCode?: number;
+  /** What ended the work early, so that this is only a part of its result. */
+  failure?: unknown;
 }
 
 /** What the command takes from the process around it. */
@@ -77,8 +79,8 @@ export class Session {
 
   constructor(readonly host: Host) {}
 
-  get howToContinue(): string {
-    return `Finished rows are saved. To continue, run the same command:\n  ${sameCommand(this.host.args)}`;
+  howToContinue(unit: 'rows' | 'games'): string {
+    return `Finished ${unit} are saved. To continue, run the same command:\n  ${sameCommand(this.host.args)}`;
   }
 
   /** Only the first value is printed, since `play` gives its result long before it ends. */
@@ -97,9 +99,15 @@ export class Session {
     const terminal = new Terminal(this.host.stderr, flags.quiet === true, this.given);
     const signal = watchSignals(this.host, terminal);
     for (const warning of this.given.overridden()) terminal.warn(warning);
+    let partial: object | undefined;
     try {
       const output = await job({ log: terminal, signal });
       if (!output) return;
+      if (output.failure) {
+        partial = { partial: true, ...output.json };
+        if (!flags.json) this.host.stdout.write(`These figures are partial.\n${output.text}\n`);
+        throw output.failure;
+      }
       if (flags.json) this.printJson(output.json);
       else this.host.stdout.write(`${output.text}\n`);
       this.exitCode = output.exitCode ?? 0;
@@ -107,7 +115,7 @@ export class Session {
       const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
       const { message, exitCode } = explain(cause);
       terminal.say(cause instanceof Interrupted && afterStop ? `${message} ${afterStop}` : message);
-      if (flags.json) this.printJson({ error: message.replace(/^Error: /, ''), exit_code: exitCode });
+      if (flags.json) this.printJson({ ...partial, error: message.replace(/^Error: /, ''), exit_code: exitCode });
       this.exitCode = exitCode;
     }
   }

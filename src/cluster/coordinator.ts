@@ -7,7 +7,7 @@ import type { JobContext } from '../context.js';
 import { fail, must, ok, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { Answer, Labeller } from '../labeller/labeller.js';
-import { startEngines } from '../labeller/start.js';
+import { type PoolOptions, startEngines } from '../labeller/start.js';
 import type { Build } from '../recipe/build.js';
 import type { LabelRequest } from '../recipe/label.js';
 import { packLabel } from '../recipe/packed-label.js';
@@ -171,7 +171,11 @@ class QueueLabeller implements Labeller {
 }
 
 /** The coordinator starts an engine only to learn the `engine_id` that its workers must have. */
-export async function openQueue(url: string, options: RunOptions, context: JobContext): Promise<Labeller> {
+export async function openQueue(
+  url: string,
+  options: RunOptions & Pick<PoolOptions, 'earlier'>,
+  context: JobContext,
+): Promise<Labeller> {
   const redis = await RedisConnection.open(url, context.log);
   let labeller: QueueLabeller | undefined;
   try {

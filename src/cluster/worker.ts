@@ -5,7 +5,7 @@ import { type JobContext, withProgress } from '../context.js';
 import { InputError } from '../errors.js';
 import { adoptEngineOptions } from '../labeller/engine-options.js';
 import type { EnginePool } from '../labeller/pool.js';
-import { type OwnEngine, startEngines } from '../labeller/start.js';
+import { earlierLabels, type OwnEngine, startEngines } from '../labeller/start.js';
 import { describeEngine } from '../recipe/build.js';
 import {
   type Announcement,
@@ -41,7 +41,8 @@ async function enginesFor(
 ): Promise<EnginePool | string> {
   try {
     const engineOptions = await adoptEngineOptions(run.recipe.engine_options, options.engineOption ?? []);
-    const pool = await startEngines({ ...options, recipe: run.recipe, engineOptions, positions: Infinity }, context);
+    const setup = { recipe: run.recipe, engineOptions, earlier: earlierLabels('the run', [run.build]) };
+    const pool = await startEngines({ ...options, ...setup, positions: Infinity }, context);
     if (pool.build.engine_id === run.build.engine_id) return pool;
     await pool.close();
     return `it needs ${describeEngine(run.build)}, but this worker has a different engine, ${describeEngine(pool.build)}. Give the same Stockfish with --stockfish.`;

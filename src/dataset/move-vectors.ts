@@ -14,7 +14,7 @@ import {
   type Vector,
   vectorFrom,
 } from '../io/vector.js';
-import { cellOf, cellsOf } from '../io/vector-read.js';
+import { cellsOf, valueAt } from '../io/vector-read.js';
 import type { TeacherMove } from './row.js';
 import { MOVE_FIELDS, MOVE_TYPE } from './schema.js';
 
@@ -26,7 +26,7 @@ export function uciAt(vector: Vector, at: number): Cell {
   const { type, offsets, values } = vector;
   const isText = type.kind === 'string' && offsets && !isNull(vector, at);
   const code = isText ? codeOfBytes(values as Uint8Array, offsets[at] as number, offsets[at + 1] as number) : -1;
-  return code >= 0 ? uciOfCode(code) : cellOf(vector, at);
+  return code >= 0 ? uciOfCode(code) : valueAt(vector, at);
 }
 
 export function uciList(lists: Vector, row: number): Cell[] | null {

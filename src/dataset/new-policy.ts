@@ -1,10 +1,11 @@
 // Computes the policy of a batch again from its scores, and leaves its other vectors as they are.
 
 import { must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
+import { isHeldAsBits } from '../io/cell-values.js';
+import { type Cell, type Column, type ColumnType, FLOAT32 } from '../io/columns.js';
 import { fieldOf, itemsOf, joinSpans, type Span, type Vector } from '../io/vector.js';
 import { vectorOf } from '../io/vector-build.js';
-import { cellsOf } from '../io/vector-read.js';
+import { valuesOf } from '../io/vector-read.js';
 import { type PolicySettings, policyOf, qValue } from '../recipe/policy.js';
 import { MoveColumns } from './moves.js';
 import type { Batch } from './reader.js';
@@ -15,10 +16,31 @@ export interface PolicyChange {
   policy: PolicySettings;
 }
 
+/** The type that new values are written in. Another tool's half floats or decimals cannot hold them. */
+const widened = (type: ColumnType): ColumnType => (isHeldAsBits(type) ? FLOAT32 : type);
+
+function widenedMoves(type: ColumnType): ColumnType {
+  if (type.kind !== 'list' || type.item.kind !== 'struct') return type;
+  const fields = type.item.fields.map((field) =>
+    field.name === 'policy_probability' ? { ...field, type: widened(field.type) } : field,
+  );
+  return { ...type, item: { kind: 'struct', fields } };
+}
+
+/** Those of what `withNewPolicy` gives. */
+export function columnsWithNewPolicy(columns: readonly Column[], { before, policy }: PolicyChange): Column[] {
+  return columns.map(({ name, type }) => {
+    if (name === 'teacher_moves') return { name, type: widenedMoves(type) };
+    return { name, type: name === 'root_value' && policy.cp_scale !== before.cp_scale ? widened(type) : type };
+  });
+}
+
 function withField(lists: Vector, name: string, vector: Vector): Vector {
   const items = itemsOf(lists);
   const old = fieldOf(items, name);
-  return { ...lists, children: [{ ...items, children: items.children?.map((one) => (one === old ? vector : one)) }] };
+  const type = widenedMoves(lists.type);
+  const children = items.children?.map((one) => (one === old ? vector : one));
+  return { ...lists, type, children: [{ ...items, type: type.kind === 'list' ? type.item : items.type, children }] };
 }
 
 function withPolicy(moves: MoveColumns, policy: PolicySettings): Vector {
@@ -28,7 +50,7 @@ function withPolicy(moves: MoveColumns, policy: PolicySettings): Vector {
     let place = moves.start(row);
     for (const probability of policyOf(moves.scored(row), policy)) probabilities[place++] = probability;
   }
-  return withField(moves.lists, 'policy_probability', vectorOf(type, probabilities));
+  return withField(moves.lists, 'policy_probability', vectorOf(widened(type), probabilities));
 }
 
 /** The batch's columns, with a new `teacher_moves` and perhaps `root_value`. */
@@ -37,10 +59,10 @@ export function withNewPolicy(batch: Batch, moves: MoveColumns, { before, policy
   // Another tool's root_value may mean something else, so it changes only when the scale of q does.
   const old = policy.cp_scale === before.cp_scale ? undefined : columns.get('root_value');
   if (!old) return columns;
-  const values = cellsOf(old).map((value, row) =>
+  const values = valuesOf(old).map((value, row) =>
     moves.end(row) > moves.start(row) ? qValue(moves.score(moves.firstRanked(row)), policy.cp_scale) : value,
   );
-  return columns.set('root_value', vectorOf(old.type, values));
+  return columns.set('root_value', vectorOf(widened(old.type), values));
 }
 
 function extend(spans: Span[], place: number): void {

@@ -5,7 +5,7 @@ import type { Cell, Column } from '../io/columns.js';
 import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/parquet-groups.js';
 import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-read.js';
 import type { Vector } from '../io/vector.js';
-import { cellsOf } from '../io/vector-read.js';
+import { cellsOf, valuesOf } from '../io/vector-read.js';
 import { isOriginColumn, originReader, type RowOrigin } from '../splits/identity.js';
 import { checkedPath } from '../store/check-files.js';
 import type { DatasetManifest, Shard } from '../store/manifest.js';
@@ -85,6 +85,12 @@ export async function* readBatches(
 export function cellsIn({ columns, length }: Batch, name: string): Cell[] {
   const vector = columns.get(name);
   return vector ? cellsOf(vector) : new Array(length).fill(null);
+}
+
+/** As `cellsIn`, for cells that are read, and not carried along. */
+export function valuesIn(batch: Batch, name: string): Cell[] {
+  const vector = batch.columns.get(name);
+  return vector ? valuesOf(vector) : cellsIn(batch, name);
 }
 
 /** As far as the batch has the columns. */

@@ -5,7 +5,7 @@ import type { Cell } from '../io/columns.js';
 import type { Selection } from '../io/parquet-groups.js';
 import { gameIdOfPosition } from '../splits/identity.js';
 import { MoveColumns } from './moves.js';
-import { type Batch, cellsIn } from './reader.js';
+import { type Batch, cellsIn, valuesIn } from './reader.js';
 import type { TeacherMove } from './row.js';
 import type { ScoredShard } from './scored.js';
 
@@ -65,7 +65,7 @@ export function checkedMoves({ path, firstRow, columns }: Batch): MoveColumns {
 
 export function scoredBatch(batch: Batch, shard: Pick<ScoredShard, 'split' | 'rowsBefore'>): ScoredBatch {
   const firstRow = shard.rowsBefore + batch.firstRow;
-  const column = (name: string): Cell[] => cellsIn(batch, name);
+  const column = (name: string): Cell[] => valuesIn(batch, name);
   const fen = column('fen').map(String);
   const moves = checkedMoves(batch);
   const weights = column('sample_weight');
@@ -74,7 +74,7 @@ export function scoredBatch(batch: Batch, shard: Pick<ScoredShard, 'split' | 'ro
     index: column('plan_index').map((index, at) => Number(index ?? firstRow + at)),
     fen,
     split: column('split').map((split) => String(split ?? shard.split)),
-    game: column('source_game_id').map((game, at) => String(game ?? gameIdOfPosition(must(fen[at])))),
+    game: cellsIn(batch, 'source_game_id').map((game, at) => String(game ?? gameIdOfPosition(must(fen[at])))),
     phase: column('phase'),
     source: column('source_category'),
     moves,

@@ -33,7 +33,7 @@ export const PRESETS = {
   },
 } satisfies Record<string, GameFilters>;
 
-const STANDARD = /^(|standard|chess|normal|regular|classical|fromposition|thematic)$/;
+const STANDARD = /^(|standard|chess|normal|regular|classical|fromposition|thematic|odds(chess)?)$/;
 const CHESS960 = /^(chess960|960|fischere?r?andom(chess)?|d?frc|freestyle)$/;
 
 /** How chess.com's prose, and the status columns of tables, say what PGN has these words for. */
@@ -67,7 +67,7 @@ export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
 export function parseResult(written: string): string | undefined {
   if (WHITE_OUTCOMES.has(written)) return written;
   const text = written
-    .replaceAll('½', '1/2')
+    .replace(/½|(?<!\d)0?[.,]5/g, '1/2')
     .replace(/\p{Pd}|:/gu, '-')
     .replaceAll(' ', '');
   return /^(1-0|0-1|1\/2-1\/2|\*)/.exec(text === '1/2' ? '1/2-1/2' : text)?.[0];
@@ -86,7 +86,7 @@ const variantOf = (tags: Tags): string => (tagValue(tags, 'Variant') ?? '').toLo
 
 /** Whether the tags say that the game starts from a position that a FEN tag should give. */
 export function needsFen(tags: Tags): boolean {
-  return tags.get('SetUp') === '1' || /^(fromposition|chess960)$/.test(variantOf(tags));
+  return tags.get('SetUp') === '1' || /^(fromposition|chess960|odds(chess)?)$/.test(variantOf(tags));
 }
 
 /** Why the tags rule a game out, if they do. Its movetext is only looked at for a clock. */

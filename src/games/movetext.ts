@@ -26,6 +26,7 @@ export interface MainLine {
 }
 
 const RESULT = /(1-0|0-1|1\/2(?:-1\/2)?)(?![\w-])/y;
+const DECIMAL_DRAW = /0[.,]5 ?[-:] ?0[.,]5(?!\w)/y;
 /** Words that annotators put between moves. */
 const REMARK = /^(N|TN|RR|D|ep|EP|inf)$/;
 const EN_PASSANT = /e\. ?p\b\.?/y;
@@ -151,6 +152,9 @@ export function readMainLine(text: string, start: number, wantsClocks: boolean, 
     else if (code === 42) {
       line.result = '*';
       line.end = ++at;
+    } else if (code === 48 && matchesAt(DECIMAL_DRAW, text, at)) {
+      line.result = '1/2-1/2';
+      at = line.end = DECIMAL_DRAW.lastIndex;
     } else if (code === 36) for (at++; isDigit(text.charCodeAt(at)); ) at++;
     else if (isDigit(code) && !(code === 48 && text.startsWith('0-0', at))) {
       const from = at;

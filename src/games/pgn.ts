@@ -19,7 +19,7 @@ export interface RawGame {
   doubt?: string | undefined;
 }
 
-const RESULT = '(?:1-0|0-1|1/2(?:-1/2)?|\\*)';
+const RESULT = '(?:1-0|0-1|1/2(?:-1/2)?|0[.,]5-0[.,]5|\\*)';
 const MOVE = '(?:[KQRBN]?[a-h]?[1-8]?[x-]?[a-h][1-8]|[O0]-[O0])';
 /** A move with which a game can start from the usual position. */
 const FIRST_MOVE = '(?:N?(?:[a-h][12]-?)?[a-h][34])(?![\\w-])';

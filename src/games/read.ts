@@ -6,6 +6,7 @@ import { InputError, must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
 import { displayName, readLines, readTextBytes } from '../io/text-file.js';
+import { valuesOf } from '../io/vector-read.js';
 import { looksLikePgn, peekFormat, type TextFormat } from '../plan/formats/detect.js';
 import type { RecordSource } from '../plan/formats/records.js';
 import { recordSourceOf } from '../plan/formats/text.js';
@@ -89,7 +90,7 @@ async function* textBatches(
   const name = displayName(path);
   const stream = readTextBytes(path, { member, onRead, digest, signal });
   try {
-    const { format, head, chunks } = await peekFormat(stream);
+    const { format, head, chunks } = await peekFormat(path, stream);
     const isTable = 'holds' in format && format.holds === 'games';
     if (!isTable) refuseOtherThanPgn(name, format, head.join('\n'));
     yield* isTable
@@ -109,7 +110,7 @@ async function* parquetBatches(
   const names = columns.map(({ name }) => name).filter(isGameColumn);
   const bare = names.map(bareName);
   let row = 0;
-  for await (const batch of readParquet(path, { columns: names })) {
+  for await (const batch of readParquet(path, { columns: names, read: valuesOf })) {
     const first = must(batch[0]);
     yield first.flatMap((_, at) =>
       gamesOfRow(

@@ -62,7 +62,7 @@ async function kindOfParquet(path: string): Promise<SourceFile['kind']> {
 async function kindOfText(path: string, member?: ZipMember): Promise<SourceFile['kind']> {
   if (/\.pgn(\.\w+)?$/i.test(path)) return 'games';
   const chunks = readTextBytes(path, { member });
-  const { format } = await peekFormat(chunks).finally(() => chunks.return(undefined));
+  const { format } = await peekFormat(path, chunks).finally(() => chunks.return(undefined));
   if (format.kind === 'unknown' && member) throw new FormatError(path, format.reason);
   return format.kind === 'pgn' || ('holds' in format && format.holds === 'games') ? 'games' : 'positions';
 }

@@ -121,7 +121,8 @@ export function gamesOfRow(names: readonly string[], cells: readonly (Cell | und
   return [
     {
       tags,
-      movetext: text.includes('.') ? text : text.replaceAll(';', ' '),
+      // Transcripts for language models begin with a semicolon, which in PGN would begin a comment.
+      movetext: text.includes('.') ? text.replace(/^;(?=1\.)/, '') : text.replaceAll(';', ' '),
       line,
       clocks: Array.isArray(clocks) ? clocks.map((clock) => Number(clock) / 100) : undefined,
     },

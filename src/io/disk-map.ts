@@ -26,8 +26,12 @@ export class DiskMap {
 
   /** The first value of a key stays. */
   add(key: string, value: string): void {
+    this.set(key, value, false);
+  }
+
+  set(key: string, value: string, replaces = true): void {
     const { digest, position, isUsed } = this.find(key);
-    if (isUsed) return;
+    if (isUsed && !replaces) return;
     const bytes = Buffer.from(value);
     digest.copy(this.slot, 0, 0, KEY_BYTES);
     this.slot.writeUIntLE(this.values.append(bytes), KEY_BYTES, 6);

@@ -2,7 +2,7 @@
 
 import { accessSync, constants, type Stats, statSync } from 'node:fs';
 import { open, readdir, readFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { hasCode } from '../errors.js';
 import { compareText } from '../text.js';
 
@@ -71,8 +71,17 @@ export async function listFiles(folder: string): Promise<string[]> {
 /** Fails now, not after hours of work, if nothing could be written in this folder or the nearest that exists. */
 export function assertWritable(folder: string): void {
   let existing = resolve(folder);
-  while (!statIfPresent(existing)) existing = dirname(existing);
-  accessSync(existing, constants.W_OK);
+  // On Windows even the root may be missing, with its drive.
+  while (!statIfPresent(existing) && existing !== dirname(existing)) existing = dirname(existing);
+  // With the separator, a file fails as no folder.
+  accessSync(join(existing, sep), constants.W_OK);
+}
+
+/** By whatever links and spellings they are reached. */
+export function isSameFile(a: string, b: string): boolean {
+  if (!statIfPresent(a) || !statIfPresent(b)) return false;
+  const [first, second] = [statSync(a, { bigint: true }), statSync(b, { bigint: true })];
+  return first.dev === second.dev && first.ino === second.ino;
 }
 
 /** Tests a file's first bytes. A pipe is not looked at, since that would use up its bytes. */

@@ -49,14 +49,17 @@ function ourselves(): Owner {
   return { token: randomBytes(8).toString('hex'), host: hostname(), realm, pid, started: processStatus(pid).started };
 }
 
-function isAlive({ pid, started }: Owner): boolean {
+/** Undefined if a process has the id, but nothing tells whether it is the same one, as without `/proc`. */
+function isAlive({ pid, started }: Owner): boolean | undefined {
   const status = processStatus(pid);
   if (status.started !== undefined) return status.started === started && status.state !== 'Z';
   try {
-    return process.kill(pid, 0);
+    process.kill(pid, 0);
   } catch (error) {
-    return !hasCode(error, 'ESRCH');
+    if (hasCode(error, 'ESRCH')) return false;
+    if (!hasCode(error, 'EPERM')) throw error;
   }
+  return undefined;
 }
 
 /** Watches for a heartbeat. Even an old lock is watched for a few beats, since the other host's clock may be wrong. */
@@ -82,7 +85,7 @@ async function holderOf(path: string, context: JobContext): Promise<Holder | und
   if (!owner) return undefined;
   const self = ourselves();
   const isLocal = owner.host === self.host && owner.realm === self.realm;
-  const isLive = isLocal ? isAlive(owner) : await isBeating(path, LAPSE_MS, context);
+  const isLive = (isLocal ? isAlive(owner) : undefined) ?? (await isBeating(path, LAPSE_MS, context));
   return isLive ? { host: owner.host, pid: owner.pid, text: seal(owner) } : undefined;
 }
 

@@ -164,14 +164,14 @@ export async function inspectParquet(path: string): Promise<ParquetInfo> {
 /** The cells of these columns, in this order; by default of all that can be carried. */
 export async function* readParquet(
   path: string,
-  { columns, firstRow }: { columns?: readonly string[]; firstRow?: number } = {},
+  { columns, firstRow, read = cellsOf }: { columns?: readonly string[]; firstRow?: number; read?: typeof cellsOf } = {},
 ): AsyncGenerator<ColumnBatch> {
   const reader = await ParquetReader.open(path);
   try {
     const selection = { columns: columns ?? reader.columns.map(({ name }) => name) };
     for (const group of reader.groups) refuseLargeGroup(path, group, selection);
     for (const slice of slicesOf(reader.groups, firstRow))
-      for await (const { vectors } of reader.batches(slice, selection)) yield vectors.map(cellsOf);
+      for await (const { vectors } of reader.batches(slice, selection)) yield vectors.map(read);
   } finally {
     await reader.close();
   }

@@ -1,6 +1,6 @@
 // How many cores and how much memory this process may use.
 
-import { availableParallelism, freemem } from 'node:os';
+import { availableParallelism, freemem, totalmem } from 'node:os';
 import { posix } from 'node:path';
 import { readIfPresent } from './files.js';
 
@@ -55,8 +55,8 @@ export async function cgroupLimits(root = ''): Promise<Resources> {
 export async function usableResources(env = process.env): Promise<Resources> {
   const limits = await cgroupLimits();
   const allotted = Number(env.SLURM_CPUS_PER_TASK ?? env.SLURM_CPUS_ON_NODE) || Infinity;
-  // macOS counts its file cache as used, so free memory says little there.
-  const free = process.platform === 'darwin' ? Infinity : freemem();
+  // macOS counts its file cache as used, so its free memory says too little. Half of all is taken to be available.
+  const free = Math.max(freemem(), process.platform === 'darwin' ? totalmem() / 2 : 0);
   return {
     cores: Math.ceil(Math.min(availableParallelism(), limits.cores, allotted)),
     memoryMb: Math.min(free / 2 ** 20, limits.memoryMb),

@@ -2,6 +2,7 @@
 
 import { isAscii } from 'node:buffer';
 import { must } from '../errors.js';
+import { cellValues, isHeldAsBits } from './cell-values.js';
 import { type Cell, cellBytes, floatCell, integerCell, LIST_ITEM_BYTES } from './columns.js';
 import { bitAt, isNull, itemsOf, joinSpans, startOf, type Vector } from './vector.js';
 
@@ -75,18 +76,21 @@ export function cellsOf(vector: Vector): Cell[] {
   return cells;
 }
 
-/** One cell, without reading the others. */
-export const cellOf = (vector: Vector, row: number): Cell =>
-  cellsOf(joinSpans([{ vector, from: row, to: row + 1 }]))[0] ?? null;
+/** For cells that are read, and not carried along. */
+export const valuesOf = (vector: Vector): Cell[] => cellValues(vector.type, cellsOf(vector));
+
+/** One of `valuesOf`, without reading the others. */
+export const valueAt = (vector: Vector, row: number): Cell =>
+  valuesOf(joinSpans([{ vector, from: row, to: row + 1 }]))[0] ?? null;
 
 /** Each cell as `Number` reads it, and a null as `ifNull`. */
 export function numbersOf(vector: Vector, ifNull: number): Float64Array {
   const { type, length, values, validity } = vector;
   const numbers = new Float64Array(length);
-  if (type.kind === 'float' || (type.kind === 'int' && type.bits < 64))
+  if ((type.kind === 'float' && !isHeldAsBits(type)) || (type.kind === 'int' && type.bits < 64))
     numbers.set((values as Float64Array).subarray(0, length));
   else if (type.kind === 'bool') for (let row = 0; row < length; row++) numbers[row] = bitAt(values as Uint8Array, row);
-  else return Float64Array.from(cellsOf(vector), (cell) => Number(cell ?? ifNull));
+  else return Float64Array.from(valuesOf(vector), (cell) => Number(cell ?? ifNull));
   if (validity) for (let row = 0; row < length; row++) if (!bitAt(validity, row)) numbers[row] = ifNull;
   return numbers;
 }

@@ -1,21 +1,25 @@
 // `audit`: searches a sample of a dataset far deeper, and measures the stored labels against that.
 
+import { resolve } from 'node:path';
 import { type Figures, type MeasuredRow, MeasureTally, WorstRows } from '../analysis/measure-tally.js';
 import { type JobContext, SILENT, withProgress } from '../context.js';
 import { teacherMoves } from '../dataset/row.js';
 import { openScoredFolder, type ScoredFolder } from '../dataset/scored.js';
-import { InputError, must, RunError } from '../errors.js';
+import { InputError, must } from '../errors.js';
+import { inOrder } from '../io/in-order.js';
+import { Journal } from '../io/journal.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type OwnEngine, startEngines, startEnginesFor } from '../labeller/start.js';
+import { FailureCount, failureOf, orPositionError, PositionError, type SoFar } from '../partial.js';
 import { drawRows } from '../random.js';
 import { nodeBudget } from '../recipe/budget.js';
-import { describeEngine } from '../recipe/build.js';
+import { describeEngine, isBundledName } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
 import { DEFAULT_RECIPE, defaultHashMb, type Recipe, TYPICAL_LEGAL_MOVES } from '../recipe/recipe.js';
 import { formatCount, formatDuration, plural } from '../text.js';
-import { type Case, CaseMaker, measureCase } from './evaluate/cases.js';
-import { masked, unmaskedLabel } from './evaluate/stored.js';
+import { type Case, CaseMaker, keyOfCase, measureCase } from './evaluate/cases.js';
 import { type Layout, layoutOf, readScoredRows } from './evaluate/target.js';
+import { masked, unmaskedLabel } from './evaluate/unmasked.js';
 
 const LEAST_NODES_PER_MOVE = 30_000;
 const TIMING_NODES_PER_MOVE = 2000;
@@ -70,9 +74,9 @@ class Auditor {
     try {
       const timed = cases.slice(0, TIMED_ROWS_PER_ENGINE * pool.size);
       // WebAssembly gets faster during its first searches.
-      await Promise.all(timed.slice(0, pool.size).map((one) => this.search(pool, one)));
+      await Promise.all(timed.slice(0, pool.size).map((one) => pool.label({ fen: one.game.position.fen })));
       const start = performance.now();
-      await Promise.all(timed.map((one) => this.search(pool, one)));
+      await Promise.all(timed.map((one) => pool.label({ fen: one.game.position.fen })));
       const movesIn = (some: Case[]): number => some.reduce((sum, { game }) => sum + game.legalMoves.size, 0);
       return (((performance.now() - start) / 1000) * movesIn(cases) * nodesPerMove) / (movesIn(timed) * timing);
     } finally {
@@ -80,36 +84,64 @@ class Auditor {
     }
   }
 
-  async run(cases: Case[], nodesPerMove: number): Promise<Omit<Audit, 'nodes_per_move' | 'estimated_seconds'>> {
+  async run(cases: Case[], nodesPerMove: number): Promise<SoFar<Omit<Audit, 'nodes_per_move' | 'estimated_seconds'>>> {
     const { source, context } = this;
     const recipe = this.recipeAt(nodesPerMove);
     const pool = await this.startEngines(recipe, cases.length, context);
+    const { engine_id } = pool.build;
     const [tally, worst] = [new MeasureTally(), new WorstRows(this.options.worst)];
     try {
-      const others = source.manifest?.engine_builds.filter(({ engine_id }) => engine_id !== pool.build.engine_id);
-      if (others?.[0]) {
+      const other = source.manifest?.engine_builds.find((build) => build.engine_id !== engine_id);
+      if (other) {
         context.log.warn(
-          `${source.folder} has labels by ${describeEngine(others[0])}, so the figures include how the engines differ.`,
+          `${source.folder} has labels by ${describeEngine(other)}, so the figures include how the engines differ.`,
         );
       }
-      const rows = await withProgress(context, { title: 'Auditing', unit: 'rows', total: cases.length }, (progress) =>
-        Promise.all(
-          cases.map(async (one) => {
-            const deep = { moves: teacherMoves(await this.search(pool, one), recipe), cpScale: recipe.cp_scale };
-            progress.advance();
-            return must(measureCase({ ...one, reference: deep }, [masked(one, unmaskedLabel(must(one.reference)))]));
-          }),
-        ),
-      );
+      const { result: rows, failure } = await this.measureAll(cases, pool, recipe);
       for (const [at, row] of rows.entries()) {
+        if (!row) continue;
         tally.add(must(cases[at]).row.game, row);
         worst.add(row);
       }
-      return { ...(await tally.result(context.signal)).all, engine_id: pool.build.engine_id, worst: worst.result() };
+      const { all } = await tally.result();
+      if (!all.rows) throw failure;
+      return { result: { ...all, engine_id, worst: worst.result() }, failure };
     } finally {
       tally.close();
       await pool.close();
     }
+  }
+
+  /** A case that failed, or was not reached, has no measures. */
+  private async measureAll(
+    cases: Case[],
+    pool: EnginePool,
+    recipe: Recipe,
+  ): Promise<SoFar<(MeasuredRow | undefined)[]>> {
+    const { source, context } = this;
+    const identity = [resolve(source.folder), recipe, pool.build.engine_id];
+    const journal = await Journal.open<MeasuredRow>('audit', identity, context);
+    const rows = cases.map((one) => journal.find(keyOfCase(one)));
+    const failures = new FailureCount('row', context.log);
+    const task = { title: 'Auditing', unit: 'rows', total: cases.length, done: rows.filter(Boolean).length } as const;
+    const work = withProgress(context, task, async (progress) => {
+      const measureOne = async ([at, one]: [number, Case]): Promise<void> => {
+        if (rows[at]) return;
+        const deep = { moves: teacherMoves(await this.search(pool, one), recipe), cpScale: recipe.cp_scale };
+        rows[at] = must(measureCase({ ...one, reference: deep }, [masked(one, unmaskedLabel(must(one.reference)))]));
+        journal.add(keyOfCase(one), rows[at]);
+        progress.advance();
+      };
+      for await (const outcome of inOrder(
+        cases.entries(),
+        (entry) => orPositionError(measureOne(entry)),
+        () => true,
+      ))
+        failures.succeeded(outcome);
+    });
+    const failure = (await failureOf(work, context.signal)) ?? failures.error;
+    journal.close(!failure);
+    return { result: rows, failure };
   }
 
   /** The dataset's own formula and engine options, with every move searched. */
@@ -122,19 +154,25 @@ class Auditor {
 
   private startEngines(recipe: Recipe, positions: number, context: JobContext): Promise<EnginePool> {
     const { source, options } = this;
+    // An old engine cannot see its own blind spots, so it is not taken for having made the labels.
+    const engine_builds = source.manifest?.engine_builds.filter(({ name }) => isBundledName(name)) ?? [];
     return source.manifest
-      ? startEnginesFor({ ...source.manifest, recipe }, options, positions, context)
+      ? startEnginesFor({ ...source.manifest, recipe, engine_builds }, options, positions, context)
       : startEngines({ ...options, recipe, engineOptions: [], positions }, context);
   }
 
   private async search(pool: EnginePool, { row, game }: Case): Promise<Label> {
     const result = await pool.label({ fen: game.position.fen });
     if (result.ok) return result.value;
-    throw new RunError(`row ${row.index} could not be searched: ${result.reason}. Try a longer --engine-timeout.`);
+    throw new PositionError(`row ${row.index} could not be searched: ${result.reason}. Try a longer --engine-timeout.`);
   }
 }
 
-export async function audit(folder: string, options: AuditOptions, context: JobContext): Promise<Audit | AuditPlan> {
+export async function audit(
+  folder: string,
+  options: AuditOptions,
+  context: JobContext,
+): Promise<SoFar<Audit | AuditPlan>> {
   const source = await openScoredFolder(folder, context);
   if (!source.manifest) context.log.noEffect(['--engine-option'], 'without a manifest that records the option');
   // Each move gets at least what the whole position had.
@@ -144,9 +182,10 @@ export async function audit(folder: string, options: AuditOptions, context: JobC
   const cases = await auditor.drawSample();
   const seconds = await auditor.estimateSeconds(cases, nodesPerMove);
   const plan = { rows: cases.length, nodes_per_move: nodesPerMove, estimated_seconds: seconds };
-  if (options.dryRun) return plan;
+  if (options.dryRun) return { result: plan, failure: undefined };
   context.log.note(describePlan(plan));
-  return { ...plan, ...(await auditor.run(cases, nodesPerMove)) };
+  const { result, failure } = await auditor.run(cases, nodesPerMove);
+  return { result: { ...plan, ...result }, failure };
 }
 
 export const describePlan = ({ rows, nodes_per_move, estimated_seconds }: AuditPlan): string =>

@@ -11,7 +11,7 @@ import { identityDifferences } from '../run/record.js';
 import { removeLeftoverWork } from '../store/folder.js';
 import { type DatasetManifest, type PartManifest, partOf } from '../store/manifest.js';
 import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
-import { holdoutOf } from '../store/parents.js';
+import { holdoutOf, sharedLicense } from '../store/parents.js';
 
 const LISTED = 20;
 
@@ -97,9 +97,7 @@ export async function mergeParts(
   context: JobContext,
 ): Promise<DatasetManifest> {
   const parts = await openParts(folders, options);
-  const { input_plan, plan_reader, game_column, sampling, recipe, splitting, shard_rows, license } = must(
-    parts[0],
-  ).manifest;
+  const { input_plan, plan_reader, game_column, sampling, recipe, splitting, shard_rows } = must(parts[0]).manifest;
   // Parts share their plan and flags, so they differ only in whether those flags had a row to deal.
   const holdouts = parts.map(({ manifest }) => holdoutOf(manifest));
   const origin = {
@@ -112,7 +110,7 @@ export async function mergeParts(
     splitting,
     splits_from_plan: parts.every(({ manifest }) => manifest.splits_from_plan) || undefined,
     shard_rows: options.shardRows ?? shard_rows,
-    license: options.license ?? license,
+    license: options.license ?? sharedLicense(parts, context.log),
   };
   // A merge job can be requeued after it has finished.
   const existing = await findDatasetAt(options.output);

@@ -11,6 +11,7 @@ import type { Build } from '../recipe/build.js';
 import { printable } from '../text.js';
 import type { Engine, EngineOption } from '../uci/engine.js';
 import { DOWNLOAD_HINT, type EngineCommand } from '../uci/locate.js';
+import type { Line } from '../uci/parse.js';
 
 /** Any change to the probe changes every id, so it must come with a new version, and the old one must be kept. */
 const PROBE = {
@@ -54,6 +55,25 @@ async function refuseBlindEngine(engine: Engine): Promise<void> {
   );
 }
 
+const notSearching = ({ greeting }: Engine, sign: string): InputError =>
+  new InputError(
+    `${printable(greeting.name)} does not search: ${sign}. A dataset would describe a search that was never made. ` +
+      'Give a Stockfish with --stockfish, or use `--stockfish bundled`.',
+  );
+
+/** Some engines count nodes in their own way, and some depth, so only both together tell. */
+const isShallow = ({ depth, nodes }: Line): boolean => depth <= 2 && nodes < PROBE.search.limit.nodes / 10;
+
+/** For an engine that may print a depth and a count of nodes that mean nothing. `found` has the lines of the probe. */
+async function refuseFixedAnswers(engine: Engine, found: Line[][]): Promise<void> {
+  const scoresOf = (lines: Line[] = []): string => JSON.stringify(lines.map(({ uci, score }) => [uci, score]));
+  for (const [at, fen] of PROBE.fens.entries()) {
+    const lines = await engine.analyse({ ...PROBE.search, newGame: true, position: { fen }, limit: { nodes: 200 } });
+    if (scoresOf(lines) !== scoresOf(found[at])) return;
+  }
+  throw notSearching(engine, 'its scores are the same with 20 times the nodes');
+}
+
 export interface ProbeResult {
   build: Build;
   /** What would give better labels for their cost, if anything would. */
@@ -85,14 +105,16 @@ export async function probeEngine(
   options: readonly EngineOption[],
 ): Promise<ProbeResult> {
   await engine.configure(PROBE.settings);
-  const answers: unknown[] = [];
-  for (const fen of PROBE.fens) {
-    const lines = await engine.analyse({ newGame: true, position: { fen }, ...PROBE.search });
-    for (const { pv, score, bound, depth, seldepth, nodes, wdl } of lines) {
-      answers.push([pv, score, bound, depth, seldepth, nodes, wdl]);
-    }
+  const found: Line[][] = [];
+  for (const fen of PROBE.fens) found.push(await engine.analyse({ newGame: true, position: { fen }, ...PROBE.search }));
+  if (found.flat().every(isShallow)) throw notSearching(engine, 'it answers at once, whatever its budget of nodes');
+  if (!searchesAsStockfish(engine.greeting.name)) {
+    await refuseBlindEngine(engine);
+    await refuseFixedAnswers(engine, found);
   }
-  if (!searchesAsStockfish(engine.greeting.name)) await refuseBlindEngine(engine);
+  const answers = found
+    .flat()
+    .map(({ pv, score, bound, depth, seldepth, nodes, wdl }) => [pv, score, bound, depth, seldepth, nodes, wdl]);
   const networks = ['evalfile', 'evalfilesmall']
     .map(
       (key) =>

@@ -2,10 +2,12 @@
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import { type Resources, usableResources } from '../io/resources.js';
+import { type Build, isBundledName } from '../recipe/build.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
+import type { DatasetManifest } from '../store/manifest.js';
 import { plural } from '../text.js';
-import { type EngineCommand, locateEngine } from '../uci/locate.js';
+import { chooseEngine, describeChoice, type EarlierLabels } from '../uci/choose.js';
+import type { EngineCommand } from '../uci/locate.js';
 import { adoptEngineOptions } from './engine-options.js';
 import { EnginePool } from './pool.js';
 import { isStockfish } from './probe.js';
@@ -29,6 +31,13 @@ export interface PoolOptions extends EngineChoice {
   positions: number;
   /** A manifest has settled the recipe, so advice on a better one would mislead. */
   isSettled?: boolean;
+  /** Unless the user names an engine, theirs is taken. */
+  earlier?: EarlierLabels | undefined;
+}
+
+export function earlierLabels(owner: string, builds: readonly Build[]): EarlierLabels | undefined {
+  const names = builds.map(({ name }) => name);
+  return names.length ? { owner, names, isBundled: names.every(isBundledName) } : undefined;
 }
 
 export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCommand, recipe: Recipe): number {
@@ -41,7 +50,7 @@ export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCo
 /** Starts a pool, and says in one line which engine it is. */
 export async function startEngines(options: PoolOptions, context: JobContext): Promise<EnginePool> {
   const { recipe, engineOptions } = options;
-  const command = locateEngine(options.stockfish, recipe.threads);
+  const command = await chooseEngine(options.stockfish, recipe.threads, options.earlier);
   if (command.warning) context.log.warn(command.warning);
   const resources = await usableResources();
   if (recipe.hash_mb > resources.memoryMb) {
@@ -56,13 +65,13 @@ export async function startEngines(options: PoolOptions, context: JobContext): P
     size,
     context,
   );
-  context.log.note(`Engine: ${pool.build.name} (${command.source}), ${plural(size, 'worker')}`);
+  context.log.note(`Engine: ${describeChoice(pool.build.name, command)}, ${plural(size, 'worker')}`);
   if (!isStockfish(pool.build.name)) {
     context.log.warn(
       `${pool.build.name} is not Stockfish. The recipe assumes Stockfish's centipawn scale and its depth-1 scores, so check these labels before you train on them.`,
     );
   }
-  if (pool.advice && !options.isSettled) context.log.note(pool.advice);
+  if (pool.advice && !options.isSettled && !options.earlier) context.log.note(pool.advice);
   return pool;
 }
 
@@ -81,7 +90,6 @@ export async function startEnginesFor(
 ): Promise<EnginePool> {
   const { recipe } = manifest;
   const engineOptions = await adoptEngineOptions(recipe.engine_options, own.engineOption ?? []);
-  const stockfish =
-    own.stockfish ?? (usesBundledEngine(manifest) && !process.env.STOCKFISH_PATH ? 'bundled' : undefined);
-  return startEngines({ ...own, stockfish, recipe, engineOptions, positions, isSettled: true }, context);
+  const earlier = earlierLabels('the dataset', manifest.engine_builds);
+  return startEngines({ ...own, earlier, recipe, engineOptions, positions, isSettled: true }, context);
 }

@@ -130,7 +130,8 @@ export class Plan {
   }
 
   /** What a run and a manifest record of the rules that it was read by. Nothing, where they are those of 0.1.0. */
-  get readerVersion(): 2 | undefined {
+  get readerVersion(): DatasetFields['plan_reader'] {
+    if (this.table.lacksPuzzleId) return 3;
     return this.reading.isVersion1 || this.table.isReadAsInVersion1 ? undefined : 2;
   }
 
@@ -215,4 +216,10 @@ export class Plan {
 export const readingOf = (
   earlier: Pick<DatasetFields, 'plan_reader' | 'game_column'> | undefined,
 ): Partial<PlanReading> =>
-  earlier ? { isVersion1: !earlier.plan_reader, ignoresGameColumn: !earlier.game_column } : {};
+  earlier
+    ? {
+        isVersion1: !earlier.plan_reader,
+        ignoresGameColumn: !earlier.game_column,
+        needsPuzzleId: earlier.plan_reader !== 3,
+      }
+    : {};

@@ -2,6 +2,7 @@ import { parseMove, spellMove } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import type { Rejection } from '../dataset/rejections.js';
 import { fail, InputError, ok, type Result } from '../errors.js';
+import { cellValue } from '../io/cell-values.js';
 import { type Cell, type Column, INT32, STRING, typeName } from '../io/columns.js';
 import { gameIdOfPosition } from '../splits/identity.js';
 import { parseSplit } from '../splits/names.js';
@@ -54,14 +55,14 @@ export class RowParser {
 
   constructor(
     path: string,
-    columns: Column[],
+    private readonly columns: Column[],
     private readonly chess960: boolean,
   ) {
     const placeOf = (wanted: string): number => columns.findIndex(({ name }) => name === wanted);
     this.places = { fen: placeOf('fen'), split: placeOf('split'), game: placeOf('source_game_id') };
     for (const [place, { name, type }] of columns.entries()) {
-      const isBinaryId = name === 'source_game_id' && (type.kind === 'binary' || type.kind === 'decimal');
-      if (isKnownColumn(name) && !isBinaryId && !['string', 'int', 'float', 'null'].includes(type.kind)) {
+      const isBinaryId = name === 'source_game_id' && type.kind === 'binary';
+      if (isKnownColumn(name) && !isBinaryId && !['string', 'int', 'float', 'decimal', 'null'].includes(type.kind)) {
         throw new InputError(`${path}: column "${name}" is ${typeName(type)}. Cast it to text or whole numbers.`);
       }
       if (KEYS.includes(name)) continue;
@@ -85,8 +86,9 @@ export class RowParser {
     if (!split.ok) return reject(split.reason);
     const extras: Cell[] = [];
     for (const [column, { name }] of this.extraColumns.entries()) {
-      const cell = cells[this.extraPlaces[column] as number] ?? null;
-      const value = OPTIONAL_COLUMNS.has(name) ? parseOptional(name, cell, position.value) : ok(cell);
+      const place = this.extraPlaces[column] as number;
+      const [cell, { type }] = [cells[place] ?? null, this.columns[place] as Column];
+      const value = OPTIONAL_COLUMNS.has(name) ? parseOptional(name, cellValue(type, cell), position.value) : ok(cell);
       if (!value.ok) return reject(value.reason);
       extras.push(value.value);
     }

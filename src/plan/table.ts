@@ -13,6 +13,8 @@ export interface PlanReading {
   isVersion1?: boolean;
   /** As releases before 0.3.0 did, it takes games from `source_game_id` alone. What they began goes on that way. */
   ignoresGameColumn?: boolean;
+  /** As releases before 0.3.0 did, it takes puzzles without a `PuzzleId` for plain positions. */
+  needsPuzzleId?: boolean;
   /** It is a source for `plan`, which keeps EPD's operations and columns that labelling would replace. */
   isSource?: boolean;
   /** Its positions are only compared with others. So a puzzle stays at its first, and any castling is accepted. */
@@ -44,6 +46,8 @@ export interface PlanTable {
   parents?: Parent[];
   /** The column that its `source_game_id` was taken from. */
   gameColumn?: string;
+  /** It holds puzzles, although its file has no `PuzzleId`. */
+  lacksPuzzleId?: boolean;
   /** No rule for reading it has changed since 0.1.0. */
   isReadAsInVersion1?: boolean;
   read(firstRow: number): AsyncIterable<RawRow[]>;
@@ -68,7 +72,7 @@ export function isKnownColumn(name: string): boolean {
 export const bareName = (name: string): string => name.toLowerCase().replace(/[\s_.-]/g, '');
 
 /** The bare names of columns that hold a game, best first. `AN` is Kaggle's name for algebraic notation. */
-export const MOVE_COLUMNS = ['pgn', 'movetext', 'movessan', 'moves', 'movesuci', 'an'];
+export const MOVE_COLUMNS = 'pgn movetext movessan moves movesuci an transcript sanmoves ucimoves movelist'.split(' ');
 
 /** `Source Game ID` and `sourceGameId` both mean `source_game_id`. Names without a meaning stay as they are. */
 export function canonicalName(header: string): string {

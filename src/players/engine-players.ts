@@ -2,13 +2,17 @@
 
 import PQueue from 'p-queue';
 import type { JobContext } from '../context.js';
-import { must, RunError } from '../errors.js';
+import { must } from '../errors.js';
+import { sha256OfFile } from '../io/hash.js';
+import { PositionError } from '../partial.js';
+import { describeChoice } from '../uci/choose.js';
 import { EnginePlayer, type EngineSpec, type SearchSettings } from './engine.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 import { defaultPlayerWorkers } from './workers.js';
 
 export class EnginePlayers implements Predictor {
   readonly history = 'used';
+  identity: unknown;
   private readonly players: EnginePlayer[];
   private readonly idle: EnginePlayer[];
   private readonly queue: PQueue;
@@ -37,7 +41,11 @@ export class EnginePlayers implements Predictor {
     context.signal.throwIfAborted();
     const pool = new EnginePlayers(spec, settings, size, context);
     try {
-      await Promise.all(pool.players.map((player) => player.start()));
+      const [binary] = await Promise.all([
+        sha256OfFile(spec.command.binary),
+        ...pool.players.map((one) => one.start()),
+      ]);
+      pool.identity = [binary, must(pool.players[0]).idName, spec.elo, settings.limit];
       return pool;
     } catch (error) {
       await pool.close();
@@ -46,8 +54,8 @@ export class EnginePlayers implements Predictor {
     }
   }
 
-  get idName(): string {
-    return must(this.players[0]).idName;
+  get description(): string {
+    return describeChoice(must(this.players[0]).idName, this.spec.command);
   }
 
   lend<T>(work: (player: EnginePlayer) => Promise<T>): Promise<T> {
@@ -71,10 +79,10 @@ export class EnginePlayers implements Predictor {
       if (first.ok) return first.value;
       const second = await player.choose(game, true);
       if (second.ok) return second.value;
-      throw new RunError(
-        `${this.spec.name} failed twice on ${game.position.fen}: ${second.reason}. ` +
-          'If it is slow, raise --engine-timeout; if it takes no node limit, give --movetime.',
-      );
+      const advice = second.reason.includes(' within ')
+        ? 'If it is slow, raise --engine-timeout; if it takes no node limit, give --movetime'
+        : 'Try that position on the engine by hand';
+      throw new PositionError(`${this.spec.name} failed twice on ${game.position.fen}: ${second.reason}. ${advice}.`);
     };
     return Promise.all(queries.map((query) => this.lend((player) => ask(player, query))));
   }

@@ -3,8 +3,9 @@
 import type { PlayedGame } from '../chess/played-game.js';
 import { fail, InputError, ok, type Result, RunError } from '../errors.js';
 import { printable, quote } from '../text.js';
+import { type ChosenEngine, chooseEngine } from '../uci/choose.js';
 import { Engine, type Limit } from '../uci/engine.js';
-import { type EngineCommand, findEngine, locateEngine } from '../uci/locate.js';
+import { findEngine } from '../uci/locate.js';
 import { EngineFault } from '../uci/parse.js';
 import type { Prediction } from './predictor.js';
 
@@ -13,15 +14,15 @@ const HASH_MB = 16;
 /** An engine as a user names it. */
 export interface EngineSpec {
   name: string;
-  command: EngineCommand;
+  command: ChosenEngine;
   /** The strength that it is held to. */
   elo: number | undefined;
 }
 
 /** `stockfish`, `bundled`, either with `@ELO`, or a program. `stockfish` is the one that labelling would use. */
-export function parseEngineSpec(name: string, stockfish: string | undefined): EngineSpec | undefined {
+export async function parseEngineSpec(name: string, stockfish: string | undefined): Promise<EngineSpec | undefined> {
   const [, which, elo] = /^(stockfish|bundled)(?:@(\d{1,9}))?$/.exec(name) ?? [];
-  const command = which ? locateEngine(which === 'bundled' ? which : stockfish, 1) : findEngine(name);
+  const command = which ? await chooseEngine(which === 'bundled' ? which : stockfish, 1) : findEngine(name);
   return command && { name, command, elo: elo === undefined ? undefined : Number(elo) };
 }
 

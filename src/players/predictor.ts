@@ -18,6 +18,8 @@ export interface Prediction {
   score?: Score | undefined;
   /** Only from the teacher. */
   moveScores?: ReadonlyMap<string, Score> | undefined;
+  /** It gave no legal move any weight. `top` and `policy` are then stand-ins, for a player that must move. */
+  hasNoAnswer?: boolean | undefined;
   /** Whether its first choice was legal before the mask. */
   isTopLegal?: boolean | undefined;
   /** What its policy gave to the legal moves before the mask. */
@@ -44,9 +46,21 @@ export interface Predictor {
   readonly readsRating?: boolean;
   /** How many calls it can work on at once. */
   readonly width: number;
-  /** Undefined for a position that it has no answer to. */
+  /** How many positions a call should have. By default one. */
+  readonly batchSize?: number;
+  /** All that its answers depend on. Answers that are only looked up have none. */
+  readonly identity?: unknown;
+  /** Undefined for a position that it cannot be asked about. */
   predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]>;
   close(): Promise<void>;
+}
+
+/** Multiplying by a mask leaves 0 for each illegal move. No network gives that by chance. */
+function isMultipliedByMask(logits: ArrayLike<number>, legal: readonly number[]): boolean {
+  const illegal = logits.length - legal.length;
+  let zeros = 0;
+  for (let place = 0; place < logits.length; place++) if (logits[place] === 0) zeros++;
+  return illegal > 1 && zeros === illegal && legal.every((logit) => logit !== 0 && logit > -Infinity);
 }
 
 /**
@@ -59,18 +73,21 @@ export function applyMask(logits: ArrayLike<number>, game: PlayedGame, places: r
   const most = Math.max(...legal);
   const top = places.indexOf(Math.min(...places.filter((_, at) => legal[at] === most)));
   const probabilities = softmax(most === -Infinity ? legal.map(() => 0) : legal, 1);
+  const all = isMultipliedByMask(logits, legal) ? legal : logits;
   let highest = -Infinity;
-  for (let place = 0; place < logits.length; place++) highest = Math.max(highest, logits[place] as number);
+  for (let place = 0; place < all.length; place++) highest = Math.max(highest, all[place] as number);
   const weightOf = (some: ArrayLike<number>): number => {
     let sum = 0;
     for (let place = 0; place < some.length; place++) sum += Math.exp((some[place] as number) - highest);
     return sum;
   };
+  const legalProbability = most > -Infinity ? weightOf(legal) / weightOf(all) : 0;
   return {
     top: must(moves[top]),
     policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
     isTopLegal: most > -Infinity && most === highest,
-    legalProbability: most > -Infinity ? weightOf(legal) / weightOf(logits) : 0,
+    legalProbability,
+    hasNoAnswer: !legalProbability && legal.every((logit) => logit === most),
   };
 }
 

@@ -3,9 +3,10 @@
 import type { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, SILENT } from '../context.js';
 import { scoreOf, teacherMoves, topMove } from '../dataset/row.js';
-import { must, RunError } from '../errors.js';
+import { must } from '../errors.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type EngineChoice, type PoolOptions, startEngines } from '../labeller/start.js';
+import { PositionError } from '../partial.js';
 import type { Build } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
@@ -41,7 +42,7 @@ export class Teacher implements Predictor {
 
   async label({ position: { fen, chess960 } }: PlayedGame): Promise<Label> {
     const result = await (chess960 ? await this.poolFor960() : this.standard).label({ fen });
-    if (!result.ok) throw new RunError(`${fen} could not be labelled: ${result.reason}. Try another --stockfish.`);
+    if (!result.ok) throw new PositionError(`${fen} could not be labelled: ${result.reason}.`);
     return result.value;
   }
 

@@ -32,3 +32,5 @@ export function refuseEngineChange(folder: string, before: readonly Build[], now
       `Give the first with --stockfish, or ${wayOut}.`,
   );
 }
+
+export const isBundledName = (name: string): boolean => name.startsWith('Stockfish 19 WASM');

@@ -125,6 +125,14 @@ export class Checkpoints {
     return sound;
   }
 
+  /** The engines that made these checkpoints. One that is damaged names none. */
+  buildsOf(ranges: readonly RowRange[]): Build[] {
+    const builds = new Map<string, Build>();
+    for (const range of ranges.filter((one) => this.isSound(one, false)))
+      for (const build of this.readHeader(range).builds) builds.set(build.engine_id, build);
+    return [...builds.values()];
+  }
+
   readHeader(range: RowRange): Header {
     return this.read(range, (header) => header);
   }

@@ -11,7 +11,7 @@ import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
 import { type RequestMaker, requestMaker } from '../recipe/label.js';
 import { encodeOutcomes } from './checkpoint.js';
 import { checkpointsOf } from './record.js';
-import { openForReuse } from './reuse.js';
+import { labelsToAgreeWith, openForReuse } from './reuse.js';
 import { checkRunPlan, openRun, type RunOptions } from './start.js';
 
 const SAMPLE_ROWS = 400;
@@ -87,12 +87,14 @@ async function estimateBytes(layout: ShardLayout, rows: LabelledRow[], count: nu
 export async function estimateRun(options: RunOptions, context: JobContext): Promise<Estimate | undefined> {
   const opened = await openRun(options, context);
   if (opened.complete) return undefined;
-  for (const folder of options.reuse ?? []) await openForReuse(folder, options.recipe);
+  const reusable = await Promise.all((options.reuse ?? []).map((folder) => openForReuse(folder, options.recipe)));
   const checked = await checkRunPlan(opened, options, context);
   const { plan, check } = checked;
-  const saved = await checkpointsOf(options.output, opened.identity).list();
+  const checkpoints = checkpointsOf(options.output, opened.identity);
+  const saved = await checkpoints.list();
+  const earlier = labelsToAgreeWith(options.output, checkpoints.buildsOf(saved), reusable);
   const sample = await sampleRows(checked);
-  const pool = await startEngines({ ...options, positions: sample.length }, context);
+  const pool = await startEngines({ ...options, earlier, positions: sample.length }, context);
   const { labelled, rate } = await timeRows(pool, sample, requestMaker(options.recipe, plan.extraColumns)).finally(() =>
     pool.close(),
   );

@@ -1,14 +1,17 @@
 // `--reuse`: fills the cache with the labels of an earlier dataset.
+
 import type { JobContext } from '../context.js';
 import { defaultScanWorkers, Scan, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';
 import { InputError } from '../errors.js';
 import { compiledUrl } from '../io/package.js';
 import type { LabelCache } from '../labeller/cache.js';
-import { refuseEngineChange } from '../recipe/build.js';
+import { earlierLabels } from '../labeller/start.js';
+import { type Build, refuseEngineChange } from '../recipe/build.js';
 import { AFTER_THE_SEARCH, type Recipe, recipeDifferences } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
+import type { EarlierLabels } from '../uci/choose.js';
 import type { ReuseScan } from './reuse-thread.js';
 
 export interface ReusableDataset {
@@ -28,6 +31,15 @@ export async function openForReuse(folder: string, recipe: Recipe): Promise<Reus
   throw new InputError(
     `${folder} cannot be reused: ${reasons.join('; ')}. Use its search settings, or leave out --reuse.`,
   );
+}
+
+/** Those of the run so far, which `builds` made, or else those that it reuses. */
+export function labelsToAgreeWith(
+  folder: string,
+  builds: readonly Build[],
+  [reused]: readonly ReusableDataset[],
+): EarlierLabels | undefined {
+  return earlierLabels(folder, builds) ?? (reused && earlierLabels(reused.folder, reused.manifest.engine_builds));
 }
 
 export async function reuseLabels(

@@ -7,16 +7,16 @@ import { gapsIn, type RowRange, rowsIn } from '../io/ranges.js';
 import { LabelCache } from '../labeller/cache.js';
 import { startEngines } from '../labeller/start.js';
 import { type CheckedPlan, listRejections } from '../plan/check.js';
-import { type Build, refuseEngineChange } from '../recipe/build.js';
+import { refuseEngineChange } from '../recipe/build.js';
 import { clearWork, type LockedFolder, removeLeftoverWork, withLockedFolder } from '../store/folder.js';
 import { type DatasetManifest, defaultShardRows } from '../store/manifest.js';
 import { formatCount, plural } from '../text.js';
-import { locateEngine } from '../uci/locate.js';
+import { namedEngine } from '../uci/choose.js';
 import type { Checkpoints, Outcome } from './checkpoint.js';
 import { labelRows } from './label-rows.js';
 import { ProgressFile } from './progress-file.js';
 import { checkpointsOf, type RunIdentity, recordRun } from './record.js';
-import { openForReuse, type ReusableDataset, reuseLabels } from './reuse.js';
+import { labelsToAgreeWith, openForReuse, type ReusableDataset, reuseLabels } from './reuse.js';
 import { ShardWriter } from './shard-writer.js';
 import { checkRunPlan, findCompleteDataset, holdoutOfRun, openRun, type RunOptions } from './start.js';
 
@@ -88,8 +88,11 @@ class Run {
       this.newRows += outcomes.length;
       writer.add([range]);
     };
+    const builds = checkpoints.buildsOf(saved);
+    const earlier = labelsToAgreeWith(locked.folder, builds, reusable);
     const labeller =
-      (await options.openLabeller?.(context)) ?? (await startEngines({ ...options, positions: rowsIn(gaps) }, context));
+      (await options.openLabeller?.(earlier, context)) ??
+      (await startEngines({ ...options, earlier, positions: rowsIn(gaps) }, context));
     const cache = new LabelCache(
       labeller,
       reusable.reduce((sum, { manifest }) => sum + manifest.rows, checked.check.repeatingRows),
@@ -97,12 +100,7 @@ class Run {
     const progressFile = new ProgressFile(locked, context.log);
     try {
       if (!options.allowEngineChange) {
-        refuseEngineChange(
-          locked.folder,
-          this.buildsOf(saved),
-          labeller.build,
-          'mix the two with --allow-engine-change',
-        );
+        refuseEngineChange(locked.folder, builds, labeller.build, 'mix the two with --allow-engine-change');
       }
       for (const dataset of reusable) await reuseLabels(dataset, options, cache, context);
       await recordRun(locked, this.identity, checked.check, options.command);
@@ -124,13 +122,6 @@ class Run {
       cache.close();
       this.reusedRows += cache.hits;
     }
-  }
-
-  private buildsOf(saved: RowRange[]): Build[] {
-    const builds = new Map<string, Build>();
-    for (const range of saved)
-      for (const build of this.checkpoints.readHeader(range).builds) builds.set(build.engine_id, build);
-    return [...builds.values()];
   }
 
   private refuseFailures(failures: Rejection[]): void {
@@ -159,7 +150,7 @@ export async function labelPlan(options: RunOptions, outer: JobContext): Promise
     return nothingToDo(opened.complete);
   }
   // A wrong path is better reported before a long plan check than after it.
-  locateEngine(options.stockfish, options.recipe.threads);
+  namedEngine(options.stockfish, options.recipe.threads);
   const reusable = await Promise.all((options.reuse ?? []).map((folder) => openForReuse(folder, options.recipe)));
   return withLockedFolder(options.output, outer, async (locked, context) => {
     // Another run may have completed the dataset while we waited for its lock.

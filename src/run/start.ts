@@ -20,6 +20,7 @@ import { refuseForeignFolder } from '../store/folder.js';
 import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
 import { formatCount, plural, quote, shellWord } from '../text.js';
+import type { EarlierLabels } from '../uci/choose.js';
 import { locateEngine } from '../uci/locate.js';
 import {
   identityDifferences,
@@ -44,7 +45,7 @@ export interface RunOptions extends EngineChoice {
   skipInvalid: boolean;
   part?: Part | undefined;
   /** Where labels come from, if not from engines on this machine. */
-  openLabeller?: ((context: JobContext) => Promise<Labeller>) | undefined;
+  openLabeller?: ((earlier: EarlierLabels | undefined, context: JobContext) => Promise<Labeller>) | undefined;
   license?: string | undefined;
   /** Folders of earlier datasets to take labels from. */
   reuse?: string[] | undefined;

@@ -77,6 +77,8 @@ export interface Candidate {
   game: number;
   /** The row's cells, as JSON. */
   row: string;
+  /** In place of that column's cell: the first `plies` of its game's moves, which all rows of the game share. */
+  history?: { column: number; moves: string[]; plies: number } | undefined;
 }
 
 /** A 52-bit hash of the position without its clocks. Where repeats are kept, it is of the whole FEN within its `owner`. */

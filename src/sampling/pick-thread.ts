@@ -135,7 +135,8 @@ function makeOffers(
   };
   const offers: Offers = { candidates: [], excluded: [], isRespelled: game.isRespelled };
   const givenAway = testSet && wantsHistory ? firstGivenAway(testSet, game.start.chess, moves) : Infinity;
-  const history: string[] = [];
+  const played: string[] = [];
+  const column = columns.findIndex(({ name }) => name === 'history');
   const chess = game.start.chess.clone();
   function offer(ply: number, priority: number, played_move: string): Candidate | Excluded | undefined {
     const [mover, other, phase] = [chess.turn, opposite(chess.turn), phaseOf(chess)];
@@ -144,23 +145,24 @@ function makeOffers(
     if (testSet && hasNumber(testSet.positions, keyOfChess(chess))) return 'position';
     if (ply > givenAway) return 'history';
     const fen = makePositionFen(chess);
-    const own = { fen, source_ply: ply, phase, played_move, history, player: names?.[mover], opponent: names?.[other] };
+    const own = { fen, source_ply: ply, phase, played_move, player: names?.[mover], opponent: names?.[other] };
     const fields = Object.assign(own, shared, { player_elo: ratings[mover], opponent_elo: ratings[other] });
     const place = { stratum, priority, position: rowKey(fen, settings.keepDuplicates ? id : undefined), game: number };
-    return makeCandidate(fields, columns, place);
+    const history = wantsHistory ? { column, moves: played, plies: ply } : undefined;
+    return makeCandidate(fields, columns, { ...place, history });
   }
   for (let ply = 0, left = picks.size; left > 0; ply++) {
     const move = must(moves[ply]);
     const priority = picks.get(ply);
-    const played =
+    const uci =
       priority !== undefined || wantsHistory ? spellMove(chess, move, settings.filters.chess960 === true) : '';
     if (priority !== undefined) {
       left--;
-      const made = offer(ply, priority, played);
+      const made = offer(ply, priority, uci);
       if (typeof made === 'string') offers.excluded.push(made);
       else if (made) offers.candidates.push(made);
     }
-    history.push(played);
+    played.push(uci);
     chess.play(move);
   }
   return offers;

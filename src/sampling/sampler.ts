@@ -2,10 +2,10 @@ import { PHASES } from '../chess/position.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
-import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { compareText } from '../text.js';
 import type { Candidate, Stratum } from './candidate.js';
+import { CandidateRows } from './candidate-rows.js';
 import { Reservoir } from './reservoir.js';
 
 /** Spare samples per stratum, for rows that lose their position or their game to another stratum. */
@@ -44,8 +44,7 @@ export class Sampler {
   /** The rows of an old plan. They come first, and are all chosen. */
   keptRows = 0;
   private readonly keptByStratum = new Map<string, number>();
-  private readonly file = new ScratchFile();
-  private readonly blocks: { position: number; bytes: number }[] = [];
+  private readonly stored = new CandidateRows();
   private readonly positions = new KeySpill();
   private readonly reservoirs = new Map<string, Reservoir>();
   private readonly bands = new Set<number | null>();
@@ -83,7 +82,7 @@ export class Sampler {
       this.keptByStratum.set(stratum, (this.keptByStratum.get(stratum) ?? 0) + 1);
     }
     this.serial = this.keptRows += candidates.length;
-    this.store(candidates.map(({ row }) => row));
+    this.stored.add(candidates);
   }
 
   /** Each game's candidates. Without quotas all are chosen, so here is where kept rows count against their game. */
@@ -95,7 +94,7 @@ export class Sampler {
   }
 
   add(candidates: readonly Candidate[]): void {
-    const rows: string[] = [];
+    const admitted: Candidate[] = [];
     for (const candidate of candidates) {
       if (this.quotas.rows === undefined) this.positions.add(String(candidate.position), 0, this.serial);
       else {
@@ -105,9 +104,9 @@ export class Sampler {
         reservoir.add({ ...candidate, serial: this.serial });
       }
       this.serial++;
-      rows.push(candidate.row);
+      admitted.push(candidate);
     }
-    this.store(rows);
+    this.stored.add(admitted);
   }
 
   /** Settles which rows are in the plan. */
@@ -123,23 +122,13 @@ export class Sampler {
   }
 
   /** The chosen rows, in input order. */
-  *rows(): Generator<Cell[][]> {
-    let serial = 0;
-    for (const { position, bytes } of this.blocks) {
-      const block = Buffer.allocUnsafe(bytes);
-      this.file.read(block, position);
-      yield (JSON.parse(block.toString()) as Cell[][]).filter(() => this.chosen[serial++]);
-    }
+  rows(): Generator<Cell[][]> {
+    return this.stored.read(this.chosen);
   }
 
   close(): void {
-    this.file.close();
+    this.stored.close();
     this.positions.close();
-  }
-
-  private store(rows: readonly string[]): void {
-    const bytes = Buffer.from(`[${rows.join()}]`);
-    if (rows.length) this.blocks.push({ position: this.file.append(bytes), bytes: bytes.length });
   }
 
   private wanted(): Map<string, number> {

@@ -3,6 +3,7 @@ import { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, withProgress } from '../context.js';
 import { must, RunError } from '../errors.js';
 import type { GameBatch, TableGame } from '../games/batch.js';
+import { Journal } from '../io/journal.js';
 import type { EnginePool } from '../labeller/pool.js';
 import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { drawIndex, seededRandom } from '../random.js';
@@ -17,7 +18,7 @@ const MAX_PLIES = 240;
 const TEMPERATURE = { opening: 0.05, later: 0.02 };
 const BATCH_GAMES = 256;
 
-async function playGame(pool: EnginePool, seed: number, index: number): Promise<TableGame> {
+async function playGame(pool: EnginePool, seed: number, index: number): Promise<[result: string, movetext: string]> {
   const random = seededRandom(`${seed}:self-play:${index}`);
   let game = PlayedGame.standard();
   const sans: string[] = [];
@@ -35,7 +36,7 @@ async function playGame(pool: EnginePool, seed: number, index: number): Promise<
     sans.push(game.sanOf(uci));
     game = game.after(uci);
   }
-  return { tags: new Map([['Result', game.result]]), movetext: sans.join(' '), line: index };
+  return [game.result, sans.join(' ')];
 }
 
 /** Engine games that depend only on the seed and the engine, which it returns. */
@@ -47,11 +48,16 @@ export async function playGames(
   take: (batch: GameBatch) => Promise<void>,
 ): Promise<Build> {
   const pool = await startEngines({ ...choice, recipe: RECIPE, engineOptions: [], positions: count }, context);
+  const journal = await Journal.open<[string, string]>('self-play', [pool.build.engine_id, seed], context);
+  let isDone = false;
   try {
     await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
       const queue = new PQueue({ concurrency: 2 * pool.size });
-      const play = (index: number): Promise<TableGame> =>
-        queue.add(() => playGame(pool, seed, index)).finally(() => progress.advance());
+      async function play(index: number): Promise<TableGame> {
+        const [result, movetext] = await journal.remember(index, () => queue.add(() => playGame(pool, seed, index)));
+        progress.advance();
+        return { tags: new Map([['Result', result]]), movetext, line: index };
+      }
       for (let first = 0; first < count; first += BATCH_GAMES) {
         await take(
           await Promise.all(
@@ -60,8 +66,10 @@ export async function playGames(
         );
       }
     });
+    isDone = true;
     return pool.build;
   } finally {
+    journal.close(isDone);
     await pool.close();
   }
 }

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import type { RowRange } from '../io/ranges.js';
-import { buildSchema } from '../recipe/build.js';
+import { buildSchema, isBundledName } from '../recipe/build.js';
 import { recipeSchema, SHA256 } from '../recipe/recipe.js';
 import { holdoutSchema } from '../splits/holdout.js';
 import { SPLIT_NAME } from '../splits/names.js';
@@ -79,9 +79,11 @@ const datasetSchema = z
     deterministic: z.boolean().describe('Whether the same plan, recipe and engine give the same bytes'),
     input_plan: z.object({ file: z.string().max(1000), sha256: SHA256, rows: count }),
     plan_reader: z
-      .literal(2)
+      .literal([2, 3])
       .optional()
-      .describe('Only for a plan of text or of puzzles that was not read by the rules of 0.1.0'),
+      .describe(
+        'Only for a plan of text or of puzzles that was not read by the rules of 0.1.0; 3 for puzzles without ids',
+      ),
     game_column: z
       .string()
       .optional()
@@ -231,7 +233,7 @@ export function defaultShardRows(planRows: number): number {
 }
 
 export function usesBundledEngine({ engine_builds }: DatasetManifest): boolean {
-  return engine_builds.every(({ name }) => name.startsWith('Stockfish 19 WASM'));
+  return engine_builds.every(({ name }) => isBundledName(name));
 }
 
 /** One of `count` contiguous slices of a plan, from 1. */

@@ -1,6 +1,7 @@
 // What stored plans and folders say is held out. Releases before 0.3.0 kept no record, so theirs is pieced together here.
 
 import { basename, dirname, join } from 'node:path';
+import type { Log } from '../context.js';
 import { GIVEN_SPLITS, type Holdout } from '../splits/holdout.js';
 import type { Parent } from '../splits/inherit.js';
 import { type DatasetFields, isDataset, type Manifest } from './manifest.js';
@@ -42,4 +43,15 @@ export async function parentsOfShards(paths: readonly string[]): Promise<Map<str
     for (const path of paths) if (dirname(path) === data && names.has(basename(path))) parents.set(path, parent);
   }
   return parents;
+}
+
+/** The licence of what is made from these. */
+export function sharedLicense(
+  parents: readonly { manifest: { license?: string | undefined } }[],
+  log: Log,
+): string | undefined {
+  const licenses = new Set(parents.map(({ manifest }) => manifest.license));
+  if (licenses.size === 1) return [...licenses][0];
+  log.warn('the datasets differ in their licences, so the new one states none. Give it one with --license.');
+  return undefined;
 }

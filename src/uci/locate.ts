@@ -22,7 +22,7 @@ export interface EngineCommand {
 
 /** An official download is not named `stockfish`, so it is not found by itself. */
 export const DOWNLOAD_HINT =
-  'from stockfishchess.org/download, and give its path, as in `--stockfish ./stockfish/stockfish-ubuntu-x86-64-avx2`';
+  'from stockfishchess.org/download, and give its path, as in `--stockfish ./stockfish/stockfish-linux-x86-64-universal`';
 
 function isExecutable(path: string): boolean {
   try {
@@ -35,12 +35,13 @@ function isExecutable(path: string): boolean {
 }
 
 function findOnPath(name: string): string | undefined {
+  const names = process.platform === 'win32' ? [`${name}.exe`, `${name}.bat`, `${name}.cmd`, name] : [name];
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/games'];
   return (
     folders
       // npm puts the bundled package's own, slower, `stockfish` launcher on the PATH of its scripts.
       .filter((folder) => folder && !/node_modules[\\/]\.bin[\\/]?$/.test(folder))
-      .map((folder) => resolve(folder, process.platform === 'win32' ? `${name}.exe` : name))
+      .flatMap((folder) => names.map((one) => resolve(folder, one)))
       .find(isExecutable)
   );
 }
@@ -57,19 +58,24 @@ function native(path: string): EngineCommand {
   return { program: path, args: [], binary: path, wasm: false, source: path, memoryMb };
 }
 
-function bundledFolder(): string {
+function findBundledFolder(): string | undefined {
   try {
     return join(dirname(createRequire(import.meta.url).resolve('stockfish/package.json')), 'bin');
   } catch (error) {
-    if (!hasCode(error, 'MODULE_NOT_FOUND')) throw error;
+    if (hasCode(error, 'MODULE_NOT_FOUND')) return undefined;
+    throw error;
+  }
+}
+
+export const hasBundledEngine = (): boolean => findBundledFolder() !== undefined;
+
+/** The engine of the `stockfish` package: in our own host where that fits, else in the package's launcher. */
+export function bundledEngine(threads: number, folder = findBundledFolder()): EngineCommand {
+  if (folder === undefined) {
     throw new InputError(
       `the bundled Stockfish is not installed. Install again with optional dependencies, or get one ${DOWNLOAD_HINT}.`,
     );
   }
-}
-
-/** The engine of the `stockfish` package: in our own host where that fits, else in the package's launcher. */
-export function bundledEngine(threads: number, folder = bundledFolder()): EngineCommand {
   const launcher = join(folder, threads > 1 ? 'stockfish-19.js' : 'stockfish-19-single.js');
   const packaged = { ...script(launcher), source: 'bundled' };
   if (threads > 1) return packaged;
@@ -82,6 +88,11 @@ export function bundledEngine(threads: number, folder = bundledFolder()): Engine
   return { ...packaged, warning };
 }
 
+export function installedStockfish(): EngineCommand | undefined {
+  const found = findOnPath('stockfish');
+  return found ? native(found) : undefined;
+}
+
 /** A script for Node, an executable file, or a program on the PATH. */
 export function findEngine(name: string): EngineCommand | undefined {
   if (statIfPresent(name)?.isFile() && /\.[cm]?js$/.test(name)) return script(resolve(name));
@@ -89,18 +100,13 @@ export function findEngine(name: string): EngineCommand | undefined {
   return found ? native(found) : undefined;
 }
 
-/** `choice` is a path, a program on the PATH, or `bundled`. Without one, a native Stockfish is preferred. */
-export function locateEngine(choice: string | undefined, threads: number): EngineCommand {
-  const wanted = choice ?? (process.env.STOCKFISH_PATH || undefined);
+/** `wanted` is a path, a program on the PATH, or `bundled`. */
+export function locateEngine(wanted: string, threads: number, origin = '--stockfish'): EngineCommand {
   if (wanted === 'bundled') return bundledEngine(threads);
-  if (wanted === undefined) {
-    const found = findOnPath('stockfish');
-    return found ? native(found) : bundledEngine(threads);
-  }
   const command = findEngine(wanted);
   if (command) return command;
   const problem = statIfPresent(wanted)?.isFile()
     ? 'is not executable; run `chmod +x` on it'
     : 'is not a file; give the path of a Stockfish';
-  throw new InputError(`${choice ? '--stockfish' : 'STOCKFISH_PATH'} ${wanted} ${problem}, or use \`bundled\`.`);
+  throw new InputError(`${origin} ${wanted} ${problem}, or use \`bundled\`.`);
 }

@@ -35,7 +35,11 @@ export interface Greeting {
   options: Map<string, DeclaredOption>;
 }
 
-export function parseGreeting(output: string): Greeting {
+/** UCI allows any white space between words. */
+const withPlainSpaces = (text: string): string => text.replace(/[^\S\n]+/g, ' ').replace(/^ | $/gm, '');
+
+export function parseGreeting(printed: string): Greeting {
+  const output = withPlainSpaces(printed);
   const options = new Map<string, DeclaredOption>();
   for (const [, name = '', type = '', rest = ''] of output.matchAll(/^option name (.+?) type (\w+)(.*)$/gm)) {
     options.set(name.toLowerCase(), {
@@ -81,7 +85,7 @@ function parseUsualInfo(text: string): Info | undefined {
 
 /** Undefined for an `info` line without a scored move. Read by token, since their order varies by version. */
 function parseInfo(text: string): Info | undefined {
-  const tokens = text.split(/ +/);
+  const tokens = text.split(/\s+/);
   if (tokens[0] !== 'info') throw garbage(text);
   if (tokens[1] === 'string' || (!tokens.includes('score') && !tokens.includes('pv'))) return undefined;
   const integer = (at: number, min: number, max: number): number => {
@@ -102,7 +106,7 @@ function parseInfo(text: string): Info | undefined {
     else if (token === 'nodes') line.nodes = integer(++at, 0, Number.MAX_SAFE_INTEGER);
     else if (token === 'lowerbound') line.bound = 'lower';
     else if (token === 'upperbound') line.bound = 'upper';
-    else if (token === 'pv') line.pv = tokens.slice(at + 1);
+    else if (token === 'pv') line.pv = tokens.slice(at + 1).map((move) => move.toLowerCase());
     else if (token === 'wdl') {
       line.wdl = { win: integer(++at, 0, 1000), draw: integer(++at, 0, 1000), loss: integer(++at, 0, 1000) };
     }
@@ -122,7 +126,8 @@ function* linesBackwards(output: string): Generator<string> {
   }
 }
 
-const moveOf = (bestMoveLine: string): string => bestMoveLine.split(/ +/)[1] ?? '';
+/** Some engines write the piece of a promotion in upper case. */
+const moveOf = (bestMoveLine: string): string => bestMoveLine.split(/\s+/)[1]?.toLowerCase() ?? '';
 
 export interface Choice {
   move: string;
@@ -138,7 +143,8 @@ export function parseChoice(output: string): Choice {
   const texts = linesBackwards(output);
   const move = moveOf(String(texts.next().value));
   if (!UCI_MOVE.test(move)) throw new EngineFault(`it played ${quote(move)}, which is not a move`);
-  for (const text of texts) {
+  for (const printed of texts) {
+    const text = withPlainSpaces(printed);
     const [, unit, number] = /^info (?!string).*?\bscore (cp|mate) (-?\d{1,9})\b/.exec(text) ?? [];
     if (!unit || Number(/ multipv (\d+)/.exec(text)?.[1]) > 1) continue;
     if (unit === 'cp') return { move, score: { cp: Number(number) } };

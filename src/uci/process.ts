@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { hasCode, must } from '../errors.js';
 import { quote } from '../text.js';
 import type { EngineCommand } from './locate.js';
@@ -33,10 +33,16 @@ function spawnGuard(pid: number): ChildProcess {
   });
 }
 
-/** Where the first line that starts with `word` does, or -1. */
+/** Windows runs a batch file only in a shell. The path goes in a variable, so that the shell reads none of it as code. */
+export function launchOf(program: string, platform = process.platform): { program: string } & SpawnOptions {
+  if (platform !== 'win32' || !/\.(bat|cmd)$/i.test(program)) return { program };
+  return { program: '"%GEN_POLICY_ENGINE%"', shell: true, env: { ...process.env, GEN_POLICY_ENGINE: program } };
+}
+
+/** Where `word` stands as the first word of a line, or -1. */
 function findLine(lines: string, word: string): number {
   let at = lines.indexOf(word);
-  while (at > 0 && lines[at - 1] !== '\n') at = lines.indexOf(word, at + 1);
+  while (at > 0 && lines.slice(lines.lastIndexOf('\n', at) + 1, at).trim()) at = lines.indexOf(word, at + 1);
   return at;
 }
 
@@ -53,7 +59,8 @@ export class EngineProcess {
 
   constructor(private readonly command: EngineCommand) {
     // Its own process group keeps Ctrl-C from reaching it, and lets a wrapper script be killed with its children.
-    this.child = spawn(command.program, command.args, { detached: POSIX, windowsHide: true });
+    const { program, ...shell } = launchOf(command.program);
+    this.child = spawn(program, command.args, { ...shell, detached: POSIX, windowsHide: true });
     const guard = POSIX && this.child.pid !== undefined ? spawnGuard(this.child.pid) : undefined;
     guard?.on('error', (error) => this.fail(`its guard could not start: ${error.message}`));
     // Deadlines count ticks, not time, so that a suspended machine does not run them out.

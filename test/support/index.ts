@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
@@ -15,15 +15,14 @@ import { SILENT } from '../../src/context.js';
 import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
-import { locateEngine } from '../../src/uci/locate.js';
+import { installedStockfish } from '../../src/uci/locate.js';
 import { QUICK_START } from './global-setup.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const BIN = join(ROOT, 'bin/gen-policy.js');
 export const fixture = (name) => join(ROOT, 'test/fixtures/v1', name);
 export const FAKE = ['--stockfish', join(ROOT, 'test/support/fake-engine.js')];
-const found = locateEngine(undefined, 1);
-const NATIVE = found.wasm ? undefined : found.program;
+const NATIVE = installedStockfish()?.program;
 export const ENGINES = NATIVE ? [NATIVE, 'bundled'] : ['bundled'];
 /** A real engine, and settings that keep tests short. */
 export const QUICK = ['--stockfish', ENGINES[0], '--nodes', '300', '--workers', '1'];
@@ -42,6 +41,8 @@ export function newFile(name, content) {
 const environment = ({ fake = {}, env }) => ({
   _: undefined,
   npm_command: undefined,
+  // So that no test goes on from another's unfinished work.
+  XDG_CACHE_HOME: join(scratch, `cache-${randomUUID()}`),
   FAKE: JSON.stringify(fake),
   ...env,
 });

@@ -1,5 +1,6 @@
 // The held-out rows of a dataset of people's moves, each with what a human model says of it.
 
+import { resolve } from 'node:path';
 import { gameOfRow } from '../../chess/history.js';
 import type { PlayedGame } from '../../chess/played-game.js';
 import { type JobContext, withProgress } from '../../context.js';
@@ -7,8 +8,10 @@ import { readRows } from '../../dataset/reader.js';
 import { type DatasetRow, labelOf, withNamedExtras } from '../../dataset/row.js';
 import { InputError } from '../../errors.js';
 import { inOrder } from '../../io/in-order.js';
+import { Journal } from '../../io/journal.js';
 import type { HumanModel } from '../../players/human/model.js';
 import type { Outlook } from '../../players/human/outlook.js';
+import { type PackedLabel, packLabel, unpackLabel } from '../../recipe/packed-label.js';
 import type { DatasetManifest } from '../../store/manifest.js';
 import { formatCount, plural, quote } from '../../text.js';
 
@@ -61,17 +64,22 @@ export class HeldOut {
     context: JobContext,
   ): Promise<Record<HeldOutSplit, Kept[]>> {
     const kept: Record<HeldOutSplit, Kept[]> = { validation: [], test: [] };
-    const ask = async (move: HumanMove): Promise<[HumanMove, Outlook]> => [
-      move,
-      await model.outlookOf(move.game, isOwnRecipe ? labelOf(move.row) : undefined),
-    ];
+    const identity = [model.record.teacher, resolve(this.folder)];
+    const journal = isOwnRecipe ? undefined : await Journal.open<PackedLabel>('calibrate', identity, context);
+    async function ask(move: HumanMove): Promise<[HumanMove, Outlook]> {
+      const { game, row } = move;
+      const packed = await journal?.remember(game.position.fen, async () => packLabel(await model.label(game)));
+      return [move, await model.outlookOf(game, packed ? unpackLabel(packed) : labelOf(row))];
+    }
+    let isDone = false;
     await withProgress(context, { title: 'Reading', unit: 'rows', total: this.rows }, async (progress) => {
       for await (const [move, outlook] of inOrder(this.moves(), ask, ({ length }) => length < 8 * model.width)) {
         context.signal.throwIfAborted();
         kept[move.row.split as HeldOutSplit].push(keep(move, outlook));
         progress.advance();
       }
-    });
+      isDone = true;
+    }).finally(() => journal?.close(isDone));
     const skipped = this.rows - kept.validation.length - kept.test.length;
     if (skipped) context.log.warn(`${plural(skipped, 'row')} without a played_move or a player_elo cannot be used.`);
     return kept;

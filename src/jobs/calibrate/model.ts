@@ -55,15 +55,16 @@ function rangeOf(folder: string, splits: { rating: number }[][], least: number, 
 const within = <Item extends { rating: number }>(items: Item[], [min, , max]: RatingMap['ratings']): Item[] =>
   items.filter(({ rating }) => rating >= min && rating < max);
 
-/** A calibrated model may replace an earlier one of the same weights, and nothing else. */
-async function checkOutput(file: OnnxFile, output: string): Promise<void> {
+/** A calibrated model may replace an earlier one of the same weights, and nothing else. Returns that one. */
+async function checkOutput(file: OnnxFile, output: string): Promise<OnnxFile | undefined> {
   if (!/\.onnx$/i.test(output)) throw new InputError(`--output ${output} is a model, so it must end in .onnx.`);
   assertWritable(dirname(output));
-  if (!statIfPresent(output)) return;
+  if (!statIfPresent(output)) return undefined;
   const weightsOf = (model: OnnxFile): Uint8Array => withMetadata(model, new Map());
   const old = await readOnnxFile(output);
   if (!isHumanModel(old) || Buffer.compare(weightsOf(old), weightsOf(file)))
     throw new InputError(`${output} exists, and is another model. Give --output another path, or remove it.`);
+  return old;
 }
 
 async function refit<Part extends 'rating_map' | 'bot', Fit extends Required<Pick<HumanRecord, Part>>>(
@@ -73,14 +74,17 @@ async function refit<Part extends 'rating_map' | 'bot', Fit extends Required<Pic
   context: JobContext,
   work: (model: HumanModel) => Promise<Fit>,
 ): Promise<Fit> {
-  await checkOutput(file, output);
+  const metadata = new Map(file.metadata);
+  const otherKey = recordKey(part === 'bot' ? 'rating_map' : 'bot');
+  const fitted = (await checkOutput(file, output))?.metadata.get(otherKey);
+  if (fitted && fitted !== metadata.get(otherKey)) {
+    context.log.note(`${output} keeps the ${part === 'bot' ? 'rating map' : 'bot'} that was fitted to it before.`);
+    metadata.set(otherKey, fitted);
+  }
   const model = await HumanModel.open(file, workers, context);
   const result = await work(model).finally(() => model.close());
   await makeFolder(dirname(output));
-  await writeDurably(
-    output,
-    withMetadata(file, new Map([...file.metadata, [recordKey(part), JSON.stringify(result[part])]])),
-  );
+  await writeDurably(output, withMetadata(file, metadata.set(recordKey(part), JSON.stringify(result[part]))));
   return result;
 }
 

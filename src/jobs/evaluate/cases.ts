@@ -1,6 +1,6 @@
 // A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
 
-import type { MeasuredRow } from '../../analysis/measure-tally.js';
+import { type MeasuredRow, NO_ANSWER } from '../../analysis/measure-tally.js';
 import { measure, type Reference } from '../../analysis/measures.js';
 import { gameOfRow, movesIn } from '../../chess/history.js';
 import type { PlayedGame } from '../../chess/played-game.js';
@@ -9,7 +9,7 @@ import { fail, InputError, must, ok, type Result } from '../../errors.js';
 import { solutionColumn } from '../../plan/formats/puzzles.js';
 import type { Prediction, Predictor, Query } from '../../players/predictor.js';
 import { quote } from '../../text.js';
-import { firstMiss, puzzleSteps, type Step, suiteSteps } from './solution.js';
+import { firstMiss, puzzleSteps, type Step, sharesOfPoints, suiteSteps } from './solution.js';
 import type { Layout, TargetRow } from './target.js';
 
 export interface Case {
@@ -20,6 +20,8 @@ export interface Case {
   rating: number | undefined;
   /** Empty unless it is a puzzle or a suite's position. The first is in `game`. */
   steps: Step[];
+  /** Empty unless a suite gives points for moves. */
+  points: Map<string, number>;
 }
 
 /** The positions that a case needs a prediction for. */
@@ -28,24 +30,28 @@ export const queriesOf = ({ row, game, rating, steps }: Case): Query[] => [
   ...steps.slice(1).map((step) => ({ game: step.game, rating })),
 ];
 
+/** All that a case's measures depend on, besides the predictor. */
+export const keyOfCase = ({ row }: Case): unknown => [row.index, row.fen, [...row.cells], row.reference];
+
 /** `answers` are to the case's `queriesOf`. Without enough of them there is nothing to measure. */
 export function measureCase(one: Case, answers: (Prediction | undefined)[]): MeasuredRow | undefined {
-  const { row, game, reference, played } = one;
+  const { row, game, reference, played, steps, points } = one;
   const [prediction] = answers;
-  const moves = answers.flatMap((answer) => answer?.top ?? []);
   // A labelled puzzle still has its first position to compare, if the rest of its line has no predictions.
-  const steps = moves.length === answers.length ? one.steps : [];
-  if (!prediction || !(reference || played || steps.length)) return undefined;
-  const miss = firstMiss(steps, moves);
+  const miss = steps.length ? firstMiss(steps, answers) : undefined;
+  if (!prediction || !(reference || played || points.size || miss !== undefined)) return undefined;
   // A puzzle is listed at the position in which it was missed.
-  const step = reference ? undefined : steps[Math.max(0, miss)];
+  const listed = reference ? 0 : Math.max(0, miss ?? 0);
+  const [step, answer] = [reference ? undefined : steps[listed], must(answers[listed])];
+  const [mostPoints] = [...points].find(([, share]) => share === 1) ?? [];
   return {
     plan_index: row.index,
     fen: (step?.game ?? game).position.fen,
-    move: (step && moves[miss]) ?? prediction.top,
-    expected: must(topMove(reference?.moves ?? [])?.move_uci ?? step?.expected ?? played),
+    move: answer.hasNoAnswer ? NO_ANSWER : answer.top,
+    expected: must(topMove(reference?.moves ?? [])?.move_uci ?? step?.expected ?? played ?? mostPoints),
     ...measure(prediction, reference, played),
-    solved: steps.length ? Number(miss < 0) : undefined,
+    solved: miss === undefined ? undefined : Number(miss < 0),
+    points: points.size ? Number(!prediction.hasNoAnswer) * (points.get(prediction.top) ?? 0) : undefined,
   };
 }
 
@@ -74,7 +80,10 @@ export class CaseMaker {
     const among = (...wanted: string[]): string[] =>
       wanted.filter((name) => layout.columns.some((column) => column.name === name));
     this.solution = layout.columns[solutionColumn(layout.columns)]?.name;
-    const answers = [...among('played_move', 'bm', 'am'), ...(this.solution ? [this.solution] : [])];
+    const answers = [
+      ...among('played_move', 'bm', 'am', 'dm', 'move_points'),
+      ...(this.solution ? [this.solution] : []),
+    ];
     this.hasAnswers = answers.length > 0;
     this.columns = [
       ...answers,
@@ -93,11 +102,13 @@ export class CaseMaker {
     const played = text && game.spell(text);
     if (text && !played) return fail(`played_move ${quote(text)} is not a legal move`);
     const puzzle = movesIn(this.solution && row.cells.get(this.solution));
-    const steps = puzzle.length
-      ? puzzleSteps(game, puzzle)
-      : suiteSteps(game, movesIn(row.cells.get('bm')), movesIn(row.cells.get('am')));
+    const best = [...movesIn(row.cells.get('bm')), ...(Number(row.cells.get('dm')) === 1 ? ['#1'] : [])];
+    const steps = puzzle.length ? puzzleSteps(game, puzzle) : suiteSteps(game, best, movesIn(row.cells.get('am')));
+    if (!steps.ok) return steps;
+    const points = sharesOfPoints(game, movesIn(row.cells.get('move_points')));
+    if (!points.ok) return points;
     const rating = Number(row.cells.get('player_elo')) || undefined;
-    return steps.ok ? ok({ row, game, reference: reference.value, played, rating, steps: steps.value }) : steps;
+    return ok({ row, game, reference: reference.value, played, rating, steps: steps.value, points: points.value });
   }
 
   /** As `make`, but an invalid row is an error. */

@@ -29,7 +29,10 @@ function namesOf(cell: Cell | undefined, column: string): string[] {
   }
   const text = typeof cell === 'object' ? JSON.stringify(cell) : String(cell);
   // A Lichess puzzle has several of each.
-  return column === 'themes' || column === 'openingtags' ? text.split(' ') : [text];
+  if (column === 'themes' || column === 'openingtags') return text.match(/[^\s,;"'[\]]+/g) ?? [];
+  // pandas writes a list into CSV as Python prints it.
+  const isList = /^\[(('[^']*'|"[^"]*")[,\s]*)*\]$/.test(text);
+  return isList ? Array.from(text.matchAll(/'[^']*'|"[^"]*"/g), ([item]) => item.slice(1, -1)) : [text];
 }
 
 export interface Grouping {

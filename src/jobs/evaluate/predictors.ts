@@ -46,10 +46,10 @@ export async function openPredictor(
   if (predictions)
     return loadPredictions(predictions, { chess960, vocabulary: vocab && new Vocabulary(vocab) }, context);
   if (dataset) return loadLabels(dataset, await positionsOf(target, context), chess960, context);
-  const spec = parseEngineSpec(must(engine), undefined);
+  const spec = await parseEngineSpec(must(engine), undefined);
   if (!spec) throw new InputError(`--engine ${engine} is not an executable file. Give a UCI engine, or \`stockfish\`.`);
   const players = await EnginePlayers.start(spec, searchSettings(options, chess960), workers, context);
-  context.log.note(`Engine: ${players.idName}`);
+  context.log.note(`Engine: ${players.description}`);
   return players;
 }
 

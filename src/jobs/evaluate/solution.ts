@@ -2,6 +2,7 @@
 
 import type { PlayedGame } from '../../chess/played-game.js';
 import { fail, ok, type Result } from '../../errors.js';
+import type { Prediction } from '../../players/predictor.js';
 import { quote } from '../../text.js';
 
 /** One position in which the solver must move. A mate is right in any of them. */
@@ -25,10 +26,14 @@ export function puzzleSteps(game: PlayedGame, moves: readonly string[]): Result<
   return ok(steps);
 }
 
-/** From `bm` and `am`. A longer mate than `bm #1` names no move, so it gives no step. */
-export function suiteSteps(game: PlayedGame, best: readonly string[], avoid: readonly string[]): Result<Step[]> {
-  if (best[0] === '#1') return ok([{ game, expected: 'mate', isRight: () => false }]);
-  const named = best.filter((text) => !text.startsWith('#'));
+/** Suites set a check sign or "e.p." apart from its move. */
+const isMove = (word: string): boolean => /^(?!#|e\.?p\.?$).*\w/.test(word);
+
+/** From `bm` and `am`. A longer mate than `bm #1` names no move, so it gives no step, and nor does a mate that is none. */
+export function suiteSteps(game: PlayedGame, best: readonly string[], words: readonly string[]): Result<Step[]> {
+  const [named, avoid] = [best.filter(isMove), words.filter(isMove)];
+  const canMate = (): boolean => [...game.legalMoves.keys()].some((uci) => game.after(uci).chess.isCheckmate());
+  if (!named.length && best.includes('#1') && canMate()) return ok([{ game, expected: 'mate', isRight: () => false }]);
   const illegal = [...named, ...avoid].find((text) => !game.spell(text));
   if (illegal) return fail(`${quote(illegal)} in bm or am is not a legal move`);
   if (!named.length && !avoid.length) return ok([]);
@@ -37,12 +42,27 @@ export function suiteSteps(game: PlayedGame, best: readonly string[], avoid: rea
   return ok([{ game, isRight, expected: right.join(' or ') || `not ${wrong.join(' or ')}` }]);
 }
 
-/** Where the solver, with these moves for the steps, first goes wrong; or -1. */
-export function firstMiss(steps: readonly Step[], moves: readonly string[]): number {
+/** Each move's share of the most points, from words such as `c3=10`. */
+export function sharesOfPoints(game: PlayedGame, words: readonly string[]): Result<Map<string, number>> {
+  const points = new Map<string, number>();
+  for (const word of words) {
+    const [, text = '', number] = /^(.+)=(\d+)$/.exec(word) ?? [];
+    const uci = game.spell(text);
+    if (!uci) return fail(`${quote(word)} is not a legal move with its points`);
+    points.set(uci, Number(number));
+  }
+  const most = Math.max(0, ...points.values());
+  return ok(new Map(most ? Array.from(points, ([uci, own]) => [uci, own / most]) : []));
+}
+
+/** Where the solver, with these answers to the steps, first goes wrong; or -1. Undefined if it takes one that is missing. */
+export function firstMiss(steps: readonly Step[], answers: readonly (Prediction | undefined)[]): number | undefined {
   for (const [at, { game, isRight }] of steps.entries()) {
-    const move = moves[at] as string;
-    if (game.after(move).chess.isCheckmate()) return -1;
-    if (!isRight(move)) return at;
+    const answer = answers[at];
+    if (!answer) return undefined;
+    if (answer.hasNoAnswer) return at;
+    if (game.after(answer.top).chess.isCheckmate()) return -1;
+    if (!isRight(answer.top)) return at;
   }
   return -1;
 }

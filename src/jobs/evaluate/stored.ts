@@ -1,49 +1,17 @@
 // Predictions that were made beforehand, by a model elsewhere or by another teacher. They wait on disk, by position.
 
-import type { Reference } from '../../analysis/measures.js';
 import { parsePosition, withoutClocks } from '../../chess/position.js';
-import type { Score } from '../../chess/score.js';
-import { type JobContext, withProgress } from '../../context.js';
-import { scoreOf, topMove } from '../../dataset/row.js';
+import { type JobContext, type Log, withProgress } from '../../context.js';
 import { openScoredFolder } from '../../dataset/scored.js';
 import { must } from '../../errors.js';
 import { DiskMap } from '../../io/disk-map.js';
 import type { NumberSet } from '../../io/number-set.js';
-import { applyMask, type Prediction, type Predictor, type Query } from '../../players/predictor.js';
+import type { Prediction, Predictor, Query } from '../../players/predictor.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 import { hashNumber } from '../../random.js';
+import { plural } from '../../text.js';
 import { readScoredRows } from './target.js';
-
-/** A prediction before the legality mask. */
-export interface Unmasked {
-  /** In UCI or SAN. Without them, the logits are those of a whole vocabulary. */
-  moves?: string[];
-  logits: number[];
-  /** It names one move, and says nothing of the others. */
-  isBareMove?: boolean;
-  value?: number | undefined;
-  /** Only of a label. */
-  label?: { score: Score; isTopUnsearched: boolean };
-}
-
-export function unmaskedLabel({ moves }: Reference): Unmasked {
-  return {
-    moves: moves.map((move) => String(move.move_uci)),
-    logits: moves.map((move) => Math.log(move.policy_probability)),
-    label: { score: scoreOf(must(moves[0])), isTopUnsearched: !topMove(moves)?.searched },
-  };
-}
-
-export function masked({ game }: Pick<Query, 'game'>, unmasked: Unmasked, vocabulary?: Vocabulary): Prediction {
-  const { moves, logits, isBareMove, value, label } = unmasked;
-  const legal = [...game.legalMoves.keys()];
-  const spelled = moves?.map((text) => game.spell(text));
-  const places = spelled
-    ? legal.map((uci) => spelled.indexOf(uci))
-    : must(vocabulary).idsOfMoves(game.position.fen, legal, game.start.chess960);
-  const { top, policy, ...legality } = applyMask(logits, game, places);
-  return { top, policy: isBareMove ? undefined : policy, value, ...(label ?? legality) };
-}
+import { masked, type Unmasked, unmaskedLabel } from './unmasked.js';
 
 /** From the most exact. One position can be in several rows, with other histories and so with other predictions. */
 const keysOf = (fen: string, row: number | undefined): string[] => [
@@ -52,40 +20,111 @@ const keysOf = (fen: string, row: number | undefined): string[] => [
   withoutClocks(fen),
 ];
 
+const joined = (a: Unmasked, b: Unmasked): Unmasked => ({
+  moves: [...must(a.moves), ...must(b.moves)],
+  logits: [...a.logits, ...b.logits],
+  value: a.value ?? b.value,
+});
+
+/** What is kept under one of a position's keys. */
+interface Entry {
+  /** The number of the first prediction. */
+  first: number;
+  count: number;
+  /** Some later prediction is not like the first. */
+  differs?: boolean;
+  asked?: number;
+}
+
 export class StoredPredictions implements Predictor {
   readonly history = 'unused';
   readonly width = 1;
-  /** From a position's keys to a number, and from that to the prediction. */
+  readonly batchSize = 32;
+  /** From a position's keys to an `Entry`, from `KEY #N` to the number of a later prediction, and from a number to that. */
   private readonly map: DiskMap;
   private count = 0;
+  private hasPolicies = false;
+  /** Those for a position that was asked about, which differ from its first and have not been used. */
+  private unused = 0;
+  /** Consecutive rows of single moves, which are stored together. */
+  private pending: { fen: string; row: number | undefined; unmasked: Unmasked } | undefined;
 
   constructor(
     mostRows: number,
+    private readonly log: Log,
     private readonly vocabulary?: Vocabulary,
   ) {
-    this.map = new DiskMap(4 * mostRows);
+    this.map = new DiskMap(5 * mostRows);
   }
 
-  /** `fen` is normalised. */
-  add(fen: string, row: number | undefined, unmasked: Unmasked): void {
-    const number = String(this.count++);
-    // JSON turns a logit of minus infinity into null, which the mask reads as that again.
-    this.map.add(number, JSON.stringify(unmasked));
-    for (const key of keysOf(fen, row)) this.map.add(key, number);
+  /** `fen` is normalised. Returns the prediction's number. */
+  add(fen: string, row: number | undefined, unmasked: Unmasked): number {
+    const [number, json] = [this.count++, JSON.stringify(unmasked)];
+    this.hasPolicies ||= unmasked.logits.length > 0 && !unmasked.isBareMove;
+    this.map.add(String(number), json);
+    for (const key of keysOf(fen, row)) {
+      const entry = this.read<Entry>(key) ?? { first: number, count: 0 };
+      if (entry.count++) {
+        this.map.add(`${key} #${entry.count - 1}`, String(number));
+        entry.differs ||= json !== this.map.get(String(entry.first));
+      }
+      this.map.set(key, JSON.stringify(entry));
+    }
+    return number;
+  }
+
+  /** For a table with a row for each move, in any order. */
+  addMove(fen: string, row: number | undefined, unmasked: Unmasked): void {
+    if (this.pending?.fen !== fen || this.pending.row !== row) this.storePending();
+    this.pending = { fen, row, unmasked: this.pending ? joined(this.pending.unmasked, unmasked) : unmasked };
   }
 
   predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]> {
+    this.storePending();
     return Promise.resolve(queries.map((query) => this.find(query)));
   }
 
   close(): Promise<void> {
+    if (this.unused) {
+      this.log.warn(
+        `${plural(this.unused, 'prediction')} went unused, being further answers for a position. ` +
+          'If they are for other rows, add a plan_index column. If they are other moves, add a probability column.',
+      );
+    }
     return Promise.resolve(this.map.close());
+  }
+
+  private read<T>(key: string): T | undefined {
+    const json = this.map.get(key);
+    return json && JSON.parse(json);
+  }
+
+  private storePending(): void {
+    if (!this.pending) return;
+    const { fen, row, unmasked } = this.pending;
+    const number = this.map.get(`moves ${row} ${fen}`);
+    if (number) this.map.set(number, JSON.stringify(joined(must(this.read(number)), unmasked)));
+    else this.map.add(`moves ${row} ${fen}`, String(this.add(fen, row, unmasked)));
+    this.pending = undefined;
+  }
+
+  /** Where a position repeats, as an opening does with other ratings, its predictions are taken in turn. */
+  private numberFor(key: string, entry: Entry): string {
+    const { first, count, differs, asked = 0 } = entry;
+    if (!differs) return String(first);
+    this.map.set(key, JSON.stringify({ ...entry, asked: asked + 1 }));
+    this.unused += asked ? -Number(asked < count) : count - 1;
+    return this.map.get(`${key} #${asked}`) ?? String(first);
   }
 
   private find(query: Query): Prediction | undefined {
     for (const key of keysOf(query.game.position.fen, query.row)) {
-      const number = this.map.get(key);
-      if (number) return masked(query, JSON.parse(must(this.map.get(number))), this.vocabulary);
+      const entry = this.read<Entry>(key);
+      if (!entry) continue;
+      const unmasked = must(this.read<Unmasked>(this.numberFor(key, entry)));
+      // Among policies, an empty answer must count in their measures too.
+      if (!unmasked.logits.length) unmasked.isBareMove = !this.hasPolicies;
+      return masked(query, unmasked, this.vocabulary);
     }
     return undefined;
   }
@@ -101,7 +140,7 @@ export async function loadLabels(
   context: JobContext,
 ): Promise<StoredPredictions> {
   const source = await openScoredFolder(folder, context);
-  const stored = new StoredPredictions(source.rows);
+  const stored = new StoredPredictions(source.rows, context.log);
   await withProgress(context, { title: 'Reading labels', unit: 'rows', total: source.rows }, async (progress) => {
     for await (const rows of progress.track(readScoredRows(source, []))) {
       for (const { fen, index, reference } of rows) {

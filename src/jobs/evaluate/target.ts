@@ -3,13 +3,14 @@
 import type { Reference, ReferenceMove } from '../../analysis/measures.js';
 import { droppedRightsWarning } from '../../chess/position.js';
 import type { JobContext } from '../../context.js';
-import { cellsIn, inspectShard, readBatches, slicesWith } from '../../dataset/reader.js';
+import { cellsIn, inspectShard, readBatches, slicesWith, valuesIn } from '../../dataset/reader.js';
 import { openScoredFolder, type ScoredFolder, type ScoredShard } from '../../dataset/scored.js';
 import { type ScoredBatch, scoredBatch, scoredSelection } from '../../dataset/scored-batch.js';
 import { InputError, must } from '../../errors.js';
+import { cellValue } from '../../io/cell-values.js';
 import type { Cell, Column } from '../../io/columns.js';
 import { statIfPresent } from '../../io/files.js';
-import { cellOf } from '../../io/vector-read.js';
+import { valueAt } from '../../io/vector-read.js';
 import { checkPlan, invalidRowsError, readCheckedRows } from '../../plan/check.js';
 import { Plan } from '../../plan/plan.js';
 import { DEFAULT_SPLITTING } from '../../splits/deal.js';
@@ -54,7 +55,7 @@ export interface TargetOptions {
 }
 
 function referenceOf({ moves }: ScoredBatch, at: number, cpScale: number): Reference {
-  const own = (cellOf(moves.lists, at) ?? []) as ReferenceMove[];
+  const own = (valueAt(moves.lists, at) ?? []) as ReferenceMove[];
   return { cpScale, moves: [...own.splice(moves.firstRanked(at) - moves.start(at), 1), ...own] };
 }
 
@@ -70,7 +71,7 @@ export async function* readScoredRows(
     const isChosen = (row: number): boolean => chosen?.has(shard.rowsBefore + row) ?? true;
     for await (const stored of readBatches(shard.path, selection, slicesWith(shard, isChosen))) {
       const batch = scoredBatch(stored, shard);
-      const cells = columns.map((name) => [name, cellsIn(stored, name)] as const);
+      const cells = columns.map((name) => [name, valuesIn(stored, name)] as const);
       yield batch.fen.flatMap((fen, at): TargetRow | [] => {
         if (!isChosen(stored.firstRow + at)) return [];
         return {
@@ -146,7 +147,9 @@ async function openPlan(path: string, options: TargetOptions, context: JobContex
   async function* read(names: readonly string[]): AsyncGenerator<TargetRow[]> {
     const places = names.map((name) => [name, columns.findIndex((column) => column.name === name)] as const);
     const cellsOf = (extras: Cell[]): TargetRow['cells'] =>
-      new Map(places.map(([name, at]) => [name, extras[at] ?? null]));
+      new Map(
+        places.map(([name, at]) => [name, at < 0 ? null : cellValue(must(columns[at]).type, extras[at] ?? null)]),
+      );
     for await (const rows of readCheckedRows({ plan, check, splitting: DEFAULT_SPLITTING }, [range]))
       yield rows.filter((row) => 'fen' in row).map(({ extras, ...row }) => ({ ...row, cells: cellsOf(extras) }));
   }

@@ -1,10 +1,13 @@
 // One game of a match, with this code as its referee.
 
-import { setImmediate } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 import type { ByColor } from 'chessops/types';
 import { defeatOf, type GameResult, type PlayedGame } from '../../chess/played-game.js';
 import { seededRandom } from '../../random.js';
 import type { Mover } from './players.js';
+
+/** A scheduler that stops us signals our engines too, and one of them may end first. That is no forfeit. */
+const SIGNAL_MS = 200;
 
 export interface Pairing {
   /** From 1. A has White in the odd games. */
@@ -19,10 +22,16 @@ export interface Forfeit {
   reason: string;
 }
 
-export interface FinishedGame extends Pairing {
-  game: PlayedGame;
+/** What the score needs of a game. */
+export interface GameRecord {
+  number: number;
   result: GameResult;
-  forfeit?: Forfeit;
+  ending: string;
+  forfeit?: Forfeit | undefined;
+}
+
+export interface FinishedGame extends Pairing, GameRecord {
+  game: PlayedGame;
 }
 
 export async function playGame(
@@ -33,21 +42,17 @@ export async function playGame(
 ): Promise<FinishedGame> {
   const { number, names } = pairing;
   const random = seededRandom(`${seed}:game:${number}`);
-  // Two random players wait for nothing, and would let no signal through.
-  await setImmediate();
   let game = pairing.opening;
   while (!game.ending) {
     signal.throwIfAborted();
     const { turn } = game.chess;
     const move = await movers[turn](game, random);
-    if (!move.ok)
-      return {
-        ...pairing,
-        game,
-        result: defeatOf(turn),
-        forfeit: { game: number, player: names[turn], reason: move.reason },
-      };
+    if (!move.ok) {
+      await setTimeout(SIGNAL_MS, undefined, { signal });
+      const forfeit = { game: number, player: names[turn], reason: move.reason };
+      return { ...pairing, game, result: defeatOf(turn), ending: 'forfeit', forfeit };
+    }
     game = game.after(move.value);
   }
-  return { ...pairing, game, result: game.result };
+  return { ...pairing, game, result: game.result, ending: game.ending };
 }

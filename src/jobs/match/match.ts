@@ -1,19 +1,24 @@
-// `match`: pairs of games between two players, the score, and the Elo difference.
+// `match`: pairs of games between two players. Each game is saved as it ends, so the same command goes on after a stop.
 
+import { dirname } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { ClusteredMean } from '../../analysis/clustered-mean.js';
-import { type EloEstimate, estimateElo } from '../../analysis/elo.js';
-import { type JobContext, type Progress, withProgress } from '../../context.js';
+import { type JobContext, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
+import { assertWritable } from '../../io/files.js';
+import { sha256 } from '../../io/hash.js';
 import { inOrder } from '../../io/in-order.js';
-import { type FinishedGame, type Forfeit, type Pairing, playGame } from './game.js';
+import { Journal } from '../../io/journal.js';
+import { failureOf, type SoFar } from '../../partial.js';
+import { plural } from '../../text.js';
+import { type FinishedGame, type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
-import { checkPgnPath, writePgn } from './pgn.js';
+import { MatchPgn } from './pgn.js';
 import { type Player, type PlayerOptions, type PlayerSpec, startPlayer } from './players.js';
+import { type MatchResult, Scoreboard } from './scoreboard.js';
 
 /** Games that may be finished or under way, for each that is played at once, while a long one holds up their order. */
 const GAMES_AHEAD = 16;
-const FORFEITS_LISTED = 100;
 const FORFEIT_WARNINGS = 5;
 
 export interface MatchOptions extends PlayerOptions {
@@ -22,47 +27,26 @@ export interface MatchOptions extends PlayerOptions {
   pgn?: string | undefined;
 }
 
-/** For A. */
-export interface MatchResult extends EloEstimate {
-  games: number;
-  wins: number;
-  draws: number;
-  losses: number;
-  /** The share of the points. */
-  score: number;
-  score_se: number | null;
-  /** Games by how they ended. */
-  endings: Record<string, number>;
-  /** The first few. */
-  forfeits: Forfeit[];
+interface SavedGames {
+  find(number: number): GameRecord | undefined;
+  add(game: FinishedGame): void;
+  close(isDone: boolean): Promise<void> | void;
 }
 
-class Scoreboard {
-  readonly counts = { wins: 0, draws: 0, losses: 0 };
-  readonly forfeits: Forfeit[] = [];
-  private readonly endings: Record<string, number> = {};
-  private readonly pairs = new ClusteredMean();
-  private pairPoints = 0;
-
-  constructor(private readonly games: number) {}
-
-  /** In the order of their numbers. */
-  add({ number, game, result, forfeit }: FinishedGame): void {
-    const isFirst = number % 2 === 1;
-    const points = result === '1/2-1/2' ? 0.5 : Number((result === '1-0') === isFirst);
-    this.counts[points === 1 ? 'wins' : points ? 'draws' : 'losses']++;
-    this.pairPoints = isFirst ? points : this.pairPoints + points;
-    if (!isFirst || number === this.games) this.pairs.addCluster(this.pairPoints, isFirst ? 1 : 2);
-    const ending = (forfeit ? 'forfeit' : must(game.ending)).replace(/\W/g, '_');
-    this.endings[ending] = (this.endings[ending] ?? 0) + 1;
-    if (forfeit && this.forfeits.length < FORFEITS_LISTED) this.forfeits.push(forfeit);
+/** In `--pgn`, or else in a journal. */
+async function openSavedGames(id: string, path: string | undefined, context: JobContext): Promise<SavedGames> {
+  if (path) {
+    const pgn = await MatchPgn.open(path, id);
+    if (pgn.count)
+      context.log.note(`${path} has ${plural(pgn.count, 'game')} of this match, which need not be played again.`);
+    return pgn;
   }
-
-  result(): MatchResult {
-    const { games, counts, pairs, endings, forfeits } = this;
-    const score = { score: must(pairs.mean), score_se: pairs.standardError };
-    return { games, ...counts, ...score, ...estimateElo(pairs), endings, forfeits };
-  }
+  const journal = await Journal.open<GameRecord>('match', id, context);
+  return {
+    find: (number) => journal.find(number),
+    add: ({ number, result, ending, forfeit }) => journal.add(number, { number, result, ending, forfeit }),
+    close: (isDone) => journal.close(isDone),
+  };
 }
 
 function* pairings([a, b]: readonly [string, string], { games, seed }: MatchOptions): Generator<Pairing> {
@@ -74,57 +58,65 @@ function* pairings([a, b]: readonly [string, string], { games, seed }: MatchOpti
   }
 }
 
+/** After a failure no game begins. Those that have ended still come, and then the failure is thrown. */
 async function* playAll(
-  names: readonly [string, string],
+  all: Iterable<Pairing>,
   [a, b]: readonly [Player, Player],
-  options: MatchOptions,
-  signal: AbortSignal,
-): AsyncGenerator<FinishedGame> {
+  saved: SavedGames,
+  seed: number,
+  outer: AbortSignal,
+): AsyncGenerator<GameRecord> {
+  const failed = new AbortController();
+  const signal = AbortSignal.any([outer, failed.signal]);
   const queue = new PQueue({ concurrency: Math.min(a.width, b.width) });
-  const play = (pairing: Pairing): Promise<FinishedGame> =>
-    a.sitDown((ofA) =>
+  async function play(pairing: Pairing): Promise<GameRecord> {
+    signal.throwIfAborted();
+    const finished = await a.sitDown((ofA) =>
       b.sitDown((ofB) => {
         const movers = pairing.number % 2 ? { white: ofA, black: ofB } : { white: ofB, black: ofA };
-        return playGame(pairing, movers, options.seed, signal);
+        return playGame(pairing, movers, seed, signal);
       }),
     );
-  try {
-    yield* inOrder(
-      pairings(names, options),
-      (pairing) => queue.add(() => play(pairing)),
-      (underway) => underway.length < GAMES_AHEAD * queue.concurrency,
-    );
-  } finally {
-    queue.clear();
+    saved.add(finished);
+    return finished;
   }
+  async function start(pairing: Pairing): Promise<GameRecord | undefined> {
+    // Saved games and two random players wait for nothing, and would let no signal through.
+    await setImmediate();
+    return (
+      saved.find(pairing.number) ?? queue.add(() => play(pairing)).catch((error: unknown) => void failed.abort(error))
+    );
+  }
+  function* untilStopped(): Generator<Pairing> {
+    for (const pairing of all) {
+      if (signal.aborted) return;
+      yield pairing;
+    }
+  }
+  for await (const game of inOrder(untilStopped(), start, ({ length }) => length < GAMES_AHEAD * queue.concurrency))
+    if (game) yield game;
+  signal.throwIfAborted();
 }
 
-async function record(
-  games: AsyncIterable<FinishedGame>,
-  options: MatchOptions,
-  progress: Progress,
-  { log }: JobContext,
-): Promise<MatchResult> {
-  const board = new Scoreboard(options.games);
-  function score(finished: FinishedGame): void {
-    board.add(finished);
-    const { forfeit } = finished;
-    if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
-      log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
-    const { wins, draws, losses } = board.counts;
-    progress.advance(1, `+${wins} =${draws} -${losses}`);
-  }
-  if (options.pgn) await writePgn(options.pgn, games, score);
-  else for await (const finished of games) score(finished);
-  return board.result();
+function score(games: AsyncIterable<GameRecord>, board: Scoreboard, total: number, context: JobContext): Promise<void> {
+  return withProgress(context, { title: 'Playing', unit: 'games', total }, async (progress) => {
+    for await (const game of games) {
+      board.add(game);
+      const { forfeit } = game;
+      if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
+        context.log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
+      const { wins, draws, losses } = board.counts;
+      progress.advance(1, `+${wins} =${draws} -${losses}`);
+    }
+  });
 }
 
 export async function playMatch(
   [first, second]: readonly [PlayerSpec, PlayerSpec],
   options: MatchOptions,
   context: JobContext,
-): Promise<MatchResult> {
-  if (options.pgn) await checkPgnPath(options.pgn);
+): Promise<SoFar<MatchResult>> {
+  if (options.pgn) assertWritable(dirname(options.pgn));
   const players: Player[] = [];
   try {
     for (const spec of [first, second]) players.push(await startPlayer(spec, options, context));
@@ -132,10 +124,21 @@ export async function playMatch(
       first.name === second.name
         ? ([`${first.name} (A)`, `${second.name} (B)`] as const)
         : ([first.name, second.name] as const);
-    const games = playAll(names, [must(players[0]), must(players[1])], options, context.signal);
-    return await withProgress(context, { title: 'Playing', unit: 'games', total: options.games }, (progress) =>
-      record(games, options, progress, context),
+    // A game does not depend on --games, so a match can be made longer.
+    const id = sha256(JSON.stringify([names, players.map(({ identity }) => identity), options.seed])).slice(0, 16);
+    const saved = await openSavedGames(id, options.pgn, context);
+    const games = playAll(
+      pairings(names, options),
+      [must(players[0]), must(players[1])],
+      saved,
+      options.seed,
+      context.signal,
     );
+    const board = new Scoreboard();
+    const stop = await failureOf(score(games, board, options.games, context), context.signal);
+    const closing = await failureOf(Promise.resolve(saved.close(!stop)), context.signal);
+    if (!board.counts.games) throw stop;
+    return { result: board.result(), failure: stop ?? closing };
   } finally {
     await Promise.all(players.map((player) => player.close()));
   }

@@ -27,6 +27,8 @@ export type Mover = (game: PlayedGame, random: () => number) => Promise<Result<s
 export interface Player {
   /** How many games it can play at once. */
   width: number;
+  /** All that its moves depend on. */
+  identity: unknown;
   /** The mover serves for one game. */
   sitDown<T>(play: (mover: Mover) => Promise<T>): Promise<T>;
   close(): Promise<void>;
@@ -37,13 +39,13 @@ export type PlayerSpec =
   | { kind: 'bot'; name: string; model: string; rating: number }
   | ({ kind: 'engine' } & EngineSpec);
 
-export function parsePlayer(name: string, stockfish: string | undefined): PlayerSpec {
+export async function parsePlayer(name: string, stockfish: string | undefined): Promise<PlayerSpec> {
   if (name === 'random') return { kind: 'random', name };
   // The name decides, since a model on a shared disk is often marked executable.
   const [, model = name, rating] = /^(.*)@(\d+)$/.exec(name) ?? [];
-  if (/\.onnx$/i.test(model) || BUILT_IN_MODELS.includes(model))
+  if (/\.(onnx|gz)$/i.test(model) || BUILT_IN_MODELS.includes(model))
     return rating ? { kind: 'bot', name, model, rating: Number(rating) } : { kind: 'model', name };
-  const engine = parseEngineSpec(name, stockfish);
+  const engine = await parseEngineSpec(name, stockfish);
   if (engine) return { kind: 'engine', ...engine };
   const problem = statIfPresent(name)?.isFile()
     ? 'is neither executable nor named .onnx. Run `chmod +x` on an engine, or rename a model'
@@ -57,9 +59,10 @@ const randomMover: Mover = ({ legalMoves }, random) =>
 async function startEngine(spec: EngineSpec, options: PlayerOptions, context: JobContext): Promise<Player> {
   const engines = await EnginePlayers.start(spec, searchSettings(options, false), options.workers, context);
   const limit = options.movetime ? `--movetime ${options.movetime}` : `--nodes ${options.nodes}`;
-  context.log.note(`${spec.name} is ${engines.idName}, at ${limit}.`);
+  context.log.note(`${spec.name} is ${engines.description}, at ${limit}.`);
   return {
     width: engines.width,
+    identity: engines.identity,
     sitDown: (play) =>
       engines.lend((engine) => {
         let moves = 0;
@@ -78,7 +81,8 @@ function drawingPlayer(model: Predictor, temperature: number, rating?: number): 
     const [prediction] = await model.predict([{ game, rating }]);
     return ok(drawMove(rankedMoves(must(prediction)), temperature, random));
   };
-  return { width: model.width, sitDown: (play) => play(mover), close: () => model.close() };
+  const identity = [model.identity, temperature, rating];
+  return { width: model.width, identity, sitDown: (play) => play(mover), close: () => model.close() };
 }
 
 export async function startPlayer(spec: PlayerSpec, options: PlayerOptions, context: JobContext): Promise<Player> {
@@ -86,6 +90,7 @@ export async function startPlayer(spec: PlayerSpec, options: PlayerOptions, cont
   if (spec.kind === 'random')
     return {
       width: options.workers ?? availableParallelism(),
+      identity: 'random',
       sitDown: (play) => play(randomMover),
       close: () => Promise.resolve(),
     };

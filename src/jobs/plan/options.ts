@@ -1,10 +1,10 @@
 // What `plan` is asked for, and the files that it will read.
 
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import { findSourceFiles, type SourceFile } from '../../games/sources.js';
-import { assertWritable, isParquet, statIfPresent } from '../../io/files.js';
+import { assertWritable, isParquet, isSameFile, statIfPresent } from '../../io/files.js';
 import { inspectParquet } from '../../io/parquet-read.js';
 import type { EngineChoice } from '../../labeller/start.js';
 import { isOurPlan } from '../../plan/file.js';
@@ -39,7 +39,7 @@ async function refuseBadOutput({ output, sources, keep, exclude }: PlanOptions):
   if (statIfPresent(output)) {
     const isOurs = (await isParquet(output)) && isOurPlan(await inspectParquet(output));
     const inputs = [...sources.map(({ path }) => path), ...exclude, ...(keep ? [keep] : [])];
-    if (!isOurs || inputs.some((path) => resolve(path) === resolve(output))) {
+    if (!isOurs || inputs.some((path) => isSameFile(path, output))) {
       throw new InputError(
         `${output} is ${isOurs ? 'also a source' : 'not a plan that this command wrote'}. Choose another --output.`,
       );
@@ -66,7 +66,7 @@ export async function findSources(options: PlanOptions, { log }: JobContext): Pr
   await refuseBadOutput(options);
   const sources: Source[] = [];
   for (const given of options.sources) {
-    for (const file of await findSourceFiles(given.path, log, (file) => resolve(file) === resolve(options.output)))
+    for (const file of await findSourceFiles(given.path, log, (file) => isSameFile(file, options.output)))
       sources.push({ ...file, given });
   }
   refuseBadShares(options, sources);

@@ -1,14 +1,19 @@
 // `rate`: a rating for each player, from the probabilities of their own moves.
 
+import { resolve } from 'node:path';
+import { COLORS, type Color } from 'chessops/types';
 import { opposite } from 'chessops/util';
-import { curveOfMove } from '../../analysis/rating/curve.js';
+import { groupBy } from '../../analysis/rating/sides.js';
 import { PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
-import { type JobContext, type Progress, withProgress } from '../../context.js';
+import { type JobContext, withProgress } from '../../context.js';
+import { must } from '../../errors.js';
 import { isWantedPlayer } from '../../games/players.js';
 import type { GameReport } from '../../games/report.js';
 import { SPEEDS } from '../../games/speed.js';
 import { inOrder } from '../../io/in-order.js';
+import { Journal } from '../../io/journal.js';
+import { FailureCount, failureOf, orPositionError, type SoFar } from '../../partial.js';
 import { HumanModel } from '../../players/human/model.js';
 import { type RatingMap, type RatingRange, rangeOfMap, requireRatingMap } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
@@ -16,11 +21,10 @@ import { playerKey } from '../../splits/identity.js';
 import { plural } from '../../text.js';
 import { checkPagePath, writePage } from '../page.js';
 import { type GameChoice, readGamesToRate } from './games.js';
-import { type OwnMove, type PlayerRating, PlayerTally } from './tally.js';
+import { evidenceOfSide, type PlayerRating, PlayerTally, type SideEvidence } from './tally.js';
 import type { GameToRate } from './thread.js';
 
-/** Positions under way for each engine. */
-const AHEAD = 8;
+type GameEvidence = [Color, SideEvidence][];
 
 export interface RateOptions extends GameChoice {
   model: string;
@@ -47,47 +51,80 @@ function speedWarning(games: readonly GameToRate[], { speeds }: RatingMap): stri
   return `the model has not seen the speed of ${unseen.join(' and ')}, so ratings may be off by more than their errors. It knows ${speeds.join(', ')}; --speeds keeps to those.`;
 }
 
-function* ownMoves(
+/** Of each side that is wanted and makes a move, in the order of their first moves. */
+async function evidenceOfGame(
+  { startFen, moves }: GameToRate,
+  colors: Color[],
+  model: HumanModel,
+  map: RatingMap,
+): Promise<GameEvidence> {
+  const own: { game: PlayedGame; uci: string }[] = [];
+  let game = PlayedGame.from(trustedPosition(startFen, false));
+  for (const uci of moves.split(' ')) {
+    if (colors.includes(game.chess.turn)) own.push({ game, uci });
+    game = game.after(uci);
+  }
+  const judged = await Promise.all(own.map(async (move) => ({ ...move, outlook: await model.outlookOf(move.game) })));
+  const sides = groupBy(judged, (move) => move.game.chess.turn);
+  return Array.from(sides, ([color, side]) => [color, evidenceOfSide(side, map)]);
+}
+
+/** Each game's evidence is saved as it is found, so that the same command goes on after a stop. */
+async function ratePlayers(
   games: readonly GameToRate[],
+  paths: string[],
   wanted: string[] | undefined,
-  progress: Progress,
-): Generator<OwnMove & { name: string }> {
-  for (const [at, { startFen, moves, names }] of games.entries()) {
-    let game = PlayedGame.from(trustedPosition(startFen, false));
-    for (const uci of moves.split(' ')) {
-      const { turn } = game.chess;
-      const name = names[turn];
-      if (name && isWantedPlayer(name, wanted))
-        yield { name, gameNumber: at + 1, opponent: names[opposite(turn)], game, uci };
-      game = game.after(uci);
+  { model, map }: { model: HumanModel; map: RatingMap },
+  context: JobContext,
+): Promise<SoFar<PlayerRating[]>> {
+  const identity = [model.identity, paths.map((path) => resolve(path)), wanted];
+  const journal = await Journal.open<GameEvidence>('rate', identity, context);
+  const failures = new FailureCount('game', context.log);
+  const tallies = new Map<string, PlayerTally>();
+  async function ask([at, game]: [number, GameToRate]) {
+    const colors = COLORS.filter((color) => game.names[color] && isWantedPlayer(game.names[color], wanted));
+    const work = journal.remember([game.startFen, game.moves, colors], () => evidenceOfGame(game, colors, model, map));
+    return { number: at + 1, names: game.names, sides: await orPositionError(work) };
+  }
+  const work = withProgress(context, { title: 'Rating', unit: 'games', total: games.length }, async (progress) => {
+    for await (const { number, names, sides } of inOrder(games.entries(), ask, ({ length }) => length <= model.width)) {
+      context.signal.throwIfAborted();
+      for (const [color, side] of failures.succeeded(sides) ? sides : []) {
+        const name = must(names[color]);
+        const tally = tallies.get(playerKey(name)) ?? new PlayerTally(name, map);
+        tallies.set(playerKey(name), tally);
+        tally.add(side, { game: number, opponent: names[opposite(color)] ?? null });
+      }
+      progress.advance();
     }
-    progress.advance();
+  });
+  const failure = (await failureOf(work, context.signal)) ?? failures.error;
+  try {
+    if (failure && !tallies.size) throw failure;
+    return { result: [...tallies.values()].map((tally) => tally.result()), failure };
+  } finally {
+    journal.close(!failure);
   }
 }
 
-export async function rateGames(paths: string[], options: RateOptions, context: JobContext): Promise<Ratings> {
+export async function rateGames(paths: string[], options: RateOptions, context: JobContext): Promise<SoFar<Ratings>> {
   const { output, filters, workers } = options;
-  if (output !== undefined) checkPagePath(output);
+  if (output !== undefined) await checkPagePath(output, 'rate');
   const file = await readOnnxFile(options.model);
   const map = requireRatingMap(file);
   const range = rangeOfMap(map);
   const { games, report } = await readGamesToRate(paths, options, context);
-  if (!games.length) return { range, players: [], ...report };
-  const warning = speedWarning(games, map);
-  if (warning) context.log.warn(warning);
-  const tallies = new Map<string, PlayerTally>();
+  if (!games.length) return { result: { range, players: [], ...report }, failure: undefined };
+  const speeds = speedWarning(games, map);
+  if (speeds) context.log.warn(speeds);
   const model = await HumanModel.open(file, workers, context);
-  await withProgress(context, { title: 'Rating', unit: 'games', total: games.length }, async (progress) => {
-    const ask = async (move: OwnMove & { name: string }) => ({ move, outlook: await model.outlookOf(move.game) });
-    const moves = ownMoves(games, filters.players, progress);
-    for await (const { move, outlook } of inOrder(moves, ask, ({ length }) => length < AHEAD * model.width)) {
-      const key = playerKey(move.name);
-      const tally = tallies.get(key) ?? new PlayerTally(move.name, map);
-      tallies.set(key, tally);
-      tally.add(move, outlook, curveOfMove(outlook, move.uci));
-    }
-  }).finally(() => model.close());
-  const players = [...tallies.values()].map((tally) => tally.result());
-  if (output && players.length) await writePage(output, 'rate', { range, players, warning } satisfies RatePageData);
-  return { range, players, ...report };
+  const rated = await ratePlayers(games, paths, filters.players, { model, map }, context).finally(() => model.close());
+  const players = rated.result;
+  const warning = [rated.failure && 'these figures are partial: some games were not rated.', speeds]
+    .filter(Boolean)
+    .join(' Also, ');
+  const page: RatePageData = { range, players, warning };
+  const isDue = output && players.length && !context.signal.aborted;
+  const writing = isDue ? await failureOf(writePage(output, 'rate', page), context.signal) : undefined;
+  return { result: { range, players, ...report }, failure: rated.failure ?? writing };
 }

@@ -1,6 +1,6 @@
 // What one player's moves add up to.
 
-import { addCurve, type Curve, flatCurve } from '../../analysis/rating/curve.js';
+import { addCurve, type Curve, curveOfMove, flatCurve } from '../../analysis/rating/curve.js';
 import { type Estimate, Rater } from '../../analysis/rating/estimate.js';
 import type { PlayedGame } from '../../chess/played-game.js';
 import type { Outlook } from '../../players/human/outlook.js';
@@ -10,16 +10,8 @@ const TELLING_MOVES = 5;
 /** In nats. A move that all ratings play about as often tells nothing. */
 const LEAST_EVIDENCE = 0.2;
 
-export interface OwnMove {
-  /** Among the games that are rated, from 1. */
-  gameNumber: number;
-  opponent: string | undefined;
-  /** Before the move. */
-  game: PlayedGame;
-  uci: string;
-}
-
 export interface TellingMove {
+  /** Among the games that are rated, from 1. */
   game: number;
   opponent: string | null;
   /** With its number, as in `12...Nf6`. */
@@ -31,6 +23,16 @@ export interface TellingMove {
   /** That someone at the bottom of the validated range plays it, and someone at the top. */
   low_probability: number;
   high_probability: number;
+}
+
+type OwnMove = Omit<TellingMove, 'game' | 'opponent'>;
+type Telling<Move> = Record<'for' | 'against', Move[]>;
+
+/** What one player's moves in one game say. */
+export interface SideEvidence {
+  moves: number;
+  curve: number[];
+  telling: Telling<OwnMove>;
 }
 
 export interface PlayerRating extends Estimate {
@@ -49,9 +51,40 @@ export const numbered = (game: PlayedGame, uci: string): string =>
 const evidenceOf = (move: Pick<TellingMove, 'low_probability' | 'high_probability'>): number =>
   Math.log(move.high_probability / move.low_probability);
 
+/** Keeps the list to the most telling moves, the most telling first. */
+function keepIfTelling<Move extends OwnMove>(list: Move[], move: Move): void {
+  const strength = Math.abs(evidenceOf(move));
+  // A habit in the opening would fill the list.
+  if (strength < LEAST_EVIDENCE || list.some(({ fen, move_uci }) => fen === move.fen && move_uci === move.move_uci))
+    return;
+  list.splice(list.filter((other) => Math.abs(evidenceOf(other)) >= strength).length, 0, move);
+  list.splice(TELLING_MOVES);
+}
+
+export function evidenceOfSide(
+  moves: { game: PlayedGame; uci: string; outlook: Outlook }[],
+  map: RatingMap,
+): SideEvidence {
+  const [low, , high] = map.ratings;
+  const [curve, telling]: [Curve, Telling<OwnMove>] = [flatCurve(), { for: [], against: [] }];
+  for (const { game, uci, outlook } of moves) {
+    addCurve(curve, curveOfMove(outlook, uci));
+    const move = {
+      move: numbered(game, uci),
+      move_uci: uci,
+      fen: game.position.fen,
+      best_move: game.sanOf(outlook.best.uci),
+      low_probability: outlook.probabilityOf(uci, low),
+      high_probability: outlook.probabilityOf(uci, high),
+    };
+    keepIfTelling(telling[evidenceOf(move) > 0 ? 'for' : 'against'], move);
+  }
+  return { moves: moves.length, curve: [...curve], telling };
+}
+
 export class PlayerTally {
   private readonly curve = flatCurve();
-  private readonly telling: Record<'for' | 'against', TellingMove[]> = { for: [], against: [] };
+  private readonly telling: Telling<TellingMove> = { for: [], against: [] };
   private games = 0;
   private lastGame = 0;
   private moves = 0;
@@ -62,12 +95,13 @@ export class PlayerTally {
   ) {}
 
   /** In the order of the games. */
-  add(move: OwnMove, outlook: Outlook, curve: Curve): void {
+  add({ moves, curve, telling }: SideEvidence, place: Pick<TellingMove, 'game' | 'opponent'>): void {
     addCurve(this.curve, curve);
-    this.moves++;
-    if (move.gameNumber !== this.lastGame) this.games++;
-    this.lastGame = move.gameNumber;
-    this.keepIfTelling(move, outlook);
+    this.moves += moves;
+    if (place.game !== this.lastGame) this.games++;
+    this.lastGame = place.game;
+    for (const way of ['for', 'against'] as const)
+      for (const move of telling[way]) keepIfTelling(this.telling[way], { ...place, ...move });
   }
 
   result(): PlayerRating {
@@ -75,23 +109,5 @@ export class PlayerTally {
     const rater = new Rater(this.map, moves);
     const figures = { name, games, moves, ...rater.estimate(curve) };
     return { ...figures, curve: rater.likelihoods(curve), moves_for: telling.for, moves_against: telling.against };
-  }
-
-  private keepIfTelling({ gameNumber, opponent, game, uci }: OwnMove, outlook: Outlook): void {
-    const [low, , high] = this.map.ratings;
-    const odds = {
-      low_probability: outlook.probabilityOf(uci, low),
-      high_probability: outlook.probabilityOf(uci, high),
-    };
-    const evidence = evidenceOf(odds);
-    const list = this.telling[evidence > 0 ? 'for' : 'against'];
-    const { fen } = game.position;
-    const place = list.filter((other) => Math.abs(evidenceOf(other)) >= Math.abs(evidence)).length;
-    if (Math.abs(evidence) < LEAST_EVIDENCE || place === TELLING_MOVES) return;
-    // A habit in the opening would fill the list.
-    if (list.some((other) => other.fen === fen && other.move_uci === uci)) return;
-    const names = { move: numbered(game, uci), move_uci: uci, fen, best_move: game.sanOf(outlook.best.uci) };
-    list.splice(place, 0, { game: gameNumber, opponent: opponent ?? null, ...names, ...odds });
-    list.splice(TELLING_MOVES);
   }
 }

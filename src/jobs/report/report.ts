@@ -39,7 +39,7 @@ export interface ReportOptions {
 
 export async function writeReport(folder: string, options: ReportOptions, context: JobContext): Promise<Stats> {
   const { output, positions, seed, workers } = options;
-  checkPagePath(output);
+  await checkPagePath(output, 'report');
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
   const drawn = drawRows(source.rows, positions, `${seed}:report`);

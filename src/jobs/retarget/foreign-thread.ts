@@ -1,6 +1,6 @@
 // A thread of `retarget` for another tool's data: replaces the policy's vector, and copies the others.
 
-import { type PolicyChange, withNewPolicy } from '../../dataset/new-policy.js';
+import { columnsWithNewPolicy, type PolicyChange, withNewPolicy } from '../../dataset/new-policy.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { checkedMoves } from '../../dataset/scored-batch.js';
 import type { Column } from '../../io/columns.js';
@@ -18,6 +18,8 @@ export interface ForeignScan {
 
 serveScan<ForeignScan>(({ before, policy, locked }) => ({
   work: (batch) => vectorBatch([...withNewPolicy(batch, checkedMoves(batch), { before, policy }).values()]),
-  write: ({ path, columns }, batches) =>
-    writeLocked(locked, path, encodeVectors({ columns, metadata: { policy } }, batches)),
+  write({ path, columns }, batches) {
+    const layout = { columns: columnsWithNewPolicy(columns, { before, policy }), metadata: { policy } };
+    return writeLocked(locked, path, encodeVectors(layout, batches));
+  },
 }));

@@ -1,6 +1,6 @@
 // `select`: makes a new dataset of rows of others, without an engine.
 
-import type { JobContext, Log } from '../../context.js';
+import type { JobContext } from '../../context.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
@@ -9,6 +9,7 @@ import { sha256 } from '../../io/hash.js';
 import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/deal.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
+import { sharedLicense } from '../../store/parents.js';
 import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
@@ -36,13 +37,6 @@ function checkOptions({ all, extraColumns }: Parents, { where, shuffle }: Select
         `Select one engine's first, with --where 'engine_id == "${engines[0]}"'.`,
     );
   }
-}
-
-function sharedLicense({ all }: Parents, log: Log): string | undefined {
-  const licenses = new Set(all.map(({ manifest }) => manifest.license));
-  if (licenses.size === 1) return [...licenses][0];
-  log.warn('the datasets differ in their licences, so the new one states none. Give it one with --license.');
-  return undefined;
 }
 
 /** The positions to exclude can be many, and are let go before any row is written. */
@@ -90,7 +84,7 @@ export async function selectRows(
 ): Promise<DatasetManifest> {
   const parents = await openParents(folders, outer);
   checkOptions(parents, options);
-  const license = options.license ?? sharedLicense(parents, outer.log);
+  const license = options.license ?? sharedLicense(parents.all, outer.log);
   const first = must(parents.all[0]).manifest;
   const layout = { recipe: first.recipe, extraColumns: parents.extraColumns };
   return writeNewFolder(options.output, outer, async (locked, context) => {

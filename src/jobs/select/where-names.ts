@@ -1,11 +1,10 @@
 // What a name in `--where` stands for: a column, a field of one, or a figure that follows from the moves.
 
-import { util } from 'apache-arrow';
 import { MoveColumns } from '../../dataset/moves.js';
 import { must } from '../../errors.js';
 import type { Cell, Column, ColumnType } from '../../io/columns.js';
 import type { Vector } from '../../io/vector.js';
-import { cellsOf } from '../../io/vector-read.js';
+import { valuesOf } from '../../io/vector-read.js';
 
 /** `null` is the kind of what is always missing, and goes with any other. */
 export type Kind = 'number' | 'text' | 'boolean' | 'null' | 'struct' | { listOf: Kind };
@@ -48,21 +47,12 @@ function kindOf(type: ColumnType): Kind {
 const DAY_MS = 86_400_000;
 const isoText = (ms: number): string | null => new Date(ms).toJSON();
 
-/** As people write the value: a cell holds dates as numbers, and decimals and half floats as their bits. */
+/** As people write the value: a cell holds dates as numbers. */
 function readable(type: ColumnType, cell: Cell): Cell {
   if (cell === null) return null;
   if (type.kind === 'list') return (cell as Cell[]).map((item) => readable(type.item, item));
   if (type.kind === 'date') return isoText(Number(cell) * (type.bits === 32 ? DAY_MS : 1))?.slice(0, 10) ?? null;
   if (type.kind === 'timestamp') return isoText(Number(cell) / 1000 ** (type.unit - 1));
-  if (type.kind === 'decimal') {
-    const digits = BigInt(
-      `0x${Buffer.from(cell as string, 'base64')
-        .reverse()
-        .toString('hex')}`,
-    );
-    return Number(`${BigInt.asIntN(type.bits, digits)}e${-type.scale}`);
-  }
-  if (type.kind === 'float' && type.bits === 16) return util.uint16ToFloat64(Number(cell));
   if (typeof cell !== 'string' || kindOf(type) !== 'number') return cell;
   return cell === 'NaN' ? null : Number(cell);
 }
@@ -70,7 +60,8 @@ function readable(type: ColumnType, cell: Cell): Cell {
 function* namesIn(column: string, type: ColumnType, path: string[]): Generator<[string, Name]> {
   const inner = (cell: Cell): Cell =>
     path.reduce<Cell>((outer, field) => (outer as Record<string, Cell> | null)?.[field] ?? null, cell);
-  const read: Name['read'] = (columns) => cellsOf(must(columns.get(column))).map((cell) => readable(type, inner(cell)));
+  const read: Name['read'] = (columns) =>
+    valuesOf(must(columns.get(column))).map((cell) => readable(type, inner(cell)));
   yield [[column, ...path].join('.'), { kind: kindOf(type), column, isDerived: false, read }];
   for (const field of type.kind === 'struct' ? type.fields : [])
     yield* namesIn(column, field.type, [...path, field.name]);

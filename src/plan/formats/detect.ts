@@ -5,6 +5,7 @@ import { quote } from '../../text.js';
 import { bareName, MOVE_COLUMNS } from '../table.js';
 import { DELIMITERS, findHeader, type Header, splitRecord } from './csv.js';
 import { NOT_A_POSITION } from './fen-list.js';
+import { withArchiveAsLines } from './games-archive.js';
 import { keysOf } from './json-lines.js';
 import { headerlessPuzzles } from './puzzles.js';
 
@@ -44,10 +45,8 @@ function jsonFormat(content: string[]): TextFormat {
   const [first = ''] = content;
   const keys = content.flatMap(keysOf);
   if (!namesFen(keys) && namesMoves(keys)) return { kind: 'json-lines', holds: 'games' };
-  const isWrapped = /^\s*\{\s*("games"\s*:\s*\[|$)/.test(first) && !namesFen(keys);
-  if (/^\s*\{.*\S/.test(first) && !isWrapped) return { kind: 'json-lines', holds: 'positions' };
-  const path = /"games"/.test(content.slice(0, 2).join()) ? '.games[]' : '.[]';
-  const reason = `is one JSON document. Write one object per line, as \`jq -c '${path}'\` does`;
+  if (/^\s*\{.*\S/.test(first)) return { kind: 'json-lines', holds: 'positions' };
+  const reason = "is one JSON document. Write one object per line, as `jq -c '.[]'` does";
   return { kind: 'unknown', reason, isTable: /"\s*:/.test(content.slice(0, 3).join()) };
 }
 
@@ -99,15 +98,16 @@ function detectFormat(head: string[]): TextFormat {
   if (!isTable && looksLikePgn(head.join('\n'))) return { kind: 'pgn' };
   if (!isTable && /^\s*[[{]/.test(first)) return jsonFormat(content);
   if (!isTable && !/[,;\t]/.test(first)) return { kind: 'fen-list' };
-  const reason = `has no column named ${NO_COLUMN}; line ${head.indexOf(first) + 1} is ${quote(first)}. Give the table a header row that names one`;
+  const reason = `has no column named ${NO_COLUMN}; line ${head.indexOf(first) + 1} is ${quote(first)}. Give its column one of those names, in a header row`;
   return { kind: 'unknown', reason, isTable };
 }
 
 /** The format of a stream, its first lines, and the whole stream. */
 export async function peekFormat(
+  path: string,
   stream: AsyncIterable<Buffer>,
 ): Promise<{ format: TextFormat; head: string[]; chunks: AsyncIterable<Buffer> }> {
-  let [bytes, chunks] = await peek(stream, 1 << 16);
+  let [bytes, chunks] = await peek(await withArchiveAsLines(path, stream), 1 << 16);
   let head = splitLines(bytes.subarray(0, 1 << 16));
   if (head.length <= HEAD_LINES) {
     [bytes, chunks] = await peek(chunks, HEAD_BYTES);

@@ -16,7 +16,8 @@ const OPERATIONS = /^ *(;\s*[A-Za-z]\w*\s|[A-Za-z]\w*(\s+\S|\s*;)|[[|#])/;
 /** Words in further cells may be a split or a game's id, which must not be dropped as a note. */
 const CELLS =
   /^ *[,\t](?![\s,]*[a-z]\w* [^,\t]*;).*[a-z]|[;,\t] *(train(ing)?|val(id(ation)?)?|test(ing)?) *([;,\t]|$)/is;
-const KEPT_OPERATIONS = ['bm', 'am', 'id'];
+const KEPT_OPERATIONS = ['bm', 'am', 'dm', 'move_points', 'id'];
+const MOVE_POINTS = /^\S*([a-h][1-8]|[O0]-[O0])\S*=\d+$/;
 /** After 75 moves each without a capture or a pawn move, the game is over. */
 const MAX_CLOCK = 150;
 /** From this many lines with one number after the FEN, a twentieth that can be no clock shows that none is. */
@@ -54,6 +55,17 @@ function splitLine(line: string, isVersion1: boolean): PositionLine {
   return { fields, clocks: '', rest: clocks + rest, hasScore: true };
 }
 
+/** The Strategic Test Suite lists moves in `c9` or `c7` with their points in `c8`, or both in `c0`, as `c3=10, O-O=9`. */
+function takePoints(operations: Map<string, string>): void {
+  const wordsOf = (name: string): string[] => operations.get(name)?.match(/[^\s,]+/g) ?? [];
+  const [moves, points] = [wordsOf(operations.has('c9') ? 'c9' : 'c7'), wordsOf('c8')];
+  const listed = moves.length === points.length ? moves.map((move, at) => `${move}=${points[at]}`) : [];
+  const pairs = [listed, wordsOf('c0')].find((some) => some.length && some.every((pair) => MOVE_POINTS.test(pair)));
+  if (!pairs) return;
+  for (const name of ['c0', 'c7', 'c8', 'c9']) operations.delete(name);
+  operations.set('move_points', pairs.join(' '));
+}
+
 /** EPD's operations by name, and under no name whatever else there is. */
 function operationsOf(rest: string): Map<string, string> {
   const operations = new Map<string, string>();
@@ -61,6 +73,7 @@ function operationsOf(rest: string): Map<string, string> {
     const [, name = '', value = operation.trim()] = /^\s*([A-Za-z]\w*)\s+(.*\S)/s.exec(operation) ?? [];
     if (value && !operations.has(name)) operations.set(name, value.replace(/^"([^"]*)"$/, '$1'));
   }
+  if (operations.has('c0') || operations.has('c8')) takePoints(operations);
   return operations;
 }
 
@@ -119,7 +132,7 @@ export async function openFenList(
       text,
     };
   }
-  const besides = isSource ? ', other than bm, am and id,' : '';
+  const besides = isSource ? ', other than bm, am, dm, points and id,' : '';
   const outcome = areScores ? 'All such numbers are taken for scores, and left out' : 'It is left out';
   return {
     columns: ['fen', ...extra].map((name) => ({ name, type: STRING })),

@@ -1,3 +1,4 @@
+import { movesIn } from '../../chess/history.js';
 import { after, parseUciMove } from '../../chess/moves.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
 import { type Cell, STRING } from '../../io/columns.js';
@@ -7,6 +8,9 @@ import type { Header } from './csv.js';
 
 const NAMES =
   'PuzzleId fen Moves Rating RatingDeviation Popularity NbPlays Themes GameUrl OpeningTags OpeningVariation';
+
+/** With `Moves`, any of these shows that a table without `PuzzleId` holds puzzles. */
+const TELLING_COLUMNS = ['themes', 'ratingdeviation', 'nbplays', 'popularity'];
 
 /** Older dumps, and pieces cut from newer ones, have no header line. */
 export function headerlessPuzzles(firstLine: string): Header | undefined {
@@ -32,27 +36,33 @@ function gameOf(url: Cell | undefined, id: Cell | undefined): string | null {
 export function withPuzzlePositions(
   path: string,
   table: PlanTable,
-  { isVersion1, isCompared }: PlanReading,
+  { isVersion1, needsPuzzleId, isCompared }: PlanReading,
 ): PlanTable {
   const placeOf = (wanted: string): number => table.columns.findIndex(({ name }) => bareName(name) === wanted);
   const [fen, moves, url] = [placeOf('fen'), placeOf('moves'), placeOf('gameurl')];
   const id = isVersion1 ? -1 : placeOf('gameid');
+  const lacksPuzzleId = placeOf('puzzleid') < 0;
+  const arePuzzles = !lacksPuzzleId || (!needsPuzzleId && TELLING_COLUMNS.some((name) => placeOf(name) >= 0));
   // A table with game ids is a plan or dataset made from puzzles, whose move has been played already.
-  if (placeOf('puzzleid') < 0 || moves < 0 || placeOf('sourcegameid') >= 0) return table;
+  if (!arePuzzles || moves < 0 || placeOf('sourcegameid') >= 0) return table;
   function advance(row: RawRow): RawRow {
-    const game = gameOf(row.cells[url], row.cells[id]);
-    if (isCompared) return { ...row, cells: [...row.cells, game] };
+    const added = [...(lacksPuzzleId ? [null] : []), gameOf(row.cells[url], row.cells[id])];
+    if (isCompared) return { ...row, cells: [...row.cells, ...added] };
     const position = parsePosition(String(row.cells[fen] ?? ''), false);
     if (row.fault || !position.ok) return row;
-    const [first = ''] = String(row.cells[moves] ?? '').split(/[ ,]/);
+    const [first = ''] = movesIn(row.cells[moves]);
     const move = parseUciMove(position.value.chess, first);
     if (!move) return { ...row, fault: `the puzzle's first move, ${quote(first)}, is not legal` };
-    return { ...row, cells: [...row.cells.with(fen, makePositionFen(after(position.value.chess, move))), game] };
+    return { ...row, cells: [...row.cells.with(fen, makePositionFen(after(position.value.chess, move))), ...added] };
   }
   return {
     ...table,
     isReadAsInVersion1: false,
-    columns: [...table.columns, { name: 'source_game_id', type: STRING }],
+    lacksPuzzleId,
+    // Whatever is made from the rows is known as puzzles by its `PuzzleId`.
+    columns: table.columns.concat(
+      [...(lacksPuzzleId ? ['PuzzleId'] : []), 'source_game_id'].map((name) => ({ name, type: STRING })),
+    ),
     notes: [...table.notes, 'These are Lichess puzzles: each position is the one after the first move of Moves.'],
     warnings:
       url < 0 && id < 0 ? [`${path} has no GameUrl or GameId, so puzzles from one game may land in two splits.`] : [],

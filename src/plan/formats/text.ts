@@ -7,7 +7,7 @@ import { isZip, listZip, type ZipMember } from '../../io/zip.js';
 import { plural, shellWord } from '../../text.js';
 import type { PlanReading, PlanTable } from '../table.js';
 import { delimitedSource } from './csv.js';
-import { peekFormat, type TableFormat, withoutNuls } from './detect.js';
+import { peekFormat, type TableFormat, type TextFormat, withoutNuls } from './detect.js';
 import { type Lines, openFenList } from './fen-list.js';
 import { jsonLinesSource } from './json-lines.js';
 import { plainSource } from './plain.js';
@@ -29,17 +29,27 @@ async function onlyMember(path: string): Promise<ZipMember | undefined> {
   );
 }
 
-export async function openTextTable(path: string, reading: PlanReading, signal: AbortSignal): Promise<PlanTable> {
-  const { isVersion1 = false } = reading;
+/** What a text file holds, and its lines, which can be read any number of times. */
+export async function openText(
+  path: string,
+  reading: Pick<PlanReading, 'member' | 'isVersion1'>,
+  signal: AbortSignal,
+): Promise<{ format: TextFormat; lines: Lines }> {
   const member = reading.member ?? ((await isZip(path)) ? await onlyMember(path) : undefined);
   async function* lines(): AsyncGenerator<string[]> {
     for await (const batch of readLines(path, readTextBytes(path, { member }))) {
       signal.throwIfAborted();
-      yield isVersion1 ? batch : batch.map(withoutNuls);
+      yield reading.isVersion1 ? batch : batch.map(withoutNuls);
     }
   }
   const stream = readTextBytes(path, { member });
-  const { format } = await peekFormat(stream).finally(() => stream.return(undefined));
+  const { format } = await peekFormat(path, stream).finally(() => stream.return(undefined));
+  return { format, lines };
+}
+
+export async function openTextTable(path: string, reading: PlanReading, signal: AbortSignal): Promise<PlanTable> {
+  const { isVersion1 = false } = reading;
+  const { format, lines } = await openText(path, reading, signal);
   if (format.kind === 'unknown') throw new FormatError(path, format.reason);
   if (format.kind === 'pgn' || ('holds' in format && format.holds === 'games'))
     throw new InputError(

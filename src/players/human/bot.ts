@@ -75,6 +75,10 @@ export class HumanPredictor implements Predictor {
     return this.model.width;
   }
 
+  get identity(): unknown {
+    return [this.model.identity, this.levels !== undefined];
+  }
+
   predict(queries: readonly Query[]): Promise<Prediction[]> {
     const { model, levels } = this;
     return Promise.all(

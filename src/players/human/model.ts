@@ -18,6 +18,8 @@ import { type HumanRecord, readRecord } from './record.js';
 export class HumanModel {
   private constructor(
     readonly name: string,
+    /** Its teacher is part of its file. */
+    readonly identity: string,
     readonly record: HumanRecord,
     private readonly teacher: Teacher,
     private readonly threads: ModelThread[],
@@ -36,7 +38,7 @@ export class HumanModel {
         );
       }
       return await startThreads(file, Math.ceil(teacher.width / 4), context.signal, async (threads) => {
-        const model = new HumanModel(file.name, record, teacher, threads);
+        const model = new HumanModel(file.name, file.sha256, record, teacher, threads);
         // Most faults show on any position, so they are found before the work begins.
         await model.outlookOf(PlayedGame.standard());
         return model;
@@ -52,9 +54,13 @@ export class HumanModel {
     return this.teacher.width;
   }
 
+  label(game: PlayedGame): Promise<Label> {
+    return this.teacher.label(game);
+  }
+
   /** The game has a legal move. A `stored` label, which is by the model's own teacher, saves the search. */
   async outlookOf(game: PlayedGame, stored?: Label): Promise<Outlook> {
-    const label = stored ?? (await this.teacher.label(game));
+    const label = stored ?? (await this.label(game));
     const moves = [...game.legalMoves.keys()];
     const inputs = [
       { data: new Float32Array(featuresOf(game, label, moves)), shape: [moves.length, FEATURES] },

@@ -28,6 +28,8 @@ export interface Contract extends InputSettings {
   heads: Head[];
   /** It was exported with a batch size of 1. */
   takesOneAtATime: boolean;
+  /** Its encoding is only guessed, from the name of its input. */
+  isFromLc0: boolean;
 }
 
 export const misfit = (path: string, cause: string): InputError =>
@@ -83,5 +85,5 @@ export function readContract(path: string, metadata: ReadonlyMap<string, string>
     const expected = `"${kind}", float32 ${shapeText(['batch', widths[kind]])}`;
     throw misfit(path, `gives ${listPorts(ports.outputs)}, where ${expected} is expected`);
   });
-  return { ...settings, encoding, heads, takesOneAtATime: input.shape[0] === 1 };
+  return { ...settings, encoding, heads, takesOneAtATime: input.shape[0] === 1, isFromLc0: isLc0 };
 }

@@ -1,10 +1,12 @@
 // How a position becomes a model's input. Trained models depend on every number here, so none may change.
 
-import type { Chess } from 'chessops/chess';
+import type { Board } from 'chessops/board';
 import { SquareSet } from 'chessops/squareSet';
 import { type Color, ROLES } from 'chessops/types';
 import { opposite } from 'chessops/util';
 import type { PlayedGame } from '../../chess/played-game.js';
+import type { Position } from '../../chess/position.js';
+import { must } from '../../errors.js';
 import type { Vocabulary } from '../vocabulary.js';
 
 const BOARD_PLANES = 16;
@@ -34,7 +36,7 @@ class Planes {
   }
 
   /** Twelve planes: the mover's pawns, knights, bishops, rooks, queens and king, and then the opponent's. */
-  markPieces(first: number, { board }: Chess): void {
+  markPieces(first: number, board: Board): void {
     for (const [side, color] of [this.mover, opposite(this.mover)].entries())
       for (const [place, role] of ROLES.entries()) this.mark(first + 6 * side + place, board.pieces(color, role));
   }
@@ -44,7 +46,7 @@ function encodeBoard({ chess }: PlayedGame): Float32Array {
   const planes = new Planes(BOARD_PLANES, chess.turn);
   // A setup has an en passant square only when the capture is legal, as our FENs do.
   const { castlingRights, epSquare } = chess.toSetup();
-  planes.markPieces(0, chess);
+  planes.markPieces(0, chess.board);
   planes.mark(12, castlingRights);
   if (epSquare !== undefined) planes.mark(13, SquareSet.fromSquare(epSquare));
   planes.fill(14, chess.turn === 'black');
@@ -52,16 +54,26 @@ function encodeBoard({ chess }: PlayedGame): Float32Array {
   return planes.numbers;
 }
 
+/** As in Lc0, a set-up position stands in for its own past, but with the pawn that may be taken en passant moved back. */
+function boardBefore({ chess }: Position): Board {
+  const [board, { epSquare }] = [chess.board.clone(), chess.toSetup()];
+  const forward = chess.turn === 'white' ? 8 : -8;
+  if (epSquare !== undefined) board.set(epSquare + forward, must(board.take(epSquare - forward)));
+  return board;
+}
+
 function encodeLc0(game: PlayedGame): Float32Array {
   const { turn, castles, halfmoves } = game.chess;
   const planes = new Planes(LC0_PLANES, turn);
   let shown: PlayedGame | undefined = game;
-  for (let back = 0; shown && back < LC0_POSITIONS; back++) {
-    planes.markPieces(PLANES_PER_POSITION * back, shown.chess);
+  let back = 0;
+  for (; shown && back < LC0_POSITIONS; back++, shown = shown.last?.before) {
+    planes.markPieces(PLANES_PER_POSITION * back, shown.chess.board);
     planes.fill(PLANES_PER_POSITION * back + 12, shown.repetitions > 0);
-    // Empty planes mean that the game has just begun. So, as in Lc0, a set-up position stands in for its own past.
-    shown = shown.last?.before ?? (game.hasStandardStart ? undefined : shown);
   }
+  // Empty planes mean that the game has just begun.
+  const past = back < LC0_POSITIONS && !game.hasStandardStart ? boardBefore(game.start) : undefined;
+  for (; past && back < LC0_POSITIONS; back++) planes.markPieces(PLANES_PER_POSITION * back, past);
   const rights = [turn, opposite(turn)].flatMap((color) => [castles.rook[color].a, castles.rook[color].h]);
   const rest = [...rights.map((rook) => rook !== undefined), turn === 'black', halfmoves, 0, 1];
   for (const [place, value] of rest.entries()) planes.fill(PLANES_PER_POSITION * LC0_POSITIONS + place, value);

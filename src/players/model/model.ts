@@ -9,6 +9,7 @@ import { applyMask, type Prediction, type Predictor, type Query } from '../predi
 import { defaultPlayerWorkers } from '../workers.js';
 import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
+import { refuseOtherLc0Input } from './lc0-format.js';
 import type { OnnxFile } from './onnx-file.js';
 import { type ModelThread, startThreads, stopThreads } from './runtime.js';
 import type { Output } from './thread.js';
@@ -40,10 +41,12 @@ function faultOf(numbers: Float32Array, { kind }: Head): string | undefined {
 }
 
 export class Model implements Predictor {
+  readonly batchSize = BATCH_POSITIONS;
   private looksLikeProbabilities = false;
 
   private constructor(
     private readonly path: string,
+    readonly identity: string,
     private readonly contract: Contract,
     private readonly threads: ModelThread[],
     private readonly log: Log,
@@ -54,9 +57,11 @@ export class Model implements Predictor {
     const { name, bytes, metadata } = file;
     const length = workers ?? (await defaultPlayerWorkers(RUNTIME_MEMORY_MB + (COPIES * bytes.length) / 2 ** 20));
     return startThreads(file, length, signal, async (threads, ports) => {
-      const model = new Model(name, readContract(name, metadata, ports), threads, log);
+      const contract = readContract(name, metadata, ports);
+      const model = new Model(name, file.sha256, contract, threads, log);
       // Most faults show on any position, so they are found before the work begins.
       await model.predict([{ game: PlayedGame.standard() }]);
+      if (contract.isFromLc0) await refuseOtherLc0Input(name, (planes) => model.runPlanes(planes));
       return model;
     });
   }
@@ -77,13 +82,27 @@ export class Model implements Predictor {
   async predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]> {
     const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
     const batches = this.batchesOf(queries);
-    const answers = await Promise.all(batches.map((batch) => this.run(batch, thread)));
+    const answers = await Promise.all(
+      batches.map(async (batch) => {
+        const outputs = await this.run(
+          batch.map(({ input }) => input),
+          thread,
+        );
+        return batch.map(({ game }, row) => [game, this.predictionOf(game, outputs, row)] as const);
+      }),
+    );
     const predictions = new Map(answers.flat());
     return queries.map(({ game }) => predictions.get(game));
   }
 
   close(): Promise<void> {
     return stopThreads(this.threads);
+  }
+
+  /** The logits and the value for planes that no position gives. */
+  private async runPlanes(input: Float32Array): Promise<{ logits: Float32Array; value: number | undefined }> {
+    const outputs = await this.run([input], must(this.threads[0]));
+    return { logits: must(outputs[0]).numbers, value: this.predictionOf(PlayedGame.standard(), outputs, 0).value };
   }
 
   /** Only sequences of one length share a batch, so that a model needs no padding. */
@@ -101,11 +120,11 @@ export class Model implements Predictor {
     return batches;
   }
 
-  private async run(batch: Encoded[], thread: ModelThread): Promise<[PlayedGame, Prediction][]> {
+  private async run(batch: Input[], thread: ModelThread): Promise<Output[]> {
     const { encoding, heads } = this.contract;
-    const { length } = must(batch[0]).input;
+    const { length } = must(batch[0]);
     const joined = new (encoding.type === 'int64' ? BigInt64Array : Float32Array)(batch.length * length);
-    for (const [row, { input }] of batch.entries()) joined.set(input as never, row * length);
+    for (const [row, input] of batch.entries()) joined.set(input as never, row * length);
     const shape = [batch.length, ...encoding.shape.map((size) => (typeof size === 'number' ? size : length))];
     const names = heads.map(({ name }) => name);
     const result = await thread.call('run', [{ data: joined, shape }], names);
@@ -116,7 +135,7 @@ export class Model implements Predictor {
       const expected = shapeText([batch.length, width]);
       throw misfit(this.path, `gives ${quote(name)} as ${shapeText(found)}, where ${expected} is expected`);
     }
-    return batch.map(({ game }, row) => [game, this.predictionOf(game, result.value, row)]);
+    return result.value;
   }
 
   private predictionOf(game: PlayedGame, outputs: Output[], row: number): Prediction {

@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises';
 import protobuf from 'protobufjs/light.js';
 import { InputError, messageOf } from '../../errors.js';
 import { statIfPresent } from '../../io/files.js';
+import { sha256 } from '../../io/hash.js';
 import { printable, quote } from '../../text.js';
 import { MODEL_CHOICES, modelPath } from './built-in.js';
 
@@ -52,6 +53,7 @@ export interface OnnxFile {
   /** In shared memory, so that threads need no copies. */
   bytes: Uint8Array;
   metadata: Map<string, string>;
+  sha256: string;
 }
 
 const notOnnx = (path: string, cause: string): InputError =>
@@ -63,6 +65,11 @@ export async function readOnnxFile(name: string): Promise<OnnxFile> {
   if (!stats?.isFile()) throw new InputError(`the model ${path} is not a file. Give ${MODEL_CHOICES}.`);
   if (stats.size > MAX_BYTES) throw new InputError(`${path} is over the limit of 1 GiB for a model. Quantise it.`);
   const stored = await readFile(path);
+  if (stored.toString('hex', 0, 2) === '1f8b') {
+    throw new InputError(
+      `${path} is compressed with gzip. Unpack an ONNX file with \`gunzip\`, or convert an Lc0 network with \`lc0 leela2onnx\`.`,
+    );
+  }
   let model: { Graph7?: object[]; Entry14?: Entry[] };
   try {
     model = MODEL.decode(stored) as typeof model;
@@ -79,7 +86,12 @@ export async function readOnnxFile(name: string): Promise<OnnxFile> {
   }
   const bytes = new Uint8Array(new SharedArrayBuffer(stored.length));
   bytes.set(stored);
-  return { name, bytes, metadata: new Map(model.Entry14?.map(({ key, value }) => [key, value])) };
+  return {
+    name,
+    bytes,
+    metadata: new Map(model.Entry14?.map(({ key, value }) => [key, value])),
+    sha256: sha256(stored),
+  };
 }
 
 /** The file's bytes with other metadata. All its other fields are copied as they are. */

@@ -32,16 +32,13 @@ export class UciPlayers {
     private readonly context: JobContext,
   ) {}
 
-  /** Starts the one that plays first, so that its faults show at once. */
   static async open(choices: UciChoices, context: JobContext): Promise<UciPlayers> {
     const { model = 'human', elo } = choices;
     const file = await readOnnxFile(model);
     const hasBot = elo !== undefined || (isHumanModel(file) && readRecord(file).bot);
     const levels = hasBot ? new BotLevels(model, readRecord(file)) : undefined;
     if (elo !== undefined) levels?.at(elo);
-    const players = new UciPlayers(choices, file, levels, context);
-    await players.playerFor(elo !== undefined);
-    return players;
+    return new UciPlayers(choices, file, levels, context);
   }
 
   get strength(): Strength | undefined {

@@ -125,9 +125,11 @@ export class Search {
     if (allowed.length < this.go.searchMoves.length)
       say('info string searchmoves has an illegal move, which is left out');
     const ranked = rankedMoves(prediction).filter(([uci]) => !allowed.length || allowed.includes(uci));
-    const shown = ranked.slice(0, multipv).map(([uci]) => uci);
+    const move = drawMove(ranked, answers?.[0] ? temperature : 0, random);
+    // The first line is that of the move played, even if it is not the likeliest.
+    const shown = [...new Set([move, ...ranked.map(([uci]) => uci)])].slice(0, multipv);
     for (const line of infoLines(game, prediction, shown, { showWdl, elapsedMs: performance.now() - this.startMs }))
       say(line);
-    return drawMove(ranked, answers?.[0] ? temperature : 0, random);
+    return move;
   }
 }

@@ -65,6 +65,8 @@ class Server {
     private readonly onFailure: (error: unknown) => void,
   ) {
     this.options = new UciOptions(setup.strength);
+    // At once, so that its faults show without any command.
+    this.switchPlayer();
   }
 
   private get isLimited(): boolean {
@@ -117,8 +119,11 @@ class Server {
 export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup, signal: AbortSignal): Promise<void> {
   const lines = createInterface({ input, signal });
   const server = new Server(setup, () => lines.close());
+  const first = server.starting;
   try {
     for await (const line of lines) {
+      // Only `uci` is answered before the player is ready, since a GUI gives that little time.
+      if (line.trim() !== 'uci') await first;
       if (server.handle(line) === 'quit') break;
       if (server.searches.length > MOST_WAITING) await server.searches[0]?.done;
     }
