@@ -47,6 +47,7 @@ it.each([
   [{ prefer_mates: 'no' }, /Give true or false/],
   [{ nodes: 5, nodes_per_move: 5 }, /has both "nodes" and "nodes_per_move"/],
   [{ pv_plies: 5, pvPlies: 6 }, /has both/],
+  ['{"nodes": 5, "license": "mit", "n\\u006fdes" : 6}', /has "nodes" twice/],
   ['{"nodes": 5,}', /not valid JSON/],
   [[], /one JSON object/],
 ])('refuses %j', async (settings, message) => {

@@ -6,6 +6,7 @@ import { generatedFiles } from '../../scripts/generate.js';
 import { STRING } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { encodeParquet } from '../../src/io/parquet-write.js';
+import { DOWNLOAD_HINT } from '../../src/uci/locate.js';
 import { newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
 import { runScript } from '../support/script.js';
 
@@ -78,4 +79,10 @@ it('runs every example that is marked `sh` or `js`, on small inputs', async () =
   symlinkSync(ROOT, join(cwd, 'node_modules/gen-policy'));
   writeFileSync(join(cwd, 'example.mjs'), /```js\n([^`]*)```/.exec(read('docs/library.md'))[1]);
   expect(execFileSync(process.execPath, ['example.mjs'], { cwd, encoding: 'utf8' })).toMatch(/^a1a8\n/);
+});
+
+it("agrees with lichess-bot's defaults, Lichess's figures and Stockfish's download", () => {
+  expect(read('docs/playing.md')).toMatch(/exec gen-policy uci .* "\$@"\n.*offer_draw_enabled: false/s);
+  expect(read('docs/measuring.md')).toMatch(/Lichess.*1,000 cp.*15 points/s);
+  expect(read('docs/recipe.md')).toContain(/stockfish-linux[\w-]+/.exec(DOWNLOAD_HINT)[0]);
 });

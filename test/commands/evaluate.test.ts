@@ -214,7 +214,7 @@ describe('on puzzles and suites', () => {
       '--workers',
       1,
     );
-    expect(result).toMatchObject({ rows: 5, solved: 0.4, skipped_rows: { no_answer: 1 } });
-    expect(result.worst.map(({ expected }) => expected)).toEqual(['d2d4', 'not f3h4', 'mate']);
+    expect(result).toMatchObject({ rows: 4, solved: 0.5, skipped_rows: { no_answer: 2 } });
+    expect(result.worst.map(({ expected }) => expected)).toEqual(['d2d4', 'not f3h4']);
   });
 });

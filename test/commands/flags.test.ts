@@ -1,5 +1,9 @@
 // No flag is ignored in silence.
+
 import { expect, it } from 'vitest';
+import { isRepeatable } from '../../src/cli/given-flags.js';
+import { defineCommand, makeProgram } from '../../src/cli/main.js';
+import { Session } from '../../src/cli/session.js';
 import { cardOf } from '../support/card.js';
 import { ENGINES, FAKE, fixture, label, manifestOf, newFile, newPath, positions, run } from '../support/index.js';
 
@@ -81,4 +85,16 @@ it('checks --reuse in a dry run, and says that the estimate leaves it out', asyn
   const args = labelling(list, '--dry-run', '--reuse', await label(list, FAKE));
   expect(await warningsOf(args)).toMatch(/--reuse has no effect on the estimate/);
   expect((await run([...args, '--nodes', 5], { code: 2 })).stderr).toMatch(/cannot be reused/);
+});
+
+it('adds up exactly those flags whose values depend on earlier ones', async () => {
+  const session = new Session({ args: [] });
+  const program = makeProgram(session);
+  for (const command of program.commands) await defineCommand(command, session);
+  const options = [program, ...program.commands].flatMap((command) => command.options);
+  // Commander's own parser of choices takes the earlier value too, and ignores it.
+  const adding = options.filter(({ parseArg, argChoices }) => !argChoices && /^[^)]*earlier/.test(String(parseArg)));
+  expect(options.filter(isRepeatable).map(({ flags }) => flags)).toEqual(adding.map(({ flags }) => flags));
+  const args = ['export', newPath(), '--vocab', 'lc0', '--with', 'board', '--with', 'wdl', '--output', newPath()];
+  expect((await run(args, { code: 2 })).stderr).not.toContain('only the last');
 });

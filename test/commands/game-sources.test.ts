@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { START_FEN } from '../../src/chess/position.js';
@@ -237,4 +237,46 @@ it("keeps each list's own columns, and says when one changes its name or type", 
   ]);
   expect(stderr).toMatch(/left out on 1 line[\s\S]*becomes "own_result"/);
   expect((await plan([path])).rows).toEqual(rows);
+});
+
+const gamesRead = async (source) => {
+  const output = newPath('plan.parquet');
+  await run(['plan', source, '--per-game', 'all', '--keep-duplicates', '--output', output]);
+  return (await tableOf(output)).map(({ played_move, result }) => `${played_move} ${result}`);
+};
+
+it.each([
+  ['odds.pgn', '[Variant "Odds Chess"]\n[FEN "4k3/4p3/8/8/8/8/4P3/4K3 w - - 0 1"]\n\n1. e4 e5 1/2-1/2\n'],
+  ['decimal.pgn', '[Result "0.5-0.5"]\n\n1. e4 e5 0.5-0.5\n'],
+  ['comma.pgn', '[Event "x"]\n\n1. e4 e5 0,5-0,5\n'],
+  ['transcripts.csv', 'Result,Transcript\n1/2-1/2,;1.e4 e5\n'],
+  [
+    'month.json',
+    `\ufeff${JSON.stringify({ games: [{ pgn: '[Result "1/2-1/2"]\n\n1. e4 e5', fen: '8/8' }] }, null, 2)}`,
+  ],
+])('reads %s', async (name, text) => {
+  expect(await gamesRead(newFile(name, text))).toEqual(['e2e4 1/2-1/2', 'e7e5 1/2-1/2']);
+});
+
+it("reads a month of chess.com's games on one long line, and refuses one that is cut short", async () => {
+  const games = Array.from({ length: 30 }, (_, seed) => ({
+    pgn: pgnOf(randomGame(seed, 4).sans),
+    tcn: 'x'.repeat(50_000),
+  }));
+  const text = JSON.stringify({ games });
+  expect(await gamesRead(newFile('month.json', text))).toHaveLength(120);
+  const args = ['plan', newFile('month.json', text.slice(0, -9)), '--output', newPath('plan.parquet')];
+  expect((await run(args, { code: 2 })).stderr).toMatch(/month.json is not valid JSON \(it is cut short\)/);
+});
+
+it('does not write a plan over its own source, however that is reached', async () => {
+  const [plan, link, folder] = [newPath('plan.parquet'), newPath('link.parquet'), newPath('folder')];
+  await run(['plan', newFile('games.pgn', '1. e4 e5 *'), '--output', plan]);
+  symlinkSync(plan, link);
+  symlinkSync(dirname(plan), folder);
+  for (const [source, output] of [
+    [link, plan],
+    [plan, join(folder, 'plan.parquet')],
+  ])
+    expect((await run(['plan', source, '--rows', 1, '--output', output], { code: 2 })).stderr).toMatch(/also a source/);
 });

@@ -1,8 +1,8 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { readRecord } from '../../src/players/human/record.js';
-import { readOnnxFile } from '../../src/players/model/onnx-file.js';
+import { readOnnxFile, withMetadata } from '../../src/players/model/onnx-file.js';
 import { FAKE, label, newFile, newPath, ROOT, run, runJson } from '../support/index.js';
 import { played } from '../support/played.js';
 
@@ -58,6 +58,12 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
   const { players } = await runJson(['rate', games, '--model', output, '--workers', 1]);
   expect(players.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
   expect(readRecord(await readOnnxFile(output)).bot).toEqual(readRecord(await readOnnxFile('human')).bot);
+
+  const file = await readOnnxFile(output);
+  const bot = readRecord(file).bot.slice(0, 2);
+  writeFileSync(output, withMetadata(file, file.metadata.set('gen_policy.bot', JSON.stringify(bot))));
+  expect((await run(fitting(folder, 'rating', output))).stderr).toMatch(/keeps the bot that was fitted/);
+  expect(readRecord(await readOnnxFile(output)).bot).toEqual(bot);
 
   expect((await run(fitting(folder, 'bot', output), { code: 2 })).stderr).toMatch(/--multipv all/);
   const other = newPath('board.onnx');

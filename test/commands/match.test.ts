@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { parsePgn } from 'chessops/pgn';
 import { expect, it } from 'vitest';
 import { ENGINES, FAKE, newFile, newPath, run, runJson, start, until } from '../support/index.js';
@@ -81,8 +82,9 @@ it('refuses what is no player, and a file of other games', async () => {
   const failure = async (...args) => (await run(['match', 'random', ...args], { code: 2 })).stderr;
   expect(await failure('stokfish')).toMatch(/stokfish is not a player/);
   expect(await failure(newFile('engine.js', ''))).toMatch(/is not a UCI engine: it exited/);
+  expect(await failure(newFile('net.pb.gz', gzipSync('weights')))).toMatch(/compressed with gzip.*leela2onnx/);
   const pgn = newFile('games.pgn', '1. e4 *');
-  expect(await failure('random', '--pgn', pgn)).toMatch(/no match wrote it/);
-  expect(await failure('random', '--pgn', dirname(pgn))).toMatch(/no match wrote it/);
+  expect(await failure('random', '--pgn', pgn)).toMatch(/is not from a match of these/);
+  expect(await failure('random', '--pgn', dirname(pgn))).toMatch(/is not from a match of these/);
   expect(readFileSync(pgn, 'utf8')).toBe('1. e4 *');
 });

@@ -1,7 +1,19 @@
 import { cpSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import { FAKE, label, manifestOf, newFile, newPath, positions, QUICK, run, shardHashes } from '../support/index.js';
+import {
+  copyOf,
+  editManifest,
+  FAKE,
+  label,
+  manifestOf,
+  newFile,
+  newPath,
+  positions,
+  QUICK,
+  run,
+  shardHashes,
+} from '../support/index.js';
 
 const fens = positions(20);
 // The first row takes its split from the last, which is in another part.
@@ -25,6 +37,15 @@ it('merges parts, in any order, into the very dataset of a single run', async ()
   expect([shardHashes(output), manifestOf(output)]).toEqual([shardHashes(whole), manifestOf(whole)]);
   expect(parts.map(shardHashes)).toEqual(before);
   expect((await merge(parts, {}, output)).stderr).toMatch(/already complete/);
+});
+
+it('states a licence only if all parts have it', async () => {
+  const licensed = parts.map(copyOf);
+  for (const [at, folder] of licensed.entries())
+    editManifest(folder, (manifest) => (manifest.license = at ? 'mit' : 'cc0-1.0'));
+  const output = newPath();
+  expect((await merge(licensed, {}, output)).stderr).toMatch(/differ in their licences/);
+  expect(manifestOf(output).license).toBeUndefined();
 });
 
 it('marks a part as one, which verifies but cannot be published', async () => {

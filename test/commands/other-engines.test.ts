@@ -1,18 +1,15 @@
-import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { shellWord } from '../../src/text.js';
-import { locateEngine } from '../../src/uci/locate.js';
-import { ENGINES, FAKE, newFile, newPath, positions, run, shardHashes } from '../support/index.js';
+import { commandOf, ENGINES, FAKE, newFile, newPath, positions, run, shardHashes } from '../support/index.js';
+import { wrapEngine } from '../support/wrap-engine.js';
 
 const plan = newFile('plan.fen', positions(2));
 const labelling = (...flags) => ['--input-plan', plan, '--output', newPath(), '--workers', 1, '--quiet', ...flags];
 
 it.each(ENGINES)('warns of %s under another name, and keeps its engine_id and labels', async (engine) => {
-  const { program, args } = locateEngine(engine, 1);
-  const line = `${[program, ...args].map(shellWord).join(' ')} | sed -u 's/^id name .*/id name Other/'`;
-  const renamed = newFile('other', ['#!/bin/sh', line]);
-  chmodSync(renamed, 0o755);
+  const renamed = wrapEngine(engine, 's/^id name .*/id name Other/');
   const [own, other] = [labelling('--stockfish', engine), labelling('--stockfish', renamed)];
   expect([(await run(own)).stderr, (await run(other)).stderr]).toEqual([
     '',
@@ -31,6 +28,24 @@ it('refuses an engine that does not see a hanging queen at depth 1', async () =>
   const args = labelling(...FAKE);
   expect((await run(args, { code: 2, fake: { name: 'Lc0' } })).stderr).toMatch(/Lc0 cannot score .* loses the queen/);
   expect(existsSync(args[3])).toBe(false);
+});
+
+it('refuses an engine that does not search, whatever it is called or claims', async () => {
+  const script = (line) => {
+    const path = newPath('engine');
+    writeFileSync(path, `#!/bin/sh\n${line}\n`, { mode: 0o755 });
+    return path;
+  };
+  const student = script(`exec ${commandOf(['uci', '--model', 'board']).map(shellWord).join(' ')}`);
+  const named = wrapEngine(student, 's/^id name .*/id name Stockfish 19/');
+  expect((await run(labelling('--stockfish', named), { code: 2 })).stderr).toMatch(
+    /does not search: it answers at once/,
+  );
+  const real = shellWord(wrapEngine(ENGINES[0], 's/^id name .*/id name Other/; s/^info depth 1 /info depth 20 /'));
+  const boasting = script(`sed -u 's/^go nodes .*/go depth 1/' | ${real}`);
+  expect((await run(labelling('--stockfish', boasting), { code: 2 })).stderr).toMatch(
+    /does not search: its scores are the same/,
+  );
 });
 
 function tablebases(...files) {

@@ -6,6 +6,7 @@ import { commandOf, ENGINES, IDLE, newPath, run, runJson, start, until } from '.
 import { boardModel, movesModel } from '../support/onnx.js';
 import { played } from '../support/played.js';
 import { MATE } from '../support/scored-folders.js';
+import { wrapEngine } from '../support/wrap-engine.js';
 
 const MODEL = ['--model', boardModel()];
 const TEACHER = ['--stockfish', ENGINES[0], '--nodes', 300];
@@ -75,10 +76,12 @@ describe.each([
   });
 
   it('draws other moves at a temperature, by the seed', async () => {
-    const movesOf = async () =>
-      movesIn(await talk([...flags, '--temperature', 1, '--seed', 4], ...new Array(80).fill('go')));
-    const [moves, again] = await Promise.all([movesOf(), movesOf()]);
+    const draw = (...first) => talk([...flags, '--temperature', 1, '--seed', 4], ...first, ...new Array(80).fill('go'));
+    const outputs = await Promise.all([draw(), draw('setoption name MultiPV value 3')]);
+    const [moves, again] = outputs.map(movesIn);
     expect([moves.length, again]).toEqual([80, moves]);
+    for (const output of outputs)
+      expect(Array.from(output.matchAll(/ multipv 1 .* pv (\w+)/g), ([, move]) => move)).toEqual(moves);
     expect(new Set(moves).size).toBeGreaterThan(3);
   });
 });
@@ -129,6 +132,20 @@ it('says so once a game is longer than the context of a moves model', async () =
     talk(['--model', movesModel({ context_length: '4' })], `position startpos moves ${moves}`, 'go');
   expect(await goAfter('e2e4 e7e5 g1f3')).not.toContain('info string');
   expect(await goAfter('e2e4 e7e5 g1f3 b8c6')).toMatch(/^info string the game is longer than.*\n.*\nbestmove \w{4}\n$/);
+});
+
+it('says uciok before its player is ready, and readyok after', async () => {
+  const gate = newPath();
+  const slow = newPath('engine');
+  const engine = shellWord(wrapEngine(ENGINES[0], ''));
+  writeFileSync(slow, `#!/bin/sh\nuntil [ -e ${shellWord(gate)} ]; do sleep 0.05; done\nexec ${engine}\n`, {
+    mode: 0o755,
+  });
+  const { ask } = converse(['--stockfish', slow]);
+  expect(await ask('uciok', 'uci', 'isready')).toMatch(/uciok\n$/);
+  const ready = ask('readyok');
+  writeFileSync(gate, '');
+  expect(await ready).toBe('readyok\n');
 });
 
 it('ends at a signal while it waits for input', async () => {

@@ -1,13 +1,17 @@
 """Run by python.test.ts, which makes the folders in $DATA."""
 
 import contextlib
+import hashlib
 import io
 import json
 import os
 import runpy
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from unittest.mock import patch
@@ -19,14 +23,16 @@ import torch
 from torch.utils.data import DataLoader
 
 from gen_policy import ExportLoader, InputError, TokenLoader
-from gen_policy.__main__ import SIZES, main
+from gen_policy.__main__ import SIZES, find_device, main
 from gen_policy.board import BoardNetwork
 from gen_policy.moves import MovesNetwork
 from gen_policy.muon import Muon, orthogonal
+from gen_policy.train import Trainer
 
 DATA = Path(os.environ["DATA"])
 EXPORT, PLAIN, TOKENS = DATA / "export", DATA / "plain", DATA / "tokens"
-EXAMPLE = str(Path(__file__).parents[2] / "examples/train_student.py")
+ROOT = Path(__file__).parents[2]
+EXAMPLE = str(ROOT / "examples/train_student.py")
 RELEASED = Path(__file__).parents[1] / "fixtures/0.2.0"
 ROWS = {row["plan_index"]: row for path in EXPORT.glob("data/train-*") for row in pq.read_table(path).to_pylist()}
 
@@ -113,6 +119,26 @@ class Loaders(Case):
         ]:
             self.assertRaisesRegex(InputError, message, ExportLoader, folder, split)
 
+    def test_data_of_the_right_size_is_refused_if_its_hash_is_wrong(self):
+        for kind, folder, name in (ExportLoader, EXPORT, "data/train-*"), (TokenLoader, TOKENS, "train.bin"):
+            copy = shutil.copytree(folder, self.scratch / kind.kind)
+            loader, path = kind(copy), next(copy.glob(name))
+            with patch("hashlib.sha256", side_effect=AssertionError("hashed again")):
+                self.assertTrue(list(loader) and list(loader) and list(kind(copy)))
+            flipped = bytearray(path.read_bytes())
+            flipped[40] ^= 1
+            path.write_bytes(flipped)
+            self.assertRaisesRegex(InputError, "has changed since the loader opened it", list, loader)
+            self.assertRaisesRegex(InputError, f"{path.name} is missing or damaged", kind, copy)
+
+    def test_the_manuals_example_runs_where_workers_are_spawned(self):
+        example = (ROOT / "docs/students.md").read_text().split("```python\n")[1].split("```")[0]
+        setup = "import torch\ntorch.multiprocessing.set_start_method('spawn', force=True)\n"
+        setup += "network = lambda board: torch.zeros(len(board), 1858)\n"
+        example = example.replace("output/boards", str(EXPORT)).replace("range(3)", "range(1)")
+        (self.scratch / "example.py").write_text(setup + example.replace("num_workers=2", "num_workers=1"))
+        subprocess.run([sys.executable, self.scratch / "example.py"], check=True, capture_output=True)
+
 
 class Networks(Case):
     def test_the_largest_sizes_are_about_philidors(self):
@@ -174,6 +200,76 @@ class Training(Case):
             self.assertIn("from step 3", command(*args, resumed)[2])
             self.assertEqual((whole / "model.onnx").read_bytes(), (resumed / "model.onnx").read_bytes())
 
+    def test_a_hang_up_saves_unless_it_is_ignored(self):
+        step = Muon.step
+
+        def hanging_up(optimizer):
+            signal.raise_signal(signal.SIGHUP)
+            step(optimizer)
+
+        args = ["board", EXPORT, "--size", "tiny", "--steps", 3, "--output", self.scratch]
+        with patch.object(Muon, "step", hanging_up):
+            signal.signal(signal.SIGHUP, lambda *_: self.fail("it is not watched"))
+            self.assertEqual(command(*args)[0], 129)
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            code, _, stderr = command(*args)
+        self.assertEqual(code, 0)
+        self.assertIn("from step 1", stderr)
+
+    def test_one_trainer_holds_the_folder_and_saves_when_its_whole_group_is_stopped(self):
+        args = ["board", EXPORT, "--size", "tiny", "--batch-size", 8, "--workers", 2, "--output", self.scratch]
+        line = [sys.executable, "-m", "gen_policy", *map(str, args)]
+        with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as first:
+            try:
+                children = Path(f"/proc/{first.pid}/task/{first.pid}/children")
+                while "parameters" not in (said := first.stderr.readline()):
+                    self.assertTrue(said)
+                code, _, stderr = command(*args, "--steps", 1)
+                while first.poll() is None and children.exists() and not children.read_text():
+                    time.sleep(0.01)
+            finally:
+                os.killpg(first.pid, signal.SIGTERM)
+            self.assertIn("Stopped at step", first.stderr.read())
+        self.assertEqual((first.returncode, code), (143, 1))
+        self.assertIn("another trainer is writing", stderr)
+        self.assertGreater(torch.load(self.scratch / "checkpoint.pt")["progress"]["steps"], 0)
+
+    def test_a_diverged_run_goes_on_from_sound_weights_at_a_lower_rate(self):
+        args = ["board", EXPORT, "--size", "tiny", "--checkpoint-seconds", 0, "--json", "--output", self.scratch]
+        command(*args, "--steps", 2)
+        code, _, stderr = command(*args, "--steps", 9, "--learning-rate", 1e12)
+        self.assertEqual(code, 1)
+        self.assertIn("Lower --learning-rate", stderr)
+        _, stdout, stderr = command(*args, "--steps", 4, "--learning-rate", 0.001)
+        self.assertIn("from step 2", stderr)
+        self.assertLess(json.loads(stdout)["validation"]["loss"], 10)
+
+    def test_it_is_saved_between_validations(self):
+        args = ["board", EXPORT, "--size", "tiny", "--steps", 9, "--output", self.scratch]
+        with (
+            patch("gen_policy.__main__.SAVE_SECONDS", 0),
+            patch.object(Muon, "step", side_effect=[None, SystemExit]),
+            self.assertRaises(SystemExit),
+        ):
+            command(*args)
+        self.assertIn("from step 1", command(*args)[2])
+
+    def test_it_suits_windows_and_other_devices(self):
+        args = ["board", EXPORT, "--size", "tiny", "--output", self.scratch, "--steps"]
+        # As on Windows, only a file that can be written can be synced.
+        with patch("os.fsync", lambda descriptor: os.write(descriptor, b"")):
+            self.assertEqual(command(*args, 1)[0], 0)
+        with patch("torch.load", wraps=torch.load) as load:
+            Trainer(
+                BoardNetwork(ExportLoader(EXPORT).tokens, {"mirrors_black": True, "name": "lc0"}, 2, 32),
+                1,
+                0,
+                torch.device("meta"),
+            ).resume(self.scratch / "checkpoint.pt", {})
+        self.assertEqual(load.call_args.args[1], "cpu")
+        with patch("torch.backends.mps.is_available", return_value=True):
+            self.assertEqual(find_device("mps").type, "mps")
+
     def test_a_released_checkpoint_resumes(self):
         output = shutil.copytree(RELEASED / "training", self.scratch / "training")
         args = ["--size", "tiny", "--batch-size", 8, "--steps", 3, "--output", output]
@@ -222,7 +318,7 @@ class Training(Case):
             table = pq.read_table(folder / shard["file"])
             unrated = table.drop_columns("player_elo").append_column("player_elo", pa.nulls(len(table), pa.int32()))
             pq.write_table(unrated, folder / shard["file"])
-            shard["bytes"] = (folder / shard["file"]).stat().st_size
+            shard["sha256"] = hashlib.sha256((folder / shard["file"]).read_bytes()).hexdigest()
         (folder / "manifest.json").write_text(json.dumps(manifest))
         code, _, stderr = command("human", folder, "--output", self.scratch / "new", "--steps", 1)
         self.assertEqual(code, 2)

@@ -59,6 +59,16 @@ it("repeats a set-up position as its own past in Lc0's planes", () => {
   expect(planes(numbers, 104, 109)).toEqual(['', 1, 1, '', '']);
 });
 
+it.each([
+  ['w KQkq c6', 'rnbqkbnr/pp1p1ppp/4p3/2pP4/8/8/PPP1PPPP/RNBQKBNR', []],
+  ['b KQkq c3', 'rnbqkbnr/ppp1pppp/8/8/2Pp4/4P3/PP1P1PPP/RNBQKBNR', []],
+  ['w KQkq c6', 'rnbqkbnr/pp1p1ppp/4p3/2pP4/8/8/PPP1PPPP/RNBQKBNR', ['h2h3', 'h7h6']],
+])('moves the pawn back in the past of a FEN with %s, as Lc0 does', (rest, board, moves) => {
+  const numbers = ENCODINGS.lc0.encode(played(moves, `${board} ${rest} 0 3`));
+  const pawnAt = (back) => /c\d/.exec(plane(numbers, 13 * back + 6))[0];
+  expect([0, moves.length, moves.length + 1, 7].map(pawnAt)).toEqual(['c5', 'c5', 'c7', 'c7']);
+});
+
 it('drops the earliest moves in pairs, and has no tokens for a set-up position', () => {
   const vocabulary = new Vocabulary('philidor');
   const tokensOf = (game, contextLength) =>

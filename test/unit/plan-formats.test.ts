@@ -206,7 +206,7 @@ it.each([
   ['id\tmoves\n1\te4 e5\n', /holds games.*\n.*gen-policy plan/],
   ['id\tgame\n1\t1. e4 e5\n', /no column named "fen".*"id\\tgame"/],
   ['game,id\n"[Event ""x""]\n\n1. e4 *",1\n', /no column named "fen"/],
-  ['{"games":[{"pgn":"1. e4"}]}', /jq -c '.games\[\]'/],
+  ['{"games":[{"pgn":"1. e4"}]}', /holds games, not positions/],
   [zipOf({ '[Content_Types].xml': '', 'xl/workbook.xml': '' }), /spreadsheet.*CSV/],
   [zipOf({ 'a.epd': A, 'b.epd': B }), /2 files, but a plan is one/],
   [Buffer.from([1, 0, 0, 0, 2, 0, 0, 0, 65]), /not a text file/],

@@ -37,8 +37,9 @@ export const keyOfCase = ({ row }: Case): unknown => [row.index, row.fen, [...ro
 export function measureCase(one: Case, answers: (Prediction | undefined)[]): MeasuredRow | undefined {
   const { row, game, reference, played, steps, points } = one;
   const [prediction] = answers;
-  // A labelled puzzle still has its first position to compare, if the rest of its line has no predictions.
-  const miss = steps.length ? firstMiss(steps, answers) : undefined;
+  // Labels stop at a puzzle's first position, so only its misses would count. That position can still be compared.
+  const isCutShort = prediction?.isTopUnsearched !== undefined && answers.includes(undefined);
+  const miss = steps.length && !isCutShort ? firstMiss(steps, answers) : undefined;
   if (!prediction || !(reference || played || points.size || miss !== undefined)) return undefined;
   // A puzzle is listed at the position in which it was missed.
   const listed = reference ? 0 : Math.max(0, miss ?? 0);
