@@ -144,7 +144,11 @@ describe('rate', () => {
 
   /** Makes the bundled engine crash on these positions. */
   function crashingOn(...positions) {
-    const hook = `process.stdin.on('data', (text) => ${JSON.stringify(positions)}.some((fen) => String(text).includes(fen)) && process.exit(3))`;
+    const hook = `{
+      const { emit } = process.stdin;
+      process.stdin.emit = (name, text) =>
+        ${JSON.stringify(positions)}.some((fen) => String(text).includes(fen)) ? process.exit(3) : emit.call(process.stdin, name, text);
+    }`;
     return `--require "${newFile('crash.cjs', `if (process.argv[1]?.includes('wasm-host')) ${hook};`)}"`;
   }
 
