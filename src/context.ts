@@ -51,6 +51,8 @@ export interface Log {
 export interface JobContext {
   log: Log;
   signal: AbortSignal;
+  /** What is added here is called once the result has been given. */
+  afterSuccess?: (() => void)[];
 }
 
 const ignore = (): undefined => undefined;

@@ -101,7 +101,8 @@ export class Session {
     for (const warning of this.given.overridden()) terminal.warn(warning);
     let partial: object | undefined;
     try {
-      const output = await job({ log: terminal, signal });
+      const afterSuccess: (() => void)[] = [];
+      const output = await job({ log: terminal, signal, afterSuccess });
       if (!output) return;
       if (output.failure) {
         partial = { partial: true, ...output.json };
@@ -111,6 +112,7 @@ export class Session {
       if (flags.json) this.printJson(output.json);
       else this.host.stdout.write(`${output.text}\n`);
       this.exitCode = output.exitCode ?? 0;
+      for (const cleanUp of afterSuccess) cleanUp();
     } catch (error) {
       const cause = signal.aborted && hasCode(error, 'ABORT_ERR') ? signal.reason : error;
       const { message, exitCode } = explain(cause);

@@ -37,12 +37,15 @@ export class Journal<Value> {
   }
 
   /** `identity` is what all results depend on, such as the hash of a model. */
-  static async open<Value>(command: string, identity: unknown, { log, signal }: JobContext): Promise<Journal<Value>> {
+  static async open<Value>(command: string, identity: unknown, context: JobContext): Promise<Journal<Value>> {
     const folder = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'gen-policy', 'unfinished');
-    const journal = new Journal<Value>(join(folder, `${command}-${digestOf([GENERATOR, identity])}`), log);
+    const path = join(folder, `${command}-${digestOf([GENERATOR, identity])}`);
+    const journal = new Journal<Value>(path, context.log);
+    // Not when the work ends: the command has yet to write and print its result, and that can fail too.
+    context.afterSuccess?.push(() => statIfPresent(path) && rmSync(path, { force: true }));
     try {
       await removeAbandoned(folder);
-      await journal.load(signal);
+      await journal.load(context.signal);
     } catch (error) {
       journal.stopSaving(error);
     }
@@ -72,12 +75,11 @@ export class Journal<Value> {
     }
   }
 
-  /** The file is removed once the work is done. What work is still under way is no longer saved. */
-  close(isDone: boolean): void {
+  /** What work is still under way is no longer saved. */
+  close(): void {
     this.file.close();
     this.earlier?.close();
     this.canSave = false;
-    if (isDone && statIfPresent(this.file.path)) rmSync(this.file.path, { force: true });
   }
 
   private async load(signal: AbortSignal): Promise<void> {

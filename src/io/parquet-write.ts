@@ -13,7 +13,8 @@ import { addCellBytes } from './vector-read.js';
 /** Part of the file format: other sizes give other bytes. */
 const ROW_GROUP_ROWS = 2048;
 /** 0.1.0 wrote whole row groups up to about this size, and crashed beyond it. */
-const LARGE_GROUPS = { mostBytes: 512 << 20, pieceBytes: 16 << 20 };
+const MOST_GROUP_BYTES = 512 << 20;
+const PIECE_BYTES = 16 << 20;
 /** The writer joins pieces into row groups of this encoded size. It never cuts a group that it is given whole. */
 const JOINED_PIECES_BYTES = 64 << 20;
 /** One key only: parquet-wasm writes several in random order. */
@@ -23,6 +24,8 @@ export interface ParquetLayout {
   columns: readonly Column[];
   metadata: unknown;
   rowGroupRows?: number;
+  /** A row group that is larger, by `rowBytes`, is encoded in pieces. */
+  mostGroupBytes?: number;
 }
 
 /** Consecutive rows, with a vector for each column of the layout. */
@@ -36,6 +39,11 @@ export function vectorBatch(vectors: Vector[]): VectorBatch {
   const sizes = new Array<number>(must(vectors[0]).length).fill(0);
   for (const vector of vectors) addCellBytes(sizes, vector);
   return { vectors, rowBytes: sizes };
+}
+
+function groupingOf(layout: ParquetLayout): { items: number; mostBytes: number; pieceBytes: number } {
+  const { rowGroupRows = ROW_GROUP_ROWS, mostGroupBytes = MOST_GROUP_BYTES } = layout;
+  return { items: rowGroupRows, mostBytes: mostGroupBytes, pieceBytes: PIECE_BYTES };
 }
 
 async function* encodeGroups<Row>(
@@ -91,13 +99,13 @@ export function encodeParquet<Row>(
   layout: ParquetLayout & { cell(row: Row, column: number): Cell },
   batches: Batches<Row>,
 ): AsyncGenerator<Uint8Array> {
-  const { columns, cell, rowGroupRows: items = ROW_GROUP_ROWS } = layout;
+  const { columns, cell } = layout;
   const bytesOf = (row: Row): number =>
     rowBytes(
       columns,
       columns.map((_, column) => cell(row, column)),
     );
-  return encodeGroups(layout, regroup(batches, { items, ...LARGE_GROUPS, bytesOf }), (rows) =>
+  return encodeGroups(layout, regroup(batches, { ...groupingOf(layout), bytesOf }), (rows) =>
     columns.map(({ type }, column) =>
       vectorOf(
         type,
@@ -137,6 +145,5 @@ export function encodeVectors(
   }
   const detach = (piece: RowOfBatch[]): RowOfBatch[] =>
     rowsOf({ vectors: joinRows(piece), rowBytes: piece.map(bytesOfRow) });
-  const items = layout.rowGroupRows ?? ROW_GROUP_ROWS;
-  return encodeGroups(layout, regroup(rows(), { items, ...LARGE_GROUPS, bytesOf: bytesOfRow, detach }), joinRows);
+  return encodeGroups(layout, regroup(rows(), { ...groupingOf(layout), bytesOf: bytesOfRow, detach }), joinRows);
 }

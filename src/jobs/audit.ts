@@ -140,7 +140,7 @@ class Auditor {
         failures.succeeded(outcome);
     });
     const failure = (await failureOf(work, context.signal)) ?? failures.error;
-    journal.close(!failure);
+    journal.close();
     return { result: rows, failure };
   }
 

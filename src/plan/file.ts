@@ -10,6 +10,8 @@ import { type Sampling, samplingSchema } from '../store/provenance.js';
 import { parseJson } from '../text.js';
 
 const ROW_GROUP_ROWS = 16_384;
+/** Only the histories of very long games fill this. */
+const MOST_GROUP_BYTES = 64 << 20;
 
 export interface PlanRecord {
   sampling?: Sampling | undefined;
@@ -44,7 +46,10 @@ export function encodePlan(layout: PlanLayout, rows: Batches<Cell[]>): AsyncGene
     sampling: sampling && samplingSchema.parse(sampling),
     holdout: holdout && holdoutSchema.parse(holdout),
   };
-  return encodeParquet({ columns, metadata, cell, rowGroupRows: ROW_GROUP_ROWS }, rows);
+  return encodeParquet(
+    { columns, metadata, cell, rowGroupRows: ROW_GROUP_ROWS, mostGroupBytes: MOST_GROUP_BYTES },
+    rows,
+  );
 }
 
 /** The hash that a plan of the same rows has with another record, or with none, as 0.1.0 wrote it. */

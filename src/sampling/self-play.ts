@@ -49,7 +49,6 @@ export async function playGames(
 ): Promise<Build> {
   const pool = await startEngines({ ...choice, recipe: RECIPE, engineOptions: [], positions: count }, context);
   const journal = await Journal.open<[string, string]>('self-play', [pool.build.engine_id, seed], context);
-  let isDone = false;
   try {
     await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
       const queue = new PQueue({ concurrency: 2 * pool.size });
@@ -66,10 +65,9 @@ export async function playGames(
         );
       }
     });
-    isDone = true;
     return pool.build;
   } finally {
-    journal.close(isDone);
+    journal.close();
     await pool.close();
   }
 }

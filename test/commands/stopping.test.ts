@@ -165,6 +165,13 @@ describe('rate', () => {
     expect(resumed.players).toMatchObject([{ games: 3 }, { games: 3 }]);
   });
 
+  it('keeps its games if the page cannot be written', async () => {
+    const [{ env, saved }, output] = [cache(), newPath('rating.html')];
+    const args = ['rate', source, '--max-games', 1, '--workers', 1, '--output', output];
+    const { stderr } = await run(args, { env, code: 1, shell: "trap '' XFSZ; ulimit -f 4" });
+    expect([stderr, saved()]).toEqual([expect.stringMatching(/cannot use .*rating.html/), 1]);
+  });
+
   it.each([
     ['rate', source],
     ['report', dataset],

@@ -71,15 +71,13 @@ export class HeldOut {
       const packed = await journal?.remember(game.position.fen, async () => packLabel(await model.label(game)));
       return [move, await model.outlookOf(game, packed ? unpackLabel(packed) : labelOf(row))];
     }
-    let isDone = false;
     await withProgress(context, { title: 'Reading', unit: 'rows', total: this.rows }, async (progress) => {
       for await (const [move, outlook] of inOrder(this.moves(), ask, ({ length }) => length < 8 * model.width)) {
         context.signal.throwIfAborted();
         kept[move.row.split as HeldOutSplit].push(keep(move, outlook));
         progress.advance();
       }
-      isDone = true;
-    }).finally(() => journal?.close(isDone));
+    }).finally(() => journal?.close());
     const skipped = this.rows - kept.validation.length - kept.test.length;
     if (skipped) context.log.warn(`${plural(skipped, 'row')} without a played_move or a player_elo cannot be used.`);
     return kept;

@@ -78,7 +78,6 @@ class Evaluator {
     const identity = [predictor.identity, resolve(target.path), target.split, target.chess960];
     const journal = predictor.identity ? await Journal.open<Measured>('evaluate', identity, context) : undefined;
     const failures = new FailureCount('row', context.log);
-    let isDone = false;
     try {
       const failure = (await failureOf(this.measureAll(journal, failures, progress), context.signal)) ?? failures.error;
       const { all, groups } = await tally.result();
@@ -91,10 +90,9 @@ class Evaluator {
         ...(grouping && { by: { column: grouping.column, groups: listed } }),
         ...(options.worst ? { worst: this.worst.result() } : {}),
       };
-      isDone = !failure;
       return { result, failure };
     } finally {
-      journal?.close(isDone);
+      journal?.close();
       tally.close();
     }
   }

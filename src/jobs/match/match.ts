@@ -30,7 +30,7 @@ export interface MatchOptions extends PlayerOptions {
 interface SavedGames {
   find(number: number): GameRecord | undefined;
   add(game: FinishedGame): void;
-  close(isDone: boolean): Promise<void> | void;
+  close(): Promise<void> | void;
 }
 
 /** In `--pgn`, or else in a journal. */
@@ -45,7 +45,7 @@ async function openSavedGames(id: string, path: string | undefined, context: Job
   return {
     find: (number) => journal.find(number),
     add: ({ number, result, ending, forfeit }) => journal.add(number, { number, result, ending, forfeit }),
-    close: (isDone) => journal.close(isDone),
+    close: () => journal.close(),
   };
 }
 
@@ -136,7 +136,7 @@ export async function playMatch(
     );
     const board = new Scoreboard();
     const stop = await failureOf(score(games, board, options.games, context), context.signal);
-    const closing = await failureOf(Promise.resolve(saved.close(!stop)), context.signal);
+    const closing = await failureOf(Promise.resolve(saved.close()), context.signal);
     if (!board.counts.games) throw stop;
     return { result: board.result(), failure: stop ?? closing };
   } finally {

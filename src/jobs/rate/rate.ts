@@ -99,12 +99,9 @@ async function ratePlayers(
     }
   });
   const failure = (await failureOf(work, context.signal)) ?? failures.error;
-  try {
-    if (failure && !tallies.size) throw failure;
-    return { result: [...tallies.values()].map((tally) => tally.result()), failure };
-  } finally {
-    journal.close(!failure);
-  }
+  journal.close();
+  if (failure && !tallies.size) throw failure;
+  return { result: [...tallies.values()].map((tally) => tally.result()), failure };
 }
 
 export async function rateGames(paths: string[], options: RateOptions, context: JobContext): Promise<SoFar<Ratings>> {
