@@ -5,7 +5,7 @@
 #   docker build --file examples/Dockerfile --tag registry.example/gen-policy:0.2.0 .
 FROM node:22-bookworm-slim
 
-# It labels with the bundled engine, since Debian's Stockfish is old.
+# It labels with the bundled engine.
 COPY gen-policy-*.tgz /tmp/
 RUN npm install -g /tmp/gen-policy-*.tgz && npm cache clean --force
 
