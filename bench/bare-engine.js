@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { legalMoves } from '../dist/chess/moves.js';
 import { trustedPosition } from '../dist/chess/position.js';
-import { parseSearch } from '../dist/uci/parse.js';
+import { parseSearch } from '../dist/engine/parse.js';
 import { cpuSeconds } from './support.js';
 
 async function drive({ program, args }, { multipv, nodes }, positions) {

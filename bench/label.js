@@ -2,8 +2,8 @@
 
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { locateEngine } from '../dist/engine/locate.js';
 import { usableResources } from '../dist/io/resources.js';
-import { locateEngine } from '../dist/uci/locate.js';
 import { measureLimit } from './bare-engine.js';
 import { measurePublished } from './published.js';
 import { middleBy, range, round, run, shuffledPositions } from './support.js';

@@ -2,7 +2,7 @@
 // By default it runs all. It reads /proc, so it needs Linux.
 
 import { parseArgs } from 'node:util';
-import { installedStockfish } from '../dist/uci/locate.js';
+import { installedStockfish } from '../dist/engine/locate.js';
 import { buildCommit } from './baseline.js';
 import { measureEvaluating } from './evaluate.js';
 import { measureLabelling } from './label.js';

@@ -2,12 +2,12 @@
 
 import { PlayedGame } from '../dist/chess/played-game.js';
 import { SILENT } from '../dist/context.js';
-import { Series } from '../dist/jobs/play/series.js';
 import { BotLevels, botPrediction } from '../dist/players/human/bot.js';
 import { HumanModel } from '../dist/players/human/model.js';
 import { readOnnxFile } from '../dist/players/model/onnx-file.js';
 import { drawMove, rankedMoves } from '../dist/players/predictor.js';
 import { seededRandom } from '../dist/random.js';
+import { Series } from '../dist/rating/play/series.js';
 
 const PLAYERS = [1000, 1500, 2000];
 const FIXED = 1500;

@@ -1,26 +1,11 @@
 // Replaces some of the compiler's output with bundles: the pages, and whatever starts a process or a thread.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
 import { build } from 'esbuild';
 
-const PAGE_FILES = ['report', 'rate', 'play'].flatMap((page) =>
-  ['main.ts', 'style.css', 'body.html'].map((file) => `web/${page}/${file}`),
-);
-const THREADS = [
-  'labeller/pool-thread.ts',
-  'run/shard-writer-thread.ts',
-  'sampling/pick-thread.ts',
-  'run/reuse-thread.ts',
-  'dataset/derive-thread.ts',
-  'analysis/survey-thread.ts',
-  'jobs/export/thread.ts',
-  'jobs/rate/thread.ts',
-  'jobs/retarget/foreign-thread.ts',
-  'jobs/select/choose-thread.ts',
-  'jobs/select/write-thread.ts',
-  'jobs/tokenize/thread.ts',
-  'jobs/verify/thread.ts',
-  'players/model/thread.ts',
-];
+const SOURCES = readdirSync('src', { recursive: true }).map((file) => file.replaceAll(sep, '/'));
+const PAGE_FILES = SOURCES.filter((file) => /\/page\/(main\.ts|style\.css|body\.html)$/.test(file));
+const THREADS = SOURCES.filter((file) => /[/-]thread\.ts$/.test(file) && !file.startsWith('io/'));
 /** These are made of many small modules, which every thread would otherwise load one by one. */
 const INLINED = ['apache-arrow', 'chessops', 'p-queue', 'zod'];
 
@@ -53,7 +38,7 @@ function notices(results) {
 export async function bundle() {
   const external = Object.keys(dependencies).filter((name) => !INLINED.includes(name));
   const forNode = { platform: 'node', format: 'esm', external };
-  rmSync('dist/web', { recursive: true });
+  for (const folder of new Set(PAGE_FILES.map(dirname))) rmSync(`dist/${folder}`, { recursive: true });
   const results = await Promise.all([
     bundleOf(PAGE_FILES, { loader: { '.html': 'copy' }, minify: true }),
     bundleOf(THREADS, forNode),

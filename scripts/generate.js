@@ -8,8 +8,8 @@ import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { markdownTable } from '../dist/dataset/markdown.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
-import { ADDED_FIELDS } from '../dist/jobs/export/additions.js';
-import { EXPORT_FIELDS } from '../dist/jobs/export/row.js';
+import { ADDED_FIELDS } from '../dist/export/parquet/additions.js';
+import { EXPORT_FIELDS } from '../dist/export/parquet/row.js';
 import { manifestJsonSchema } from '../dist/store/manifest.js';
 import { LAYERS } from './layers.js';
 
@@ -28,7 +28,7 @@ function withBlocks(name, blocks) {
 
 function layerTable() {
   const rows = LAYERS.flatMap((layer, depth) =>
-    Object.entries(layer).map(([name, job]) => [depth + 1, `\`${name}\``, job]),
+    Object.entries(layer).map(([name, holds]) => [depth + 1, `\`${name}\``, holds]),
   );
   return markdownTable(['Layer', 'In `src/`', 'Holds'], rows);
 }

@@ -9,37 +9,51 @@ export const LAYERS = [
   {
     'cli/': 'One file per command; the only place for arguments, signals, printing and exit codes',
     'library/': 'The exported functions',
-    'web/': 'Code that runs in a browser, bundled by esbuild',
   },
   {
-    'jobs/': 'The work of the commands that the lower layers do not do alone, such as `plan`, `select` and `match`',
-    'cluster/': 'The queue, and which part of a job array this is',
+    'sampling/': '`plan`: games to a plan',
+    'labelling/': 'A plan to a dataset: the run, its checkpoints and the cache',
+    'cluster/': 'Parts, `merge`, and the queue',
+    'integrity/': '`verify`, `repair` and `status`',
+    'inspect/': '`show`, `stats`, `report`, and `calibrate` of a dataset',
+    'curate/': '`select` and `retarget`',
+    'export/': '`export` and `tokenize`: a folder for each format',
     'publish/': 'Uploading to the Hub',
+    'evaluate/': '`evaluate` and `audit`, with the measures',
+    'match/': 'Matches and Elo',
+    'uci-server/': '`uci`: being an engine',
+    'rating/': '`rate`, `play`, the rating map, and `calibrate` of a model',
   },
-  { 'analysis/': 'Statistics, calibration, the measures of a prediction, Elo, and rating from moves' },
-  {
-    'players/': 'What chooses moves: models, with their encodings and vocabularies, engines and the teacher',
-    'run/': 'Plan to checkpoints to dataset',
-    'sampling/': 'Choosing positions from games, lists and self-play',
-  },
-  { 'labeller/': 'The pool, the cache, and the steps that make one label', 'games/': 'Reading and filtering games' },
-  { 'plan/': 'Plan formats, and the check of a whole plan' },
-  { 'dataset/': 'Rows, the reader and the writer of shards, the card' },
-  { 'store/': 'Output folders of every kind: manifests, locking, completing, hash checks' },
-  { 'splits/': 'What is held out: the record, how it is inherited, and the split of every game and player' },
+  { 'players/': 'What chooses moves: models, engines, the teacher and bots' },
+  { 'teacher/': 'The pool of engines, and the searches that make a label', 'games/': 'Reading and filtering games' },
+  { 'plan/': 'Reading and checking plans' },
+  { 'dataset/': 'The row, reading and writing shards, the card' },
+  { 'store/': 'Output folders: manifests, locking, completing' },
+  { 'splits/': 'What is held out' },
   {
     'recipe/': 'What a label is, its settings, and the policy formula',
-    'uci/': 'Talking to an engine; knows nothing of labels',
+    'engine/': 'Finding an engine and talking to it',
+    'page/': 'What all web pages share',
   },
   { 'chess/': 'Positions, moves and scores, all pure', 'io/': 'Files, text, locks, Parquet, threads' },
-  { 'partial.ts': 'The figures of work that ends early' },
-  {
-    'context.ts': "A job's log, progress and signal",
-    'errors.ts': 'Errors that users can act on',
-    'numbers.ts': 'Interpolating, clamping and weighted sums',
-    'random.ts': 'Seeded randomness',
-    'text.ts': 'Numbers and outside text in messages',
-  },
+  { '*.ts': 'Errors, progress, and helpers for numbers and text' },
+];
+
+/** The only files of a feature that another may import. */
+const SHARED = [
+  'labelling/cache.ts',
+  'labelling/checkpoint.ts',
+  'labelling/label-rows.ts',
+  'labelling/progress-file.ts',
+  'labelling/record.ts',
+  'labelling/start.ts',
+
+  'evaluate/cases.ts',
+  'evaluate/measures.ts',
+  'evaluate/predictors.ts',
+  'evaluate/target.ts',
+
+  'inspect/fit-temperature.ts',
 ];
 
 const DEPTHS = new Map(LAYERS.flatMap((layer, depth) => Object.keys(layer).map((name) => [name, depth])));
@@ -49,7 +63,7 @@ const IMPORT = /\b(?:from|import)\s*\(?\s*['"`](\.[^'"`]*|gen-policy)['"`]/g;
 /** The module of a thread or a process, which is named from the root. */
 const COMPILED = /\bcompiledUrl\(\s*'([^']*\.js)'/g;
 
-const topOf = (file) => file.replace(/\/.*/, '/');
+const topOf = (file) => (file.includes('/') || file === 'index.ts' ? file.replace(/\/.*/, '/') : '*.ts');
 
 function importsOf(file, text) {
   const resolve = (path) =>
@@ -81,9 +95,9 @@ export function layerFaults(sources) {
     const top = topOf(file);
     if (!DEPTHS.has(top)) faults.push(`${file}: ${top} is in no layer; add it to scripts/layers.js`);
     for (const target of DEPTHS.has(top) ? targets : []) {
-      if (topOf(target) !== top && !(DEPTHS.get(topOf(target)) > DEPTHS.get(top))) {
-        faults.push(`${file} imports ${target}, which is not in a lower layer`);
-      }
+      const descent = DEPTHS.get(topOf(target)) - DEPTHS.get(top);
+      if (topOf(target) === top || descent > 0 || (descent === 0 && SHARED.includes(target))) continue;
+      faults.push(`${file} imports ${target}, which is not in a lower layer`);
     }
   }
   return [...faults, ...cyclesIn(imports)];

@@ -1,9 +1,9 @@
 import { Command, CommanderError } from 'commander';
 import { hasCode, must } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
-import { COMMANDS } from './commands.js';
+import { COMMANDS } from './command-list.js';
+import { addLabelling } from './commands/label.js';
 import { labellingHelp, overview } from './help.js';
-import { addLabelling } from './label.js';
 import { type Host, Session } from './session.js';
 import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
 

@@ -6,12 +6,12 @@ import { Queue, Worker } from 'bullmq';
 import type { JobContext } from '../context.js';
 import { fail, must, ok, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
-import type { Answer, Labeller } from '../labeller/labeller.js';
-import { type PoolOptions, startEngines } from '../labeller/start.js';
+import type { RunOptions } from '../labelling/start.js';
 import type { Build } from '../recipe/build.js';
 import type { LabelRequest } from '../recipe/label.js';
 import { packLabel } from '../recipe/packed-label.js';
-import type { RunOptions } from '../run/start.js';
+import type { Answer, Labeller } from '../teacher/labeller.js';
+import { type PoolOptions, startEngines } from '../teacher/start.js';
 import { plural, printable } from '../text.js';
 import {
   type Announcement,
@@ -31,7 +31,7 @@ import { RedisConnection, unlessAborted } from './redis.js';
 const SWEEP_MS = 1000;
 /** A job is also missing from Redis for a moment between being done and its result being read, so wait a little. */
 const SWEEPS_BEFORE_RESENDING = 3;
-const WIDTH = { least: 4, most: 128 };
+const CONCURRENCY = { least: 4, most: 128 };
 
 interface Outstanding {
   requests: LabelRequest[];
@@ -45,7 +45,7 @@ interface Outstanding {
  * and takes each job's first sound result.
  */
 class QueueLabeller implements Labeller {
-  width = WIDTH.least;
+  concurrency = CONCURRENCY.least;
   status = '';
   private readonly outstanding = new Map<string, Outstanding>();
   /** Tells this process's jobs from those of an earlier attempt at the same run. */
@@ -141,7 +141,7 @@ class QueueLabeller implements Labeller {
       : 'waiting for a worker';
     if (status !== this.status) this.context.log.note(`Queue at ${redis.host}: ${status}`);
     this.status = status;
-    this.width = Math.max(WIDTH.least, Math.min(WIDTH.most, workers.length + Math.ceil(engines / 4)));
+    this.concurrency = Math.max(CONCURRENCY.least, Math.min(CONCURRENCY.most, workers.length + Math.ceil(engines / 4)));
     await Promise.all(
       Array.from(this.outstanding, async ([id, job]) => {
         job.missed = (await redis.client.exists(this.jobs.toKey(id), this.results.toKey(id))) ? 0 : job.missed + 1;

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Queue, UnrecoverableError, Worker } from 'bullmq';
 import { type JobContext, withProgress } from '../context.js';
 import { InputError } from '../errors.js';
-import { adoptEngineOptions } from '../labeller/engine-options.js';
-import type { EnginePool } from '../labeller/pool.js';
-import { earlierLabels, type OwnEngine, startEngines } from '../labeller/start.js';
 import { describeEngine } from '../recipe/build.js';
+import { adoptEngineOptions } from '../teacher/engine-options.js';
+import type { EnginePool } from '../teacher/pool.js';
+import { earlierLabels, type OwnEngine, startEngines } from '../teacher/start.js';
 import {
   type Announcement,
   announcementSchema,

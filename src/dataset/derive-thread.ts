@@ -12,7 +12,7 @@ export interface DeriveScan {
   settings: { sources: BuildSource[]; layout: ShardLayout; locked: LockedFolder; change: PolicyChange | undefined };
   /** The place of its dataset in `sources`. */
   shard: number;
-  finding: ShardBatch;
+  result: ShardBatch;
   /** Its path. */
   target: string;
   written: PendingShard;

@@ -9,7 +9,7 @@ import { pendingPath, writeNewFolder } from '../store/write.js';
 import type { DeriveScan } from './derive-thread.js';
 import type { PolicyChange } from './new-policy.js';
 import { extraColumnsOf, openShard } from './reader.js';
-import { type Output, Scan, shardSlices } from './scan.js';
+import { Scan, type ShardOutput, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
 
 export interface Derivation extends DatasetContents {
@@ -25,10 +25,10 @@ export interface Derivation extends DatasetContents {
 async function* outputsOf(
   { sources, origin, extraColumns }: Derivation,
   locked: LockedFolder,
-): AsyncGenerator<Output<DeriveScan>> {
+): AsyncGenerator<ShardOutput<DeriveScan>> {
   let count = 0;
   for (const split of new Set(sources.flatMap(({ manifest }) => manifest.shards.map((shard) => shard.split)))) {
-    let slices: Output<DeriveScan>['slices'] = [];
+    let slices: ShardOutput<DeriveScan>['slices'] = [];
     let room = origin.shard_rows;
     for (const [source, { folder, manifest }] of sources.entries()) {
       for (const shard of manifest.shards.filter((one) => one.split === split)) {

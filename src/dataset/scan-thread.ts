@@ -11,7 +11,7 @@ export interface ScanTypes {
   settings: unknown;
   /** What the work needs to know of the shard that it reads. */
   shard: unknown;
-  finding: unknown;
+  result: unknown;
   /** A shard that is to be written, and what comes of that. */
   target?: unknown;
   written?: unknown;
@@ -20,11 +20,11 @@ export interface ScanTypes {
 export interface ScanJob<Types extends ScanTypes> {
   /** By default everything is decoded. */
   selection?: Selection;
-  /** It sees one batch only, so a finding is the same on any thread. */
-  work(batch: Batch, shard: Types['shard']): Types['finding'];
+  /** It sees one batch only, so a result is the same on any thread. */
+  work(batch: Batch, shard: Types['shard']): Types['result'];
   /** For a job that goes on after a slice that cannot be read. */
-  unreadable?(error: InputError, shard: Types['shard']): Types['finding'];
-  write?(target: Types['target'], findings: AsyncIterable<Types['finding']>): Promise<Types['written']>;
+  unreadable?(error: InputError, shard: Types['shard']): Types['result'];
+  write?(target: Types['target'], results: AsyncIterable<Types['result']>): Promise<Types['written']>;
 }
 
 export interface Slice<Shard> extends GroupSlice {
@@ -34,19 +34,19 @@ export interface Slice<Shard> extends GroupSlice {
   shard: Shard;
 }
 
-/** The findings of the next rows of a slice. */
-export interface Step<Finding> {
+/** The results of the next rows of a slice. */
+export interface Step<Result> {
   length: number;
-  findings: Finding[];
+  results: Result[];
   isLast: boolean;
 }
 
 export type ScanApi<Types extends ScanTypes> = {
   start(settings: Types['settings']): void;
-  read(id: number, slice: Slice<Types['shard']>): Promise<Step<Types['finding']>>;
-  readOn(id: number): Promise<Step<Types['finding']>>;
+  read(id: number, slice: Slice<Types['shard']>): Promise<Step<Types['result']>>;
+  readOn(id: number): Promise<Step<Types['result']>>;
   beginWriting(id: number, target: Types['target']): void;
-  write(id: number, findings: Types['finding'][]): Promise<void>;
+  write(id: number, results: Types['result'][]): Promise<void>;
   endWriting(id: number): Promise<Types['written']>;
 };
 
@@ -66,38 +66,38 @@ async function readerOf(path: string): Promise<ParquetReader> {
 async function* stepsOf<Types extends ScanTypes>(
   job: ScanJob<Types>,
   slice: Slice<Types['shard']>,
-): AsyncGenerator<Step<Types['finding']>, Step<Types['finding']>> {
-  let step: Step<Types['finding']> = { length: 0, findings: [], isLast: false };
+): AsyncGenerator<Step<Types['result']>, Step<Types['result']>> {
+  let step: Step<Types['result']> = { length: 0, results: [], isLast: false };
   let bytes = 0;
   let reader: ParquetReader | undefined;
   try {
     reader = await readerOf(slice.path);
     for await (const batch of batchesOf(reader, slice, job.selection)) {
-      step.findings.push(job.work(batch, slice.shard));
+      step.results.push(job.work(batch, slice.shard));
       step.length += batch.length;
       bytes += batch.bytes;
       if (bytes < STEP_BYTES) continue;
       yield step;
-      [step, bytes] = [{ length: 0, findings: [], isLast: false }, 0];
+      [step, bytes] = [{ length: 0, results: [], isLast: false }, 0];
     }
     idleReaders.push(reader);
   } catch (error) {
     await reader?.close();
     if (!job.unreadable || !(error instanceof InputError)) throw error;
-    step.findings.push(job.unreadable(error, slice.shard));
+    step.results.push(job.unreadable(error, slice.shard));
   }
   return { ...step, isLast: true };
 }
 
-/** Turns calls that push findings into the stream that a job's `write` pulls them from. */
-class ShardInput<Finding, Written> {
-  private readonly writer: WritableStreamDefaultWriter<Finding[]>;
+/** Turns calls that push results into the stream that a job's `write` pulls them from. */
+class ShardInput<Result, Written> {
+  private readonly writer: WritableStreamDefaultWriter<Result[]>;
   private readonly written: Promise<Written>;
 
-  constructor(write: (findings: AsyncIterable<Finding>) => Promise<Written>) {
-    const { readable, writable } = new TransformStream<Finding[], Finding>({
-      transform(findings, output): void {
-        for (const finding of findings) output.enqueue(finding);
+  constructor(write: (results: AsyncIterable<Result>) => Promise<Written>) {
+    const { readable, writable } = new TransformStream<Result[], Result>({
+      transform(results, output): void {
+        for (const result of results) output.enqueue(result);
       },
     });
     this.writer = writable.getWriter();
@@ -106,9 +106,9 @@ class ShardInput<Finding, Written> {
     void Promise.allSettled([this.written]);
   }
 
-  /** Waits until the earlier findings have been taken. The stream fails only if the writing has, which says why. */
-  async add(findings: Finding[]): Promise<void> {
-    await Promise.race([this.written, this.writer.write(findings).catch(() => this.written)]);
+  /** Waits until the earlier results have been taken. The stream fails only if the writing has, which says why. */
+  async add(results: Result[]): Promise<void> {
+    await Promise.race([this.written, this.writer.write(results).catch(() => this.written)]);
   }
 
   async end(): Promise<Written> {
@@ -119,10 +119,10 @@ class ShardInput<Finding, Written> {
 
 /** Makes this module a thread of a scan. */
 export function serveScan<Types extends ScanTypes>(makeJob: (settings: Types['settings']) => ScanJob<Types>): void {
-  type Found = Step<Types['finding']>;
+  type Found = Step<Types['result']>;
   let job: ScanJob<Types>;
   const slices = new Map<number, AsyncGenerator<Found, Found>>();
-  const inputs = new Map<number, ShardInput<Types['finding'], Types['written']>>();
+  const inputs = new Map<number, ShardInput<Types['result'], Types['written']>>();
   const api: ScanApi<Types> = {
     start(settings) {
       job = makeJob(settings);
@@ -137,9 +137,9 @@ export function serveScan<Types extends ScanTypes>(makeJob: (settings: Types['se
       return value;
     },
     beginWriting(id, target) {
-      inputs.set(id, new ShardInput((findings) => must(job.write)(target, findings)));
+      inputs.set(id, new ShardInput((results) => must(job.write)(target, results)));
     },
-    write: (id, findings) => must(inputs.get(id)).add(findings),
+    write: (id, results) => must(inputs.get(id)).add(results),
     endWriting: (id) =>
       must(inputs.get(id))
         .end()

@@ -27,7 +27,7 @@ export interface ScanOptions<Types extends ScanTypes> {
 }
 
 /** A shard to write, and the rows that it is made from. */
-export interface Output<Types extends ScanTypes> {
+export interface ShardOutput<Types extends ScanTypes> {
   target: Types['target'];
   slices: Slice<Types['shard']>[];
   /** Those that its thread finds by itself, in place of slices. */
@@ -91,38 +91,38 @@ export class Scan<Types extends ScanTypes> {
     });
   }
 
-  async *read(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Types['finding']> {
-    for await (const { findings } of this.progress.track(this.steps(slices))) yield* findings;
+  async *read(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Types['result']> {
+    for await (const { results } of this.progress.track(this.steps(slices))) yield* results;
   }
 
   /** Each thread writes a shard at a time, and all of them read for those that do. */
-  async write(outputs: Items<Output<Types>>): Promise<Types['written'][]> {
-    const hasRoom = (underway: readonly Output<Types>[], next: Output<Types>): boolean =>
+  async write(outputs: Items<ShardOutput<Types>>): Promise<Types['written'][]> {
+    const hasRoom = (underway: readonly ShardOutput<Types>[], next: ShardOutput<Types>): boolean =>
       underway.length < this.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
     const written: Types['written'][] = [];
     let number = 0;
-    const start = (output: Output<Types>): Promise<Types['written']> =>
+    const start = (output: ShardOutput<Types>): Promise<Types['written']> =>
       this.writeShard(output, output.slices.some(isLarge) ? 0 : number++ % this.size);
     for await (const shard of inOrder(outputs, start, hasRoom)) written.push(shard);
     return written;
   }
 
   private async writeShard(
-    { target, slices, rows = 0 }: Output<Types>,
+    { target, slices, rows = 0 }: ShardOutput<Types>,
     threadNumber: number,
   ): Promise<Types['written']> {
     this.signal.throwIfAborted();
     const [thread, id] = [this.thread(threadNumber), this.nextId++];
     this.writers++;
     await thread.call('beginWriting', id, target);
-    for await (const { findings } of this.progress.track(this.steps(slices))) await thread.call('write', id, findings);
+    for await (const { results } of this.progress.track(this.steps(slices))) await thread.call('write', id, results);
     this.writers--;
     const written = await thread.call('endWriting', id);
     this.progress.advance(rows);
     return written;
   }
 
-  private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['finding']>> {
+  private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['result']>> {
     const start = async (slice: Slice<Types['shard']>) => {
       const [thread, id] = [this.leastBusyThread(), this.nextId++];
       return { step: await thread.call('read', id, slice), readOn: () => thread.call('readOn', id) };

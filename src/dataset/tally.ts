@@ -153,7 +153,7 @@ export class ShardTally {
 export type FromShards = Pick<DatasetFields, 'rows' | 'engine_builds' | 'summary' | 'shards'>;
 
 /** `records` are in the manifest's order: by split, then by plan row. */
-export function describeShards(records: readonly ShardRecord[]): FromShards {
+export function summariseShards(records: readonly ShardRecord[]): FromShards {
   const summary = new SummaryTally();
   for (const record of records) summary.addSummary(record.summary);
   return {

@@ -31,7 +31,7 @@ import { type Rejection, writeRejections } from './rejections.js';
 import { type LabelledRow, labelFields } from './row.js';
 import { labelVectors } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
-import { describeShards, type ShardRecord, ShardTally } from './tally.js';
+import { type ShardRecord, ShardTally, summariseShards } from './tally.js';
 
 export interface ShardLayout {
   recipe: Recipe;
@@ -179,7 +179,7 @@ export async function completeDataset(
   if (!rejectedRows) await rm(join(locked.folder, REJECTED_FILE), { force: true });
   const manifest = datasetManifest({
     ...origin,
-    ...describeShards(shards),
+    ...summariseShards(shards),
     schema_version: SCHEMA_VERSION,
     generator: GENERATOR,
     deterministic: origin.recipe.threads === 1,

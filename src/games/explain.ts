@@ -147,15 +147,15 @@ function wordsOf({ reason, tags, line, place, detail }: Rejected): Words {
 }
 
 /** What a game that is kept has lost. */
-export interface Loss {
+export interface UnreadTag {
   kind: 'castling' | 'rating' | 'result';
   text: string;
 }
 
 const NO_RATING = /^([-?0]*|n\/?a|none|null|nan|unr(ated)?)$/i;
 
-export function lossesOf({ start, tags }: Game): Loss[] {
-  const losses: Loss[] = start.droppedRights ? [{ kind: 'castling', text: '' }] : [];
+export function unreadTagsOf({ start, tags }: Game): UnreadTag[] {
+  const losses: UnreadTag[] = start.droppedRights ? [{ kind: 'castling', text: '' }] : [];
   for (const color of ['White', 'Black'] as const) {
     const text = ratingOf(tags, color) ? '' : (tagValue(tags, `${color}Elo`) ?? '');
     if (!NO_RATING.test(text) && losses.at(-1)?.kind !== 'rating') losses.push({ kind: 'rating', text });

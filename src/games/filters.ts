@@ -21,7 +21,7 @@ export interface GameFilters {
   chess960?: boolean | undefined;
 }
 
-export const PRESETS = {
+export const FILTER_PRESETS = {
   philidor: {
     minElo: 1800,
     maxElo: 2600,

@@ -1,7 +1,7 @@
 // A thread's side of a scan: what became of each game of one batch.
 
 import { type GameBatch, readGames } from './batch.js';
-import { type Explanation, explain, type Loss, lossesOf } from './explain.js';
+import { type Explanation, explain, type UnreadTag, unreadTagsOf } from './explain.js';
 import type { GameFilters } from './filters.js';
 import type { Game } from './game.js';
 
@@ -13,14 +13,14 @@ export interface Kept<Product> {
 
 export interface ScannedBatch<Product> {
   /** Each game in turn, or the reason that it was left out. */
-  games: ((Kept<Product> & { line: number; losses?: Loss[] }) | string)[];
+  games: ((Kept<Product> & { line: number; losses?: UnreadTag[] }) | string)[];
   /** Of the first game for each reason. */
   explanations: Map<string, Explanation>;
   /** What to add to the lines of the next batch. */
   lines: number;
 }
 
-export type ScanApi<Settings, Product> = {
+export type GameScanApi<Settings, Product> = {
   scan(batch: GameBatch, settings: Settings): ScannedBatch<Product>;
 };
 
@@ -42,7 +42,7 @@ export function scanBatch<Product>(
       games.push(outcome);
       if (!explanations.has(outcome)) explanations.set(outcome, explain({ ...game, reason: outcome }));
     } else if ('id' in game) {
-      const [losses, kept] = [lossesOf(game), { id: outcome.id, product: outcome.product, line: game.place.line }];
+      const [losses, kept] = [unreadTagsOf(game), { id: outcome.id, product: outcome.product, line: game.place.line }];
       games.push(losses.length ? { ...kept, losses } : kept);
     }
   }

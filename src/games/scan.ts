@@ -9,10 +9,10 @@ import { KeySpill } from '../io/spill.js';
 import { Thread } from '../io/thread.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
-import type { Loss } from './explain.js';
+import type { UnreadTag } from './explain.js';
 import { type GameSource, gamesIn } from './read.js';
 import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
-import type { Kept, ScanApi, ScannedBatch } from './scan-batch.js';
+import type { GameScanApi, Kept, ScannedBatch } from './scan-batch.js';
 import type { SourceFile } from './sources.js';
 
 /**
@@ -38,14 +38,14 @@ const locate = ({ name, hasRows }: Begun, line: number): GameLocation => ({
 
 /** Takes the results in input order. */
 export class GameScan<Settings, Product> {
-  private readonly threads: Thread<ScanApi<Settings, Product>>[] = [];
+  private readonly threads: Thread<GameScanApi<Settings, Product>>[] = [];
   private readonly ids = new KeySpill();
   /** The line of each game that passed, since duplicates show only at the end. */
   private readonly lines = new ScratchFile();
   private readonly sources: Begun[] = [];
   private readonly rejected = new Map<string, number>();
   private readonly examples = new Map<string, Example>();
-  private readonly losses = new Map<Loss['kind'], { games: number; first: GameLocation; text: string }>();
+  private readonly losses = new Map<UnreadTag['kind'], { games: number; first: GameLocation; text: string }>();
   private read = 0;
   private passed = 0;
   private sent = 0;
@@ -105,7 +105,7 @@ export class GameScan<Settings, Product> {
     for await (const batch of batches) {
       signal.throwIfAborted();
       const slot = this.sent++ % this.workers;
-      const thread = this.threads[slot] ?? new Thread<ScanApi<Settings, Product>>(this.module);
+      const thread = this.threads[slot] ?? new Thread<GameScanApi<Settings, Product>>(this.module);
       this.threads[slot] = thread;
       if (window.push(Promise.allSettled([thread.call('scan', batch, settings())])) === WINDOW) await takeOldest();
       if (this.isFull) return;

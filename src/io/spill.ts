@@ -122,7 +122,7 @@ export class Numbering {
   }
 }
 
-export interface Overlap {
+export interface SharedKeys {
   /** Keys that occur in more than one group. */
   count: number;
   /** The shared key that occurs first: its rows and their groups. */
@@ -143,9 +143,9 @@ export class DistinctCounter {
     this.spill.add(key, this.groups.numberOf(group), row);
   }
 
-  async count(signal?: AbortSignal): Promise<{ total: number; distinct: Map<string, number>; overlap: Overlap }> {
+  async count(signal?: AbortSignal): Promise<{ total: number; distinct: Map<string, number>; overlap: SharedKeys }> {
     const counts = this.groups.names.map(() => 0);
-    const overlap: Overlap = { count: 0 };
+    const overlap: SharedKeys = { count: 0 };
     let total = 0;
     await this.spill.forEachGroup((tags, rows) => {
       total++;
@@ -165,7 +165,7 @@ export class DistinctCounter {
   }
 }
 
-export function describeOverlap({ example }: Overlap, place = 'plan_index'): string {
+export function describeOverlap({ example }: SharedKeys, place = 'plan_index'): string {
   if (!example) return '';
   const { rows, groups } = example;
   return `the first at ${place} ${rows[0]} (${groups[0]}) and ${rows[1]} (${groups[1]})`;

@@ -2,9 +2,9 @@ import { parsePosition } from '../chess/position.js';
 import { SILENT } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
 import { InputError, must, RunError } from '../errors.js';
-import type { EnginePool } from '../labeller/pool.js';
-import { startEngines } from '../labeller/start.js';
 import { makeRecipe, type Recipe } from '../recipe/recipe.js';
+import type { EnginePool } from '../teacher/pool.js';
+import { startEngines } from '../teacher/start.js';
 import { quote } from '../text.js';
 import type { PolicyOptions } from './policy-from-scores.js';
 

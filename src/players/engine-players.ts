@@ -2,10 +2,10 @@
 
 import PQueue from 'p-queue';
 import type { JobContext } from '../context.js';
+import { describeChoice } from '../engine/choose.js';
 import { must } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
 import { PositionError } from '../partial.js';
-import { describeChoice } from '../uci/choose.js';
 import { EnginePlayer, type EngineSpec, type SearchSettings } from './engine.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 import { defaultPlayerWorkers } from './workers.js';
@@ -20,12 +20,12 @@ export class EnginePlayers implements Predictor {
   private constructor(
     private readonly spec: EngineSpec,
     settings: SearchSettings,
-    readonly width: number,
+    readonly concurrency: number,
     private readonly context: JobContext,
   ) {
-    this.players = Array.from({ length: width }, () => new EnginePlayer(spec, settings));
+    this.players = Array.from({ length: concurrency }, () => new EnginePlayer(spec, settings));
     this.idle = [...this.players];
-    this.queue = new PQueue({ concurrency: width });
+    this.queue = new PQueue({ concurrency: concurrency });
     context.signal.addEventListener('abort', () => void this.close());
   }
 

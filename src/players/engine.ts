@@ -1,12 +1,12 @@
 // A UCI engine that chooses moves, and is started again after any fault.
 
 import type { PlayedGame } from '../chess/played-game.js';
+import { type ChosenEngine, chooseEngine } from '../engine/choose.js';
+import { Engine, type Limit } from '../engine/engine.js';
+import { findEngine } from '../engine/locate.js';
+import { EngineFault } from '../engine/parse.js';
 import { fail, InputError, ok, type Result, RunError } from '../errors.js';
 import { printable, quote } from '../text.js';
-import { type ChosenEngine, chooseEngine } from '../uci/choose.js';
-import { Engine, type Limit } from '../uci/engine.js';
-import { findEngine } from '../uci/locate.js';
-import { EngineFault } from '../uci/parse.js';
 import type { Prediction } from './predictor.js';
 
 const HASH_MB = 16;

@@ -45,7 +45,7 @@ export interface Predictor {
   /** Whether its answer depends on a query's rating. */
   readonly readsRating?: boolean;
   /** How many calls it can work on at once. */
-  readonly width: number;
+  readonly concurrency: number;
   /** How many positions a call should have. By default one. */
   readonly batchSize?: number;
   /** All that its answers depend on. Answers that are only looked up have none. */

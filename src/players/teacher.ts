@@ -4,12 +4,12 @@ import type { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, SILENT } from '../context.js';
 import { scoreOf, teacherMoves, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
-import type { EnginePool } from '../labeller/pool.js';
-import { type EngineChoice, type PoolOptions, startEngines } from '../labeller/start.js';
 import { PositionError } from '../partial.js';
 import type { Build } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
+import type { EnginePool } from '../teacher/pool.js';
+import { type EngineChoice, type PoolOptions, startEngines } from '../teacher/start.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 
 export class Teacher implements Predictor {
@@ -28,7 +28,7 @@ export class Teacher implements Predictor {
     return new Teacher(await startEngines(options, context), options, context);
   }
 
-  get width(): number {
+  get concurrency(): number {
     return this.standard.size;
   }
 

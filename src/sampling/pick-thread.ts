@@ -10,7 +10,7 @@ import { type GameFilters, ratingOf, resultOf } from '../games/filters.js';
 import { type Game, playMainLine } from '../games/game.js';
 import { isWantedPlayer, playerOf, playersOf } from '../games/players.js';
 import { idsOfGame, recognise } from '../games/recognise.js';
-import { type ScanApi, scanBatch } from '../games/scan-batch.js';
+import { type GameScanApi, scanBatch } from '../games/scan-batch.js';
 import { tagValue } from '../games/tags.js';
 import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
@@ -210,4 +210,4 @@ serve({
       const product = pickPositions(game, settings);
       return typeof product === 'string' ? product : { id: game.id, product };
     }),
-} satisfies ScanApi<PickSettings, Offers>);
+} satisfies GameScanApi<PickSettings, Offers>);

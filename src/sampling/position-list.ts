@@ -5,9 +5,9 @@ import type { Log } from '../context.js';
 import type { PlanRow } from '../dataset/row.js';
 import { isWantedPlayer } from '../games/players.js';
 import type { Cell } from '../io/columns.js';
+import type { ColumnSource, OwnColumns } from '../plan/own-columns.js';
 import { fractionOf } from '../random.js';
 import { type Candidate, makeCandidate, planColumns, rowKey, stratumKey } from './candidate.js';
-import type { ColumnSource, OwnColumns } from './own-columns.js';
 import type { Picking } from './pick-thread.js';
 
 export interface ListCounts {

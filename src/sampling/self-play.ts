@@ -4,12 +4,12 @@ import { type JobContext, withProgress } from '../context.js';
 import { must, RunError } from '../errors.js';
 import type { GameBatch, TableGame } from '../games/batch.js';
 import { Journal } from '../io/journal.js';
-import type { EnginePool } from '../labeller/pool.js';
-import { type EngineChoice, startEngines } from '../labeller/start.js';
 import { drawIndex, seededRandom } from '../random.js';
 import type { Build } from '../recipe/build.js';
 import { qValue, softmax } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
+import type { EnginePool } from '../teacher/pool.js';
+import { type EngineChoice, startEngines } from '../teacher/start.js';
 
 const RECIPE = { ...DEFAULT_RECIPE, nodes: 1000, multipv: 4, pv_plies: 0 };
 const OPENING_PLIES = 8;

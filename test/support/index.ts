@@ -13,9 +13,9 @@ import { legalMoves } from '../../src/chess/moves.js';
 import { makePositionFen } from '../../src/chess/position.js';
 import { SILENT } from '../../src/context.js';
 import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
+import { installedStockfish } from '../../src/engine/locate.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
-import { installedStockfish } from '../../src/uci/locate.js';
 import { QUICK_START } from './global-setup.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));

@@ -1,4 +1,4 @@
-import { verifyDataset } from '../../src/jobs/verify/verify.js';
+import { verifyDataset } from '../../src/integrity/verify.js';
 import { readDatasetManifest } from '../../src/store/open.js';
 import { newFile, positions, QUIET } from './index.js';
 

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
+import { locateEngine } from '../../src/engine/locate.js';
 import { shellWord } from '../../src/text.js';
-import { locateEngine } from '../../src/uci/locate.js';
 import { newPath } from './index.js';
 
 /** A script that runs a real engine, and edits what it prints with `sed`. */

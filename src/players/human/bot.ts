@@ -71,8 +71,8 @@ export class HumanPredictor implements Predictor {
     private readonly levels?: BotLevels,
   ) {}
 
-  get width(): number {
-    return this.model.width;
+  get concurrency(): number {
+    return this.model.concurrency;
   }
 
   get identity(): unknown {

@@ -37,7 +37,7 @@ export class HumanModel {
             'Train it on labels from --stockfish bundled.',
         );
       }
-      return await startThreads(file, Math.ceil(teacher.width / 4), context.signal, async (threads) => {
+      return await startThreads(file, Math.ceil(teacher.concurrency / 4), context.signal, async (threads) => {
         const model = new HumanModel(file.name, file.sha256, record, teacher, threads);
         // Most faults show on any position, so they are found before the work begins.
         await model.outlookOf(PlayedGame.standard());
@@ -50,8 +50,8 @@ export class HumanModel {
   }
 
   /** How many positions it can work on at once. */
-  get width(): number {
-    return this.teacher.width;
+  get concurrency(): number {
+    return this.teacher.concurrency;
   }
 
   label(game: PlayedGame): Promise<Label> {

@@ -12,7 +12,7 @@ import type { Input } from './encodings.js';
 import { refuseOtherLc0Input } from './lc0-format.js';
 import type { OnnxFile } from './onnx-file.js';
 import { type ModelThread, startThreads, stopThreads } from './runtime.js';
-import type { Output } from './thread.js';
+import type { ModelOutput } from './thread.js';
 
 const RUNTIME_MEMORY_MB = 150;
 /** Of the weights, while a thread loads them. */
@@ -74,7 +74,7 @@ export class Model implements Predictor {
     return this.contract.contextLength || undefined;
   }
 
-  get width(): number {
+  get concurrency(): number {
     return this.threads.length;
   }
 
@@ -120,7 +120,7 @@ export class Model implements Predictor {
     return batches;
   }
 
-  private async run(batch: Input[], thread: ModelThread): Promise<Output[]> {
+  private async run(batch: Input[], thread: ModelThread): Promise<ModelOutput[]> {
     const { encoding, heads } = this.contract;
     const { length } = must(batch[0]);
     const joined = new (encoding.type === 'int64' ? BigInt64Array : Float32Array)(batch.length * length);
@@ -138,7 +138,7 @@ export class Model implements Predictor {
     return result.value;
   }
 
-  private predictionOf(game: PlayedGame, outputs: Output[], row: number): Prediction {
+  private predictionOf(game: PlayedGame, outputs: ModelOutput[], row: number): Prediction {
     const { vocabulary, heads } = this.contract;
     const { fen, chess960 } = game.position;
     const found: Partial<Record<Head['kind'], Float32Array>> = {};

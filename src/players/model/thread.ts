@@ -23,7 +23,7 @@ export interface Ports {
   outputs: Port[];
 }
 
-export interface Output {
+export interface ModelOutput {
   /** As the model gave it. */
   shape: readonly number[];
   /** Of a sequence, only those of its last token. */
@@ -35,7 +35,7 @@ let session: InferenceSession | undefined;
 const portOf = (port: InferenceSession.ValueMetadata): Port =>
   port.isTensor ? port : { name: port.name, type: 'no tensor', shape: [] };
 
-function outputOf({ data, dims: shape }: Tensor, isSequence: boolean): Output {
+function outputOf({ data, dims: shape }: Tensor, isSequence: boolean): ModelOutput {
   const all = data as Float32Array;
   const [rows = 0, length = 1] = shape;
   if (!isSequence || !all.length) return { shape, numbers: all };
@@ -57,7 +57,7 @@ const api = {
     return ok({ inputs: session.inputMetadata.map(portOf), outputs: session.outputMetadata.map(portOf) });
   },
   /** `inputs` are in the order of the file's. */
-  async run(inputs: { data: Input; shape: number[] }[], names: string[]): Promise<Result<Output[]>> {
+  async run(inputs: { data: Input; shape: number[] }[], names: string[]): Promise<Result<ModelOutput[]>> {
     const own = must(session);
     const feeds = Object.fromEntries(
       inputs.map(({ data, shape }, at) => [own.inputNames[at], new Tensor(data as Float32Array, shape)]),

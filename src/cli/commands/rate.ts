@@ -1,0 +1,122 @@
+import type { Command } from 'commander';
+import type { JobContext } from '../../context.js';
+import { InputError } from '../../errors.js';
+import type { Speed } from '../../games/speed.js';
+import type { Ratings } from '../../rating/rate/rate.js';
+import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
+import { errorsText, ratingText } from '../../rating/wording.js';
+import { playerKey } from '../../splits/identity.js';
+import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../../text.js';
+import { repeatableOption } from '../given-flags.js';
+import { humanModelOption, wholeNumber, workersOption } from '../options/common.js';
+import { describeGames, GAME_SOURCES, speedList, whyNoGames } from '../options/games.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
+
+/** More players get a line each, and no more. */
+const MOST_IN_FULL = 4;
+const CURVE_ROWS = 5;
+const BLOCKS = ' ▁▂▃▄▅▆▇█';
+/** A lower curve would draw no block. */
+const FAINTEST = 1 / (16 * CURVE_ROWS);
+const POINTS_PER_LABEL = 8;
+
+interface RateFlags extends CommonFlags {
+  player?: string[];
+  model: string;
+  output?: string;
+  speeds?: Speed[];
+  maxGames?: number;
+  workers?: number;
+}
+
+function curveLines(curve: PlayerRating['curve']): string[] {
+  if (curve.every(({ likelihood }) => likelihood < FAINTEST))
+    return ['  No rating in the validated range explains these moves.'];
+  const rows = Array.from({ length: CURVE_ROWS }, (_, row) =>
+    curve
+      .map(({ likelihood }) => Math.round(8 * (CURVE_ROWS * likelihood - (CURVE_ROWS - 1 - row))))
+      .map((eighths) => BLOCKS[Math.max(0, Math.min(8, eighths))])
+      .join(''),
+  );
+  const axis = curve.map((_, at) => (at % POINTS_PER_LABEL ? '─' : '┬')).join('');
+  const labels = curve.flatMap(({ rating }, at) =>
+    at % POINTS_PER_LABEL ? [] : String(rating).padEnd(POINTS_PER_LABEL),
+  );
+  return [...[...rows, axis].map((line) => `   ${line}`), `  ${labels.join('')}`].map((line) => line.trimEnd());
+}
+
+function playerLines(player: PlayerRating, range: Ratings['range']): string[] {
+  const { name, games, moves, curve, moves_for, moves_against, in_range } = player;
+  const rowsOf = (title: string, list: TellingMove[]): string[][] => [
+    [],
+    [title, 'Engine', `At ${range.min}`, `At ${range.max}`, 'Game'],
+    ...list.map(({ move, best_move, low_probability, high_probability, game, opponent }) => [
+      `  ${move}`,
+      best_move,
+      formatPercent(low_probability),
+      formatPercent(high_probability),
+      opponent ? `${game}, against ${opponent}` : String(game),
+    ]),
+  ];
+  return [
+    `${printable(name)}: ${ratingText(player, range)}${in_range ? ` ${errorsText(player)}` : ''}, from ${plural(moves, 'move')} in ${plural(games, 'game')}`,
+    '',
+    ...curveLines(curve),
+    ...alignColumns([...rowsOf('Spoke for', moves_for), ...rowsOf('Spoke against', moves_against)], 'llrrl'),
+    '',
+  ];
+}
+
+function ratingLines({ players, range }: Ratings): string[] {
+  if (players.length <= MOST_IN_FULL) {
+    const legend =
+      'The curve is how well each rating explains the moves. "At" is how often people of that rating play a move.';
+    return [...players.flatMap((player) => playerLines(player, range)), legend];
+  }
+  const table = players.map((player) => [
+    player.name,
+    formatCount(player.games),
+    formatCount(player.moves),
+    ratingText(player, range),
+    ...[player.statistical_error, player.systematic_error].map((error) => (player.in_range ? `± ${error}` : '')),
+  ]);
+  return [
+    ...alignColumns([['Player', 'Games', 'Moves', 'Rating', 'Statistical', 'Systematic'], ...table], 'lrrrrr'),
+    '',
+    "--player shows a player's curve and most telling moves.",
+  ];
+}
+
+async function run(sources: string[], flags: RateFlags, context: JobContext): Promise<Output> {
+  const { rateGames } = await import('../../rating/rate/rate.js');
+  const filters = { players: flags.player?.map(playerKey), speeds: flags.speeds };
+  const { result: ratings, failure } = await rateGames(sources, { ...flags, filters }, context);
+  if (!ratings.players.length) {
+    const cause =
+      whyNoGames(ratings) ?? (ratings.games_read ? 'No such player makes a move.' : 'The sources hold no games.');
+    throw new InputError(`there is nobody to rate. ${cause}`);
+  }
+  const rated = ratings.players.map(({ name }) => playerKey(name));
+  for (const name of failure ? [] : (flags.player ?? []))
+    if (!rated.includes(playerKey(name))) context.log.warn(`--player ${quote(name)} makes no move in these games.`);
+  const lines = [...describeGames(ratings), '', ...ratingLines(ratings)];
+  if (flags.output && !failure) lines.push(`Wrote ${flags.output}. Open it in a browser.`);
+  return { json: ratings, text: lines.join('\n'), failure };
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .argument('<games...>', `${GAME_SOURCES}, a folder, or - for stdin`)
+    .addOption(repeatableOption('--player <name>', 'rate only this player (default: every named player)'))
+    .option('--output <file>', 'also write a self-contained web page')
+    .option('--speeds <list>', 'keep only games of these speeds, such as blitz,rapid', speedList)
+    .option('--max-games <n>', 'stop after reading this many games', wholeNumber(1))
+    .addOption(humanModelOption())
+    .addOption(workersOption('engines'));
+  addCommonOptions(command, [
+    'gen-policy rate games.pgn',
+    'gen-policy rate games.pgn --player NAME --output rating.html',
+  ]).action((sources: string[], flags: RateFlags) =>
+    session.run(flags, (context) => run(sources, flags, context), session.howToContinue('games')),
+  );
+}

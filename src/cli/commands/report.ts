@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import type { ReportOptions } from '../../inspect/report.js';
+import { MODEL_CHOICES } from '../../players/model/built-in.js';
+import { plural } from '../../text.js';
+import { wholeNumber, workersOption } from '../options/common.js';
+import { addCommonOptions, type CommonFlags, type Session } from '../session.js';
+
+export function define(command: Command, session: Session): void {
+  command
+    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
+    .option('--output <file>', 'the page to write', 'report.html')
+    .option('--positions <n>', 'positions to sample', wholeNumber(0, 5000), 200)
+    .option('--seed <n>', 'which positions', wholeNumber(0), 0)
+    .option('--model <model>', `show this model's policy beside the teacher's: ${MODEL_CHOICES}`)
+    .addOption(workersOption());
+  addCommonOptions(command, [
+    'gen-policy report output/sample --output report.html',
+    'gen-policy report output/sample --model student.onnx',
+  ]).action((folder: string, flags: CommonFlags & ReportOptions) =>
+    session.run(flags, async (context) => {
+      if (!flags.positions) context.log.noEffect(['--seed', '--model'], 'with --positions 0');
+      const { writeReport } = await import('../../inspect/report.js');
+      const { rows } = await writeReport(folder, flags, context);
+      return {
+        json: { output: flags.output, rows },
+        text: `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`,
+      };
+    }),
+  );
+}

@@ -1,0 +1,65 @@
+import type { Command } from 'commander';
+import type { JobContext } from '../../context.js';
+import { plural } from '../../text.js';
+import { licenseOption, positiveNumber, type WorkerFlags, workersOption } from '../options/common.js';
+import { REPAIRS } from '../options/recipe.js';
+import { datasetOutput } from '../print/dataset.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
+
+interface RetargetFlags extends CommonFlags, WorkerFlags {
+  output: string;
+  temperature?: number;
+  cpScale?: number;
+  capUnsearched?: boolean;
+  preferMates?: boolean;
+  license?: string;
+}
+
+async function retarget(folder: string, flags: RetargetFlags, context: JobContext): Promise<Output> {
+  const { openScoredFolder } = await import('../../dataset/scored.js');
+  const { retargetDataset } = await import('../../curate/retarget/retarget.js');
+  const { retargetForeign } = await import('../../curate/retarget/foreign.js');
+  const { output, license, workers } = flags;
+  const given = {
+    temperature: flags.temperature,
+    cp_scale: flags.cpScale,
+    cap_unsearched: flags.capUnsearched,
+    prefer_mates: flags.preferMates,
+  };
+  const options = {
+    output,
+    license,
+    workers,
+    changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  const source = await openScoredFolder(folder, context);
+  if (source.manifest) {
+    return datasetOutput(
+      output,
+      await retargetDataset(source, source.manifest, options, context),
+      'Recomputed the policy from the stored scores.',
+    );
+  }
+  const { rows, shards } = await retargetForeign(source, options, context);
+  const text = `Recomputed the policy of ${plural(rows, 'row')} in ${output}. The source has no gen-policy manifest, so retarget.json records the change.`;
+  return { json: { output, rows, shards: shards.length }, text };
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .argument('<dir>', 'a dataset, or any folder of Parquet with fen and teacher_moves')
+    .requiredOption('--output <dir>', 'a new folder')
+    .option('--temperature <t>', 'softmax temperature (default: unchanged)', positiveNumber)
+    .option('--cp-scale <cp>', 'the scale in q = tanh(cp / scale) (default: unchanged)', positiveNumber)
+    .option('--cap-unsearched', REPAIRS.capUnsearched)
+    .option('--no-cap-unsearched', 'undo that')
+    .option('--prefer-mates', REPAIRS.preferMates)
+    .option('--no-prefer-mates', 'undo that')
+    .addOption(licenseOption())
+    .addOption(workersOption());
+  addCommonOptions(command, [
+    'gen-policy retarget output/sample --output output/sharp --temperature 0.05 --prefer-mates',
+  ]).action((folder: string, flags: RetargetFlags) =>
+    session.run(flags, (context) => retarget(folder, flags, context)),
+  );
+}

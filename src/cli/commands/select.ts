@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { JobContext } from '../../context.js';
+import { must } from '../../errors.js';
+import { leftOutCounts } from '../../store/provenance.js';
+import { alignColumns, formatCount, plural } from '../../text.js';
+import { repeatableOption } from '../given-flags.js';
+import { licenseOption, type WorkerFlags, wholeNumber, workersOption } from '../options/common.js';
+import { addRuleOptions, askedRule, positionsOption, type RuleFlags } from '../options/splits.js';
+import { datasetOutput } from '../print/dataset.js';
+import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
+
+interface SelectFlags extends CommonFlags, WorkerFlags, RuleFlags {
+  output: string;
+  where?: string;
+  exclude?: string[];
+  keepDuplicates?: boolean;
+  rows?: number;
+  shuffle?: boolean;
+  seed: number;
+  shardRows?: number;
+  license?: string;
+}
+
+/** A second `--where` narrows the first. */
+const bothConditions = (text: string, earlier: string | undefined): string =>
+  earlier === undefined ? text : `(${earlier}) and (${text})`;
+
+async function select(folders: string[], flags: SelectFlags, context: JobContext): Promise<Output> {
+  const { output, where, rows, seed, splits, shardRows, license, workers } = flags;
+  if (rows === undefined && !flags.shuffle)
+    context.log.noEffect(
+      ['--seed'],
+      `without --rows or --shuffle${splits ? '; --split-seed deals the games otherwise' : ''}`,
+    );
+  if (!splits) context.log.noEffect(['--split-seed'], 'without --splits');
+  const { selectRows } = await import('../../curate/select/select.js');
+  const options = {
+    ...{ output, where, rows, seed, shardRows, license, workers },
+    exclude: flags.exclude ?? [],
+    keepDuplicates: flags.keepDuplicates === true,
+    shuffle: flags.shuffle === true,
+    asked: { ...askedRule(flags), split_seed: splits && flags.splitSeed },
+  };
+  const manifest = await selectRows(folders, options, context);
+  const { parents, left_out } = must(manifest.selection);
+  const rows_read = parents.reduce((sum, parent) => sum + parent.rows, 0);
+  const reasons = leftOutCounts(left_out).map(({ reason, meaning, count }) => [
+    '',
+    formatCount(count),
+    `${reason}: ${meaning}`,
+  ]);
+  const headline = [
+    `Selected ${formatCount(manifest.rows)} of ${plural(rows_read, 'row')}.${reasons.length ? ' Left out:' : ''}`,
+    ...alignColumns(reasons, 'lrl'),
+  ];
+  return datasetOutput(output, manifest, headline.join('\n'), { rows_read, left_out });
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .argument('<dir...>', 'datasets with the same search and engine')
+    .requiredOption('--output <dir>', 'a new folder')
+    .addOption(repeatableOption('--where <condition>', 'keep only the rows that pass this', bothConditions))
+    .addOption(positionsOption('--exclude', 'leave out'))
+    .option('--keep-duplicates', 'keep positions that repeat within a split')
+    .option('--rows <n>', 'draw this many of the rows that are left', wholeNumber(1))
+    .option('--shuffle', 'mix the rows across each whole split')
+    .option('--seed <n>', 'seed of --rows and --shuffle; never changes a split', wholeNumber(0), 0)
+    .option('--shard-rows <n>', 'rows per shard (default: as in the first dataset)', wholeNumber(1))
+    .addOption(licenseOption("the datasets', if they agree"))
+    .addOption(workersOption());
+  addRuleOptions(command, 'the datasets', 'deal the games or players anew, in these shares');
+  addCommonOptions(command, [
+    `gen-policy select output/plan --output output/endings --where 'phase == "endgame" and player_elo >= 2000'`,
+    'gen-policy select output/may output/june --output output/both --exclude puzzles.csv --shuffle',
+  ]).action((folders: string[], flags: SelectFlags) =>
+    session.run(flags, (context) => select(folders, flags, context), 'No dataset was written.'),
+  );
+}

@@ -1,0 +1,109 @@
+// A thread of `select`'s second pass: takes the chosen rows out of batches, and writes shards of them.
+
+import { buildReader } from '../../dataset/builds.js';
+import { type Batch, cellsIn } from '../../dataset/reader.js';
+import { serveScan } from '../../dataset/scan-thread.js';
+import { ROW_COLUMNS } from '../../dataset/schema.js';
+import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from '../../dataset/write.js';
+import { must } from '../../errors.js';
+import { INT32, INT64, STRING } from '../../io/columns.js';
+import { packRows, unpackRows } from '../../io/packed-rows.js';
+import { joinSpans, type Vector } from '../../io/vector.js';
+import { vectorOf } from '../../io/vector-build.js';
+import { cellsOf } from '../../io/vector-read.js';
+import { type Build, buildKey } from '../../recipe/build.js';
+import type { LockedFolder } from '../../store/folder.js';
+import { type Bucket, type DealtRows, takeBucket } from './buckets.js';
+import type { Choice } from './choose.js';
+import { conform, type ParentSettings } from './conform.js';
+
+const BATCH_ROWS = 512;
+
+export interface WriteScan {
+  settings: {
+    parents: ParentSettings[];
+    layout: ShardLayout;
+    locked: LockedFolder;
+    choice: Choice;
+    /** Only if the rows go through buckets: the build that each of the parents' is recorded as, by `buildKey`. */
+    builds: Map<string, Build> | undefined;
+  };
+  /** The place of its parent. */
+  shard: number;
+  /** Undefined if none of the batch's rows was chosen. */
+  result: ShardBatch | DealtRows | undefined;
+  /** A shard with buckets is made of those alone. */
+  target: { path: string; buckets: Bucket[] };
+  written: PendingShard;
+}
+
+/** `places` are in order. */
+function takeRows(batch: Batch, places: readonly number[]): Batch {
+  if (places.length === batch.length) return batch;
+  const runs: { from: number; to: number }[] = [];
+  for (const place of places) {
+    const last = runs.at(-1);
+    if (last?.to === place) last.to++;
+    else runs.push({ from: place, to: place + 1 });
+  }
+  const take = (vector: Vector): Vector => joinSpans(runs.map(({ from, to }) => ({ vector, from, to })));
+  return {
+    ...batch,
+    length: places.length,
+    columns: new Map(Array.from(batch.columns, ([name, vector]) => [name, take(vector)])),
+  };
+}
+
+serveScan<WriteScan>(({ parents, layout, locked, choice, builds: recorded }) => {
+  const buildReaders = parents.map(buildReader);
+  const columns = [...ROW_COLUMNS, ...layout.extraColumns];
+  const [buildKeys, knownBuilds] = [[...(recorded?.keys() ?? [])], [...(recorded?.values() ?? [])]];
+
+  /** A packed row ends with the place of its build. */
+  async function* fromBuckets(buckets: Bucket[]): AsyncGenerator<ShardBatch> {
+    const types = [...columns.map(({ type }) => type), INT32];
+    for (const bucket of buckets) {
+      const { bytes, starts } = await takeBucket(bucket);
+      for (let first = 0; first < starts.length; first += BATCH_ROWS) {
+        const vectors = unpackRows(types, bytes, starts.slice(first, first + BATCH_ROWS));
+        const builds = cellsOf(must(vectors.at(-1))).map((place) => must(knownBuilds[place as number]));
+        yield shardBatch(new Map(columns.map(({ name }, place) => [name, must(vectors[place])])), builds);
+      }
+    }
+  }
+
+  async function* fromResults(results: AsyncIterable<WriteScan['result']>): AsyncGenerator<ShardBatch> {
+    for await (const result of results) if (result && 'columns' in result) yield result;
+  }
+
+  return {
+    work(whole, place) {
+      const parent = must(parents[place]);
+      const allSlots = cellsIn(whole, 'plan_index').map((index) => parent.slotOfZero + Number(index));
+      const places = [...allSlots.keys()].filter((at) => must(choice.indices[must(allSlots[at])]) >= 0);
+      if (!places.length) return undefined;
+      const [batch, slots] = [takeRows(whole, places), places.map((at) => must(allSlots[at]))];
+      const builds = must(buildReaders[place])(batch.columns);
+      const [indices = [], splits = []] = [choice.indices, choice.splits].map((all) =>
+        slots.map((slot) => must(all[slot])),
+      );
+      const vectors = conform(batch, parent, layout.extraColumns).set('plan_index', vectorOf(INT64, indices));
+      if (!recorded) return shardBatch(vectors, builds);
+      vectors.set(
+        'split',
+        vectorOf(
+          STRING,
+          splits.map((split) => must(choice.splitNames[split])),
+        ),
+      );
+      const placeOf = new Map(Array.from(new Set(builds), (build) => [build, buildKeys.indexOf(buildKey(build))]));
+      const buildPlaces = vectorOf(
+        INT32,
+        builds.map((build) => must(placeOf.get(build))),
+      );
+      return { ...packRows([...vectors.values(), buildPlaces], batch.length), indices, splits };
+    },
+    write: ({ path, buckets }, results) =>
+      writeShard(locked, path, layout, buckets.length ? fromBuckets(buckets) : fromResults(results)),
+  };
+});

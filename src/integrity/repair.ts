@@ -1,0 +1,185 @@
+// `repair`: remakes the lost files of a complete dataset, with the run's own steps.
+
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { JobContext, Log } from '../context.js';
+import { buildReader } from '../dataset/builds.js';
+import { cardFault, makeCard } from '../dataset/card.js';
+import { datasetDamage } from '../dataset/confirm.js';
+import { openShard, readBatches } from '../dataset/reader.js';
+import { type Rejection, readRejections, writeRejections } from '../dataset/rejections.js';
+import { type ShardRecord, ShardTally, summariseShards } from '../dataset/tally.js';
+import { batchOfLabelled, type ShardBatch, writeShard } from '../dataset/write.js';
+import { InputError, RunError } from '../errors.js';
+import { makeFolder } from '../io/durable.js';
+import { sha256 } from '../io/hash.js';
+import { gapsIn } from '../io/ranges.js';
+import { LabelCache } from '../labelling/cache.js';
+import { Checkpoints } from '../labelling/checkpoint.js';
+import { type Labelling, labelRows } from '../labelling/label-rows.js';
+import { runKey } from '../labelling/record.js';
+import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
+import { Plan, readingOf } from '../plan/plan.js';
+import { refuseEngineChange } from '../recipe/build.js';
+import { fileFault } from '../store/check-files.js';
+import { clearWork, type LockedFolder, withLockedFolder } from '../store/folder.js';
+import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../store/manifest.js';
+import { readDatasetManifest } from '../store/open.js';
+import { completeFolder, placeShards, writeListedFile } from '../store/write.js';
+import { type OwnEngine, startEnginesFor } from '../teacher/start.js';
+import { printable } from '../text.js';
+
+const UNIT_ROWS = 250;
+
+export interface RepairOptions extends OwnEngine {
+  inputPlan: string;
+  allowEngineChange?: boolean | undefined;
+}
+
+class Repair {
+  private readonly remade = new Map<Shard, ShardRecord>();
+
+  constructor(
+    private manifest: DatasetManifest,
+    private readonly checked: CheckedPlan,
+    private readonly locked: LockedFolder,
+    private readonly context: JobContext,
+  ) {}
+
+  async remakeRejections(): Promise<void> {
+    const { manifest, checked } = this;
+    if (checked.check.invalidRows !== manifest.rejected_rows) {
+      throw new RunError(
+        `${REJECTED_FILE} listed rows that an engine failed on, so it cannot be remade. Restore it from a copy.`,
+      );
+    }
+    async function* rejections(): AsyncGenerator<Rejection[]> {
+      for await (const batch of readCheckedRows(checked, [checked.check.range]))
+        yield batch.filter((row) => 'reason' in row);
+    }
+    this.manifest = { ...manifest, rejected_sha256: await writeRejections(this.locked, rejections()) };
+  }
+
+  async remakeShards(lost: Shard[], options: RepairOptions): Promise<void> {
+    const { manifest, locked, context } = this;
+    const pool = await startEnginesFor(manifest, options, Math.max(...lost.map(({ rows }) => rows)), context);
+    const cache = new LabelCache(pool, this.checked.check.repeatingRows);
+    try {
+      if (!options.allowEngineChange) {
+        refuseEngineChange(locked.folder, manifest.engine_builds, pool.build, 'add --allow-engine-change');
+      }
+      for (const shard of lost) this.remade.set(shard, await this.remakeShard(shard, cache));
+    } finally {
+      await pool.close();
+      cache.close();
+    }
+  }
+
+  /** If a remade shard differs from the lost one, every count is taken anew, which means reading the other shards. */
+  async updatedManifest(): Promise<DatasetManifest> {
+    const { manifest, locked, remade } = this;
+    if ([...remade].every(([shard, record]) => shard.sha256 === record.sha256)) return manifest;
+    this.context.log.warn('the new labels differ from the lost ones, so the manifest and the card are updated.');
+    const readBuilds = buildReader({ folder: locked.folder, manifest });
+    const recount = async (shard: Shard): Promise<ShardRecord> => {
+      const tally = new ShardTally();
+      for await (const { columns } of readBatches((await openShard(locked.folder, shard)).path))
+        tally.add(columns, readBuilds(columns));
+      return tally.record(shard);
+    };
+    const records: ShardRecord[] = [];
+    for (const shard of manifest.shards) records.push(remade.get(shard) ?? (await recount(shard)));
+    return { ...manifest, ...summariseShards(records) };
+  }
+
+  private async remakeShard(shard: Shard, cache: LabelCache): Promise<ShardRecord> {
+    const { manifest, checked, locked } = this;
+    const { recipe } = manifest;
+    const name = `repair-${cache.labeller.build.engine_id}-${shard.split}-${shard.first_row}`;
+    const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
+    await makeFolder(checkpoints.folder);
+    await this.label(shard, checkpoints, cache);
+    const layout = { recipe, extraColumns: checked.plan.extraColumns };
+    async function* rows(): AsyncGenerator<ShardBatch> {
+      for (const range of await checkpoints.list())
+        yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
+    }
+    const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
+    await placeShards(locked, [{ path: pending.path, file: shard.file }]);
+    return pending;
+  }
+
+  private async label(shard: Shard, checkpoints: Checkpoints, cache: LabelCache): Promise<void> {
+    const { manifest, checked, locked, context } = this;
+    const saved = await checkpoints.keepSound(locked, Infinity, context);
+    const rejected = new Set<number>();
+    for await (const batch of manifest.rejected_rows ? readRejections(locked.folder) : []) {
+      for (const { plan_index } of batch)
+        if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
+    }
+    const done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
+    const labelling: Labelling = {
+      task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
+      checked,
+      recipe: manifest.recipe,
+      gaps: gapsIn({ first: shard.first_row, end: shard.end_row }, saved),
+      isWanted: (row) => 'fen' in row && row.split === shard.split && !rejected.has(row.index),
+      unitRows: UNIT_ROWS,
+      cache,
+      save: (range, outcomes) => checkpoints.write(locked, range, outcomes),
+    };
+    const failures = await labelRows(labelling, context);
+    if (!failures.length) return;
+    throw new RunError(
+      `the engine could not label these positions:\n${listRejections(checked.plan, failures, failures.length)}`,
+    );
+  }
+}
+
+async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
+  if (manifest.selection)
+    throw new InputError(
+      '`select` made this dataset, so it has no plan. Select again from the parents in its manifest.',
+    );
+  const plan = await Plan.open(path, { chess960: manifest.recipe.chess960, ...readingOf(manifest) }, context.signal);
+  await plan.recognise(manifest, context.signal);
+  const { file, sha256: wanted } = manifest.input_plan;
+  if (plan.sha256 !== wanted) {
+    throw new InputError(
+      `${path} is not the plan of this dataset. Give ${printable(file)}, whose SHA-256 is ${wanted}.`,
+    );
+  }
+  return { plan, check: await checkPlan(plan, rangeOf(manifest), context), splitting: manifest.splitting };
+}
+
+/** Before a card is replaced: if its owner has written in it, keeps it under another name. */
+async function saveEditedCard(locked: LockedFolder, manifest: DatasetManifest, log: Log): Promise<void> {
+  if (await fileFault(locked.folder, { file: CARD_FILE })) return;
+  const card = await readFile(join(locked.folder, CARD_FILE));
+  if (!card.length || card.toString() === makeCard(manifest)) return;
+  const { file } = await writeListedFile(locked, `README.edited-${sha256(card).slice(0, 8)}.md`, card);
+  log.warn(`the edited card does not fit the shards, so a new one is written. Yours is kept as ${file}.`);
+}
+
+/** Labels again only the rows of missing or damaged shards. Returns the files that it remade. */
+export async function repairDataset(folder: string, options: RepairOptions, outer: JobContext): Promise<string[]> {
+  // Read once before locking too, so that no lock is put into a folder that is not a dataset.
+  await readDatasetManifest(folder);
+  return withLockedFolder(folder, outer, async (locked, context) => {
+    const manifest = await readDatasetManifest(folder);
+    const damaged = await datasetDamage(folder, manifest, context);
+    if (damaged.size) {
+      const repair = new Repair(manifest, await checkedPlanOf(manifest, options.inputPlan, context), locked, context);
+      if (damaged.has(REJECTED_FILE)) await repair.remakeRejections();
+      const lost = manifest.shards.filter(({ file }) => damaged.has(file));
+      if (lost.length) await repair.remakeShards(lost, options);
+      const updated = await repair.updatedManifest();
+      // A card that is sound may have been edited by its owner, and stays.
+      const card = (await cardFault(folder, updated)) ? makeCard(updated) : undefined;
+      if (card) await saveEditedCard(locked, manifest, context.log);
+      if (card || damaged.has(REJECTED_FILE)) await completeFolder(locked, updated, { card });
+    }
+    await clearWork(locked);
+    return [...damaged.keys()];
+  });
+}

@@ -1,0 +1,153 @@
+// Cuts plan rows into units, has each labelled, and saves each as a checkpoint. A run and `repair` both label through here.
+
+import PQueue from 'p-queue';
+import { type JobContext, type Progress, type Task, withProgress } from '../context.js';
+import type { Rejection } from '../dataset/rejections.js';
+import type { PlanRow } from '../dataset/row.js';
+import { must, RunError } from '../errors.js';
+import type { RowRange } from '../io/ranges.js';
+import { type CheckedPlan, readCheckedRows, repeats } from '../plan/check.js';
+import { requestMaker } from '../recipe/label.js';
+import type { Recipe } from '../recipe/recipe.js';
+import type { Answer } from '../teacher/labeller.js';
+import { formatCount } from '../text.js';
+import type { LabelCache } from './cache.js';
+import type { RowOutcome } from './checkpoint.js';
+
+const MAX_FAILURES = 10_000;
+/** These keep memory bounded however large --checkpoint-rows or a row is. */
+const MAX_UNIT_ROWS = 2000;
+const MAX_ROWS_IN_FLIGHT = 16_000;
+const MAX_UNIT_BYTES = 8 << 20;
+const MAX_BYTES_IN_FLIGHT = 128 << 20;
+
+export interface Labelling {
+  task: Task;
+  checked: CheckedPlan;
+  recipe: Recipe;
+  /** The plan rows that no checkpoint covers. */
+  gaps: RowRange[];
+  /** Default: every row. A checkpoint covers the others too, but holds nothing for them. */
+  isWanted?(row: PlanRow | Rejection): boolean;
+  unitRows: number;
+  cache: LabelCache;
+  save(range: RowRange, outcomes: RowOutcome[]): Promise<void>;
+  /** Is handed both at the start, and reads them whenever it likes. */
+  watcher?: { watch(progress: Progress, failures: readonly Rejection[]): void };
+}
+
+/** Consecutive plan rows that are labelled and saved together. */
+interface Unit {
+  range: RowRange;
+  /** The wanted ones. */
+  rows: (PlanRow | Rejection)[];
+  bytes: number;
+}
+
+async function* unitsOf(
+  { checked, gaps, isWanted }: Labelling,
+  most: { rows: number; bytes: number },
+): AsyncGenerator<Unit> {
+  let unit: Unit | undefined;
+  for await (const batch of readCheckedRows(checked, gaps)) {
+    for (const row of batch) {
+      const index = 'fen' in row ? row.index : row.plan_index;
+      if (unit && (unit.range.end !== index || unit.rows.length === most.rows || unit.bytes >= most.bytes)) {
+        yield unit;
+        unit = undefined;
+      }
+      unit ??= { range: { first: index, end: index }, rows: [], bytes: 0 };
+      unit.range.end++;
+      if (isWanted && !isWanted(row)) continue;
+      unit.rows.push(row);
+      unit.bytes += checked.plan.bytesOf(row);
+    }
+  }
+  if (unit) yield unit;
+}
+
+/**
+ * Labels and saves the rows in the gaps. Returns those that the engine kept failing on.
+ * On any error or interruption it first saves every label that it has.
+ */
+export function labelRows(job: Labelling, context: JobContext): Promise<Rejection[]> {
+  const { checked, cache } = job;
+  const { labeller } = cache;
+  const requestOf = requestMaker(job.recipe, checked.plan.extraColumns);
+  const failures: Rejection[] = [];
+  const errors: unknown[] = [];
+
+  async function stop(error: unknown): Promise<void> {
+    errors.push(error);
+    await labeller.close(error);
+  }
+
+  /** Undefined for a row that got no label. */
+  async function outcomeOf(
+    row: PlanRow,
+    pending: Promise<Answer>,
+    progress: Progress,
+  ): Promise<RowOutcome | undefined> {
+    try {
+      const answer = await pending;
+      progress.advance(1, labeller.status);
+      if (answer.ok) return { row, ...answer.value };
+      failures.push({ plan_index: row.index, input: row.fen, reason: answer.reason });
+      context.log.warn(`row ${row.index} (${row.fen}): ${answer.reason}.`);
+    } catch (error) {
+      errors[0] ??= error;
+    }
+    return undefined;
+  }
+
+  async function labelUnit({ range, rows }: Unit, progress: Progress): Promise<void> {
+    const valid = rows.filter((row) => 'fen' in row);
+    const answers = cache.labelAll(
+      valid.map((row) => ({ request: requestOf(row), repeats: repeats(checked.check, row.index) })),
+    );
+    const labelled = await Promise.all(valid.map((row, at) => outcomeOf(row, must(answers[at]), progress)));
+    progress.advance(rows.length - valid.length);
+    // A checkpoint covers every row of its range, so a row without a label cuts the unit in two.
+    let { first } = range;
+    let outcomes: RowOutcome[] = [];
+    const saveUpTo = async (end: number): Promise<void> => {
+      if (end > first) await job.save({ first, end }, outcomes);
+      [first, outcomes] = [end + 1, []];
+    };
+    let next = 0;
+    for (const row of rows) {
+      const outcome = 'fen' in row ? labelled[next++] : row;
+      if (outcome) outcomes.push(outcome);
+      else if ('fen' in row) await saveUpTo(row.index);
+    }
+    await saveUpTo(range.end);
+    if (failures.length > MAX_FAILURES) {
+      throw new RunError(
+        `the engine failed on over ${formatCount(MAX_FAILURES)} positions. Try another with --stockfish.`,
+      );
+    }
+  }
+
+  return withProgress(context, job.task, async (progress) => {
+    job.watcher?.watch(progress, failures);
+    const most = {
+      rows: Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.concurrency)),
+      bytes: Math.min(MAX_UNIT_BYTES, MAX_BYTES_IN_FLIGHT / labeller.concurrency),
+    };
+    const queue = new PQueue({ concurrency: labeller.concurrency });
+    try {
+      for await (const unit of unitsOf(job, most)) {
+        context.signal.throwIfAborted();
+        if (errors.length) break;
+        queue.concurrency = labeller.concurrency;
+        void queue.add(() => labelUnit(unit, progress).catch(stop));
+        await queue.onSizeLessThan(1);
+      }
+    } catch (error) {
+      await stop(error);
+    }
+    await queue.onIdle();
+    if (errors.length) throw errors[0];
+    return failures.sort((a, b) => a.plan_index - b.plan_index);
+  });
+}

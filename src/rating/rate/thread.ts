@@ -1,0 +1,62 @@
+// A thread of `rate`: takes from each game its moves, its players' names and its speed, and nothing else.
+
+import { hash } from 'node:crypto';
+import { type ByColor, COLORS } from 'chessops/types';
+import { spellMove } from '../../chess/moves.js';
+import type { GameFilters } from '../../games/filters.js';
+import { type Game, playMainLine } from '../../games/game.js';
+import { isWantedPlayer, playerOf } from '../../games/players.js';
+import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.js';
+import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
+import { tagValue } from '../../games/tags.js';
+import { serve } from '../../io/thread.js';
+import { playerKey } from '../../splits/identity.js';
+
+const MAX_NAME = 200;
+/** People do play the same short game twice, so a copy must also agree in these. */
+const OCCASION = ['Site', 'Date', 'UTCDate', 'UTCTime', 'Round'];
+
+export interface GameToRate {
+  startFen: string;
+  /** In UCI, with spaces between them. */
+  moves: string;
+  names: ByColor<string | undefined>;
+  speed: Speed;
+}
+
+/** Without a time control, Lichess's Event still names the speed, as in "Rated Bullet game". */
+function knownSpeed({ tags, place }: Game): Speed {
+  const speed = speedOf(tags, place.movetext);
+  const words: string[] = tagValue(tags, 'Event')?.toLowerCase().match(/\w+/g) ?? [];
+  return speed === 'unknown' ? (SPEEDS.find((name) => words.includes(name)) ?? speed) : speed;
+}
+
+function take(game: Game, { players }: GameFilters): Kept<GameToRate> | string {
+  const { tags, start } = game;
+  const [white, black] = COLORS.map((color) => playerOf(tags, color)?.slice(0, MAX_NAME));
+  if (![white, black].some((name) => name && isWantedPlayer(name, players))) return 'unnamed';
+  const list: string[] = [];
+  if (!playMainLine(game, (chess, move) => list.push(spellMove(chess, move, false)))) return 'illegal_move';
+  const moves = list.join(' ');
+  const identity = [
+    start.fen,
+    moves,
+    playerKey(white ?? ''),
+    playerKey(black ?? ''),
+    ...OCCASION.map((tag) => tagValue(tags, tag)),
+  ];
+  return {
+    id: hash('sha256', JSON.stringify(identity)),
+    product: { startFen: start.fen, moves, names: { white, black }, speed: knownSpeed(game) },
+  };
+}
+
+serve({
+  scan(batch, filters) {
+    const scanned = scanBatch(batch, filters, false, (game) => take(game, filters));
+    // Ratings and results are not read, so it is no loss if they cannot be.
+    for (const game of scanned.games)
+      if (typeof game !== 'string') game.losses = game.losses?.filter(({ kind }) => kind === 'castling');
+    return scanned;
+  },
+} satisfies GameScanApi<GameFilters, GameToRate>);
