@@ -7,7 +7,7 @@ const SOURCES = readdirSync('src', { recursive: true }).map((file) => file.repla
 const PAGE_FILES = SOURCES.filter((file) => /\/page\/(main\.ts|style\.css|body\.html)$/.test(file));
 const THREADS = SOURCES.filter((file) => /[/-]thread\.ts$/.test(file) && !file.startsWith('io/'));
 /** These are made of many small modules, which every thread would otherwise load one by one. */
-const INLINED = ['apache-arrow', 'chessops', 'p-queue', 'zod'];
+const INLINED = ['@exodus/bytes', 'apache-arrow', 'chessops', 'p-queue', 'zod'];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 

@@ -6,7 +6,7 @@ import { must } from '../errors.js';
 import { inOrder } from '../io/in-order.js';
 import { slicesOf } from '../io/parquet-groups.js';
 import { usableResources } from '../io/resources.js';
-import { Thread } from '../io/thread.js';
+import { ThreadPool } from '../io/thread.js';
 import type { ShardFile } from './reader.js';
 import type { ScanApi, ScanTypes, Slice, Step } from './scan-thread.js';
 
@@ -60,14 +60,11 @@ export function shardSlices<Shard>(
 const isLarge = ({ bytes }: Slice<unknown>): boolean => bytes > LARGE_GROUP_BYTES;
 
 export class Scan<Types extends ScanTypes> {
-  private readonly threads: Thread<ScanApi<Types>>[] = [];
   private nextId = 0;
   private writers = 0;
-  private isStopped = false;
 
   private constructor(
-    private readonly options: ScanOptions<Types>,
-    private readonly size: number,
+    private readonly threads: ThreadPool<ScanApi<Types>>,
     private readonly progress: Progress,
     private readonly signal: AbortSignal,
   ) {}
@@ -78,17 +75,12 @@ export class Scan<Types extends ScanTypes> {
     context: JobContext,
     use: (scan: Scan<Types>) => Promise<Result>,
   ): Promise<Result> {
-    const { title, rows: total, workers } = options;
+    const { module, settings, title, rows: total, workers } = options;
     const size = workers ?? (await defaultScanWorkers(total));
-    return withProgress(context, { title, unit: 'rows', total }, async (progress) => {
-      const scan = new Scan(options, size, progress, context.signal);
-      try {
-        return await use(scan);
-      } finally {
-        scan.isStopped = true;
-        await Promise.all(scan.threads.map((thread) => thread.stop()));
-      }
-    });
+    const threads = new ThreadPool<ScanApi<Types>>(module, size, (thread) => thread.call('start', settings));
+    return withProgress(context, { title, unit: 'rows', total }, (progress) =>
+      use(new Scan(threads, progress, context.signal)).finally(() => threads.stop()),
+    );
   }
 
   async *read(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Types['result']> {
@@ -98,11 +90,11 @@ export class Scan<Types extends ScanTypes> {
   /** Each thread writes a shard at a time, and all of them read for those that do. */
   async write(outputs: Items<ShardOutput<Types>>): Promise<Types['written'][]> {
     const hasRoom = (underway: readonly ShardOutput<Types>[], next: ShardOutput<Types>): boolean =>
-      underway.length < this.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
+      underway.length < this.threads.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
     const written: Types['written'][] = [];
     let number = 0;
     const start = (output: ShardOutput<Types>): Promise<Types['written']> =>
-      this.writeShard(output, output.slices.some(isLarge) ? 0 : number++ % this.size);
+      this.writeShard(output, output.slices.some(isLarge) ? 0 : number++ % this.threads.size);
     for await (const shard of inOrder(outputs, start, hasRoom)) written.push(shard);
     return written;
   }
@@ -112,7 +104,7 @@ export class Scan<Types extends ScanTypes> {
     threadNumber: number,
   ): Promise<Types['written']> {
     this.signal.throwIfAborted();
-    const [thread, id] = [this.thread(threadNumber), this.nextId++];
+    const [thread, id] = [this.threads.at(threadNumber), this.nextId++];
     this.writers++;
     await thread.call('beginWriting', id, target);
     for await (const { results } of this.progress.track(this.steps(slices))) await thread.call('write', id, results);
@@ -124,31 +116,15 @@ export class Scan<Types extends ScanTypes> {
 
   private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['result']>> {
     const start = async (slice: Slice<Types['shard']>) => {
-      const [thread, id] = [this.leastBusyThread(), this.nextId++];
+      const [thread, id] = [this.threads.leastBusy(), this.nextId++];
       return { step: await thread.call('read', id, slice), readOn: () => thread.call('readOn', id) };
     };
     // Two slices for each thread, so that it has the next at hand.
     const hasRoom = (underway: readonly Slice<unknown>[], next: Slice<unknown>): boolean =>
-      underway.length * Math.max(1, this.writers) < 2 * this.size && ![...underway, next].some(isLarge);
+      underway.length * Math.max(1, this.writers) < 2 * this.threads.size && ![...underway, next].some(isLarge);
     for await (let { step, readOn } of inOrder(slices, start, hasRoom)) {
       for (; !step.isLast; step = await readOn()) yield step;
       yield step;
     }
-  }
-
-  private leastBusyThread(): Thread<ScanApi<Types>> {
-    const loads = Array.from({ length: this.size }, (_, number) => this.threads[number]?.openCalls ?? 0);
-    return this.thread(loads.indexOf(Math.min(...loads)));
-  }
-
-  /** A thread is started when it is first needed. */
-  private thread(number: number): Thread<ScanApi<Types>> {
-    if (this.isStopped) throw new Error('the scan was stopped');
-    const started = this.threads[number];
-    if (started) return started;
-    const thread = new Thread<ScanApi<Types>>(this.options.module);
-    this.threads[number] = thread;
-    thread.call('start', this.options.settings).catch((error: unknown) => thread.stop(error));
-    return thread;
   }
 }

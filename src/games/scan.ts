@@ -3,10 +3,11 @@
 import { droppedRightsWarning } from '../chess/position.js';
 import type { JobContext, Progress } from '../context.js';
 import { must } from '../errors.js';
+import { inOrder } from '../io/in-order.js';
 import { usableResources } from '../io/resources.js';
 import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
-import { Thread } from '../io/thread.js';
+import { ThreadPool } from '../io/thread.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
 import type { UnreadTag } from './explain.js';
@@ -38,7 +39,7 @@ const locate = ({ name, hasRows }: Begun, line: number): GameLocation => ({
 
 /** Takes the results in input order. */
 export class GameScan<Settings, Product> {
-  private readonly threads: Thread<GameScanApi<Settings, Product>>[] = [];
+  private readonly threads: ThreadPool<GameScanApi<Settings, Product>>;
   private readonly ids = new KeySpill();
   /** The line of each game that passed, since duplicates show only at the end. */
   private readonly lines = new ScratchFile();
@@ -48,13 +49,14 @@ export class GameScan<Settings, Product> {
   private readonly losses = new Map<UnreadTag['kind'], { games: number; first: GameLocation; text: string }>();
   private read = 0;
   private passed = 0;
-  private sent = 0;
 
   constructor(
-    private readonly module: URL,
-    private readonly workers: number,
+    module: URL,
+    workers: number,
     public maxGames: number,
-  ) {}
+  ) {
+    this.threads = new ThreadPool(module, workers);
+  }
 
   get isFull(): boolean {
     return this.read >= this.maxGames;
@@ -94,28 +96,20 @@ export class GameScan<Settings, Product> {
     signal: AbortSignal,
   ): Promise<void> {
     this.sources.push({ ...source, firstGame: this.passed });
-    const window: Promise<PromiseSettledResult<ScannedBatch<Product>>[]>[] = [];
+    const scan = (batch: GameBatch): Promise<ScannedBatch<Product>> =>
+      this.threads.leastBusy().call('scan', batch, settings());
     let linesBefore = 0;
-    const takeOldest = async (): Promise<void> => {
-      const settled = must((await window.shift())?.[0]);
-      if (settled.status === 'rejected') throw settled.reason;
-      take(this.count(settled.value, linesBefore));
-      linesBefore += settled.value.lines;
-    };
-    for await (const batch of batches) {
+    for await (const scanned of inOrder(batches, scan, ({ length }) => length < WINDOW)) {
       signal.throwIfAborted();
-      const slot = this.sent++ % this.workers;
-      const thread = this.threads[slot] ?? new Thread<GameScanApi<Settings, Product>>(this.module);
-      this.threads[slot] = thread;
-      if (window.push(Promise.allSettled([thread.call('scan', batch, settings())])) === WINDOW) await takeOldest();
+      take(this.count(scanned, linesBefore));
+      linesBefore += scanned.lines;
       if (this.isFull) return;
     }
-    while (window.length) await takeOldest();
   }
 
   /** `onDuplicate` gets each game whose id was seen before, as its number among the games that passed. */
   async result({ log, signal }: JobContext, onDuplicate?: (game: number) => void): Promise<GameReport> {
-    await this.stopThreads();
+    await this.threads.stop();
     let kept = 0;
     let [original, copy] = [0, Infinity];
     await this.ids.forEachGroup((_, games) => {
@@ -148,11 +142,7 @@ export class GameScan<Settings, Product> {
   async close(): Promise<void> {
     this.ids.close();
     this.lines.close();
-    await this.stopThreads();
-  }
-
-  private async stopThreads(): Promise<void> {
-    await Promise.all(this.threads.splice(0).map((thread) => thread.stop()));
+    await this.threads.stop();
   }
 
   private locationOf(game: number): GameLocation {

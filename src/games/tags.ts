@@ -1,7 +1,7 @@
 // One tag of PGN that is held as Latin-1 text: where it starts, where it ends, and its name and value.
 
 import { FEN_IN_TEXT } from '../chess/position.js';
-import { decodeText } from '../io/encoding.js';
+import { decodeText } from '../io/text-file.js';
 
 /** Values are undecoded bytes. */
 export type Tags = ReadonlyMap<string, string>;

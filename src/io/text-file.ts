@@ -1,14 +1,14 @@
 // Reads a text file or standard input, unpacked, as a stream of bytes or of lines.
 
-import { isAscii } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import type { Hash } from 'node:crypto';
 import { constants, createReadStream, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { ExpectedError, FormatError, InputError, isSystemError, messageOf } from '../errors.js';
 import { decompressBzip2 } from './bzip2.js';
-import { decodeText, utf16Decoder } from './encoding.js';
 import { statIfPresent } from './files.js';
 import { readMember, type ZipMember } from './zip.js';
 import { decompressZstd } from './zstd.js';
@@ -112,15 +112,21 @@ function isBinary(head: Buffer): boolean {
 /** gzip, zstd and bzip2 are unpacked, and UTF-16 becomes UTF-8, all told by content. */
 export async function* readTextBytes(path: string, reading: Reading = {}): AsyncGenerator<Buffer> {
   const [head, chunks] = await peek(decompressed(path, reading), 512);
-  const utf16 = utf16Decoder(head);
+  const marked = getBOMEncoding(head);
+  const utf16 = marked?.startsWith('utf-16') ? new TextDecoder(marked) : undefined;
   const refusal =
     UNREADABLE.find(([magic]) => magic.test(head.toString('hex', 0, 512)))?.[1] ??
-    (!utf16 && isBinary(head) ? 'is not a text file. Give Parquet or text, plain or as .gz, .zst, .bz2 or .zip' : '');
+    (!utf16 && isBinary(head)
+      ? 'is not a text file. Give Parquet or UTF-8 text, plain or as .gz, .zst, .bz2 or .zip'
+      : '');
   for await (const chunk of chunks) {
     if (refusal) throw new FormatError(displayName(path), refusal);
     yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
   }
 }
+
+/** One line or tag. Nothing marks Windows-1252, and detectors misread it: "Núñez" comes out in Cyrillic. */
+export const decodeText = (bytes: Buffer): string => legacyHookDecode(bytes, isUtf8(bytes) ? 'utf-8' : 'windows-1252');
 
 const MAX_LINE_BYTES = 1 << 20;
 

@@ -98,3 +98,36 @@ export class Thread<Api extends Methods, Event = never> {
     this.waiting.clear();
   }
 }
+
+/** Up to `size` threads of one module. Each is started when it is first needed. */
+export class ThreadPool<Api extends Methods> {
+  private readonly threads: Thread<Api>[] = [];
+  private isStopped = false;
+
+  constructor(
+    private readonly module: URL,
+    readonly size: number,
+    /** The first call to each thread. If it fails, so do all later ones. */
+    private readonly prepare?: (thread: Thread<Api>) => Promise<unknown>,
+  ) {}
+
+  at(number: number): Thread<Api> {
+    if (this.isStopped) throw new Error('the threads were stopped');
+    const started = this.threads[number];
+    if (started) return started;
+    const thread = new Thread<Api>(this.module);
+    this.threads[number] = thread;
+    this.prepare?.(thread).catch((error: unknown) => thread.stop(error));
+    return thread;
+  }
+
+  leastBusy(): Thread<Api> {
+    const loads = Array.from({ length: this.size }, (_, number) => this.threads[number]?.openCalls ?? 0);
+    return this.at(loads.indexOf(Math.min(...loads)));
+  }
+
+  async stop(reason?: unknown): Promise<void> {
+    this.isStopped = true;
+    await Promise.all(this.threads.map((thread) => thread.stop(reason)));
+  }
+}

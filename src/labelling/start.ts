@@ -17,10 +17,10 @@ import { inheritHoldout } from '../splits/inherit.js';
 import { refuseForeignFolder } from '../store/folder.js';
 import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
+import type { LiveOption } from '../teacher/engine-options.js';
 import { checkTablebases } from '../teacher/engine-options.js';
 import type { Labeller } from '../teacher/labeller.js';
 import { type EngineChoice, startEngines } from '../teacher/start.js';
-import type { LiveOption } from '../teacher/usable-options.js';
 import { formatCount, plural, quote, shellWord } from '../text.js';
 import {
   identityDifferences,

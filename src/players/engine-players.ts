@@ -1,32 +1,41 @@
 // Several processes of one engine, each lent to one search or game at a time.
 
-import PQueue from 'p-queue';
 import type { JobContext } from '../context.js';
 import { describeChoice } from '../engine/choose.js';
-import { must } from '../errors.js';
+import type { Engine } from '../engine/engine.js';
+import type { RestartingEngine } from '../engine/pool.js';
+import { EngineGroup } from '../engine/pool.js';
+import { InputError } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
 import { PositionError } from '../partial.js';
-import { EnginePlayer, type EngineSpec, type SearchSettings } from './engine.js';
+import { printable } from '../text.js';
+import type { EnginePlayer, EngineSpec, SearchSettings } from './engine.js';
+import { chooseMove, configurePlayer } from './engine.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 import { defaultPlayerWorkers } from './workers.js';
 
 export class EnginePlayers implements Predictor {
   readonly history = 'used';
   identity: unknown;
-  private readonly players: EnginePlayer[];
-  private readonly idle: EnginePlayer[];
-  private readonly queue: PQueue;
+  /** What the engine calls itself. */
+  private idName = '';
+  private readonly pool: EngineGroup;
 
   private constructor(
     private readonly spec: EngineSpec,
-    settings: SearchSettings,
+    private readonly settings: SearchSettings,
     readonly concurrency: number,
-    private readonly context: JobContext,
+    private readonly signal: AbortSignal,
   ) {
-    this.players = Array.from({ length: concurrency }, () => new EnginePlayer(spec, settings));
-    this.idle = [...this.players];
-    this.queue = new PQueue({ concurrency: concurrency });
-    context.signal.addEventListener('abort', () => void this.close());
+    const prepare = (engine: Engine): Promise<void> => {
+      this.idName = printable(engine.greeting.name);
+      return configurePlayer(engine, spec, settings.chess960);
+    };
+    this.pool = new EngineGroup(
+      { command: spec.command, timeoutSeconds: settings.timeoutSeconds, prepare },
+      concurrency,
+    );
+    signal.addEventListener('abort', () => void this.close());
   }
 
   /** `workers` is the number of processes; by default as many as cores and memory allow. */
@@ -39,37 +48,39 @@ export class EnginePlayers implements Predictor {
     if (spec.command.warning) context.log.warn(spec.command.warning);
     const size = workers ?? (await defaultPlayerWorkers(spec.command.memoryMb));
     context.signal.throwIfAborted();
-    const pool = new EnginePlayers(spec, settings, size, context);
+    const players = new EnginePlayers(spec, settings, size, context.signal);
+    async function start(engine: RestartingEngine): Promise<void> {
+      const started = await engine.start();
+      // A program that fails here is no engine at all, which is bad input and not a lost game.
+      if (!started.ok)
+        throw new InputError(`${spec.name} is not a UCI engine: ${started.reason}. Check the path, and that it runs.`);
+    }
     try {
-      const [binary] = await Promise.all([
-        sha256OfFile(spec.command.binary),
-        ...pool.players.map((one) => one.start()),
-      ]);
-      pool.identity = [binary, must(pool.players[0]).idName, spec.elo, settings.limit];
-      return pool;
+      const [binary] = await Promise.all([sha256OfFile(spec.command.binary), ...players.pool.engines.map(start)]);
+      players.identity = [binary, players.idName, spec.elo, settings.limit];
+      return players;
     } catch (error) {
-      await pool.close();
+      await players.close();
       context.signal.throwIfAborted();
       throw error;
     }
   }
 
   get description(): string {
-    return describeChoice(must(this.players[0]).idName, this.spec.command);
+    return describeChoice(this.idName, this.spec.command);
   }
 
-  lend<T>(work: (player: EnginePlayer) => Promise<T>): Promise<T> {
-    return this.queue.add(async () => {
-      const player = must(this.idle.pop());
-      try {
-        return await work(player);
-      } catch (error) {
-        this.context.signal.throwIfAborted();
-        throw error;
-      } finally {
-        this.idle.push(player);
-      }
-    });
+  /** Keeps one process for `work`, such as a whole game. */
+  async lend<T>(work: (player: EnginePlayer) => Promise<T>): Promise<T> {
+    const { limit } = this.settings;
+    try {
+      return await this.pool.lend((engine) =>
+        work({ choose: (game, newGame) => engine.attempt((started) => chooseMove(started, game, newGame, limit)) }),
+      );
+    } catch (error) {
+      this.signal.throwIfAborted();
+      throw error;
+    }
   }
 
   /** Every search starts afresh, so that it does not matter which process takes it. */
@@ -87,7 +98,7 @@ export class EnginePlayers implements Predictor {
     return Promise.all(queries.map((query) => this.lend((player) => ask(player, query))));
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.players.map((player) => player.close()));
+  close(): Promise<void> {
+    return this.pool.stop();
   }
 }

@@ -5,11 +5,11 @@ import { open } from 'node:fs/promises';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import type { Log } from '../context.js';
 import { type EngineOption, refuseOption } from '../engine/engine.js';
+import type { Greeting } from '../engine/parse.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { sha256, sha256OfFile } from '../io/hash.js';
 import { type RecordedOption, UCI_TEXT } from '../recipe/recipe.js';
 import { compareText, quote, shellWord } from '../text.js';
-import { askFor, type LiveOption, REFUSED } from './usable-options.js';
 
 export interface EngineOptions {
   live: LiveOption[];
@@ -114,4 +114,41 @@ export async function adoptEngineOptions(
     if (!given && digest) refuseOption(name, askFor(name));
     return own.live.find(isNamed(name)) ?? { name, value, untrusted: true };
   });
+}
+
+// Which UCI options a recipe may set on an engine.
+
+/** A recipe's option as the engine is to get it, with real paths. */
+export interface LiveOption extends EngineOption {
+  /** From a manifest or a queue, not from this user. */
+  untrusted?: boolean;
+}
+
+const RANDOM = 'it adds randomness';
+/** The causes, by lower-case name. */
+export const REFUSED = new Map([
+  ['threads', 'use --threads'],
+  ['hash', 'use --hash-mb'],
+  ['multipv', 'use --multipv'],
+  ['uci_chess960', 'use --chess960'],
+  ['uci_showwdl', 'the recipe sets it'],
+  ['ponder', 'the recipe never ponders'],
+  ['debug log file', 'every engine would write to the same file'],
+  ['skill level', RANDOM],
+  ['uci_limitstrength', RANDOM],
+  ['uci_elo', RANDOM],
+]);
+
+export const askFor = (name: string): string =>
+  `it can name a file, so you must give it yourself with --engine-option ${quote(`${name}=...`)}`;
+
+/** Refuses an option that this engine lacks or that no recipe may set, and untrusted text, which could name a file. */
+export function refuseUnusableOption(greeting: Greeting, { name, untrusted }: LiveOption): void {
+  const usable = new Map([...greeting.options].filter(([key]) => !REFUSED.has(key)));
+  const declared = usable.get(name.toLowerCase());
+  if (!declared) {
+    const offered = Array.from(usable.values(), (option) => option.name).join(', ');
+    refuseOption(name, REFUSED.get(name.toLowerCase()) ?? `${greeting.name} offers only ${offered}`);
+  }
+  if (untrusted && declared.type === 'string') refuseOption(name, askFor(name));
 }

@@ -65,7 +65,7 @@ async function searchAlone(engine: Engine, move: string, nodes: number): Promise
   return line;
 }
 
-export async function askEngine(engine: Engine, root: Root, recipe: Recipe): Promise<EngineScores> {
+async function askEngine(engine: Engine, root: Root, recipe: Recipe): Promise<EngineScores> {
   const { position, moves, played } = root;
   if (!moves.size) return { lines: [], rest: [] };
   const multipv = recipe.multipv === 'all' ? moves.size : Math.min(recipe.multipv, moves.size);
@@ -122,4 +122,9 @@ export function makeLabel({ position, moves, ruled }: Root, { lines, rest }: Eng
     wdl: ranked[0]?.wdl ?? null,
     zeroWeight: zeroWeightReason(position.chess, moves.size),
   };
+}
+
+export async function labelPosition(engine: Engine, request: LabelRequest, recipe: Recipe): Promise<Label> {
+  const root = prepareRoot(request, recipe);
+  return makeLabel(root, await askEngine(engine, root, recipe), recipe);
 }

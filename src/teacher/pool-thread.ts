@@ -1,19 +1,18 @@
-// One thread of the pool: it runs a few engines, gives each one position at a time, and replaces any that fails.
+// One thread of the teacher: it labels positions on a few engines, and tries each position up to three times.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import PQueue from 'p-queue';
-import { Engine } from '../engine/engine.js';
+import type { Engine } from '../engine/engine.js';
 import type { EngineCommand } from '../engine/locate.js';
-import { EngineFault } from '../engine/parse.js';
-import { fail, InputError, must, ok, type Result, RunError } from '../errors.js';
+import type { RestartingEngine } from '../engine/pool.js';
+import { EngineGroup } from '../engine/pool.js';
+import { fail, InputError, must, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
 import { emit, serve } from '../io/thread.js';
 import type { LabelRequest } from '../recipe/label.js';
 import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { askEngine, makeLabel, prepareRoot, type Root } from './label-position.js';
+import { type LiveOption, refuseUnusableOption } from './engine-options.js';
+import { labelPosition } from './label-position.js';
 import { type ProbeResult, probeEngine } from './probe.js';
-import { type LiveOption, refuseUnusableOption } from './usable-options.js';
 
 /** The deadline multiplier of each attempt at a position. */
 const PATIENCE = [1, 2, 4];
@@ -27,7 +26,7 @@ export interface PoolSetup {
   engineOptions: LiveOption[];
   recipe: Recipe;
   /** The deadline of a search's first attempt; by default it follows from the recipe. */
-  timeoutSeconds?: number | undefined;
+  timeoutSeconds: number | undefined;
 }
 
 type Results = [id: number, result: Result<PackedLabel>][];
@@ -36,103 +35,45 @@ export type PoolEvent = { results: Results } | { retry: string };
 
 const announceRetry = (retry: string): void => emit({ retry } satisfies PoolEvent);
 
-/** What the first engine was. Every later one must be the same, or a dataset would name the wrong build. */
-const first: { name?: string; binaryStamp?: string | undefined } = {};
+let setup: PoolSetup;
+let pool: EngineGroup | undefined;
+/** Of the first engine. Every later one must be the same, or a dataset would name the wrong build. */
+let firstName: string | undefined;
+let unsent: Results = [];
+let timer: NodeJS.Timeout | undefined;
 
-/** An engine that is started again after any fault. */
-class RestartingEngine {
-  private engine: Engine | undefined;
-  private isStopped = false;
-
-  constructor(private readonly setup: PoolSetup) {}
-
-  async start(probe: boolean): Promise<ProbeResult | undefined> {
-    const { source } = this.setup.command;
-    const wayOut = 'Give a working Stockfish with --stockfish, or use `--stockfish bundled`.';
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.launch(1, probe);
-      } catch (error) {
-        const reason = await this.discard(error);
-        const isLast = attempt === PATIENCE.length;
-        if (first.name === undefined && (isLast || reason.includes('uciok'))) {
-          throw new InputError(`${source} is not a UCI engine: ${reason}. ${wayOut}`);
-        }
-        if (isLast) throw new RunError(`the engine (${source}) does not work: ${reason}. ${wayOut}`);
-        announceRetry(reason);
-      }
-    }
-  }
-
-  /** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
-  async label(request: LabelRequest): Promise<Result<PackedLabel>> {
-    const root = prepareRoot(request, this.setup.recipe);
-    let reason = '';
-    for (const patience of PATIENCE) {
-      if (reason) announceRetry(reason);
-      const result = await this.attempt(root, patience);
-      if (result.ok) return result;
-      reason = result.reason;
-    }
-    const canary = await this.attempt(prepareRoot({ fen: CANARY }, this.setup.recipe), 2);
-    if (canary.ok) return fail(`the engine failed ${PATIENCE.length} times; the last time ${reason}`);
-    throw new RunError(
-      `the engine (${this.setup.command.source}) fails on every position: ${canary.reason}. ` +
-        'Check that it works and has enough memory; if it is only slow, raise --engine-timeout.',
-    );
-  }
-
-  async stop(): Promise<void> {
-    this.isStopped = true;
-    await this.engine?.stop();
-  }
-
-  private async launch(patience: number, probe: boolean): Promise<ProbeResult | undefined> {
-    if (this.isStopped) throw new RunError('the engines were stopped');
-    const { command, engineOptions, recipe, timeoutSeconds } = this.setup;
-    const engine = new Engine(command, timeoutSeconds);
-    this.engine = engine;
-    engine.patience = patience;
-    await engine.greet();
-    for (const option of engineOptions) refuseUnusableOption(engine.greeting, option);
-    await engine.setOptions(engineOptions);
-    first.name ??= engine.greeting.name;
-    if (engine.greeting.name !== first.name || fileStamp(command.binary) !== first.binaryStamp) {
-      throw new RunError(`the engine (${command.source}) was replaced during the run.`);
-    }
-    const probed = probe ? await probeEngine(engine, command, engineOptions) : undefined;
-    await engine.configure({ threads: recipe.threads, hashMb: recipe.hash_mb, chess960: recipe.chess960 });
-    return probed;
-  }
-
-  private async attempt(root: Root, patience: number): Promise<Result<PackedLabel>> {
-    const { recipe } = this.setup;
-    try {
-      if (!this.engine) await this.launch(patience, false);
-      const engine = must(this.engine);
-      engine.patience = patience;
-      return ok(packLabel(makeLabel(root, await askEngine(engine, root, recipe), recipe)));
-    } catch (error) {
-      return fail(await this.discard(error));
-    }
-  }
-
-  /** Ends the process after a fault, and returns the fault's cause. Any other error is thrown on. */
-  private async discard(error: unknown): Promise<string> {
-    if (!(error instanceof EngineFault)) throw error;
-    await this.engine?.stop();
-    this.engine = undefined;
-    // Jitter, so that engines that died together do not start together.
-    await sleep(10 + 40 * Math.random());
-    return error.message;
+async function startEngine(engine: RestartingEngine): Promise<void> {
+  const { source } = setup.command;
+  const wayOut = 'Give a working Stockfish with --stockfish, or use `--stockfish bundled`.';
+  for (let attempt = 1; ; attempt++) {
+    const started = await engine.start();
+    if (started.ok) return;
+    const isLast = attempt === PATIENCE.length;
+    if (firstName === undefined && (isLast || started.reason.includes('uciok')))
+      throw new InputError(`${source} is not a UCI engine: ${started.reason}. ${wayOut}`);
+    if (isLast) throw new RunError(`the engine (${source}) does not work: ${started.reason}. ${wayOut}`);
+    announceRetry(started.reason);
   }
 }
 
-const queue = new PQueue();
-let engines: RestartingEngine[] = [];
-let idle: RestartingEngine[] = [];
-let unsent: Results = [];
-let timer: NodeJS.Timeout | undefined;
+/** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
+async function labelOn(engine: RestartingEngine, request: LabelRequest): Promise<Result<PackedLabel>> {
+  const attempt = (request: LabelRequest, patience: number): Promise<Result<PackedLabel>> =>
+    engine.attempt(async (started) => packLabel(await labelPosition(started, request, setup.recipe)), patience);
+  let reason = '';
+  for (const patience of PATIENCE) {
+    if (reason) announceRetry(reason);
+    const result = await attempt(request, patience);
+    if (result.ok) return result;
+    reason = result.reason;
+  }
+  const canary = await attempt({ fen: CANARY }, 2);
+  if (canary.ok) return fail(`the engine failed ${PATIENCE.length} times; the last time ${reason}`);
+  throw new RunError(
+    `the engine (${setup.command.source}) fails on every position: ${canary.reason}. ` +
+      'Check that it works and has enough memory; if it is only slow, raise --engine-timeout.',
+  );
+}
 
 function sendResults(): void {
   clearTimeout(timer);
@@ -141,30 +82,39 @@ function sendResults(): void {
   unsent = [];
 }
 
-async function labelOnIdleEngine(id: number, request: LabelRequest): Promise<void> {
-  const engine = must(idle.pop());
-  const result = await engine.label(request).finally(() => idle.push(engine));
+async function answer(engine: RestartingEngine, id: number, request: LabelRequest): Promise<void> {
+  const result = await labelOn(engine, request);
   unsent.push([id, result]);
-  // The pool sends more requests only when it gets results, so send them before the queue is empty.
-  if (unsent.length >= queue.size) sendResults();
+  // More requests come only in return for results, so send them before the queue is empty.
+  if (unsent.length >= must(pool).waiting) sendResults();
   else timer ??= setTimeout(sendResults, SEND_MS);
 }
 
 const api = {
   /** Starts `size` engines, and on request probes the first. */
-  async start(setup: PoolSetup, size: number, probe: boolean): Promise<ProbeResult | undefined> {
-    first.binaryStamp = fileStamp(setup.command.binary);
-    engines = Array.from({ length: size }, () => new RestartingEngine(setup));
-    idle = [...engines];
-    queue.concurrency = size;
-    return (await Promise.all(engines.map((engine, index) => engine.start(probe && index === 0))))[0];
+  async start(given: PoolSetup, size: number, probe: boolean): Promise<ProbeResult | undefined> {
+    setup = given;
+    const { command, engineOptions, recipe } = setup;
+    const binaryStamp = fileStamp(command.binary);
+    let probed: ProbeResult | undefined;
+    async function prepare(engine: Engine, number: number): Promise<void> {
+      for (const option of engineOptions) refuseUnusableOption(engine.greeting, option);
+      await engine.setOptions(engineOptions);
+      firstName ??= engine.greeting.name;
+      if (engine.greeting.name !== firstName || fileStamp(command.binary) !== binaryStamp)
+        throw new RunError(`the engine (${command.source}) was replaced during the run.`);
+      if (probe && number === 0) probed ??= await probeEngine(engine, command, engineOptions);
+      await engine.configure({ threads: recipe.threads, hashMb: recipe.hash_mb, chess960: recipe.chess960 });
+    }
+    pool = new EngineGroup({ ...setup, prepare }, size);
+    await Promise.all(pool.engines.map(startEngine));
+    return probed;
   },
   async label(requests: [id: number, request: LabelRequest][]): Promise<void> {
-    await queue.addAll(requests.map((numbered) => () => labelOnIdleEngine(...numbered)));
+    await Promise.all(requests.map(([id, request]) => must(pool).lend((engine) => answer(engine, id, request))));
   },
   async close(): Promise<void> {
-    queue.clear();
-    await Promise.all(engines.map((engine) => engine.stop()));
+    await pool?.stop();
     sendResults();
   },
 };

@@ -8,10 +8,10 @@ import { type Build, isBundledName } from '../recipe/build.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { plural } from '../text.js';
+import type { LiveOption } from './engine-options.js';
 import { adoptEngineOptions } from './engine-options.js';
 import { EnginePool } from './pool.js';
 import { isStockfish } from './probe.js';
-import type { LiveOption } from './usable-options.js';
 
 /** What the command itself needs beside its engines. */
 const OWN_MEMORY_MB = 500;

@@ -2,13 +2,19 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, utimesSync, writeF
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { seal, unseal } from '../../src/io/hash.js';
-import { cleanHashes, job } from '../support/disturbed-run.js';
+import { cleanHashes, job, QUICK_CLOCK } from '../support/disturbed-run.js';
 import { checkpointsIn, run, shardHashes, start, until } from '../support/index.js';
 
 function moveLockToAnotherHost(folder) {
   const path = join(folder, '.work/lock-1');
   writeFileSync(path, seal({ ...unseal(readFileSync(path, 'utf8')), host: 'elsewhere' }));
   return path;
+}
+
+function takeOver(work) {
+  // Only the wait for the lock is meant to run out.
+  work.args.push('--engine-timeout', 999);
+  return work.finish({ env: QUICK_CLOCK });
 }
 
 it('refuses a second run', async () => {
@@ -29,7 +35,7 @@ it('is respected while another host beats, and taken over once it stops', async 
   const beat = setInterval(() => utimesSync(path, new Date(), new Date()), 200);
   expect((await run(work.args, { code: 1 }).finally(() => clearInterval(beat))).stderr).toContain('on elsewhere');
   utimesSync(path, 0, 0);
-  await work.finish();
+  await takeOver(work);
 });
 
 it('once lost, stops the old run from writing', async () => {
@@ -38,7 +44,7 @@ it('once lost, stops the old run from writing', async () => {
   await until(() => checkpointsIn(work.folder).length);
   first.child.kill('SIGSTOP');
   utimesSync(moveLockToAnotherHost(work.folder), 0, 0);
-  await work.finish();
+  await takeOver(work);
   first.child.kill('SIGCONT');
   expect(await first.done).toMatchObject({ code: 1, stderr: expect.stringContaining('lost its lock') });
   expect(existsSync(join(work.folder, '.work'))).toBe(false);

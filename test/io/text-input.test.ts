@@ -68,3 +68,14 @@ it('decodes each line by itself, as files of two encodings that were joined need
   const path = newFile('joined.txt', bytes);
   expect((await collect(readLines(path, readTextBytes(path)))).flat().slice(-2)).toEqual(['café €', 'café €\x81']);
 });
+
+it.each(['Núñez', 'Conceição', 'Süß', 'Þórhallsson'])(
+  'reads %s in Windows-1252, however late it comes',
+  async (name) => {
+    const path = newFile('names.csv', Buffer.from(`${'plain\r\n'.repeat(300_000)}${name}\r\n`, 'latin1'));
+    expect((await collect(readLines(path, readTextBytes(path)))).flat().at(-1)).toBe(name);
+  },
+);
+
+it('asks for UTF-8 in place of UTF-16 without a byte order mark', () =>
+  expect(read(Buffer.from(text, 'utf16le'))).rejects.toThrow(/is not a text file. Give Parquet or UTF-8 text/));

@@ -30,7 +30,7 @@ describe('a table as people save it', () => {
       'BOM and CRLF': `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`,
       'CR only': CLEAN.replaceAll('\n', '\r'),
       'UTF-16': Buffer.from(`\ufeff${CLEAN}`, 'utf16le'),
-      'big-endian UTF-16 without a BOM': Buffer.from(CLEAN, 'utf16le').swap16(),
+      'big-endian UTF-16': Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16(),
       'Windows-1252': Buffer.from(CLEAN.replace('€', '\x80'), 'latin1'),
       semicolons: `sep=;\n${CLEAN.replaceAll(',', ';')}`,
       tabs: CLEAN.replaceAll(',', '\t'),

@@ -52,9 +52,8 @@ export function job(planPath = plan) {
   };
 }
 
-export function dying(script) {
-  return {
-    NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, 'test/support/sabotage.cjs'))}`,
-    SABOTAGE: JSON.stringify(script),
-  };
-}
+const preload = (name) => ({ NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, 'test/support', name))}` });
+
+export const dying = (script) => ({ ...preload('sabotage.cjs'), SABOTAGE: JSON.stringify(script) });
+
+export const QUICK_CLOCK = preload('quick-clock.cjs');

@@ -1,8 +1,7 @@
 import { expect, it } from 'vitest';
 import { optionCommand } from '../../src/engine/engine.js';
 import { parseGreeting } from '../../src/engine/parse.js';
-import { adoptEngineOptions, parseEngineOptions } from '../../src/teacher/engine-options.js';
-import { refuseUnusableOption } from '../../src/teacher/usable-options.js';
+import { adoptEngineOptions, parseEngineOptions, refuseUnusableOption } from '../../src/teacher/engine-options.js';
 import { newFile } from '../support/index.js';
 
 const greeting = parseGreeting(

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { cleanHashes, fens, job } from '../support/disturbed-run.js';
+import { cleanHashes, fens, job, QUICK_CLOCK } from '../support/disturbed-run.js';
 import { checkpointsIn, linesOf, newPath, run, shardHashes, start, until } from '../support/index.js';
 
 it.each(['crash', 'stall', 'chatter', 'garbage', 'illegal', 'illegalLine'])('is replaced after a %s', async (fault) => {
@@ -38,6 +38,7 @@ it.each(['true', 'cat', 'yes'])('is refused if it is `%s`, and leaves nothing in
   const { args, finish } = job();
   const { stderr } = await run([...args, '--stockfish', program, '--engine-timeout', 1, '--workers', 1], {
     code: 2,
+    env: QUICK_CLOCK,
   });
   expect(stderr).toMatch(/is not a UCI engine/);
   await finish();
