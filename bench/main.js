@@ -23,8 +23,8 @@ const DEFAULTS = {
   model: 'board',
   // Of each simulated player, against each bot.
   games: '20',
-  // The commit to compare with, or `none`.
-  baseline: '597faad',
+  // A commit to compare with, such as the one before a change.
+  baseline: '',
 };
 const SECTIONS = {
   labelling: measureLabelling,
@@ -48,7 +48,7 @@ const chosen = positionals.length ? positionals : Object.keys(SECTIONS);
 const found = installedStockfish();
 
 await withScratch(async (baselineFolder) => {
-  const isCompared = flags.baseline !== 'none' && chosen.some((name) => name === 'own-cpu' || name === 'reading');
+  const isCompared = flags.baseline && chosen.some((name) => ['own-cpu', 'reading', 'select'].includes(name));
   const settings = {
     plan: flags.plan,
     model: flags.model,

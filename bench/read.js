@@ -62,20 +62,18 @@ async function makeDataset(settings, scratch) {
   return { plan, dataset, recipe };
 }
 
-/** The baseline has no `select`, so it is timed in turn with our own `retarget`. */
 export async function measureSelecting(settings, scratch) {
   const { dataset } = await makeDataset(settings, scratch);
   const output = join(scratch, 'out');
-  const retarget = ['retarget', dataset, '--output', output, '--temperature', 0.2];
   const choices = { 'every row': [], '--where': ['--where', 'entropy > 2.5'], '--shuffle': ['--shuffle'] };
   const table = {};
   for (const [name, flags] of Object.entries(choices)) {
-    const measure = (rival) => {
+    const measure = (bin) => {
       rmSync(output, { recursive: true, force: true });
       // The dataset is made of copies, which differ only in their clocks.
-      return run(rival ?? ['select', dataset, '--output', output, '--keep-duplicates', ...flags]);
+      return run(['select', dataset, '--output', output, '--keep-duplicates', ...flags], { bin });
     };
-    table[name] = await compare({ ...settings, baseline: retarget }, measure, secondsOf);
+    table[name] = await compare(settings, measure, secondsOf);
   }
   return table;
 }

@@ -4,32 +4,17 @@ import type { Command, Help, HelpConfiguration, Option } from 'commander';
 
 const COMMON_FLAGS = ['--input-plan', '--output', '--preset', '--stockfish', '--workers', '--dry-run', '--json'];
 
-function section(help: Help, heading: string, rows: [term: string, description: string][], width: number): string[] {
-  const lines = rows.map(([term, description]) => help.formatItem(term, width, description, help));
-  return help.formatItemList(heading, lines, help);
-}
-
 function commandLines({ commands }: Command, help: Help): string[] {
   const width = Math.max(...commands.map((command) => command.name().length));
   const groups = help.groupItems([...commands], [...commands], (command) => command.helpGroup());
-  return [...groups].flatMap(([heading, group]) =>
-    section(
-      help,
-      heading,
-      group.map((command) => [command.name(), command.description()]),
-      width,
-    ),
-  );
+  const line = (command: Command): string => help.formatItem(command.name(), width, command.description(), help);
+  return [...groups].flatMap(([heading, group]) => help.formatItemList(heading, group.map(line), help));
 }
 
 function optionLines(options: Option[], help: Help): string[] {
   const width = Math.max(...options.map((option) => help.optionTerm(option).length));
-  return section(
-    help,
-    'Common options of labelling:',
-    options.map((option) => [help.optionTerm(option), option.description]),
-    width,
-  );
+  const line = (option: Option): string => help.formatItem(help.optionTerm(option), width, option.description, help);
+  return help.formatItemList('Common options of labelling:', options.map(line), help);
 }
 
 /** `--help`: the commands, and then the options that most runs need. */

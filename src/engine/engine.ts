@@ -26,15 +26,7 @@ export interface EngineOption {
   value: string;
 }
 
-/** Milliseconds left for each side, and added after each of its moves. */
-export interface Clock {
-  whiteMs: number;
-  blackMs: number;
-  whiteIncrementMs?: number;
-  blackIncrementMs?: number;
-}
-
-export type Limit = { nodes: number } | { depth: number } | { moveTimeMs: number } | { clock: Clock };
+export type Limit = { nodes: number } | { depth: number } | { moveTimeMs: number };
 
 export interface Search {
   /** Clears the engine's hash and history first, so that earlier searches cannot change this one. */
@@ -50,11 +42,7 @@ export interface Search {
 function limitWords(limit: Limit): string {
   if ('nodes' in limit) return `nodes ${limit.nodes}`;
   if ('depth' in limit) return `depth ${limit.depth}`;
-  if ('moveTimeMs' in limit) return `movetime ${Math.round(limit.moveTimeMs)}`;
-  const { whiteMs, blackMs, whiteIncrementMs = 0, blackIncrementMs = 0 } = limit.clock;
-  // Stockfish reads a time of 0 as no limit.
-  const [white, black] = [whiteMs, blackMs].map((left) => Math.max(1, Math.round(left)));
-  return `wtime ${white} btime ${black} winc ${Math.round(whiteIncrementMs)} binc ${Math.round(blackIncrementMs)}`;
+  return `movetime ${Math.round(limit.moveTimeMs)}`;
 }
 
 function positionCommand(fen: string, moves: readonly string[] = []): string {
@@ -103,8 +91,7 @@ export interface EngineSettings {
 /** The longest that an honest search takes. A depth says nothing of that, so a deep one needs a timeout of its own. */
 function secondsAllowed(limit: Limit): number {
   if ('nodes' in limit) return limit.nodes / LEAST_NODES_PER_SECOND;
-  if ('moveTimeMs' in limit) return limit.moveTimeMs / 1000;
-  return 'clock' in limit ? Math.max(limit.clock.whiteMs, limit.clock.blackMs) / 1000 : 0;
+  return 'moveTimeMs' in limit ? limit.moveTimeMs / 1000 : 0;
 }
 
 /** The UCI conversation with one process. A call that the engine fails throws an `EngineFault`. */

@@ -57,7 +57,8 @@ export function parseGreeting(printed: string): Greeting {
 const garbage = (line: string): EngineFault => new EngineFault(`it printed ${quote(line)}, which makes no sense`);
 
 interface Info {
-  slot: number;
+  /** Its `multipv`. */
+  rank: number;
   line: Line;
 }
 
@@ -80,7 +81,7 @@ function parseUsualInfo(text: string): Info | undefined {
     pv: match[10] ? `${uci}${match[10]}`.split(' ') : [uci],
     wdl: { win: Number(match[5]), draw: Number(match[6]), loss: Number(match[7]) },
   };
-  return { slot: Number(match[3]), line };
+  return { rank: Number(match[3]), line };
 }
 
 /** Undefined for an `info` line without a scored move. Read by token, since their order varies by version. */
@@ -93,14 +94,14 @@ function parseInfo(text: string): Info | undefined {
     if (!Number.isInteger(value) || value < min || value > max) throw garbage(text);
     return value + 0;
   };
-  let slot = 1;
+  let rank = 1;
   let score: Score | undefined;
   const line: Line = { uci: '', score: { cp: 0 }, nodes: 0, depth: 0, seldepth: 0, bound: null, pv: [], wdl: null };
   for (let at = 1; at < tokens.length && !line.pv.length; at++) {
     const token = tokens[at];
     if (token === 'depth') line.depth = integer(++at, 0, 32767);
     else if (token === 'seldepth') line.seldepth = integer(++at, 0, 32767);
-    else if (token === 'multipv') slot = integer(++at, 1, 500);
+    else if (token === 'multipv') rank = integer(++at, 1, 500);
     else if (token === 'cp') score = { cp: integer(++at, -1e6, 1e6) };
     else if (token === 'mate') score = { mate: integer(++at, -32767, 32767) };
     else if (token === 'nodes') line.nodes = integer(++at, 0, Number.MAX_SAFE_INTEGER);
@@ -114,7 +115,7 @@ function parseInfo(text: string): Info | undefined {
   line.uci = line.pv[0] ?? '';
   if (!score || ('mate' in score && score.mate === 0) || !line.depth || !UCI_MOVE.test(line.uci)) throw garbage(text);
   line.score = score;
-  return { slot, line };
+  return { rank, line };
 }
 
 function* linesBackwards(output: string): Generator<string> {
@@ -154,23 +155,23 @@ export function parseChoice(output: string): BestMove {
 }
 
 /**
- * The last set of lines of a search, best first. Earlier sets are not read: merging them by slot would
+ * The last set of lines of a search, best first. Earlier sets are not read: merging them by rank would
  * list a move twice whenever the ranking changed.
  */
 export function parseSearch(output: string): Line[] {
   const texts = linesBackwards(output);
   const bestMove = moveOf(String(texts.next().value));
   const lines: Line[] = [];
-  let lastSlot: number | undefined;
+  let lastRank: number | undefined;
   for (const text of texts) {
     const info = parseUsualInfo(text) ?? parseInfo(text);
     if (!info) continue;
-    if (lastSlot !== undefined && info.slot !== lastSlot - 1) break;
+    if (lastRank !== undefined && info.rank !== lastRank - 1) break;
     lines.push(info.line);
-    lastSlot = info.slot;
-    if (lastSlot === 1) break;
+    lastRank = info.rank;
+    if (lastRank === 1) break;
   }
-  if (lastSlot !== 1) throw new EngineFault('it ended a search without a whole set of lines');
+  if (lastRank !== 1) throw new EngineFault('it ended a search without a whole set of lines');
   lines.reverse();
   const best = lines.find((line) => line.uci === bestMove);
   if (!best) throw new EngineFault(`its best move ${quote(bestMove)} is none of its lines`);

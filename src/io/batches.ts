@@ -29,57 +29,36 @@ export async function* regroup<T>(batches: Batches<T>, grouping: Grouping<T>): A
     stored = [];
     file.close();
   }
-  try {
-    for await (const group of cutInto(batches, items)) {
-      let piece: T[] = [];
-      let [total, pieceEnd] = [0, pieceBytes];
-      for await (const batch of group) {
-        for (const item of batch) {
-          piece.push(item);
-          total += bytesOf(item);
-          if (total < pieceEnd) continue;
-          if (total > mostBytes) {
-            yield* takeStored();
-            yield piece;
-          } else {
-            const bytes = serialize(grouping.detach?.(piece) ?? piece);
-            file.append(bytes);
-            stored.push(bytes.length);
-          }
-          [piece, pieceEnd] = [[], total + pieceBytes];
-        }
-      }
-      if (total > mostBytes) yield* takeStored();
-      const rest = [...takeStored(), piece].flat();
-      if (rest.length) yield rest;
+  let piece: T[] = [];
+  let [count, total, pieceEnd] = [0, 0, pieceBytes];
+  function* endPiece(): Generator<T[]> {
+    if (total > mostBytes) {
+      yield* takeStored();
+      yield piece;
+    } else {
+      const bytes = serialize(grouping.detach?.(piece) ?? piece);
+      file.append(bytes);
+      stored.push(bytes.length);
     }
+    [piece, pieceEnd] = [[], total + pieceBytes];
+  }
+  function* endGroup(): Generator<T[]> {
+    if (total > mostBytes) yield* takeStored();
+    const rest = [...takeStored(), piece].flat();
+    [piece, count, total, pieceEnd] = [[], 0, 0, pieceBytes];
+    if (rest.length) yield rest;
+  }
+  try {
+    for await (const batch of batches) {
+      for (const item of batch) {
+        piece.push(item);
+        total += bytesOf(item);
+        if (total >= pieceEnd) yield* endPiece();
+        if (++count === items) yield* endGroup();
+      }
+    }
+    yield* endGroup();
   } finally {
     file.close();
-  }
-}
-
-/** Cuts a stream into consecutive streams of `size` items. Each must be read to its end before the next is taken. */
-async function* cutInto<T>(batches: Batches<T>, size: number): AsyncGenerator<AsyncGenerator<T[]>> {
-  const source = Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
-  let held: T[] = [];
-  async function hasMore(): Promise<boolean> {
-    while (!held.length) {
-      const next = await source.next();
-      if (next.done) return false;
-      held = [...next.value];
-    }
-    return true;
-  }
-  async function* piece(): AsyncGenerator<T[]> {
-    for (let left = size; left > 0 && (await hasMore()); ) {
-      const batch = held.splice(0, left);
-      left -= batch.length;
-      yield batch;
-    }
-  }
-  try {
-    while (await hasMore()) yield piece();
-  } finally {
-    await source.return?.();
   }
 }

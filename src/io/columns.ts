@@ -75,10 +75,10 @@ export function textBytes(text: string): number {
   return text.length > 256 && Buffer.byteLength(text) > text.length ? 2 * text.length : text.length;
 }
 
-/** It goes by the type, so that a value counts the same from a plan, a checkpoint or a shard. */
 /** Building a column copies the items of all its lists into one growing array. */
 export const LIST_ITEM_BYTES = 16;
 
+/** It goes by the type, so that a value counts the same from a plan, a checkpoint or a shard. */
 export function cellBytes(type: ColumnType, cell: Cell | undefined): number {
   if (cell === null || cell === undefined) return 8;
   if (type.kind === 'string' || type.kind === 'binary') return 8 + textBytes(cell as string);

@@ -12,7 +12,7 @@ import { addCellBytes } from './vector-read.js';
 
 /** Part of the file format: other sizes give other bytes. */
 const ROW_GROUP_ROWS = 2048;
-/** 0.1.0 wrote whole row groups up to about this size, and crashed beyond it. */
+/** Also part of the format. A larger row group would not fit parquet-wasm's memory whole. */
 const MOST_GROUP_BYTES = 512 << 20;
 const PIECE_BYTES = 16 << 20;
 /** The writer joins pieces into row groups of this encoded size. It never cuts a group that it is given whole. */

@@ -31,11 +31,7 @@ describe.each(ENGINES)('playing with %s', (stockfish) => {
     expect(Math.abs((await scoreAfter([...shuffle, ...shuffle])).cp)).toBeLessThan(5);
   });
 
-  it.each([
-    { moveTimeMs: 20 },
-    { clock: { whiteMs: 300, blackMs: 0 } },
-    { clock: { whiteMs: 0, blackMs: 0, whiteIncrementMs: 10 } },
-  ])('ends a search by itself under %j', async (limit) => {
+  it.each([{ moveTimeMs: 20 }])('ends a search by itself under %j', async (limit) => {
     const { move } = await engine.play({ newGame: true, position: { fen: START_FEN }, limit });
     expect([...legalMoves(trustedPosition(START_FEN, false)).keys()]).toContain(move);
   });

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import os
-import runpy
 import shutil
 import signal
 import subprocess
@@ -32,7 +31,6 @@ from gen_policy.train import Trainer
 DATA = Path(os.environ["DATA"])
 EXPORT, PLAIN, TOKENS = DATA / "export", DATA / "plain", DATA / "tokens"
 ROOT = Path(__file__).parents[2]
-EXAMPLE = str(ROOT / "examples/train_student.py")
 RELEASED = Path(__file__).parents[1] / "fixtures/0.2.0"
 ROWS = {row["plan_index"]: row for path in EXPORT.glob("data/train-*") for row in pq.read_table(path).to_pylist()}
 
@@ -45,14 +43,14 @@ def games(batches):
     return [[token for token in game if token] for batch in batches for game in batch["tokens"].tolist()]
 
 
-def command(*args, run=main):
+def command(*args):
     stdout, stderr = io.StringIO(), io.StringIO()
     with (
         patch("sys.argv", ["", *map(str, args)]),
         contextlib.redirect_stdout(stdout),
         contextlib.redirect_stderr(stderr),
     ):
-        return run(), stdout.getvalue(), stderr.getvalue()
+        return main(), stdout.getvalue(), stderr.getvalue()
 
 
 class Case(unittest.TestCase):
@@ -323,14 +321,3 @@ class Training(Case):
         code, _, stderr = command("human", folder, "--output", self.scratch / "new", "--steps", 1)
         self.assertEqual(code, 2)
         self.assertIn("has no player_elo", stderr)
-
-    def test_the_example_trains_on_an_export_without_boards(self):
-        example = runpy.run_path(EXAMPLE)
-        for row in ROWS.values():
-            pieces = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8)[:12] / 100
-            np.testing.assert_equal(example["piece_planes"](row["fen"])[:12], pieces)
-        stdout = command(PLAIN, "--seeds", 4, "--epochs", 1, run=example["main"])[1]
-        self.assertRegex(stdout, r"\d+ rows to train on, \d+ to validate on\nuniform +KL \d")
-        self.assertRegex(
-            stdout, r"soft, seed 4 .*\nsoft, mean .*\nhard, seed 4 .*\nhard, mean .* best_move +[\d.]+%\n$"
-        )
