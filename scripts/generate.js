@@ -8,8 +8,7 @@ import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card.js';
 import { markdownTable } from '../dist/dataset/markdown.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
-import { ADDED_FIELDS } from '../dist/export/parquet/additions.js';
-import { EXPORT_FIELDS } from '../dist/export/parquet/row.js';
+import { ADDED_FIELDS, EXPORT_FIELDS } from '../dist/export/parquet/columns.js';
 import { manifestJsonSchema } from '../dist/store/manifest.js';
 import { LAYERS } from './layers.js';
 

@@ -1,6 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
-import type { ExportOptions } from '../../export/parquet/export.js';
+import type { ExportOptions } from '../../export/export.js';
+import { exportDataset } from '../../export/export.js';
+import type { ParquetOptions } from '../../export/parquet/format.js';
+import { parquetFormat } from '../../export/parquet/format.js';
 import { VOCABULARY_NAMES } from '../../players/vocabulary.js';
 import { EXPORT_ADDITIONS } from '../../store/manifest.js';
 import { plural } from '../../text.js';
@@ -8,13 +11,19 @@ import { licenseOption, withOption, workersOption } from '../options/common.js';
 import { describeShards, loadingLines } from '../print/dataset.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
-async function run(folder: string, options: ExportOptions, context: JobContext): Promise<Output> {
-  const { exportDataset } = await import('../../export/parquet/export.js');
-  const manifest = await exportDataset(folder, options, context);
+type ExportFlags = CommonFlags & ExportOptions & ParquetOptions;
+
+async function run(folder: string, flags: ExportFlags, context: JobContext): Promise<Output> {
+  const manifest = await exportDataset(
+    folder,
+    flags,
+    (source) => parquetFormat(folder, source, flags, context.log),
+    context,
+  );
   const { vocabulary } = manifest;
-  const { json, lines } = describeShards(options.output, manifest);
+  const { json, lines } = describeShards(flags.output, manifest);
   const headline = `Exported with the ${vocabulary.name} vocabulary of ${plural(vocabulary.size, 'token')}.`;
-  return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(options.output)].join('\n') };
+  return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(flags.output)].join('\n') };
 }
 
 export function define(command: Command, session: Session): void {
@@ -28,7 +37,5 @@ export function define(command: Command, session: Session): void {
   addCommonOptions(command, [
     'gen-policy export output/sample --vocab lc0 --output output/sample-lc0',
     'gen-policy export output/sample --vocab lc0 --with board,scores --output output/sample-boards',
-  ]).action((folder: string, flags: CommonFlags & ExportOptions) =>
-    session.run(flags, (context) => run(folder, flags, context)),
-  );
+  ]).action((folder: string, flags: ExportFlags) => session.run(flags, (context) => run(folder, flags, context)));
 }

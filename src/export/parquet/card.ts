@@ -6,7 +6,7 @@ import type { ExportAddition, ExportManifest } from '../../store/manifest.js';
 import { VOCABULARY_FILE } from '../../store/manifest.js';
 import { holdoutOf } from '../../store/parents.js';
 import { formatCount, plural } from '../../text.js';
-import { fieldsWith } from './row.js';
+import { fieldsWith } from './columns.js';
 
 const BOARD_LINE = '\nplanes = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8) / np.float32(100)';
 

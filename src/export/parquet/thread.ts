@@ -1,60 +1,40 @@
-// A thread of `export`: checks each row, turns its moves into ids, and copies the columns that stay.
+// A thread of the export to Parquet: turns each row's moves into ids, and copies the columns that stay.
 
-import { rowFaults } from '../../dataset/check-row.js';
-import { withNamedExtras } from '../../dataset/row.js';
-import { RowReader } from '../../dataset/row-vectors.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { columnsOf, ROW_COLUMNS, ROW_FIELDS } from '../../dataset/schema.js';
-import { InputError, must } from '../../errors.js';
-import type { Cell, Column } from '../../io/columns.js';
-import type { Written } from '../../io/durable.js';
+import { must } from '../../errors.js';
+import type { Cell } from '../../io/columns.js';
 import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/parquet-write.js';
 import { vectorOf } from '../../io/vector-build.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import type { Recipe } from '../../recipe/recipe.js';
-import { type LockedFolder, writeLocked } from '../../store/folder.js';
+import { writeLocked } from '../../store/folder.js';
 import { type ExportAddition, SCHEMA_VERSION } from '../../store/manifest.js';
-import { exportedCells, fieldsWith } from './row.js';
+import { convertRows } from '../convert-rows.js';
+import type { ExportScan } from '../export.js';
+import { exportedCells, fieldsWith } from './columns.js';
 
-export interface ExportScan {
-  settings: { recipe: Recipe; vocab: VocabularyName; additions: ExportAddition[]; locked: LockedFolder };
-  shard: undefined;
-  result: VectorBatch;
-  target: { path: string; extraColumns: Column[] };
-  written: Written;
+export interface ParquetSettings {
+  vocab: VocabularyName;
+  additions: ExportAddition[];
 }
 
-serveScan<ExportScan>(({ recipe, vocab, additions, locked }) => {
-  const exporting = { recipe, vocabulary: new Vocabulary(vocab) };
+serveScan<ExportScan<ParquetSettings, VectorBatch>>(({ recipe, vocab, additions, locked }) => {
+  const encoding = { recipe, vocabulary: new Vocabulary(vocab) };
   const fields = fieldsWith(additions);
   const ownColumns = columnsOf(fields);
-  const isPassedOn = ({ name }: { name: string }): boolean => !Object.hasOwn(fields, name);
+  const isPassedOn = (name: string): boolean => !Object.hasOwn(fields, name);
   return {
-    work({ path, length, columns }) {
-      const reader = new RowReader(columns);
-      const extras = [...columns].slice(ROW_COLUMNS.length).map(([name, vector]) => ({ name, vector }));
-      const rows: Record<string, Cell>[] = [];
-      for (let at = 0; at < length; at++) {
-        const row = reader.row(at);
-        // A wrong row is much harder to find once its moves are ids.
-        const [fault] = rowFaults(row, recipe);
-        if (fault) throw new InputError(`${path}, row ${row.plan_index}: ${fault}. Run \`gen-policy verify\`.`);
-        const cells = exportedCells(withNamedExtras(row, extras), additions, exporting);
-        if (!cells.ok) throw new InputError(`${path}, row ${row.plan_index}: ${cells.reason}.`);
-        rows.push(cells.value);
-      }
+    work(batch) {
+      const rows = convertRows(batch, recipe, (row) => exportedCells(row, additions, encoding));
+      const cellsNamed = (name: string): Cell[] => rows.map((row) => row[name] ?? null);
       const own = ownColumns.map(({ name, type }) =>
-        Object.hasOwn(ROW_FIELDS, name)
-          ? must(columns.get(name))
-          : vectorOf(
-              type,
-              rows.map((row) => row[name] ?? null),
-            ),
+        Object.hasOwn(ROW_FIELDS, name) ? must(batch.columns.get(name)) : vectorOf(type, cellsNamed(name)),
       );
-      return vectorBatch([...own, ...extras.filter(isPassedOn).map(({ vector }) => vector)]);
+      const extras = [...batch.columns].slice(ROW_COLUMNS.length).filter(([name]) => isPassedOn(name));
+      return vectorBatch([...own, ...extras.map(([, vector]) => vector)]);
     },
     write({ path, extraColumns }, batches) {
-      const columns = [...ownColumns, ...extraColumns.filter(isPassedOn)];
+      const columns = [...ownColumns, ...extraColumns.filter(({ name }) => isPassedOn(name))];
       const metadata = { schema_version: SCHEMA_VERSION, vocabulary: vocab };
       return writeLocked(locked, path, encodeVectors({ columns, metadata }, batches));
     },

@@ -1,10 +1,13 @@
-// The columns that `export --with` adds.
+// The columns of an export to Parquet, and how their cells follow from a dataset's row.
 
 import { gameOfRow } from '../../chess/history.js';
+import { insertSorted } from '../../chess/move-code.js';
 import { PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
+import type { Row } from '../../dataset/row.js';
 import { type DatasetRow, labelOf, scoreOf } from '../../dataset/row.js';
 import type { Fields } from '../../dataset/schema.js';
+import { ROW_FIELDS } from '../../dataset/schema.js';
 import { fail, must, ok, type Result } from '../../errors.js';
 import { parseResult, WHITE_OUTCOMES } from '../../games/filters.js';
 import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/columns.js';
@@ -16,6 +19,28 @@ import type { Recipe } from '../../recipe/recipe.js';
 import type { ExportAddition } from '../../store/manifest.js';
 import { quote } from '../../text.js';
 
+/** The columns of an export that a dataset does not have. */
+type IdFields = {
+  legal_move_ids: number[];
+  probabilities: number[];
+  best_move_id: number | null;
+  value: number | null;
+  weight: number;
+};
+
+export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 'source_game_id'> & IdFields> = {
+  plan_index: ROW_FIELDS.plan_index,
+  fen: ROW_FIELDS.fen,
+  split: ROW_FIELDS.split,
+  source_game_id: ROW_FIELDS.source_game_id,
+  legal_move_ids: [listOf(INT16), 'Ids of the legal moves, ascending: the legality mask'],
+  probabilities: [listOf(FLOAT32), 'The policy, in the order of `legal_move_ids`'],
+  best_move_id: [INT16, "Id of the engine's choice; null without legal moves"],
+  value: [FLOAT32, 'q of the best move for the side to move, from -1 to 1; null without legal moves'],
+  weight: ROW_FIELDS.sample_weight,
+};
+
+/** The columns that `--with` adds. */
 export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
   board: [BINARY, 'The `board` encoding: 16 planes of 8 by 8, one byte a square, in hundredths'],
   scores: [
@@ -31,6 +56,11 @@ export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
   features: [BINARY, `What a human model reads: ${FEATURES} bytes for each move, in the order of \`legal_move_ids\``],
 };
 
+export const fieldsWith = (additions: readonly ExportAddition[]): Fields<Record<string, unknown>> => ({
+  ...EXPORT_FIELDS,
+  ...Object.fromEntries(additions.map((name) => [name, ADDED_FIELDS[name]])),
+});
+
 /** The plan's columns that additions are made from. */
 export const SOURCE_COLUMNS: Partial<Record<ExportAddition, string>> = {
   played_move_id: 'played_move',
@@ -38,15 +68,15 @@ export const SOURCE_COLUMNS: Partial<Record<ExportAddition, string>> = {
   features: 'history',
 };
 
-export interface Exporting {
+interface MoveEncoding {
   recipe: Recipe;
   vocabulary: Vocabulary;
 }
 
 /** `ranks` are the places of the row's moves, in the order of their ids. */
-type Adder = (row: DatasetRow, ranks: readonly number[], exporting: Exporting) => Result<Cell>;
+type Adder = (row: DatasetRow, ranks: readonly number[], encoding: MoveEncoding) => Result<Cell>;
 
-export const ADDERS: Record<ExportAddition, Adder> = {
+const ADDERS: Record<ExportAddition, Adder> = {
   board({ fen }, _, { recipe }) {
     const planes = ENCODINGS.board.encode(PlayedGame.from(trustedPosition(fen, recipe.chess960)));
     const hundredths = Buffer.allocUnsafe(planes.length);
@@ -79,3 +109,32 @@ export const ADDERS: Record<ExportAddition, Adder> = {
     return ok(moves.length ? Buffer.from(featuresOf(game.value, labelOf(row), moves).buffer).toString('base64') : '');
   },
 };
+
+/** The cells that are not copied from the dataset, by their columns' names. */
+export function exportedCells(
+  row: DatasetRow,
+  additions: readonly ExportAddition[],
+  encoding: MoveEncoding,
+): Result<Record<string, Cell>> {
+  const { vocabulary, recipe } = encoding;
+  const moves = row.teacher_moves;
+  const ucis = moves.map((move) => move.move_uci);
+  const ids = vocabulary.idsOfMoves(row.fen, ucis, recipe.chess960);
+  // A move's id, and then its place in the row. No position has more than 218 moves.
+  const keys: number[] = [];
+  for (let rank = 0; rank < ids.length; rank++) insertSorted(keys, 256 * (ids[rank] as number) + rank);
+  const ranks = keys.map((key) => key & 255);
+  const cells: IdFields & Record<string, Cell> = {
+    legal_move_ids: keys.map((key) => key >> 8),
+    probabilities: ranks.map((rank) => must(moves[rank]).policy_probability),
+    best_move_id: ids[0] ?? null,
+    value: row.root_value,
+    weight: row.sample_weight,
+  };
+  for (const name of additions) {
+    const cell = ADDERS[name](row, ranks, encoding);
+    if (!cell.ok) return fail(`${cell.reason}. Correct the plan, or leave ${name} out of --with`);
+    cells[name] = cell.value;
+  }
+  return ok(cells);
+}
