@@ -120,7 +120,7 @@ it('draws samples that keep the order, and that grow with --rows', async () => {
   expect((await run(['select', first, '--rows', 41, '--output', newPath()])).stderr).toMatch(/only 40 rows/);
 });
 
-it('deals the games anew by the hash that labelling uses', async () => {
+it('splits the games anew by the hash that labelling uses', async () => {
   const { found } = await select(first, '--splits', '1,1,1', '--split-seed', 4);
   const splitting = { splits: [1, 1, 1], split_seed: 4 };
   expect(found).toEqual(firstRows.map((row) => ({ ...row, split: splitOfGame(row.source_game_id, splitting) })));

@@ -1,44 +1,30 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
+import type { RetargetOptions } from '../../curate/retarget/retarget.js';
+import { retargetDataset, retargetForeign } from '../../curate/retarget/retarget.js';
+import { openScoredFolder } from '../../dataset/scored.js';
 import { plural } from '../../text.js';
-import { licenseOption, positiveNumber, type WorkerFlags, workersOption } from '../options/common.js';
+import { licenseOption, positiveNumber, workersOption } from '../options/common.js';
 import { REPAIRS } from '../options/recipe.js';
 import { datasetOutput } from '../print/dataset.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
-interface RetargetFlags extends CommonFlags, WorkerFlags {
-  output: string;
+interface RetargetFlags extends CommonFlags, Omit<RetargetOptions, 'changes'> {
   temperature?: number;
   cpScale?: number;
   capUnsearched?: boolean;
   preferMates?: boolean;
-  license?: string;
 }
 
 async function retarget(folder: string, flags: RetargetFlags, context: JobContext): Promise<Output> {
-  const { openScoredFolder } = await import('../../dataset/scored.js');
-  const { retargetDataset } = await import('../../curate/retarget/retarget.js');
-  const { retargetForeign } = await import('../../curate/retarget/foreign.js');
-  const { output, license, workers } = flags;
-  const given = {
-    temperature: flags.temperature,
-    cp_scale: flags.cpScale,
-    cap_unsearched: flags.capUnsearched,
-    prefer_mates: flags.preferMates,
-  };
-  const options = {
-    output,
-    license,
-    workers,
-    changes: Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
-  };
+  const { output, temperature, cpScale, capUnsearched, preferMates } = flags;
+  const given = { temperature, cp_scale: cpScale, cap_unsearched: capUnsearched, prefer_mates: preferMates };
+  const changes = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  const options = { ...flags, changes };
   const source = await openScoredFolder(folder, context);
   if (source.manifest) {
-    return datasetOutput(
-      output,
-      await retargetDataset(source, source.manifest, options, context),
-      'Recomputed the policy from the stored scores.',
-    );
+    const manifest = await retargetDataset(source, source.manifest, options, context);
+    return datasetOutput(output, manifest, 'Recomputed the policy from the stored scores.');
   }
   const { rows, shards } = await retargetForeign(source, options, context);
   const text = `Recomputed the policy of ${plural(rows, 'row')} in ${output}. The source has no gen-policy manifest, so retarget.json records the change.`;

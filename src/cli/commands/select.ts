@@ -1,47 +1,29 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
+import type { SelectOptions } from '../../curate/select/select.js';
+import { selectRows } from '../../curate/select/select.js';
 import { must } from '../../errors.js';
 import { leftOutCounts } from '../../store/provenance.js';
 import { alignColumns, formatCount, plural } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
-import { licenseOption, type WorkerFlags, wholeNumber, workersOption } from '../options/common.js';
+import { licenseOption, wholeNumber, workersOption } from '../options/common.js';
 import { addRuleOptions, askedRule, positionsOption, type RuleFlags } from '../options/splits.js';
 import { datasetOutput } from '../print/dataset.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
-interface SelectFlags extends CommonFlags, WorkerFlags, RuleFlags {
-  output: string;
-  where?: string;
-  exclude?: string[];
-  keepDuplicates?: boolean;
-  rows?: number;
-  shuffle?: boolean;
-  seed: number;
-  shardRows?: number;
-  license?: string;
-}
+type SelectFlags = CommonFlags & RuleFlags & Omit<SelectOptions, 'asked'>;
 
 /** A second `--where` narrows the first. */
 const bothConditions = (text: string, earlier: string | undefined): string =>
   earlier === undefined ? text : `(${earlier}) and (${text})`;
 
 async function select(folders: string[], flags: SelectFlags, context: JobContext): Promise<Output> {
-  const { output, where, rows, seed, splits, shardRows, license, workers } = flags;
-  if (rows === undefined && !flags.shuffle)
-    context.log.noEffect(
-      ['--seed'],
-      `without --rows or --shuffle${splits ? '; --split-seed deals the games otherwise' : ''}`,
-    );
+  const { output, rows, shuffle, splits } = flags;
+  const hint = splits ? '; --split-seed splits the games otherwise' : '';
+  if (rows === undefined && !shuffle) context.log.noEffect(['--seed'], `without --rows or --shuffle${hint}`);
   if (!splits) context.log.noEffect(['--split-seed'], 'without --splits');
-  const { selectRows } = await import('../../curate/select/select.js');
-  const options = {
-    ...{ output, where, rows, seed, shardRows, license, workers },
-    exclude: flags.exclude ?? [],
-    keepDuplicates: flags.keepDuplicates === true,
-    shuffle: flags.shuffle === true,
-    asked: { ...askedRule(flags), split_seed: splits && flags.splitSeed },
-  };
-  const manifest = await selectRows(folders, options, context);
+  const asked = { ...askedRule(flags), split_seed: splits && flags.splitSeed };
+  const manifest = await selectRows(folders, { ...flags, asked }, context);
   const { parents, left_out } = must(manifest.selection);
   const rows_read = parents.reduce((sum, parent) => sum + parent.rows, 0);
   const reasons = leftOutCounts(left_out).map(({ reason, meaning, count }) => [
@@ -69,7 +51,7 @@ export function define(command: Command, session: Session): void {
     .option('--shard-rows <n>', 'rows per shard (default: as in the first dataset)', wholeNumber(1))
     .addOption(licenseOption("the datasets', if they agree"))
     .addOption(workersOption());
-  addRuleOptions(command, 'the datasets', 'deal the games or players anew, in these shares');
+  addRuleOptions(command, 'the datasets', 'split the games or players anew, in these shares');
   addCommonOptions(command, [
     `gen-policy select output/plan --output output/endings --where 'phase == "endgame" and player_elo >= 2000'`,
     'gen-policy select output/may output/june --output output/both --exclude puzzles.csv --shuffle',

@@ -2,46 +2,95 @@
 
 import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
+import { formulaBlock, licenceNote } from '../../dataset/card.js';
 import { deriveDataset } from '../../dataset/derive.js';
+import { frontMatter } from '../../dataset/markdown.js';
 import { extraColumnsOf } from '../../dataset/reader.js';
 import { readCheckedRejections } from '../../dataset/rejections.js';
+import { Scan, shardSlices } from '../../dataset/scan.js';
 import type { ScoredFolder } from '../../dataset/scored.js';
-import { sha256OfFile } from '../../io/hash.js';
+import { must } from '../../errors.js';
+import { sha256, sha256OfFile } from '../../io/hash.js';
+import { compiledUrl, GENERATOR } from '../../io/package.js';
 import type { PolicySettings } from '../../recipe/policy.js';
-import { type DatasetManifest, MANIFEST_FILE } from '../../store/manifest.js';
+import { policySettingsOf } from '../../recipe/policy.js';
+import { type DatasetManifest, MANIFEST_FILE, RETARGET_FILE, type RetargetedManifest } from '../../store/manifest.js';
 import { holdoutOf } from '../../store/parents.js';
+import { completeFolder, nameShards, pendingPath, writeNewFolder } from '../../store/write.js';
+import type { ForeignScan } from './foreign-thread.js';
 
 export interface RetargetOptions {
   output: string;
   /** Settings that are left out stay as they were. */
   changes: Partial<PolicySettings>;
-  license: string | undefined;
-  workers: number | undefined;
+  license?: string;
+  workers?: number;
 }
 
 export async function retargetDataset(
   { folder, shards }: ScoredFolder,
-  parent: DatasetManifest,
-  options: RetargetOptions,
+  source: DatasetManifest,
+  { output, changes, license = source.license, workers }: RetargetOptions,
   context: JobContext,
 ): Promise<DatasetManifest> {
-  const recipe = { ...parent.recipe, ...options.changes };
-  const lineage = { manifest_sha256: await sha256OfFile(join(folder, MANIFEST_FILE)) };
+  const recipe = { ...source.recipe, ...changes };
+  const parent = { manifest_sha256: await sha256OfFile(join(folder, MANIFEST_FILE)) };
   const derivation = {
     title: 'Retargeting',
-    origin: {
-      ...parent,
-      holdout: holdoutOf(parent),
-      recipe,
-      license: options.license ?? parent.license,
-      parent: lineage,
-    },
+    origin: { ...source, holdout: holdoutOf(source), recipe, license, parent },
     extraColumns: shards[0] ? extraColumnsOf(shards[0]) : [],
-    sources: [{ folder, manifest: parent }],
-    change: { before: parent.recipe, policy: recipe },
-    workers: options.workers,
-    rejectedRows: parent.rejected_rows,
-    rejections: readCheckedRejections(folder, parent),
+    sources: [{ folder, manifest: source }],
+    change: { before: source.recipe, policy: recipe },
+    workers,
+    rejectedRows: source.rejected_rows,
+    rejections: readCheckedRejections(folder, source),
   };
-  return deriveDataset(options.output, derivation, context);
+  return deriveDataset(output, derivation, context);
+}
+
+function makeForeignCard(manifest: RetargetedManifest): string {
+  const sections = [
+    frontMatter(manifest),
+    '# Chess policy labels, retargeted',
+    `Another tool scored these positions. gen-policy recomputed \`policy_probability\` from those scores; \`${RETARGET_FILE}\` names the source.`,
+    formulaBlock(manifest.policy),
+    ...licenceNote(manifest.license),
+  ];
+  return `${sections.join('\n\n')}\n`;
+}
+
+/** For another tool's data, whose search and engine we do not know: all stays as it is but for the policy. */
+export function retargetForeign(
+  source: ScoredFolder,
+  { output, changes, license = source.license, workers }: RetargetOptions,
+  outer: JobContext,
+): Promise<RetargetedManifest> {
+  const policy = policySettingsOf({ ...source.policy, ...changes });
+  const filled = source.shards.filter(({ rows }) => rows > 0);
+  return writeNewFolder(output, outer, async (locked, context) => {
+    const outputs = filled.map((shard, at) => ({
+      target: { path: pendingPath(locked, at), columns: shard.columns },
+      slices: shardSlices(shard, undefined),
+    }));
+    const module = compiledUrl('curate/retarget/foreign-thread.js');
+    const settings = { before: source.policy, policy, locked };
+    const scanning = { module, settings, title: 'Retargeting', rows: source.rows, workers };
+    const written = await Scan.run(scanning, context, (scan: Scan<ForeignScan>) => scan.write(outputs));
+    const shards = nameShards(
+      filled.map(({ split, rows }, at) => ({ path: pendingPath(locked, at), split, rows, ...must(written[at]) })),
+    );
+    const parentHashes: string[] = [];
+    for (const { path } of filled) parentHashes.push(await sha256OfFile(path, context.signal));
+    const manifest: RetargetedManifest = {
+      kind: 'retargeted',
+      generator: GENERATOR,
+      policy,
+      license,
+      parent: { shard_digest: sha256(parentHashes.join('\n')) },
+      rows: source.rows,
+      shards,
+    };
+    await completeFolder(locked, manifest, { shards, card: makeForeignCard(manifest) });
+    return manifest;
+  });
 }

@@ -1,4 +1,5 @@
-// Rows that change their order wait in buckets: files that each hold one stretch of one new shard, and fit in memory.
+// A bucket sort on disk, for rows that change their order. A bucket is a file with one stretch of one new shard,
+// small enough to be sorted in memory.
 
 import { appendFileSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
@@ -19,20 +20,20 @@ export interface Bucket {
 }
 
 /** Packed rows, each with its new `plan_index` and split. */
-export interface DealtRows {
+export interface NumberedRows {
   bytes: Uint8Array;
   starts: Uint32Array;
   indices: number[];
   splits: number[];
 }
 
-interface Filling extends Bucket {
+interface BufferedBucket extends Bucket {
   buffer: Buffer;
   used: number;
 }
 
 export class BucketWriter {
-  private readonly bySplit: Filling[][] = [];
+  private readonly bySplit: BufferedBucket[][] = [];
 
   /** The buckets of a split are in order. */
   constructor(buckets: readonly Bucket[]) {
@@ -43,7 +44,7 @@ export class BucketWriter {
     }
   }
 
-  add({ bytes, starts, indices, splits }: DealtRows): void {
+  add({ bytes, starts, indices, splits }: NumberedRows): void {
     for (const [at, index] of indices.entries()) {
       const bucket = this.bucketOf(must(splits[at]), index);
       const row = bytes.subarray(starts[at], starts[at + 1]);
@@ -62,7 +63,7 @@ export class BucketWriter {
     for (const bucket of this.bySplit.splice(0).flat()) flush(bucket);
   }
 
-  private bucketOf(split: number, index: number): Filling {
+  private bucketOf(split: number, index: number): BufferedBucket {
     const buckets = must(this.bySplit[split]);
     let [low, high] = [0, buckets.length];
     while (high - low > 1) {
@@ -83,7 +84,7 @@ function append(path: string, bytes: Uint8Array): void {
   }
 }
 
-function flush(bucket: Filling): void {
+function flush(bucket: BufferedBucket): void {
   if (bucket.used) append(bucket.path, bucket.buffer.subarray(0, bucket.used));
   bucket.used = 0;
 }

@@ -11,7 +11,7 @@ import { dealRow, type SplitRule } from '../../splits/deal.js';
 import { idsOfRow, isOriginColumn, playerKey, type RowOrigin } from '../../splits/identity.js';
 import { type TestSet, whyExcluded } from '../../splits/test-set.js';
 import type { LeftOutReason } from '../../store/provenance.js';
-import { conform, type ParentSettings } from './conform.js';
+import { convertColumns, type ParentSettings } from './convert.js';
 import { Where } from './where.js';
 import { DERIVED_FROM } from './where-names.js';
 
@@ -37,6 +37,7 @@ export interface ChooseScan {
     testSet: TestSet | undefined;
     wantsGames: boolean;
     isByPlayer: boolean;
+    /** Only to split the rows anew. */
     rule: SplitRule | undefined;
   };
   shard: Pick<RowKeys, 'parent' | 'shard'>;
@@ -85,7 +86,7 @@ serveScan<ChooseScan>((settings) => {
     selection: selectionOf(settings, where),
     work(batch, place) {
       const rows = originsIn(batch);
-      const passes = where?.test(conform(batch, must(parents[place.parent]), extraColumns), batch.length);
+      const passes = where?.test(convertColumns(batch, must(parents[place.parent]), extraColumns), batch.length);
       const newSplit = rule && rows.map((row) => dealRow(rule, row));
       return {
         ...place,

@@ -6,33 +6,29 @@ import { miscounted } from '../../dataset/plan-rows.js';
 import { Scan, shardSlices } from '../../dataset/scan.js';
 import { InputError, must } from '../../errors.js';
 import { compiledUrl } from '../../io/package.js';
+import type { GroupVisitor } from '../../io/spill.js';
 import { KeySpill } from '../../io/spill.js';
 import { seededRandom } from '../../random.js';
-import type { SplitRule } from '../../splits/deal.js';
 import { compareSplits, MAX_SPLITS, STANDARD_SPLITS } from '../../splits/names.js';
-import type { TestSet } from '../../splits/test-set.js';
 import { rangeOf } from '../../store/manifest.js';
 import { LEFT_OUT_REASONS, type LeftOutReason } from '../../store/provenance.js';
 import type { ChooseScan, RowKeys } from './choose-thread.js';
-import { type Parents, settingsOf } from './parents.js';
+import type { Parents } from './parents.js';
 
 const LEFT_OUT = -1;
 
-export interface Choosing {
-  where: string | undefined;
-  /** Only to deal the rows anew. */
-  rule: SplitRule | undefined;
-  isByPlayer: boolean;
-  keepDuplicates: boolean;
-  rows: number | undefined;
-  shuffle: boolean;
+export interface ChooseOptions {
+  where?: string;
+  keepDuplicates?: boolean;
+  rows?: number;
+  shuffle?: boolean;
   seed: number;
-  workers: number | undefined;
+  workers?: number;
 }
 
-/** The arrays have an entry for each slot, and are shared with threads. */
+/** The arrays are indexed by a row's id (see `idOffset`), and are shared with threads. */
 export interface Choice {
-  /** In the order of `compareSplits`, after an empty name for a slot without a row. */
+  /** In the order of `compareSplits`, after an empty name for a rejected row. */
   splitNames: string[];
   splits: Uint8Array;
   /** The new `plan_index`, or a negative number for a row that is left out. */
@@ -41,164 +37,141 @@ export interface Choice {
   leftOut: Record<LeftOutReason, number>;
 }
 
-class Chooser {
-  readonly choice: Choice;
-  private readonly players = new KeySpill();
-  private readonly games = new KeySpill();
-  private readonly positions = new KeySpill();
-  private readonly lastIndex = new Map<string, number>();
+/** The rows that passed the filters, grouped on disk by each thing that must not be in two splits. */
+type Groups = Record<'players' | 'games' | 'positions', KeySpill>;
 
-  constructor(
-    private readonly parents: Parents,
-    private readonly options: Choosing,
-  ) {
-    const given = parents.all.flatMap(({ shards }) => shards.map(({ split }) => split));
-    const names = [...new Set(options.rule ? STANDARD_SPLITS : given)].sort(compareSplits);
-    if (names.length > MAX_SPLITS)
-      throw new InputError(`the datasets have over ${MAX_SPLITS} splits together. Deal the games anew with --splits.`);
-    this.choice = {
-      splitNames: ['', ...names],
-      splits: new Uint8Array(new SharedArrayBuffer(parents.slots)),
-      indices: new Int32Array(new SharedArrayBuffer(4 * parents.slots)).fill(LEFT_OUT),
-      rows: 0,
-      leftOut: Object.fromEntries(Object.keys(LEFT_OUT_REASONS).map((reason) => [reason, 0])) as Choice['leftOut'],
-    };
-  }
+function emptyChoice({ all, planRows }: Parents, isResplit: boolean): Choice {
+  const given = all.flatMap(({ shards }) => shards.map(({ split }) => split));
+  const names = [...new Set(isResplit ? STANDARD_SPLITS : given)].sort(compareSplits);
+  if (names.length > MAX_SPLITS)
+    throw new InputError(`the datasets have over ${MAX_SPLITS} splits together. Split the games anew with --splits.`);
+  return {
+    splitNames: ['', ...names],
+    splits: new Uint8Array(new SharedArrayBuffer(planRows)),
+    indices: new Int32Array(new SharedArrayBuffer(4 * planRows)).fill(LEFT_OUT),
+    rows: 0,
+    leftOut: Object.fromEntries(Object.keys(LEFT_OUT_REASONS).map((reason) => [reason, 0])) as Choice['leftOut'],
+  };
+}
 
-  add({ parent, shard: place, index, position, leftOut: reasons, games, player, newSplit }: RowKeys): void {
-    const { splitNames, splits, indices, leftOut } = this.choice;
-    const { folder, manifest, shards, slotOfZero } = must(this.parents.all[parent]);
+const isKept = (choice: Choice, id: number): boolean => choice.indices[id] !== LEFT_OUT;
+
+function leaveOut(choice: Choice, id: number, reason: LeftOutReason): void {
+  choice.indices[id] = LEFT_OUT;
+  choice.rows--;
+  choice.leftOut[reason]++;
+}
+
+async function addRows(
+  choice: Choice,
+  groups: Groups,
+  { all }: Parents,
+  batches: AsyncIterable<RowKeys>,
+): Promise<void> {
+  const nextIndex = new Map<string, number>();
+  for await (const { parent, shard: place, index, position, leftOut, games, player, newSplit } of batches) {
+    const { folder, manifest, shards, settings } = must(all[parent]);
     const shard = must(shards[place]);
     const { first, end } = rangeOf(manifest);
     const stream = `${parent} ${shard.split}`;
-    let next = Math.max(first, shard.first_row, this.lastIndex.get(stream) ?? 0);
+    let next = Math.max(first, shard.first_row, nextIndex.get(stream) ?? 0);
     const limit = Math.min(end, shard.end_row);
     for (let at = 0; at < index.length; at++) {
       const own = index[at] as number;
-      const slot = slotOfZero + own;
-      // The second pass finds a shard's rows by their slots.
-      if (!(own >= next && own < limit) || splits[slot]) throw miscounted(folder);
+      const id = settings.idOffset + own;
+      // The second pass relies on each split's rows being in the order of their ids.
+      if (!(own >= next && own < limit) || choice.splits[id]) throw miscounted(folder);
       next = own + 1;
-      const split = splitNames.indexOf(newSplit ? (newSplit[at] ?? 'train') : shard.split);
-      splits[slot] = split;
-      const reason = reasons[at];
-      if (reason) leftOut[reason]++;
+      const split = choice.splitNames.indexOf(newSplit ? (newSplit[at] ?? 'train') : shard.split);
+      choice.splits[id] = split;
+      const reason = leftOut[at];
+      if (reason) choice.leftOut[reason]++;
       else {
-        indices[slot] = 0;
-        this.choice.rows++;
-        for (const id of games?.[at] ?? []) this.games.add(id, split, slot);
-        if (player?.[at]) this.players.add(player[at] as string, split, slot);
-        this.positions.add(position[at] as string, split, slot);
+        choice.indices[id] = 0;
+        choice.rows++;
+        for (const game of games?.[at] ?? []) groups.games.add(game, split, id);
+        if (player?.[at]) groups.players.add(player[at] as string, split, id);
+        groups.positions.add(position[at] as string, split, id);
       }
     }
-    this.lastIndex.set(stream, next);
+    nextIndex.set(stream, next);
   }
+}
 
-  /** What is in several splits stays only in the first. But a game that is dealt by player goes to the last, as in `plan`. */
-  async resolve(signal: AbortSignal): Promise<void> {
-    const ofGames = this.options.rule?.split_by === 'player' ? Math.max : Math.min;
-    await this.players.forEachGroup(
-      (splits, slots) => this.keepOneSplit(splits, slots, 'player_in_two_splits'),
-      signal,
-    );
-    await this.games.forEachGroup(
-      (splits, slots) => this.keepOneSplit(splits, slots, 'game_in_two_splits', ofGames),
-      signal,
-    );
-    await this.positions.forEachGroup((splits, slots) => {
-      if (slots.length === 1) return;
-      this.keepOneSplit(splits, slots, 'position_in_two_splits');
-      if (this.options.keepDuplicates) return;
-      const left = slots.filter((slot) => this.isKept(slot));
-      const first = left.reduce((a, b) => Math.min(a, b), Infinity);
-      for (const slot of left) if (slot !== first) this.leaveOut(slot, 'duplicate');
-    }, signal);
-  }
-
-  /** A sample is the start of the shuffle, so a larger one with the same seed holds a smaller one. */
-  async number(signal: AbortSignal): Promise<void> {
-    const { indices } = this.choice;
-    const { rows: wanted = Infinity, shuffle, seed } = this.options;
-    const order = new Uint32Array(shuffle || wanted < this.choice.rows ? this.choice.rows : 0);
-    for (let slot = 0, at = 0; at < order.length; slot++) if (this.isKept(slot)) order[at++] = slot;
-    const random = seededRandom(`${seed}:select`);
-    for (let at = 0; at < order.length; at++) {
-      // Lets signals and heartbeats through.
-      if (at % 65_536 === 0) await setImmediate(undefined, { signal });
-      const other = at < wanted ? at + Math.floor(random() * (order.length - at)) : at;
-      const slot = order[other] as number;
-      order[other] = order[at] as number;
-      if (at < wanted) indices[slot] = at;
-      else this.leaveOut(slot, 'not_drawn');
-    }
-    if (!shuffle) for (let slot = 0, at = 0; slot < indices.length; slot++) if (this.isKept(slot)) indices[slot] = at++;
-  }
-
-  close(): void {
-    this.players.close();
-    this.games.close();
-    this.positions.close();
-  }
-
-  private isKept(slot: number): boolean {
-    return this.choice.indices[slot] !== LEFT_OUT;
-  }
-
-  private keepOneSplit(
-    splits: readonly number[],
-    slots: readonly number[],
-    reason: LeftOutReason,
-    choose = Math.min,
-  ): void {
+/** Keeps a group's rows only in the split that `pick` takes, by default the first. */
+function keepOneSplit(choice: Choice, reason: LeftOutReason, pick = Math.min): GroupVisitor {
+  return (splits, ids) => {
     let chosen: number | undefined;
-    for (const [at, slot] of slots.entries())
-      if (this.isKept(slot)) chosen = choose(chosen ?? must(splits[at]), must(splits[at]));
-    for (const [at, slot] of slots.entries())
-      if (this.isKept(slot) && splits[at] !== chosen) this.leaveOut(slot, reason);
-  }
+    for (const [at, id] of ids.entries())
+      if (isKept(choice, id)) chosen = pick(chosen ?? must(splits[at]), must(splits[at]));
+    for (const [at, id] of ids.entries()) if (isKept(choice, id) && splits[at] !== chosen) leaveOut(choice, id, reason);
+  };
+}
 
-  private leaveOut(slot: number, reason: LeftOutReason): void {
-    this.choice.indices[slot] = LEFT_OUT;
-    this.choice.rows--;
-    this.choice.leftOut[reason]++;
+function keepFirstRow(choice: Choice, ids: readonly number[]): void {
+  const kept = ids.filter((id) => isKept(choice, id));
+  const first = kept.reduce((a, b) => Math.min(a, b), Infinity);
+  for (const id of kept) if (id !== first) leaveOut(choice, id, 'duplicate');
+}
+
+/** A sample is the start of the shuffle, so a larger one with the same seed holds a smaller one. */
+async function numberRows(choice: Choice, options: ChooseOptions, signal: AbortSignal): Promise<void> {
+  const { indices } = choice;
+  const { rows: wanted = Infinity, shuffle, seed } = options;
+  const order = new Uint32Array(shuffle || wanted < choice.rows ? choice.rows : 0);
+  for (let id = 0, at = 0; at < order.length; id++) if (isKept(choice, id)) order[at++] = id;
+  const random = seededRandom(`${seed}:select`);
+  for (let at = 0; at < order.length; at++) {
+    // Lets signals and heartbeats through.
+    if (at % 65_536 === 0) await setImmediate(undefined, { signal });
+    const other = at < wanted ? at + Math.floor(random() * (order.length - at)) : at;
+    const id = order[other] as number;
+    order[other] = order[at] as number;
+    if (at < wanted) indices[id] = at;
+    else leaveOut(choice, id, 'not_drawn');
   }
+  if (!shuffle) for (let id = 0, at = 0; id < indices.length; id++) if (isKept(choice, id)) indices[id] = at++;
 }
 
 export async function chooseRows(
   parents: Parents,
-  options: Choosing,
-  testSet: TestSet | undefined,
+  options: ChooseOptions,
+  splitting: Pick<ChooseScan['settings'], 'rule' | 'isByPlayer' | 'testSet'>,
   context: JobContext,
 ): Promise<Choice> {
-  const { where, rule, isByPlayer, workers } = options;
   const { all, extraColumns } = parents;
-  // Within one dataset no game is in two splits, until it is dealt anew.
+  const { where, workers } = options;
+  const { rule } = splitting;
+  const { signal } = context;
+  // Within one dataset no game is in two splits, until it is split anew.
   const wantsGames = all.length > 1 || rule !== undefined;
-  const settings = {
-    parents: settingsOf(parents),
-    extraColumns,
-    where,
-    testSet,
-    wantsGames,
-    isByPlayer,
-    rule,
-  };
+  const settings = { ...splitting, parents: all.map((parent) => parent.settings), extraColumns, where, wantsGames };
   const rows = all.reduce((sum, { manifest }) => sum + manifest.rows, 0);
   const slices = all.flatMap(({ shards }, parent) =>
     shards.flatMap(({ stored }, shard) => shardSlices(stored, { parent, shard })),
   );
-  const chooser = new Chooser(parents, options);
+  const choice = emptyChoice(parents, rule !== undefined);
+  const groups = { players: new KeySpill(), games: new KeySpill(), positions: new KeySpill() };
   try {
     const module = compiledUrl('curate/select/choose-thread.js');
-    await Scan.run({ module, settings, title: 'Choosing', rows, workers }, context, async (scan: Scan<ChooseScan>) => {
-      for await (const keys of scan.read(slices)) chooser.add(keys);
-    });
+    await Scan.run({ module, settings, title: 'Choosing', rows, workers }, context, (scan: Scan<ChooseScan>) =>
+      addRows(choice, groups, parents, scan.read(slices)),
+    );
     await withProgress(context, { title: 'Finding repeats', unit: 'rows', total: undefined }, async () => {
-      await chooser.resolve(context.signal);
-      await chooser.number(context.signal);
+      await groups.players.forEachGroup(keepOneSplit(choice, 'player_in_two_splits'), signal);
+      // A game that is split anew by player goes to the last of its splits, as in `plan`.
+      const pick = rule?.split_by === 'player' ? Math.max : Math.min;
+      await groups.games.forEachGroup(keepOneSplit(choice, 'game_in_two_splits', pick), signal);
+      const keepPosition = keepOneSplit(choice, 'position_in_two_splits');
+      await groups.positions.forEachGroup((splits, ids) => {
+        if (ids.length === 1) return;
+        keepPosition(splits, ids);
+        if (!options.keepDuplicates) keepFirstRow(choice, ids);
+      }, signal);
+      await numberRows(choice, options, signal);
     });
-    return chooser.choice;
+    return choice;
   } finally {
-    chooser.close();
+    for (const spill of Object.values(groups)) spill.close();
   }
 }

@@ -14,26 +14,29 @@ import { type DatasetManifest, rangeOf, type Shard } from '../../store/manifest.
 import { readDatasetManifest } from '../../store/open.js';
 import type { Ancestor } from '../../store/provenance.js';
 import { formatCount } from '../../text.js';
-import type { ParentSettings } from './conform.js';
+import type { ParentSettings } from './convert.js';
 
 /** A few bytes are held for each. */
 const MAX_ROWS = 1_000_000_000;
 
-export interface SelectParent extends ParentSettings {
+interface Opened {
+  folder: string;
   manifest: DatasetManifest;
+}
+
+interface OpenedParent extends Opened {
   record: Ancestor;
   shards: (Shard & { stored: ShardFile })[];
+  settings: ParentSettings;
 }
 
 export interface Parents {
-  all: SelectParent[];
+  all: OpenedParent[];
   /** Those of all parents. */
   extraColumns: Column[];
-  /** A slot is a row's number among the plan rows of all parents, rejected ones included. */
-  slots: number;
+  /** Of all parents, rejected rows included. */
+  planRows: number;
 }
-
-type Opened = Pick<SelectParent, 'folder' | 'manifest'>;
 
 const engineIds = ({ manifest }: Opened): string =>
   [...new Set(manifest.engine_builds.map(({ engine_id }) => engine_id))].sort().join();
@@ -74,12 +77,12 @@ export async function openParents(folders: readonly string[], context: JobContex
   refuseOtherLabels(opened, context.log);
   if (rowsIn(opened.map(({ manifest }) => rangeOf(manifest))) > MAX_ROWS)
     throw new InputError(`\`select\` reads at most ${formatCount(MAX_ROWS)} rows. Give fewer datasets at a time.`);
-  const { recipe } = must(opened[0]).manifest;
+  const policy = must(opened[0]).manifest.recipe;
   const own = new OwnColumns([]);
-  const parents: Parents = { all: [], extraColumns: own.columns, slots: 0 };
+  const parents: Parents = { all: [], extraColumns: own.columns, planRows: 0 };
   await withProgress(context, { title: 'Checking files', unit: 'bytes', total: undefined }, async (progress) => {
     for (const { folder, manifest } of opened) {
-      const shards: SelectParent['shards'] = [];
+      const shards: OpenedParent['shards'] = [];
       for (const shard of manifest.shards) {
         context.signal.throwIfAborted();
         shards.push({ ...shard, stored: await openShard(folder, shard) });
@@ -90,25 +93,17 @@ export async function openParents(folders: readonly string[], context: JobContex
         throw new InputError(`the shards of ${folder} differ in their columns. Label its plan again.`);
       if (shards.reduce((sum, { stored }) => sum + stored.rows, 0) !== manifest.rows) throw miscounted(folder);
       const arrange = own.add({ path: folder, extraColumns }, () => true, context.log);
-      const range = rangeOf(manifest);
-      const isSamePolicy = !recipeDifferences(manifest.recipe, recipe).length;
-      parents.all.push({
+      const { first, end } = rangeOf(manifest);
+      const settings = {
         folder,
-        manifest,
-        shards,
-        record: await recordDataset(folder, manifest),
-        slotOfZero: parents.slots - range.first,
+        manifest: { engine_builds: manifest.engine_builds },
+        idOffset: parents.planRows - first,
         storedNames: arrange(extraColumns.map(({ name }) => name)) as (string | null)[],
-        change: isSamePolicy ? undefined : { before: manifest.recipe, policy: recipe },
-      });
-      parents.slots += range.end - range.first;
+        change: recipeDifferences(manifest.recipe, policy).length ? { before: manifest.recipe, policy } : undefined,
+      };
+      parents.all.push({ folder, manifest, shards, settings, record: await recordDataset(folder, manifest) });
+      parents.planRows += end - first;
     }
   });
   return parents;
 }
-
-/** What threads need of them. */
-export const settingsOf = ({ all }: Parents): ParentSettings[] =>
-  all.map(({ folder, manifest: { engine_builds }, slotOfZero, storedNames, change }) => {
-    return { folder, manifest: { engine_builds }, slotOfZero, storedNames, change };
-  });

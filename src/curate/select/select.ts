@@ -1,30 +1,33 @@
 // `select`: makes a new dataset of rows of others, without an engine.
 
-import type { JobContext } from '../../context.js';
+import type { JobContext, Log } from '../../context.js';
+import { playerReader } from '../../dataset/plan-rows.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
-import { readTestSets } from '../../games/test-sets.js';
+import { readTestSets, type TestSets, warnOfPlayers } from '../../games/test-sets.js';
 import { sha256 } from '../../io/hash.js';
 import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/deal.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
+import { hasExclusion, inheritHoldout, whyIdsDiffer } from '../../splits/inherit.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
-import { sharedLicense } from '../../store/parents.js';
+import { parentOf, sharedLicense } from '../../store/parents.js';
 import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
-import { type Choice, type Choosing, chooseRows } from './choose.js';
-import { holdoutOfSelection, refuseDisagreement } from './holdout.js';
+import type { ChooseOptions } from './choose.js';
+import { type Choice, chooseRows } from './choose.js';
 import { openParents, type Parents } from './parents.js';
 import { Where } from './where.js';
 import { writeChosen } from './write.js';
 
-export interface SelectOptions extends Omit<Choosing, 'rule' | 'isByPlayer'> {
-  asked: Partial<SplitRule>;
+export interface SelectOptions extends ChooseOptions {
   output: string;
-  exclude: string[];
-  shardRows: number | undefined;
-  license: string | undefined;
+  /** With `splits`, the rows are split anew. */
+  asked: Partial<SplitRule>;
+  exclude?: string[];
+  shardRows?: number;
+  license?: string;
 }
 
 function checkOptions({ all, extraColumns }: Parents, { where, shuffle }: SelectOptions): void {
@@ -39,18 +42,51 @@ function checkOptions({ all, extraColumns }: Parents, { where, shuffle }: Select
   }
 }
 
-/** The positions to exclude can be many, and are let go before any row is written. */
+async function holdoutOfSelection(
+  { all }: Parents,
+  asked: Partial<SplitRule>,
+  testSets: TestSets | undefined,
+  log: Log,
+): Promise<Holdout> {
+  const excluded = testSets?.records ?? [];
+  const parents = all.map(({ folder, manifest }) => ({
+    ...parentOf(folder, manifest),
+    players: playerReader(folder, manifest),
+  }));
+  const holdout = await inheritHoldout(parents, { asked, deals: asked.splits ? 'all' : 'none', excluded });
+  if (!testSets) return holdout;
+  const unchecked = parents.filter((parent) => !excluded.every((one) => hasExclusion(parent, one)));
+  const otherIds = whyIdsDiffer(unchecked, testSets.parents);
+  if (otherIds)
+    throw new InputError(
+      `${otherIds} Exclude it with \`gen-policy plan GAMES --exclude\`, and label that plan with --reuse.`,
+    );
+  warnOfPlayers(testSets, holdout, log);
+  return holdout;
+}
+
+/** Whether one parent's given splits contradict another's shares shows only in their rows. */
+function refuseDisagreement({ all }: Parents, { splits, given_splits }: Holdout, { leftOut }: Choice): void {
+  if (all.length < 2 || !splits || !given_splits || !leftOut.game_in_two_splits) return;
+  throw new InputError(
+    `these datasets disagree: one has games in an earlier split than another, which holds out ${plural(leftOut.game_in_two_splits, 'row')} of them. ` +
+      'Split all rows anew with --splits, or give the held-out rows to --exclude.',
+  );
+}
+
+/** A function of its own, so that the positions to exclude, which can be many, are freed before any row is written. */
 async function choose(
   parents: Parents,
   options: SelectOptions,
   context: JobContext,
-): Promise<{ choice: Choice; choosing: Choosing; selection: Selecting; holdout: Holdout }> {
-  const { exclude, where, keepDuplicates, rows, shuffle, seed, asked } = options;
+): Promise<{ choice: Choice; selection: Selecting; holdout: Holdout; rule: SplitRule | undefined }> {
+  const { exclude = [], where, keepDuplicates = false, rows, shuffle = false, seed, asked } = options;
   const { chess960 } = must(parents.all[0]).manifest.recipe;
   const testSets = await readTestSets(exclude, chess960, context);
   const holdout = await holdoutOfSelection(parents, asked, testSets, context.log);
-  const choosing = { ...options, rule: asked.splits && ruleOf(holdout), isByPlayer: holdout.split_by === 'player' };
-  const choice = await chooseRows(parents, choosing, testSets?.testSet, context);
+  const rule = asked.splits && ruleOf(holdout);
+  const splitting = { rule, isByPlayer: holdout.split_by === 'player', testSet: testSets?.testSet };
+  const choice = await chooseRows(parents, options, splitting, context);
   refuseDisagreement(parents, holdout, choice);
   if (!choice.rows) {
     const counts = leftOutCounts(choice.leftOut).map(({ reason, count }) => `${reason} ${formatCount(count)}`);
@@ -73,7 +109,7 @@ async function choose(
     splits: asked.splits,
     left_out: choice.leftOut,
   } satisfies Selecting);
-  return { choice, choosing, selection, holdout };
+  return { choice, selection, holdout, rule };
 }
 
 /** The parents are only read. */
@@ -86,34 +122,23 @@ export async function selectRows(
   checkOptions(parents, options);
   const license = options.license ?? sharedLicense(parents.all, outer.log);
   const first = must(parents.all[0]).manifest;
-  const layout = { recipe: first.recipe, extraColumns: parents.extraColumns };
+  const { extraColumns } = parents;
   return writeNewFolder(options.output, outer, async (locked, context) => {
-    const { choice, choosing, selection, holdout } = await choose(parents, options, context);
-    const splitting = choosing.rule && { splits: choosing.rule.splits, split_seed: choosing.rule.split_seed };
+    const { choice, selection, holdout, rule } = await choose(parents, options, context);
     const isDefault = first.shard_rows === defaultShardRows(first.input_plan.rows);
+    const shardRows = options.shardRows ?? (isDefault ? defaultShardRows(choice.rows) : first.shard_rows);
     const origin: DatasetOrigin = {
-      input_plan: {
-        file: '(selection)',
-        sha256: sha256(JSON.stringify([selection, choosing.rule])),
-        rows: choice.rows,
-      },
+      input_plan: { file: '(selection)', sha256: sha256(JSON.stringify([selection, rule])), rows: choice.rows },
       recipe: first.recipe,
       holdout,
-      splitting: splitting ?? DEFAULT_SPLITTING,
-      splits_from_plan: splitting ? undefined : true,
-      shard_rows: options.shardRows ?? (isDefault ? defaultShardRows(choice.rows) : first.shard_rows),
+      splitting: rule ?? DEFAULT_SPLITTING,
+      splits_from_plan: rule ? undefined : true,
+      shard_rows: shardRows,
       license,
       selection,
     };
-    const pending = await writeChosen(
-      { parents, choice, layout, shardRows: origin.shard_rows, locked },
-      choosing,
-      context,
-    );
-    return completeDataset(
-      locked,
-      { origin, extraColumns: layout.extraColumns, rejectedRows: 0, rejections: [] },
-      pending,
-    );
+    const writing = { parents, choice, shardRows, locked, isResplit: rule !== undefined };
+    const pending = await writeChosen(writing, options, context);
+    return completeDataset(locked, { origin, extraColumns, rejectedRows: 0, rejections: [] }, pending);
   });
 }

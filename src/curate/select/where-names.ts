@@ -7,10 +7,10 @@ import type { Vector } from '../../io/vector.js';
 import { valuesOf } from '../../io/vector-read.js';
 
 /** `null` is the kind of what is always missing, and goes with any other. */
-export type Kind = 'number' | 'text' | 'boolean' | 'null' | 'struct' | { listOf: Kind };
+export type ValueKind = 'number' | 'text' | 'boolean' | 'null' | 'struct' | { listOf: ValueKind };
 
-export interface Name {
-  kind: Kind;
+export interface WhereName {
+  kind: ValueKind;
   /** The column that must be read for it. */
   column: string;
   isDerived: boolean;
@@ -30,14 +30,14 @@ function ofPolicy(figure: Figure): Figure {
   return (moves, row) => (moves.end(row) > moves.start(row) ? figure(moves, row) : null);
 }
 
-const DERIVED: Record<string, [Kind, Figure]> = {
+const DERIVED: Record<string, [ValueKind, Figure]> = {
   entropy: ['number', ofPolicy((moves, row) => moves.entropy(row))],
   top_probability: ['number', ofPolicy((moves, row) => must(moves.field('policy_probability')[moves.top(row)]))],
   has_mate: ['boolean', (moves, row) => matesOf(moves, row).some((mate) => mate > 0)],
   has_mate_score: ['boolean', (moves, row) => matesOf(moves, row).some(Boolean)],
 };
 
-function kindOf(type: ColumnType): Kind {
+function kindOf(type: ColumnType): ValueKind {
   if (type.kind === 'list') return { listOf: kindOf(type.item) };
   if (type.kind === 'null' || type.kind === 'struct') return type.kind;
   if (type.kind === 'bool') return 'boolean';
@@ -57,10 +57,10 @@ function readable(type: ColumnType, cell: Cell): Cell {
   return cell === 'NaN' ? null : Number(cell);
 }
 
-function* namesIn(column: string, type: ColumnType, path: string[]): Generator<[string, Name]> {
+function* namesIn(column: string, type: ColumnType, path: string[]): Generator<[string, WhereName]> {
   const inner = (cell: Cell): Cell =>
     path.reduce<Cell>((outer, field) => (outer as Record<string, Cell> | null)?.[field] ?? null, cell);
-  const read: Name['read'] = (columns) =>
+  const read: WhereName['read'] = (columns) =>
     valuesOf(must(columns.get(column))).map((cell) => readable(type, inner(cell)));
   yield [[column, ...path].join('.'), { kind: kindOf(type), column, isDerived: false, read }];
   for (const field of type.kind === 'struct' ? type.fields : [])
@@ -68,10 +68,10 @@ function* namesIn(column: string, type: ColumnType, path: string[]): Generator<[
 }
 
 /** A column hides a derived figure of the same name. */
-export function whereNames(columns: readonly Column[]): Map<string, Name> {
+export function whereNames(columns: readonly Column[]): Map<string, WhereName> {
   const names = new Map(columns.flatMap(({ name, type }) => [...namesIn(name, type, [])]));
   for (const [name, [kind, figure]] of Object.entries(DERIVED)) {
-    const read: Name['read'] = (vectors) => {
+    const read: WhereName['read'] = (vectors) => {
       const moves = new MoveColumns(must(vectors.get('teacher_moves')));
       return Array.from({ length: moves.lists.length }, (_, row) => figure(moves, row));
     };

@@ -13,9 +13,9 @@ import { vectorOf } from '../../io/vector-build.js';
 import { cellsOf } from '../../io/vector-read.js';
 import { type Build, buildKey } from '../../recipe/build.js';
 import type { LockedFolder } from '../../store/folder.js';
-import { type Bucket, type DealtRows, takeBucket } from './buckets.js';
+import { type Bucket, type NumberedRows, takeBucket } from './buckets.js';
 import type { Choice } from './choose.js';
-import { conform, type ParentSettings } from './conform.js';
+import { convertColumns, type ParentSettings } from './convert.js';
 
 const BATCH_ROWS = 512;
 
@@ -31,7 +31,7 @@ export interface WriteScan {
   /** The place of its parent. */
   shard: number;
   /** Undefined if none of the batch's rows was chosen. */
-  result: ShardBatch | DealtRows | undefined;
+  result: ShardBatch | NumberedRows | undefined;
   /** A shard with buckets is made of those alone. */
   target: { path: string; buckets: Bucket[] };
   written: PendingShard;
@@ -47,19 +47,30 @@ function takeRows(batch: Batch, places: readonly number[]): Batch {
     else runs.push({ from: place, to: place + 1 });
   }
   const take = (vector: Vector): Vector => joinSpans(runs.map(({ from, to }) => ({ vector, from, to })));
-  return {
-    ...batch,
-    length: places.length,
-    columns: new Map(Array.from(batch.columns, ([name, vector]) => [name, take(vector)])),
-  };
+  const columns = new Map(Array.from(batch.columns, ([name, vector]) => [name, take(vector)]));
+  return { ...batch, length: places.length, columns };
 }
 
 serveScan<WriteScan>(({ parents, layout, locked, choice, builds: recorded }) => {
   const buildReaders = parents.map(buildReader);
   const columns = [...ROW_COLUMNS, ...layout.extraColumns];
-  const [buildKeys, knownBuilds] = [[...(recorded?.keys() ?? [])], [...(recorded?.values() ?? [])]];
+  const buildKeys = [...(recorded?.keys() ?? [])];
+  const knownBuilds = [...(recorded?.values() ?? [])];
 
   /** A packed row ends with the place of its build. */
+  function forBuckets(
+    vectors: Map<string, Vector>,
+    builds: Build[],
+    indices: number[],
+    splits: number[],
+  ): NumberedRows {
+    const splitNames = splits.map((split) => must(choice.splitNames[split]));
+    vectors.set('split', vectorOf(STRING, splitNames));
+    const placeOf = new Map(Array.from(new Set(builds), (build) => [build, buildKeys.indexOf(buildKey(build))]));
+    const buildPlaces = builds.map((build) => must(placeOf.get(build)));
+    return { ...packRows([...vectors.values(), vectorOf(INT32, buildPlaces)], indices.length), indices, splits };
+  }
+
   async function* fromBuckets(buckets: Bucket[]): AsyncGenerator<ShardBatch> {
     const types = [...columns.map(({ type }) => type), INT32];
     for (const bucket of buckets) {
@@ -79,29 +90,15 @@ serveScan<WriteScan>(({ parents, layout, locked, choice, builds: recorded }) => 
   return {
     work(whole, place) {
       const parent = must(parents[place]);
-      const allSlots = cellsIn(whole, 'plan_index').map((index) => parent.slotOfZero + Number(index));
-      const places = [...allSlots.keys()].filter((at) => must(choice.indices[must(allSlots[at])]) >= 0);
+      const ids = cellsIn(whole, 'plan_index').map((index) => parent.idOffset + Number(index));
+      const places = [...ids.keys()].filter((at) => must(choice.indices[must(ids[at])]) >= 0);
       if (!places.length) return undefined;
-      const [batch, slots] = [takeRows(whole, places), places.map((at) => must(allSlots[at]))];
+      const ofChosen = (byId: ArrayLike<number>): number[] => places.map((at) => must(byId[must(ids[at])]));
+      const batch = takeRows(whole, places);
       const builds = must(buildReaders[place])(batch.columns);
-      const [indices = [], splits = []] = [choice.indices, choice.splits].map((all) =>
-        slots.map((slot) => must(all[slot])),
-      );
-      const vectors = conform(batch, parent, layout.extraColumns).set('plan_index', vectorOf(INT64, indices));
-      if (!recorded) return shardBatch(vectors, builds);
-      vectors.set(
-        'split',
-        vectorOf(
-          STRING,
-          splits.map((split) => must(choice.splitNames[split])),
-        ),
-      );
-      const placeOf = new Map(Array.from(new Set(builds), (build) => [build, buildKeys.indexOf(buildKey(build))]));
-      const buildPlaces = vectorOf(
-        INT32,
-        builds.map((build) => must(placeOf.get(build))),
-      );
-      return { ...packRows([...vectors.values(), buildPlaces], batch.length), indices, splits };
+      const indices = ofChosen(choice.indices);
+      const vectors = convertColumns(batch, parent, layout.extraColumns).set('plan_index', vectorOf(INT64, indices));
+      return recorded ? forBuckets(vectors, builds, indices, ofChosen(choice.splits)) : shardBatch(vectors, builds);
     },
     write: ({ path, buckets }, results) =>
       writeShard(locked, path, layout, buckets.length ? fromBuckets(buckets) : fromResults(results)),

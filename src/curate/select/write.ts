@@ -4,28 +4,28 @@ import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
 import { Scan, type ShardOutput, shardSlices } from '../../dataset/scan.js';
 import type { Slice } from '../../dataset/scan-thread.js';
-import type { PendingShard, ShardLayout } from '../../dataset/write.js';
+import type { PendingShard } from '../../dataset/write.js';
 import { must } from '../../errors.js';
 import { compiledUrl } from '../../io/package.js';
 import { type Build, buildKey } from '../../recipe/build.js';
 import type { LockedFolder } from '../../store/folder.js';
 import { rangeOf } from '../../store/manifest.js';
 import { pendingPath } from '../../store/write.js';
-import { type Bucket, BucketWriter } from './buckets.js';
-import type { Choice, Choosing } from './choose.js';
-import { type Parents, settingsOf } from './parents.js';
+import { BucketWriter } from './buckets.js';
+import type { Choice, ChooseOptions } from './choose.js';
+import type { Parents } from './parents.js';
 import type { WriteScan } from './write-thread.js';
 
 const BUCKET_BYTES = 24 << 20;
 /** About what packing adds to a row's size in Parquet, which stores repeated values once. */
 const UNENCODED_BYTES = 1500;
 
-export interface Writing {
+interface Writing {
   parents: Parents;
   choice: Choice;
-  layout: ShardLayout;
   shardRows: number;
   locked: LockedFolder;
+  isResplit: boolean;
 }
 
 /** Cuts each split's chosen rows into shards. A row group without any is not read. */
@@ -33,16 +33,17 @@ function streamedOutputs({ parents, choice, shardRows, locked }: Writing): Shard
   const outputs: ShardOutput<WriteScan>[] = [];
   for (const [split, name] of choice.splitNames.entries()) {
     let room = 0;
-    for (const [parent, { manifest, shards, slotOfZero }] of parents.all.entries()) {
-      let slot = slotOfZero + rangeOf(manifest).first;
+    for (const [parent, { manifest, shards, settings }] of parents.all.entries()) {
+      let id = settings.idOffset + rangeOf(manifest).first;
       for (const group of shards.flatMap((shard) => (shard.split === name ? shardSlices(shard.stored, parent) : []))) {
         let slice: Slice<number> | undefined;
-        for (let at = 0; at < group.to; at++, slot++) {
-          while (choice.splits[slot] !== split) slot++;
-          if (must(choice.indices[slot]) < 0) continue;
+        for (let at = 0; at < group.to; at++, id++) {
+          while (choice.splits[id] !== split) id++;
+          if (must(choice.indices[id]) < 0) continue;
           if (!room) {
             outputs.push({ target: { path: pendingPath(locked, outputs.length), buckets: [] }, slices: [] });
-            [room, slice] = [shardRows, undefined];
+            room = shardRows;
+            slice = undefined;
           }
           if (!slice) {
             slice = { ...group, from: at, firstRow: group.firstRow + at };
@@ -63,7 +64,7 @@ function bucketedOutputs({ parents, choice, shardRows, locked }: Writing): Shard
   const sum = (key: 'bytes' | 'rows'): number => groups.reduce((total, group) => total + group[key], 0);
   const bucketRows = Math.ceil(BUCKET_BYTES / (UNENCODED_BYTES + sum('bytes') / sum('rows')));
   const splitAt = new Uint8Array(choice.rows);
-  for (const [slot, index] of choice.indices.entries()) if (index >= 0) splitAt[index] = must(choice.splits[slot]);
+  for (const [id, index] of choice.indices.entries()) if (index >= 0) splitAt[index] = must(choice.splits[id]);
   const outputs: (ShardOutput<WriteScan> & { rows: number })[] = [];
   const filling: (typeof outputs)[number][] = [];
   for (const [index, split] of splitAt.entries()) {
@@ -74,13 +75,13 @@ function bucketedOutputs({ parents, choice, shardRows, locked }: Writing): Shard
     const shard = must(filling[split]);
     const { buckets } = shard.target;
     if (shard.rows++ % bucketRows === 0)
-      buckets.push({ path: join(locked.work, `${index}.bucket`), split, first: index, rows: 0 } satisfies Bucket);
+      buckets.push({ path: join(locked.work, `${index}.bucket`), split, first: index, rows: 0 });
     must(buckets.at(-1)).rows++;
   }
   return outputs;
 }
 
-/** A manifest lists each build's rows as ranges, which a shuffle would make as many as the rows. So there, one build stands for all. */
+/** A manifest lists each build's rows as ranges. A shuffle would need a range for each row, so it records only one build. */
 function recordedBuilds({ all }: Parents, shuffle: boolean): Map<string, Build> {
   const builds = all.flatMap(({ manifest }) =>
     manifest.engine_builds.map(({ rows: _rows, row_ranges: _ranges, ...build }) => build),
@@ -90,12 +91,13 @@ function recordedBuilds({ all }: Parents, shuffle: boolean): Map<string, Build> 
 
 export async function writeChosen(
   writing: Writing,
-  { shuffle, rule, workers }: Choosing,
+  { shuffle = false, workers }: ChooseOptions,
   context: JobContext,
 ): Promise<PendingShard[]> {
-  const { parents, choice, layout, locked } = writing;
-  const builds = shuffle || rule ? recordedBuilds(parents, shuffle) : undefined;
-  const settings = { parents: settingsOf(parents), layout, locked, choice, builds };
+  const { parents, choice, locked, isResplit } = writing;
+  const layout = { recipe: must(parents.all[0]).manifest.recipe, extraColumns: parents.extraColumns };
+  const builds = shuffle || isResplit ? recordedBuilds(parents, shuffle) : undefined;
+  const settings = { parents: parents.all.map((parent) => parent.settings), layout, locked, choice, builds };
   const scanning = { module: compiledUrl('curate/select/write-thread.js'), settings, workers };
   const outputs = builds ? bucketedOutputs(writing) : streamedOutputs(writing);
   if (builds) {
@@ -103,13 +105,18 @@ export async function writeChosen(
     const slices = parents.all.flatMap(({ shards }, parent) =>
       shards.flatMap(({ stored }) => shardSlices(stored, parent)),
     );
-    await Scan.run({ ...scanning, title: 'Dealing', rows: rowsOf(slices) }, context, async (scan: Scan<WriteScan>) => {
-      for await (const rows of scan.read(slices)) if (rows && 'starts' in rows) buckets.add(rows);
-    });
+    await Scan.run(
+      { ...scanning, title: 'Sorting', rows: countRows(slices) },
+      context,
+      async (scan: Scan<WriteScan>) => {
+        for await (const rows of scan.read(slices)) if (rows && 'starts' in rows) buckets.add(rows);
+      },
+    );
     buckets.end();
   }
-  const rows = builds ? choice.rows : rowsOf(outputs.flatMap(({ slices }) => slices));
+  const rows = builds ? choice.rows : countRows(outputs.flatMap(({ slices }) => slices));
   return Scan.run({ ...scanning, title: 'Writing', rows }, context, (scan: Scan<WriteScan>) => scan.write(outputs));
 }
 
-const rowsOf = (slices: readonly Slice<number>[]): number => slices.reduce((sum, { from, to }) => sum + to - from, 0);
+const countRows = (slices: readonly Slice<number>[]): number =>
+  slices.reduce((sum, { from, to }) => sum + to - from, 0);

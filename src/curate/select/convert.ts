@@ -9,24 +9,25 @@ import type { Column } from '../../io/columns.js';
 import type { Vector } from '../../io/vector.js';
 import { vectorOf } from '../../io/vector-build.js';
 
+/** What a thread needs to know of a parent. */
 export interface ParentSettings extends BuildSource {
-  /** Added to a `plan_index`, it gives the row's slot. */
-  slotOfZero: number;
+  /** Added to a `plan_index`, it gives the row's id: its number among the plan rows of all parents. */
+  idOffset: number;
   /** For each extra column of the new dataset, its name in this parent's shards, if they have it. */
   storedNames: (string | null)[];
   change: PolicyChange | undefined;
 }
 
 function asColumn(batch: Batch, stored: string | null | undefined, { type }: Column): Vector {
-  const vector = batch.columns.get(stored ?? '');
-  if (!vector || typeof stored !== 'string') return vectorOf(type, new Array(batch.length).fill(null));
-  if (JSON.stringify(vector.type) === JSON.stringify(type)) return vector;
+  if (typeof stored !== 'string') return vectorOf(type, new Array(batch.length).fill(null));
+  const vector = batch.columns.get(stored);
+  if (vector && JSON.stringify(vector.type) === JSON.stringify(type)) return vector;
   const cells = cellsIn(batch, stored);
   return vectorOf(type, type.kind === 'string' ? cells.map((cell) => (cell === null ? null : String(cell))) : cells);
 }
 
 /** In a shard's order. A column that was not read is left out, or if it is an extra one, null. */
-export function conform(
+export function convertColumns(
   batch: Batch,
   { storedNames, change }: ParentSettings,
   extraColumns: readonly Column[],
