@@ -2,12 +2,10 @@
 
 import { rowFaults } from '../dataset/check-row.js';
 import type { Batch } from '../dataset/reader.js';
-import type { DatasetRow } from '../dataset/row.js';
-import { withNamedExtras } from '../dataset/row.js';
+import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { ROW_COLUMNS } from '../dataset/schema.js';
-import type { Result } from '../errors.js';
-import { fail, InputError } from '../errors.js';
+import { fail, InputError, type Result } from '../errors.js';
 import type { Recipe } from '../recipe/recipe.js';
 /** Checks each row before `convert` gets it, since a wrong row is much harder to find in a trainer's format. */
 export function convertRows<T>(batch: Batch, recipe: Recipe, convert: (row: DatasetRow) => Result<T>): T[] {

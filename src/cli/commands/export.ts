@@ -1,9 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
-import type { ExportOptions } from '../../export/export.js';
-import { exportDataset } from '../../export/export.js';
-import type { ParquetOptions } from '../../export/parquet/format.js';
-import { parquetFormat } from '../../export/parquet/format.js';
+import { type ExportOptions, exportDataset } from '../../export/export.js';
+import { type ParquetOptions, parquetFormat } from '../../export/parquet/format.js';
 import { VOCABULARY_NAMES } from '../../players/vocabulary.js';
 import { EXPORT_ADDITIONS } from '../../store/manifest.js';
 import { plural } from '../../text.js';

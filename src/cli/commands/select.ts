@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
-import type { SelectOptions } from '../../curate/select/select.js';
-import { selectRows } from '../../curate/select/select.js';
+import { type SelectOptions, selectRows } from '../../curate/select/select.js';
 import { must } from '../../errors.js';
 import { leftOutCounts } from '../../store/provenance.js';
 import { alignColumns, formatCount, plural } from '../../text.js';

@@ -5,8 +5,7 @@ import { InputError, messageOf, must } from '../../errors.js';
 import type { Cell, Column } from '../../io/columns.js';
 import type { Vector } from '../../io/vector.js';
 import { printable, quote } from '../../text.js';
-import type { ValueKind } from './where-names.js';
-import { type WhereName, whereNames } from './where-names.js';
+import { type ValueKind, type WhereName, whereNames } from './where-names.js';
 
 const MAX_CHARS = 100_000;
 const MAX_DEPTH = 200;

@@ -3,10 +3,8 @@
 import type { Log } from '../../context.js';
 import { InputError } from '../../errors.js';
 import { compiledUrl } from '../../io/package.js';
-import type { VocabularyName } from '../../players/vocabulary.js';
-import { Vocabulary } from '../../players/vocabulary.js';
-import type { DatasetManifest, ExportAddition } from '../../store/manifest.js';
-import { usesBundledEngine, VOCABULARY_FILE } from '../../store/manifest.js';
+import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
+import { type DatasetManifest, type ExportAddition, usesBundledEngine, VOCABULARY_FILE } from '../../store/manifest.js';
 import { writeListedFile } from '../../store/write.js';
 import { quote } from '../../text.js';
 import type { ExportFormat } from '../export.js';
