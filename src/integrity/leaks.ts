@@ -1,12 +1,13 @@
 // The check of `verify` that no game is in two splits, nor any player if the folder is split by player.
 
 import { join } from 'node:path';
-import { type JobContext, withProgress } from '../context.js';
+import { type JobContext, type Progress, withProgress } from '../context.js';
 import { cellsIn, originsIn, readBatches } from '../dataset/reader.js';
 import { readTokenGames } from '../dataset/tokens.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import { isPlayerColumn, playerKey } from '../splits/identity.js';
-import type { DatasetManifest, Manifest } from '../store/manifest.js';
+import { damagedFiles } from '../store/check-files.js';
+import type { DatasetManifest, ExportManifest, Manifest, RetargetedManifest } from '../store/manifest.js';
 import { holdoutOf } from '../store/parents.js';
 
 export interface Fault {
@@ -49,40 +50,43 @@ export class LeakFinder {
   }
 }
 
-/** For a folder whose other rules we cannot check. Its files must be known to be sound. */
-export function findLeaks(
+async function addShards(
+  finder: LeakFinder,
+  folder: string,
+  manifest: ExportManifest | RetargetedManifest,
+  progress: Progress,
+): Promise<void> {
+  const named = manifest.kind === 'export' ? manifest.extra_columns.map(({ name }) => name).filter(isPlayerColumn) : [];
+  const columns = ['fen', 'plan_index', 'split', 'source_game_id', ...named];
+  let row = 0;
+  for (const shard of manifest.shards) {
+    for await (const batch of progress.track(readBatches(join(folder, shard.file), { columns }))) {
+      const indices = cellsIn(batch, 'plan_index');
+      for (const [at, origin] of originsIn(batch).entries()) {
+        // Another tool's rows may say their split, and lie in one file.
+        const split = (manifest.kind === 'retargeted' && origin.split) || shard.split;
+        finder.add(origin.game, [origin.player], split, Number(indices[at] ?? row++));
+      }
+    }
+  }
+}
+
+/** All that `verify` does for the kinds of folder whose rows we cannot check. */
+export async function verifyHashesAndSplits(
   folder: string,
   manifest: Exclude<Manifest, DatasetManifest>,
   context: JobContext,
 ): Promise<Fault[]> {
+  const damaged = await damagedFiles(folder, manifest, context.signal);
+  if (damaged.size)
+    return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
+  const finder = new LeakFinder(manifest);
   return withProgress(context, { title: 'Checking splits', unit: 'rows', total: undefined }, async (progress) => {
-    const finder = new LeakFinder(manifest);
-    let row = 0;
-    try {
-      if (manifest.kind === 'tokens') {
-        for await (const games of progress.track(readTokenGames(folder, manifest)))
-          for (const { id, players, split } of games) finder.add(id, players, split, row++);
-        return (await finder.result(context.signal, 'game')).faults;
-      }
-      const named =
-        manifest.kind === 'export' ? manifest.extra_columns.map(({ name }) => name).filter(isPlayerColumn) : [];
-      const columns = ['fen', 'plan_index', 'split', 'source_game_id', ...named];
-      for (const shard of manifest.shards) {
-        for await (const batch of progress.track(readBatches(join(folder, shard.file), { columns }))) {
-          const indices = cellsIn(batch, 'plan_index');
-          // Another tool's rows may say their split, and lie in one file.
-          for (const [at, { game, player, split }] of originsIn(batch).entries())
-            finder.add(
-              game,
-              [player],
-              (manifest.kind === 'retargeted' && split) || shard.split,
-              Number(indices[at] ?? row++),
-            );
-        }
-      }
-      return (await finder.result(context.signal)).faults;
-    } finally {
-      finder.close();
-    }
-  });
+    if (manifest.kind === 'tokens') {
+      let game = 0;
+      for await (const games of progress.track(readTokenGames(folder, manifest)))
+        for (const { id, players, split } of games) finder.add(id, players, split, game++);
+    } else await addShards(finder, folder, manifest, progress);
+    return (await finder.result(context.signal, manifest.kind === 'tokens' ? 'game' : 'plan_index')).faults;
+  }).finally(() => finder.close());
 }

@@ -33,7 +33,7 @@ const UNIT_ROWS = 250;
 
 export interface RepairOptions extends OwnEngine {
   inputPlan: string;
-  allowEngineChange?: boolean | undefined;
+  allowEngineChange?: boolean;
 }
 
 class Repair {

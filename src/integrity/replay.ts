@@ -6,8 +6,9 @@ import { type LabelFields, labelFields, labelOf, topMove } from '../dataset/row.
 import { must, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import { drawRows } from '../random.js';
-import { refuseEngineChange } from '../recipe/build.js';
+import { type Build, refuseEngineChange } from '../recipe/build.js';
 import { type LabelRequest, requestMaker } from '../recipe/label.js';
+import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import type { EnginePool } from '../teacher/pool.js';
 import { type OwnEngine, startEnginesFor } from '../teacher/start.js';
@@ -43,72 +44,48 @@ function digestOf(fields: LabelFields): RowDigest {
   };
 }
 
-/** Draws rows of one engine evenly from a stream, then labels them again. */
-class ReplaySample {
-  /** The numbers of the drawn rows within each shard. */
-  private readonly drawn = new Map<number, Set<number>>();
-  /** The same rows, by their numbers among the engine's own. */
-  private readonly wanted: Set<number>;
-  private offered = 0;
+/** The places in the manifest of some shards, each with the numbers of some rows within it. */
+type Sample = Map<number, Set<number>>;
 
-  constructor(
-    private readonly manifest: DatasetManifest,
-    private readonly pool: EnginePool,
-    size: number,
-    seed: number,
-  ) {
-    const own = manifest.engine_builds.filter((build) => build.engine_id === pool.build.engine_id);
-    const rows = own.reduce((sum, build) => sum + build.rows, 0);
-    this.wanted = drawRows(rows, size, `${seed}:replay`);
-  }
-
-  offer({ shard, firstRow, build }: CheckedRows): void {
-    for (const [at, own] of build.entries()) {
-      if (own?.engine_id !== this.pool.build.engine_id) continue;
-      if (!this.wanted.has(this.offered++)) continue;
-      this.drawn.set(shard, (this.drawn.get(shard) ?? new Set<number>()).add(firstRow + at));
+async function readSample(
+  folder: string,
+  manifest: DatasetManifest,
+  sample: Sample,
+  signal: AbortSignal,
+): Promise<StoredRow[]> {
+  const requestOf = requestMaker(manifest.recipe, manifest.extra_columns);
+  const stored: StoredRow[] = [];
+  for (const [shard, numbers] of sample) {
+    for await (const row of readChosenRows(await openShard(folder, must(manifest.shards[shard])), numbers)) {
+      signal.throwIfAborted();
+      stored.push({ ...digestOf(row), index: row.plan_index, request: requestOf(row) });
     }
   }
+  return stored;
+}
 
-  private async read(folder: string, signal: AbortSignal): Promise<StoredRow[]> {
-    const { recipe, extra_columns, shards } = this.manifest;
-    const requestOf = requestMaker(recipe, extra_columns);
-    const stored: StoredRow[] = [];
-    for (const [shard, numbers] of this.drawn) {
-      for await (const row of readChosenRows(await openShard(folder, must(shards[shard])), numbers)) {
-        signal.throwIfAborted();
-        stored.push({ ...digestOf(row), index: row.plan_index, request: requestOf(row) });
-      }
+async function replayRows(rows: StoredRow[], pool: EnginePool, recipe: Recipe, context: JobContext): Promise<Replay> {
+  const same = { digest: 0, best: 0, top: 0 };
+  const different: number[] = [];
+  await withProgress(context, { title: 'Replaying', unit: 'rows', total: rows.length }, async (progress) => {
+    async function compare(stored: StoredRow): Promise<void> {
+      const result = await pool.label(stored.request);
+      if (!result.ok) throw new RunError(`row ${stored.index} could not be replayed: ${result.reason}.`);
+      const fresh = digestOf(labelFields(result.value, recipe));
+      for (const key of ['digest', 'best', 'top'] as const) if (fresh[key] === stored[key]) same[key]++;
+      if (fresh.digest !== stored.digest) different.push(stored.index);
+      progress.advance();
     }
-    return stored;
-  }
-
-  /** Only for a dataset without faults, since its positions go to the engine. */
-  async replay(folder: string, context: JobContext): Promise<Replay> {
-    const { pool, manifest } = this;
-    const drawn = await this.read(folder, context.signal);
-    const same = { digest: 0, best: 0, top: 0 };
-    const different: number[] = [];
-    await withProgress(context, { title: 'Replaying', unit: 'rows', total: drawn.length }, async (progress) => {
-      async function compare(stored: StoredRow): Promise<void> {
-        const result = await pool.label(stored.request);
-        if (!result.ok) throw new RunError(`row ${stored.index} could not be replayed: ${result.reason}.`);
-        const fresh = digestOf(labelFields(result.value, manifest.recipe));
-        for (const key of ['digest', 'best', 'top'] as const) if (fresh[key] === stored[key]) same[key]++;
-        if (fresh.digest !== stored.digest) different.push(stored.index);
-        progress.advance();
-      }
-      for (let at = 0; at < drawn.length; at += BATCH_ROWS)
-        await Promise.all(drawn.slice(at, at + BATCH_ROWS).map(compare));
-    });
-    return {
-      rows: drawn.length,
-      identical: same.digest,
-      best_move_agreement: same.best / drawn.length,
-      top_move_agreement: same.top / drawn.length,
-      different: different.sort((a, b) => a - b).slice(0, 20),
-    };
-  }
+    for (let at = 0; at < rows.length; at += BATCH_ROWS)
+      await Promise.all(rows.slice(at, at + BATCH_ROWS).map(compare));
+  });
+  return {
+    rows: rows.length,
+    identical: same.digest,
+    best_move_agreement: same.best / rows.length,
+    top_move_agreement: same.top / rows.length,
+    different: different.sort((a, b) => a - b).slice(0, 20),
+  };
 }
 
 /** Verifies first. Any difference in the replay is a fault, unless the dataset was made with several threads. */
@@ -121,18 +98,23 @@ export async function verifyWithReplay(
   const pool = await startEnginesFor(manifest, options, options.rows, context);
   try {
     refuseEngineChange(folder, manifest.engine_builds, pool.build, 'leave out --replay');
-    if (manifest.engine_builds.some((build) => build.engine_id !== pool.build.engine_id)) {
+    const isOwn = (build: Build | undefined): boolean => build?.engine_id === pool.build.engine_id;
+    if (!manifest.engine_builds.every(isOwn))
       context.log.warn('several engines labelled this dataset; only the rows of this one are replayed.');
+    // Rows are drawn by their numbers among this engine's own, and found in their shards while those are verified.
+    const ownRows = manifest.engine_builds.filter(isOwn).reduce((sum, build) => sum + build.rows, 0);
+    const drawn = drawRows(ownRows, options.rows, `${options.seed}:replay`);
+    const sample: Sample = new Map();
+    let seen = 0;
+    function onRows({ shard, firstRow, build: builds }: CheckedRows): void {
+      for (const [at, build] of builds.entries())
+        if (isOwn(build) && drawn.has(seen++)) sample.set(shard, (sample.get(shard) ?? new Set()).add(firstRow + at));
     }
-    const sample = new ReplaySample(manifest, pool, options.rows, options.seed);
-    const verification = await verifyDataset(
-      folder,
-      manifest,
-      { workers: options.workers, onRows: (rows) => sample.offer(rows) },
-      context,
-    );
+    const verification = await verifyDataset(folder, manifest, { workers: options.workers, onRows }, context);
+    // Only positions that are known to be legal may go to the engine.
     if (verification.faults.length) return verification;
-    const replay = await sample.replay(folder, context);
+    const stored = await readSample(folder, manifest, sample, context.signal);
+    const replay = await replayRows(stored, pool, manifest.recipe, context);
     const count = replay.rows - replay.identical;
     const fault = { fault: 'a replayed label differs', count, first: `plan_index ${replay.different[0]}` };
     return { ...verification, faults: count && manifest.deterministic ? [fault] : [], replay };

@@ -2,65 +2,46 @@
 
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';
-import { runFlags } from '../dataset/commands.js';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { liveOwner } from '../io/lock.js';
 import { rowsIn } from '../io/ranges.js';
 import { loadProgress } from '../labelling/progress-file.js';
-import { checkpointsOf, loadRunRecord, type RunRecord } from '../labelling/record.js';
+import { checkpointsOf, loadRunRecord, type TypedCommand } from '../labelling/record.js';
 import { isDataset, type Manifest, rangeOf, WORK_FOLDER } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { printable, shellWord } from '../text.js';
 
 /** A figure is null while it is unknown, as before the plan has been checked. */
-export interface Status {
-  state: 'running' | 'stopped' | 'complete';
+export class Status {
   /** Of tokens, games. */
-  rows: number | null;
-  rows_done: number | null;
-  rows_per_second: number | null;
-  seconds_left: number | null;
+  rows: number | null = null;
+  rows_done: number | null = null;
+  rows_per_second: number | null = null;
+  seconds_left: number | null = null;
   /** Rows that are invalid, or that the engine kept failing on. */
-  failures: number | null;
-  last_failure: string | null;
-  host: string | null;
-  pid: number | null;
-  error: string | null;
-  resume: string | null;
-}
+  failures: number | null = null;
+  last_failure: string | null = null;
+  host: string | null = null;
+  pid: number | null = null;
+  error: string | null = null;
+  resume: string | null = null;
 
-const UNKNOWN: Omit<Status, 'state'> = {
-  rows: null,
-  rows_done: null,
-  rows_per_second: null,
-  seconds_left: null,
-  failures: null,
-  last_failure: null,
-  host: null,
-  pid: null,
-  error: null,
-  resume: null,
-};
+  constructor(readonly state: 'running' | 'stopped' | 'complete') {}
+}
 
 function completeStatus(manifest: Manifest): Status {
   const failures = isDataset(manifest) ? manifest.rejected_rows : 0;
   const rows = (manifest.kind === 'tokens' ? manifest.games_kept : manifest.rows) + failures;
-  return { state: 'complete', ...UNKNOWN, rows, rows_done: rows, seconds_left: 0, failures };
+  return { ...new Status('complete'), rows, rows_done: rows, seconds_left: 0, failures };
 }
 
-/** 0.1.0 did not record its command, so that one is put together from the recipe and the plan's name. */
-function resumeCommand(folder: string, record: RunRecord): string {
-  const { command, input_plan } = record;
-  if (!command) return ['gen-policy', ...runFlags(record, input_plan.file, folder)].join(' ');
-  return printable(command.cwd === process.cwd() ? command.text : `cd ${shellWord(command.cwd)} && ${command.text}`);
-}
+const resumeCommand = ({ cwd, text }: TypedCommand): string =>
+  printable(cwd === process.cwd() ? text : `cd ${shellWord(cwd)} && ${text}`);
 
 async function unfinishedStatus(folder: string, context: JobContext): Promise<Status> {
   const owner = await liveOwner(join(folder, WORK_FOLDER), context);
-  const status: Status = owner
-    ? { state: 'running', ...UNKNOWN, host: owner.host, pid: owner.pid }
-    : { state: 'stopped', ...UNKNOWN };
+  const status = owner ? { ...new Status('running'), host: owner.host, pid: owner.pid } : new Status('stopped');
   const record = await loadRunRecord(folder);
   if (!record) return status;
   const found = await loadProgress(folder);
@@ -79,7 +60,7 @@ async function unfinishedStatus(folder: string, context: JobContext): Promise<St
     failures: (record.invalidRows ?? 0) + (report?.failures ?? 0),
     last_failure: report?.lastFailure ?? null,
     error: report?.error ?? null,
-    resume: owner ? null : resumeCommand(folder, record),
+    resume: !owner && record.command ? resumeCommand(record.command) : null,
   };
 }
 

@@ -4,20 +4,30 @@ import { join } from 'node:path';
 import { withoutClocks } from '../chess/position.js';
 import type { JobContext } from '../context.js';
 import { cardFault } from '../dataset/card.js';
+import { inspectShard, refuseOtherColumns, type ShardFile } from '../dataset/reader.js';
 import { readRejections } from '../dataset/rejections.js';
 import { Scan, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';
-import { must } from '../errors.js';
+import { shardMetadata } from '../dataset/write.js';
+import { InputError, must } from '../errors.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { compiledUrl } from '../io/package.js';
+import { METADATA_KEY } from '../io/parquet-write.js';
 import type { RowRange } from '../io/ranges.js';
 import { DistinctCounter, KeySpill, type SharedKeys } from '../io/spill.js';
 import { type Build, buildKey } from '../recipe/build.js';
+import type { Recipe } from '../recipe/recipe.js';
 import { fileFault, rejectedFileOf } from '../store/check-files.js';
-import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf } from '../store/manifest.js';
+import {
+  CARD_FILE,
+  type DatasetManifest,
+  MANIFEST_FILE,
+  REJECTED_FILE,
+  rangeOf,
+  type Shard,
+} from '../store/manifest.js';
 import { printable } from '../text.js';
 import { type Fault, LeakFinder } from './leaks.js';
-import { checkShardFile, type FileResult } from './shard.js';
 import type { CheckedRows, VerifyScan } from './verify-thread.js';
 
 export interface Verification {
@@ -34,6 +44,26 @@ function addTo<Key>(counts: Map<Key, number>, key: Key, rows: number): void {
   counts.set(key, (counts.get(key) ?? 0) + rows);
 }
 
+/** The checks on a shard that has the right hash, before its rows are read. Without `file`, they cannot be. */
+async function checkShard(
+  folder: string,
+  shard: Shard,
+  recipe: Recipe,
+): Promise<{ faults: string[]; file?: ShardFile }> {
+  const faults = shard.file.startsWith(`data/${shard.split}-`) ? [] : ['a shard is named for another split'];
+  try {
+    const file = await inspectShard(join(folder, shard.file));
+    if (file.rows !== shard.rows) faults.push("a shard's row count differs from the manifest");
+    if (file.metadata.get(METADATA_KEY) !== JSON.stringify(shardMetadata(recipe)))
+      faults.push("a shard's recipe differs from the manifest");
+    refuseOtherColumns(file);
+    return { faults, file };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { faults: [...faults, error.message] };
+  }
+}
+
 /** Merges what the shards show, and makes the checks that span them. */
 class Verifier {
   readonly faults = new Map<string, Fault>();
@@ -46,8 +76,8 @@ class Verifier {
   private readonly buildRows = new Map<string, number>();
   private readonly lastIndex = new Map<string, number>();
   private readonly range: RowRange;
-  private readonly files: FileResult[] = [];
-  private mergedFiles = 0;
+  /** Files are checked ahead of the rows, so their faults wait here to be reported in the dataset's order. */
+  private readonly fileFaults = new Map<number, string[]>();
   /** Its rows after the damage do not count. */
   private unreadableShard = -1;
 
@@ -79,27 +109,20 @@ class Verifier {
     if (rejected !== manifest.rejected_rows) this.report('rejected_rows differs from the list', REJECTED_FILE);
   }
 
-  /** Files are checked ahead of the rows, so their faults wait here to be reported in the dataset's order. */
   async *slices(folder: string): AsyncGenerator<Slice<number>> {
     for (const [number, shard] of this.manifest.shards.entries()) {
-      const { file, ...result } = await checkShardFile(folder, shard, this.manifest.recipe, this.signal);
-      this.files.push(result);
+      const damage = await fileFault(folder, shard, this.signal);
+      if (damage) this.damagedShards.push(shard.file);
+      const { faults, file } = damage
+        ? { faults: [`${shard.file} ${damage}`] }
+        : await checkShard(folder, shard, this.manifest.recipe);
+      if (faults.length) this.fileFaults.set(number, faults);
       if (file) yield* shardSlices(file, number);
     }
   }
 
-  /** Reports what the files of the first `count` shards showed. */
-  mergeFiles(count: number): void {
-    for (; this.mergedFiles < count; this.mergedFiles++) {
-      const { file } = must(this.manifest.shards[this.mergedFiles]);
-      const { isDamaged, faults } = must(this.files[this.mergedFiles]);
-      if (isDamaged) this.damagedShards.push(file);
-      for (const fault of faults) this.report(fault, file);
-    }
-  }
-
   merge(result: VerifyScan['result']): void {
-    this.mergeFiles(result.shard + 1);
+    this.reportFilesUpTo(result.shard);
     if (result.shard === this.unreadableShard) return;
     if ('unreadable' in result) {
       this.unreadableShard = result.shard;
@@ -109,16 +132,17 @@ class Verifier {
 
   async checkTotals(): Promise<void> {
     const { manifest, signal } = this;
+    this.reportFilesUpTo(Infinity);
     const { games: distinct, faults } = await this.leaks.result(signal);
     for (const { fault, first, count } of faults) this.report(fault, first, count);
     await this.indices.forEachGroup((_, rows) => {
       if (rows.length > 1) this.report('a plan row occurs twice', `plan_index ${rows[0]}`);
     }, signal);
     if (manifest.rows + manifest.rejected_rows !== this.range.end - this.range.first) {
-      this.report("rows and rejected_rows do not add up to the plan's rows", 'manifest.json');
+      this.report("rows and rejected_rows do not add up to the plan's rows", MANIFEST_FILE);
     }
     if (manifest.deterministic !== (manifest.recipe.threads === 1)) {
-      this.report('deterministic disagrees with the recipe', 'manifest.json');
+      this.report('deterministic disagrees with the recipe', MANIFEST_FILE);
     }
     // A damaged shard was not read, so the counts below would only report it a second time.
     if (this.damagedShards.length) return;
@@ -133,6 +157,14 @@ class Verifier {
     for (const build of manifest.engine_builds) {
       if (build.rows !== this.buildRows.get(buildKey(build)))
         this.report("an engine build's row count is wrong", build.name);
+    }
+  }
+
+  private reportFilesUpTo(lastShard: number): void {
+    for (const [shard, faults] of this.fileFaults) {
+      if (shard > lastShard) return;
+      for (const fault of faults) this.report(fault, must(this.manifest.shards[shard]).file);
+      this.fileFaults.delete(shard);
     }
   }
 
@@ -167,8 +199,8 @@ class Verifier {
   }
 }
 
-export interface VerifyOptions {
-  workers?: number | undefined;
+interface VerifyOptions {
+  workers?: number;
   /** Gets every batch of rows, until the first fault. */
   onRows?(rows: CheckedRows): void;
 }
@@ -190,7 +222,6 @@ export async function verifyDataset(
         if ('index' in result && !verifier.faults.size) onRows?.(result);
       }
     });
-    verifier.mergeFiles(manifest.shards.length);
     await verifier.checkTotals();
     const { overlap } = await verifier.positions.count(context.signal);
     const { rows, faults, damagedShards } = verifier;

@@ -1,10 +1,12 @@
+// The calls to the Hub's client, and what its failures mean to the user.
+
 import { commitIter, createBranch, createRepo, HubApiError, listFiles } from '@huggingface/hub';
 import * as z from 'zod';
 import type { JobContext } from '../context.js';
 import { ExpectedError, InputError, isSystemError, messageOf, RunError } from '../errors.js';
 import { CARD_FILE } from '../store/manifest.js';
 import { parseJson, printable } from '../text.js';
-import type { Commit } from './commits.js';
+import type { Commit } from './files.js';
 import type { HubSettings } from './settings.js';
 import { TOKEN_STAND_IN, Transport } from './transport.js';
 
@@ -15,13 +17,9 @@ const refusalSchema = z.object({ errors: z.array(z.object({ message: z.string() 
 
 /** One branch of one dataset repository. */
 export class HubRepo {
-  private readonly transport: Transport;
-  private readonly common: {
-    repo: { type: 'dataset'; name: string };
-    hubUrl: string;
-    accessToken: string;
-    fetch: typeof fetch;
-  };
+  readonly transport: Transport;
+  /** What every call of the client is given. */
+  private readonly common;
 
   constructor(
     private readonly name: string,
@@ -31,7 +29,12 @@ export class HubRepo {
   ) {
     this.transport = new Transport(settings, context);
     const { fetch } = this.transport;
-    this.common = { repo: { type: 'dataset', name }, hubUrl: settings.endpoint, accessToken: TOKEN_STAND_IN, fetch };
+    this.common = {
+      repo: { type: 'dataset' as const, name },
+      hubUrl: settings.endpoint,
+      accessToken: TOKEN_STAND_IN,
+      fetch,
+    };
   }
 
   get url(): string {
@@ -48,11 +51,8 @@ export class HubRepo {
     });
     if (response.status !== 400) return;
     const text = await response.text();
-    const said =
-      refusalSchema
-        .safeParse(parseJson(text))
-        .data?.errors.map(({ message }) => message)
-        .join('; ') ?? text;
+    const refusal = refusalSchema.safeParse(parseJson(text)).data;
+    const said = refusal?.errors.map(({ message }) => message).join('; ') ?? text;
     throw new InputError(
       `nothing was published, because the Hub refuses the card: ${this.shown(said)}\n` +
         `Give --license as the Hub spells it, such as cc0-1.0, or correct the top of ${CARD_FILE}.`,
@@ -102,10 +102,6 @@ export class HubRepo {
     for await (const event of commitIter({ ...this.common, title, operations, branch: this.revision })) {
       if (event.event === 'fileProgress' && event.state === 'uploading') onProgress(event.path, event.progress);
     }
-  }
-
-  close(): Promise<void> {
-    return this.transport.close();
   }
 
   /** A plain message for whatever the Hub or its client threw. */

@@ -1,3 +1,5 @@
+// The address, the token and the proxies for the Hub, from the environment.
+
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
@@ -12,6 +14,8 @@ export interface HubSettings {
   proxies: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** How long the Hub may take to answer a request that is no upload. */
   timeoutSeconds: number;
+  /** The wait before the first retry, which then doubles. Its variable is for tests. */
+  retrySeconds: number;
 }
 
 const expandHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir());
@@ -52,5 +56,6 @@ export async function hubSettings(env = process.env): Promise<HubSettings> {
       noProxy: env.no_proxy ?? env.NO_PROXY ?? '',
     },
     timeoutSeconds: Number(env.GEN_POLICY_HUB_TIMEOUT) || 120,
+    retrySeconds: Number(env.GEN_POLICY_HUB_RETRY) || 0.5,
   };
 }

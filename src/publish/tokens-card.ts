@@ -13,22 +13,19 @@ export function makeTokensCard(manifest: TokensManifest, license: string | undef
 tokens = np.memmap("${first}.bin", dtype="<u2", mode="r")
 offsets = np.memmap("${first}.offsets.bin", dtype="<u8", mode="r")
 first_game = tokens[offsets[0] : offsets[1]]`;
+  const yaml = [...(license ? [`license: "${license}"`] : []), 'tags:\n- chess\n- gen-policy\nviewer: false'];
+  const table = Object.entries(splits).map(([name, split]) => [
+    `\`${name}\``,
+    formatCount(split.games),
+    formatCount(split.tokens),
+  ]);
   const sections = [
-    ['---', ...(license ? [`license: "${license}"`] : []), 'tags:\n- chess\n- gen-policy\nviewer: false', '---'].join(
-      '\n',
-    ),
+    `---\n${yaml.join('\n')}\n---`,
     '# Chess games as move tokens',
     `${plural(games_kept, 'game')} in ${plural(tokens, 'token')}. Each game is \`<bos>\`, its moves in UCI and \`<eos>\`; ` +
       `a token's id is its place in \`${VOCABULARY_FILE}\`. \`SPLIT.ids.txt\` has each game's id.`,
     codeBlock('python', snippet),
-    markdownTable(
-      ['Split', 'Games', 'Tokens'],
-      Object.entries(splits).map(([name, split]) => [
-        `\`${name}\``,
-        formatCount(split.games),
-        formatCount(split.tokens),
-      ]),
-    ),
+    markdownTable(['Split', 'Games', 'Tokens'], table),
     ...holdoutSection(holdoutOf(manifest)),
     `\`${MANIFEST_FILE}\` names the sources and the filters, and holds the hash of every file; \`gen-policy verify .\` checks them. ` +
       'The games keep the terms of their sources.',

@@ -1,6 +1,6 @@
 // How requests reach the Hub: through which proxy, with which token, and how long and how often each is tried.
 
-import { setTimeout } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { EnvHttpProxyAgent, type RequestInit as SentInit, fetch as send } from 'undici';
 import type { JobContext } from '../context.js';
 import { messageOf, RunError } from '../errors.js';
@@ -23,20 +23,6 @@ function askedWait(response: Response | undefined): number {
   const retryAfter = response?.headers.get('Retry-After') ?? '';
   const reset = response?.status === 429 ? /;\s*t=(\d+)/.exec(response.headers.get('RateLimit') ?? '')?.[1] : undefined;
   return Math.max(Number(reset ?? 0), Number(retryAfter) || (Date.parse(retryAfter) - Date.now()) / 1000 || 0);
-}
-
-export async function backOff(
-  attempt: number,
-  problem: string,
-  { log, signal }: JobContext,
-  response?: Response,
-): Promise<void> {
-  const seconds = Math.min(
-    LONGEST_WAIT_SECONDS,
-    Math.max(askedWait(response), 0.25 * 2 ** attempt) + 0.2 * Math.random(),
-  );
-  log.note(`${problem}; trying again in ${formatDuration(seconds)}.`);
-  await setTimeout(1000 * seconds, undefined, { signal });
 }
 
 /** A body that is sent in pieces, and tells as each is taken. As a Blob it can be sent again after a redirect. */
@@ -74,11 +60,11 @@ type ClientInit = RequestInit & { progressHint?: { part?: number; progressCallba
 export class Transport {
   private readonly dispatcher: EnvHttpProxyAgent;
   private readonly closed = new AbortController();
-  private readonly context: JobContext;
+  private readonly signal: AbortSignal;
 
   constructor(
     private readonly settings: HubSettings,
-    context: JobContext,
+    private readonly context: JobContext,
   ) {
     // undici's own deadlines are off: they run on while a large body is still being sent.
     this.dispatcher = new EnvHttpProxyAgent({
@@ -87,7 +73,7 @@ export class Transport {
       headersTimeout: 0,
       bodyTimeout: 0,
     });
-    this.context = { ...context, signal: AbortSignal.any([context.signal, this.closed.signal]) };
+    this.signal = AbortSignal.any([context.signal, this.closed.signal]);
   }
 
   readonly fetch: typeof fetch = async (input, init = {}) => {
@@ -100,7 +86,7 @@ export class Transport {
     }
     for (let attempt = 1; ; attempt++) {
       const answer = await this.sendOnce(url, { ...init, headers }).catch((error: unknown) => {
-        this.context.signal.throwIfAborted();
+        this.signal.throwIfAborted();
         init.signal?.throwIfAborted();
         return causeOf(error);
       });
@@ -118,9 +104,19 @@ export class Transport {
           `${problem}, ${MAX_ATTEMPTS} times. ${proxy}Run the command again later; it sends only what is missing.`,
         );
       }
-      await backOff(attempt, problem, this.context, response);
+      await this.backOff(attempt, problem, response);
     }
   };
+
+  /** Waits longer after each attempt, and at least as long as the Hub asks. */
+  async backOff(attempt: number, problem: string, response?: Response): Promise<void> {
+    const { retrySeconds } = this.settings;
+    const jitter = 0.4 * retrySeconds * Math.random();
+    const wanted = Math.max(askedWait(response), retrySeconds * 2 ** (attempt - 1));
+    const seconds = Math.min(LONGEST_WAIT_SECONDS, wanted + jitter);
+    this.context.log.note(`${problem}; trying again in ${formatDuration(seconds)}.`);
+    await sleep(1000 * seconds, undefined, { signal: this.signal });
+  }
 
   /** Also ends the uploads that the client leaves running after one has failed. */
   async close(): Promise<void> {
@@ -140,17 +136,11 @@ export class Transport {
     const seconds =
       this.settings.timeoutSeconds + Math.min(upload?.size ?? 0, BUFFERED.bytes) / BUFFERED.bytesPerSecond;
     const deadline = new AbortController();
-    const timer = globalThis.setTimeout(() => deadline.abort(new Error('no answer in time')), 1000 * seconds);
+    const timer = setTimeout(() => deadline.abort(new Error('no answer in time')), 1000 * seconds);
     try {
-      const signal = AbortSignal.any([this.context.signal, deadline.signal, ...(init.signal ? [init.signal] : [])]);
-      const sent = {
-        method: init.method,
-        headers: [...init.headers],
-        body: upload,
-        signal,
-        dispatcher: this.dispatcher,
-      };
-      const response = await send(url, sent as SentInit);
+      const signal = AbortSignal.any([this.signal, deadline.signal, ...(init.signal ? [init.signal] : [])]);
+      const sent = { method: init.method, headers: [...init.headers], body: upload, signal };
+      const response = await send(url, { ...sent, dispatcher: this.dispatcher } as SentInit);
       const bytes = await response.arrayBuffer();
       const headers = new Headers([...response.headers]);
       // The client prints this header as it is.

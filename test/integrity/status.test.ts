@@ -89,12 +89,9 @@ it('shows the failures, the error and the real part of a run that ended by itsel
 });
 
 it('reads the runs and the outputs of 0.1.0, and refuses a folder without any', async () => {
-  expect(await status(copyOf(fixture('half-finished')))).toMatchObject({
-    state: 'stopped',
-    rows: 24,
-    rows_done: 10,
-    resume: expect.stringMatching(/--input-plan plan.parquet .*--splits 2,1,1/),
-  });
+  const stopped = copyOf(fixture('half-finished'));
+  expect(await status(stopped)).toMatchObject({ state: 'stopped', rows: 24, rows_done: 10, resume: null });
+  expect((await run(['status', stopped])).stdout).toMatch(/\nRun the command that began it again\.\n$/);
   for (const name of ['export', 'tokens', 'retargeted']) expect((await status(fixture(name))).state).toBe('complete');
   expect((await run(['status', newPath()], { code: 2 })).stderr).toContain('no run has begun');
 });

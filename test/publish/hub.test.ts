@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { planCommits } from '../../src/publish/commits.js';
+import { planCommits } from '../../src/publish/files.js';
 import { hubSettings } from '../../src/publish/settings.js';
 import { newFile, newPath } from '../support/index.js';
 

@@ -31,6 +31,7 @@ async function publish(folder, flags = [], { code, env } = {}) {
     HUGGING_FACE_HUB_TOKEN: '',
     HF_TOKEN_PATH: newPath('none'),
     GEN_POLICY_HUB_TIMEOUT: '3',
+    GEN_POLICY_HUB_RETRY: '0.005',
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, undefined])),
     ...env,
   };
@@ -84,19 +85,28 @@ it('gets through rate limits, server errors, dropped connections and a commit th
   hub.xet = false;
   hub.faults.push(
     { on: /repos\/create/, drop: true },
-    { on: /preupload/, status: 429, headers: { RateLimit: '"api";r=0;t=2' } },
+    { on: /preupload/, status: 429, headers: { RateLimit: '"api";r=0;t=1' } },
     { on: /batch/, status: 503 },
     { on: /^PUT .*\/2$/, drop: true },
     { on: /^PUT/, status: 500 },
     { on: /commit/, status: 502 },
     { on: /commit/, hangAfter: true },
   );
-  await publish(few, ['--public']);
+  await publish(few, ['--public'], { env: { GEN_POLICY_HUB_TIMEOUT: '1' } });
   expectToHold(few);
   expect([hub.faults.length, hub.commits.length, hub.repos.get('lab/policy').private]).toEqual([0, 2, false]);
   const [limited, retried] = hub.requests.filter(({ line }) => line.includes('preupload'));
-  expect(retried.at - limited.at).toBeGreaterThanOrEqual(2000);
+  expect(retried.at - limited.at).toBeGreaterThanOrEqual(1000);
   expect(JSON.stringify(hub.requests.filter(({ isStore }) => isStore))).not.toContain(TOKEN);
+});
+
+it.each([
+  [/preupload/, /answered 503, 7 times/],
+  [/commit/, /a commit keeps failing/],
+])('gives up when %s fails seven times', async (on, message) => {
+  hub.faults.push(...Array(8).fill({ on, status: 503 }));
+  expect((await publish(few, [], { code: 1 })).stderr).toMatch(message);
+  expect(hub.faults).toHaveLength(1);
 });
 
 it('sets the licence on a new branch, and changes nothing in a dry run', async () => {

@@ -1,14 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError, RunError } from '../../errors.js';
-import type { Publishable, PublishOptions } from '../../publish/publish.js';
+import type { Publishable } from '../../publish/files.js';
+import type { PublishOptions } from '../../publish/publish.js';
 import { hubSettings } from '../../publish/settings.js';
-import { isDataset } from '../../store/manifest.js';
 import { asDataset, openFolder, refusePart } from '../../store/open.js';
 import { formatBytes, plural } from '../../text.js';
 import { licenseOption, type WorkerFlags, workersOption } from '../options/common.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
-import { describeFaults, describeFolderFaults, folderFaults } from './verify.js';
+import { verifyFolder } from './verify.js';
 
 function repoName(text: string): string {
   if (/^\w[\w.-]{0,95}\/\w[\w.-]{0,95}$/.test(text) && !/\.\.|--|[.-](\/|$)|\.git$/.test(text)) return text;
@@ -30,22 +30,6 @@ async function openPublishable(folder: string): Promise<Publishable> {
   return dataset.value;
 }
 
-/** What is wrong with the folder, as `verify` would say it. Nothing, if it is sound. */
-async function describeDamage(
-  folder: string,
-  manifest: Publishable,
-  { workers }: WorkerFlags,
-  context: JobContext,
-): Promise<string[]> {
-  if (!isDataset(manifest)) {
-    const faults = await folderFaults(folder, manifest, context);
-    return faults.length ? describeFolderFaults(folder, faults) : [];
-  }
-  const { verifyDataset } = await import('../../integrity/verify.js');
-  const verification = await verifyDataset(folder, manifest, { workers }, context);
-  return verification.faults.length ? describeFaults(folder, manifest, verification) : [];
-}
-
 async function publish(folder: string, options: PublishOptions & WorkerFlags, context: JobContext): Promise<Output> {
   const manifest = await openPublishable(folder);
   const settings = await hubSettings();
@@ -54,8 +38,8 @@ async function publish(folder: string, options: PublishOptions & WorkerFlags, co
       'no Hugging Face token was found. Set HF_TOKEN to a token with write access, or run `hf auth login`.',
     );
   }
-  const damage = await describeDamage(folder, manifest, options, context);
-  if (damage.length) throw new RunError(`nothing was published, because ${damage.join('\n')}`);
+  const verified = await verifyFolder(folder, manifest, options, context);
+  if (verified.exitCode) throw new RunError(`nothing was published, because ${verified.text}`);
   if (!settings.token) context.log.warn('without a token the Hub was not asked what it already has.');
   const { publishFolder } = await import('../../publish/publish.js');
   const result = await publishFolder(folder, manifest, options, settings, context);

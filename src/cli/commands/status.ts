@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Status } from '../../integrity/status.js';
+import { type Status, statusOf } from '../../integrity/status.js';
 import { formatCount, formatDuration, formatPercent, printable } from '../../text.js';
 import { addCommonOptions, type CommonFlags, type Session } from '../session.js';
 
@@ -16,14 +16,15 @@ function describeProgress({ state, rows, rows_done, rows_per_second, seconds_lef
 }
 
 function describeStatus(folder: string, status: Status): string {
-  const { state, host, pid, last_failure, error, resume } = status;
+  const { state, rows_done, host, pid, last_failure, error, resume } = status;
+  const unsaved = rows_done ? '' : 'It saved nothing. ';
   return [
     `${folder}: ${state}${host === null ? '' : `, as process ${pid} on ${printable(host)}`}`,
     ...describeProgress(status),
     ...(last_failure ? [`  The last is ${printable(last_failure)}.`] : []),
     ...(error ? [`It stopped because: ${error.split('\n').map(printable).join('\n')}`] : []),
     ...(resume ? ['Resume it with:', `  ${resume}`] : []),
-    ...(state === 'stopped' && !resume ? ['It saved nothing. Run the command that began it again.'] : []),
+    ...(state === 'stopped' && !resume ? [`${unsaved}Run the command that began it again.`] : []),
   ].join('\n');
 }
 
@@ -31,7 +32,6 @@ export function define(command: Command, session: Session): void {
   command.argument('<dir>', "a run's --output folder");
   addCommonOptions(command, ['gen-policy status output/plan']).action((folder: string, flags: CommonFlags) =>
     session.run(flags, async (context) => {
-      const { statusOf } = await import('../../integrity/status.js');
       const status = await statusOf(folder, context);
       return { json: status, text: describeStatus(folder, status) };
     }),

@@ -1,16 +1,16 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
-import type { Fault } from '../../integrity/leaks.js';
+import { type Fault, verifyHashesAndSplits } from '../../integrity/leaks.js';
 import type { Replay } from '../../integrity/replay.js';
-import type { Verification } from '../../integrity/verify.js';
+import { type Verification, verifyDataset } from '../../integrity/verify.js';
 import { statIfPresent } from '../../io/files.js';
 import { describeOverlap } from '../../io/spill.js';
-import { damagedFiles, listedFiles } from '../../store/check-files.js';
+import { listedFiles } from '../../store/check-files.js';
 import { type DatasetManifest, isDataset, MANIFEST_FILE, type Manifest } from '../../store/manifest.js';
 import { openFolder } from '../../store/open.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../../text.js';
-import { flagsAddedBy, wholeNumber } from '../options/common.js';
+import { flagsAddedBy, type WorkerFlags, wholeNumber } from '../options/common.js';
 import { addEngineOptions, type EngineFlags } from '../options/engine.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
@@ -19,27 +19,12 @@ interface VerifyFlags extends CommonFlags, EngineFlags {
   seed: number;
 }
 
-const describeFault = ({ fault, count, first }: Fault): string =>
-  fault.includes(first)
-    ? `  ${fault}`
-    : `  ${fault}${count > 1 ? ` (${formatCount(count)} times), first` : ''}: ${first}`;
-
-export function describeFaults(
-  folder: string,
-  manifest: DatasetManifest,
-  { faults, damagedShards }: Verification,
-): string[] {
-  const repair = manifest.selection
-    ? 'gen-policy select, as the card describes it'
-    : `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
-  return [
-    `${folder} has ${plural(faults.length, 'fault')}:`,
-    ...faults.map(describeFault),
-    ...(faults.some(({ fault }) => fault.startsWith('a player'))
-      ? ['`gen-policy select` keeps each player in one split.']
-      : []),
-    ...(damagedShards.length ? [`Remake only the damaged shards with:\n  ${repair}`] : []),
-  ];
+function describeFaults(folder: string, faults: Fault[]): string[] {
+  const lines = faults.map(({ fault, count, first }) => {
+    const times = count > 1 ? ` (${formatCount(count)} times), first` : '';
+    return fault.includes(first) ? `  ${fault}` : `  ${fault}${times}: ${first}`;
+  });
+  return [`${folder} has ${plural(faults.length, 'fault')}:`, ...lines];
 }
 
 function describeReplay({ rows, identical, best_move_agreement, top_move_agreement }: Replay): string {
@@ -50,50 +35,49 @@ function describeReplay({ rows, identical, best_move_agreement, top_move_agreeme
   );
 }
 
-async function check(
+function datasetReport(
   folder: string,
   manifest: DatasetManifest,
-  flags: VerifyFlags,
-  context: JobContext,
-): Promise<Verification & { replay?: Replay }> {
-  const { verifyDataset } = await import('../../integrity/verify.js');
-  if (!flags.replay || !manifest.rows) return verifyDataset(folder, manifest, { workers: flags.workers }, context);
-  const { verifyWithReplay } = await import('../../integrity/replay.js');
-  return verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
+  verification: Verification & { replay?: Replay },
+): Output {
+  const { rows, faults, sharedPositions: shared, damagedShards, replay } = verification;
+  const ok = !faults.length;
+  const lines = ok
+    ? [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`]
+    : describeFaults(folder, faults);
+  if (faults.some(({ fault }) => fault.startsWith('a player')))
+    lines.push('`gen-policy select` keeps each player in one split.');
+  const repair = manifest.selection
+    ? 'gen-policy select, as the card describes it'
+    : `gen-policy repair ${shellWord(folder)} --input-plan ${shellWord(printable(manifest.input_plan.file))}`;
+  if (damagedShards.length) lines.push(`Remake only the damaged shards with:\n  ${repair}`);
+  lines.push(
+    `Positions in two splits: ${formatCount(shared.count)}${shared.count ? `, ${describeOverlap(shared)}` : ''}`,
+  );
+  if (replay) lines.push(describeReplay(replay));
+  if (replay && !manifest.deterministic)
+    lines.push('The engines ran with several threads, so differences are expected.');
+  const json = { ok, rows, faults, damaged_shards: damagedShards, shared_positions: shared.count, replay };
+  return { json, text: lines.join('\n'), exitCode: ok ? 0 : 1 };
 }
 
-/** For the kinds of folder whose rows we cannot check: the hashes, and then the splits. */
-export async function folderFaults(
+/** All that `verify` does to a complete folder without an engine. `publish` does it first. */
+export async function verifyFolder(
   folder: string,
-  manifest: Exclude<Manifest, DatasetManifest>,
-  context: JobContext,
-): Promise<Fault[]> {
-  context.log.noEffect(['--workers'], 'where only hashes and splits are checked');
-  const damaged = await damagedFiles(folder, manifest, context.signal);
-  if (damaged.size)
-    return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
-  const { findLeaks } = await import('../../integrity/leaks.js');
-  return findLeaks(folder, manifest, context);
-}
-
-export function describeFolderFaults(folder: string, faults: Fault[]): string[] {
-  return [`${folder} has ${plural(faults.length, 'fault')}:`, ...faults.map(describeFault), 'Make the folder again.'];
-}
-
-async function verifyFolder(
-  folder: string,
-  manifest: Exclude<Manifest, DatasetManifest>,
-  flags: VerifyFlags,
+  manifest: Manifest,
+  { workers }: WorkerFlags,
   context: JobContext,
 ): Promise<Output> {
-  if (flags.replay)
-    throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
+  if (isDataset(manifest))
+    return datasetReport(folder, manifest, await verifyDataset(folder, manifest, { workers }, context));
+  context.log.noEffect(['--workers'], 'where only hashes and splits are checked');
   const files = listedFiles(manifest).length;
-  const faults = await folderFaults(folder, manifest, context);
-  const lines = faults.length
-    ? describeFolderFaults(folder, faults)
-    : [`${folder} is sound: the hashes of all ${plural(files, 'file')} match, and nothing is in two splits.`];
-  return { json: { ok: !faults.length, files, faults }, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
+  const faults = await verifyHashesAndSplits(folder, manifest, context);
+  const ok = !faults.length;
+  const lines = ok
+    ? [`${folder} is sound: the hashes of all ${plural(files, 'file')} match, and nothing is in two splits.`]
+    : [...describeFaults(folder, faults), 'Make the folder again.'];
+  return { json: { ok, files, faults }, text: lines.join('\n'), exitCode: ok ? 0 : 1 };
 }
 
 async function verify(folder: string, flags: VerifyFlags, context: JobContext): Promise<Output> {
@@ -107,28 +91,12 @@ async function verify(folder: string, flags: VerifyFlags, context: JobContext): 
     return { json: { ok: false, rows: 0, faults }, text: opened.problem, exitCode: 1 };
   }
   const { manifest } = opened;
-  if (!isDataset(manifest)) return verifyFolder(folder, manifest, flags, context);
-  const verification = await check(folder, manifest, flags, context);
-  const { rows, faults, sharedPositions, damagedShards, replay } = verification;
-  const lines = [
-    ...(faults.length
-      ? describeFaults(folder, manifest, verification)
-      : [`${folder} is sound: ${plural(rows, 'row')} in ${plural(manifest.shards.length, 'shard')}, no faults.`]),
-    `Positions in two splits: ${formatCount(sharedPositions.count)}${sharedPositions.count ? `, ${describeOverlap(sharedPositions)}` : ''}`,
-    ...(replay ? [describeReplay(replay)] : []),
-    ...(replay && !manifest.deterministic
-      ? ['The engines ran with several threads, so differences are expected.']
-      : []),
-  ];
-  const json = {
-    ok: !faults.length,
-    rows,
-    faults,
-    damaged_shards: damagedShards,
-    shared_positions: sharedPositions.count,
-    replay,
-  };
-  return { json, text: lines.join('\n'), exitCode: faults.length ? 1 : 0 };
+  if (!flags.replay || (isDataset(manifest) && !manifest.rows)) return verifyFolder(folder, manifest, flags, context);
+  if (!isDataset(manifest))
+    throw new InputError(`${folder} holds no scores to replay. Leave out --replay, or give a labelled dataset.`);
+  const { verifyWithReplay } = await import('../../integrity/replay.js');
+  const verification = await verifyWithReplay(folder, manifest, { ...flags, rows: flags.replay }, context);
+  return datasetReport(folder, manifest, verification);
 }
 
 export function define(command: Command, session: Session): void {
