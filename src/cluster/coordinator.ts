@@ -1,12 +1,15 @@
+// `--queue`: sends the positions of a run to workers, and takes their labels.
+
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Queue, Worker } from 'bullmq';
+import type { Queue, Worker } from 'bullmq';
 import type { JobContext } from '../context.js';
 import { fail, must, ok, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import type { RunOptions } from '../labelling/start.js';
+import { clamp } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
 import type { LabelRequest } from '../recipe/label.js';
 import { packLabel } from '../recipe/packed-label.js';
@@ -18,12 +21,10 @@ import {
   JOB_ROWS,
   jobQueue,
   presenceSchema,
-  QUEUE_OPTIONS,
   RUNS_KEY,
   resultFault,
   resultQueue,
   resultSchema,
-  WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
 import { RedisConnection, unlessAborted } from './redis.js';
@@ -47,13 +48,14 @@ interface Outstanding {
 class QueueLabeller implements Labeller {
   concurrency = CONCURRENCY.least;
   status = '';
+  readonly build: Build;
   private readonly outstanding = new Map<string, Outstanding>();
   /** Tells this process's jobs from those of an earlier attempt at the same run. */
   private readonly attempt = randomBytes(6).toString('hex');
   private readonly stopped = new AbortController();
   private readonly jobs: Queue;
   private readonly results: Queue;
-  private readonly reader: Worker;
+  private reader: Worker | undefined;
   private sent = 0;
   private closing: Promise<void> | undefined;
 
@@ -62,25 +64,16 @@ class QueueLabeller implements Labeller {
     private readonly run: Announcement,
     private readonly context: JobContext,
   ) {
-    const connection = redis.client;
-    this.jobs = new Queue(jobQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', redis.warn);
-    this.results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection }).on('error', redis.warn);
-    const options = { ...WORKER_OPTIONS, connection, concurrency: 4, autorun: false };
-    this.reader = new Worker(resultQueue(run.run), async ({ data }) => this.receive(data), options).on(
-      'error',
-      redis.warn,
-    );
-  }
-
-  get build(): Build {
-    return this.run.build;
+    this.build = run.build;
+    this.jobs = redis.queue(jobQueue(run.run));
+    this.results = redis.queue(resultQueue(run.run));
   }
 
   async start(): Promise<void> {
     const signal = AbortSignal.any([this.context.signal, this.redis.signal, this.stopped.signal]);
     // Drop an earlier attempt's jobs. What it finished is in checkpoints, and the rest is sent again.
     await unlessAborted(this.jobs.drain(true), signal);
-    this.reader.run().catch(this.redis.warn);
+    this.reader = this.redis.consume(this.results.name, 4, async ({ data }) => this.receive(data));
     this.sweepUntilStopped(signal).catch((error: unknown) =>
       this.close(signal.aborted ? signal.reason : this.redis.explain(error)),
     );
@@ -112,7 +105,7 @@ class QueueLabeller implements Labeller {
     for (const job of this.outstanding.values()) job.reject(reason);
     this.outstanding.clear();
     await redis.waitBriefly(
-      reader.close(true),
+      reader?.close(true),
       redis.withdraw(RUNS_KEY, this.run),
       jobs.obliterate({ force: true }),
       results.obliterate({ force: true }),
@@ -141,7 +134,7 @@ class QueueLabeller implements Labeller {
       : 'waiting for a worker';
     if (status !== this.status) this.context.log.note(`Queue at ${redis.host}: ${status}`);
     this.status = status;
-    this.concurrency = Math.max(CONCURRENCY.least, Math.min(CONCURRENCY.most, workers.length + Math.ceil(engines / 4)));
+    this.concurrency = clamp(workers.length + Math.ceil(engines / 4), CONCURRENCY.least, CONCURRENCY.most);
     await Promise.all(
       Array.from(this.outstanding, async ([id, job]) => {
         job.missed = (await redis.client.exists(this.jobs.toKey(id), this.results.toKey(id))) ? 0 : job.missed + 1;
@@ -157,7 +150,7 @@ class QueueLabeller implements Labeller {
     if (result && !job) return;
     const fault = result && job ? resultFault(result, job.requests, this.run) : 'it is malformed';
     if (fault || !result || !job) {
-      this.redis.warn(new Error(`a worker's result is dropped and will be made again, because ${fault}`));
+      this.redis.warn(`a worker's result is dropped and will be made again, because ${fault}`);
       return;
     }
     this.outstanding.delete(result.job);

@@ -17,21 +17,6 @@ export const workersKey = (run: string): string => `${PREFIX}:workers:${run}`;
 export const jobQueue = (run: string): string => `jobs-${run}`;
 export const resultQueue = (run: string): string => `results-${run}`;
 
-/** Nothing is kept once it is done, so that Redis's memory does not grow with the plan. */
-export const QUEUE_OPTIONS = {
-  prefix: PREFIX,
-  streams: { events: { maxLen: 10 } },
-  defaultJobOptions: { removeOnComplete: true, removeOnFail: true, attempts: 10 },
-};
-
-/** A job goes to another worker however often its workers die: on a cluster, pre-emption is the usual cause. */
-export const WORKER_OPTIONS = {
-  prefix: PREFIX,
-  lockDuration: 15_000,
-  stalledInterval: 3000,
-  maxStalledCount: 1_000_000,
-};
-
 export const announcementSchema = z.object({
   protocol: z.literal(1),
   run: z.string().regex(/^[0-9a-f]{16}$/),
@@ -63,17 +48,15 @@ const labelSchema = z.object({
   zeroWeight: z.enum(ZERO_WEIGHT_REASONS).nullable(),
 }) satisfies z.ZodType<Label>;
 
+const answerSchema = z.discriminatedUnion('ok', [
+  z.object({ ok: z.literal(true), value: labelSchema }),
+  z.object({ ok: z.literal(false), reason: z.string().max(2000) }),
+]);
+
 export const resultSchema = z.object({
   job: z.string().max(100),
   build: buildSchema,
-  answers: z
-    .array(
-      z.discriminatedUnion('ok', [
-        z.object({ ok: z.literal(true), value: labelSchema }),
-        z.object({ ok: z.literal(false), reason: z.string().max(2000) }),
-      ]),
-    )
-    .max(JOB_ROWS),
+  answers: z.array(answerSchema).max(JOB_ROWS),
 });
 
 export type Announcement = z.infer<typeof announcementSchema>;
@@ -102,11 +85,8 @@ export function resultFault(
     if (!answer?.ok) continue;
     if ([...answer.value.searched, ...answer.value.unsearched].some(({ score }) => 'mate' in score && !score.mate))
       return 'a mate is in 0';
-    const [fault] = rowFaults(
-      { ...labelFields(answer.value, run.recipe), fen, source_game_id: '-' },
-      run.recipe,
-      played,
-    );
+    const row = { ...labelFields(answer.value, run.recipe), fen, source_game_id: '-' };
+    const [fault] = rowFaults(row, run.recipe, played);
     if (fault) return fault;
   }
   return undefined;

@@ -1,3 +1,5 @@
+// Reads `--part`, by itself or from the variables of a job array.
+
 import { InputError } from '../errors.js';
 import type { Part } from '../store/manifest.js';
 import { quote } from '../text.js';

@@ -1,5 +1,9 @@
+// The connection to Redis, and the queues on it, for the coordinator and the workers alike.
+
 import { isIP } from 'node:net';
+import { unescape as percentDecode } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Processor, Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import type { z } from 'zod';
 import type { Log } from '../context.js';
@@ -11,19 +15,14 @@ const CONNECT_MS = 8000;
 const OUTAGE_MS = 60_000;
 const PRESENCE_MS = 8000;
 const SHUTDOWN_MS = 3000;
+/** How long a job stays with a worker that has gone silent. The variable is for tests. */
+const LEASE_MS = Number(process.env.GEN_POLICY_LEASE_MS) || 15_000;
 
 /** The URL is never shown, since it can hold a password. */
 function parseUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (
-    url &&
-    /^rediss?:$/.test(url.protocol) &&
-    url.hostname &&
-    /^(\/\d*)?$/.test(url.pathname) &&
-    !url.search &&
-    !url.hash
-  )
-    return url;
+  const isRedis = url && /^rediss?:$/.test(url.protocol) && url.hostname;
+  if (isRedis && /^(\/\d*)?$/.test(url.pathname) && !url.search && !url.hash) return url;
   throw new InputError(
     "the queue's URL must be redis://[user:password@]host[:port][/database], or rediss://, with the password percent-encoded.",
   );
@@ -46,8 +45,7 @@ export class RedisConnection {
     private readonly log: Log,
   ) {
     this.host = `${url.hostname}:${url.port || 6379}`;
-    this.password =
-      new URLSearchParams(`p=${url.password.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('p') ?? '';
+    this.password = percentDecode(url.password);
     const host = url.hostname.replace(/^\[|\]$/g, '');
     this.client = new Redis({
       host,
@@ -68,7 +66,7 @@ export class RedisConnection {
 
   static async open(text: string, log: Log): Promise<RedisConnection> {
     const connection = new RedisConnection(parseUrl(text), log);
-    // Keys of two slots, so that a cluster shows itself, even behind a proxy.
+    // A cluster refuses two keys with different hashes in one command, and so shows itself even behind a proxy.
     const greeting = connection.client.connect().then(() => connection.client.exists(`${PREFIX}:a`, `${PREFIX}:b`));
     const [outcome] = await Promise.race([Promise.allSettled([greeting]), sleep(CONNECT_MS, [], { ref: false })]);
     if (outcome?.status !== 'fulfilled') {
@@ -78,16 +76,9 @@ export class RedisConnection {
         `cannot use Redis at ${connection.host}: ${connection.describe(connection.lastError)}. Check that it runs, and the URL's address and password.`,
       );
     }
-    connection.client.on('reconnecting', () =>
-      connection.warn(new Error('the connection was lost; waiting for it to return')),
-    );
-    connection.watchdog = setTimeout(() => {
-      connection.broken.abort(
-        new RunError(
-          `Redis at ${connection.host} has not answered for ${OUTAGE_MS / 1000} s. Run the same command again when it is back.`,
-        ),
-      );
-    }, OUTAGE_MS);
+    connection.client.on('reconnecting', () => connection.warn('the connection was lost; waiting for it to return'));
+    const outage = `Redis at ${connection.host} has not answered for ${OUTAGE_MS / 1000} s. Run the same command again when it is back.`;
+    connection.watchdog = setTimeout(() => connection.broken.abort(new RunError(outage)), OUTAGE_MS);
     return connection;
   }
 
@@ -117,6 +108,22 @@ export class RedisConnection {
     );
   }
 
+  /** Nothing is kept once it is done, so that Redis's memory does not grow with the plan. */
+  queue(name: string): Queue {
+    const defaultJobOptions = { removeOnComplete: true, removeOnFail: true, attempts: 10 };
+    const options = { connection: this.client, prefix: PREFIX, streams: { events: { maxLen: 10 } }, defaultJobOptions };
+    return new Queue(name, options).on('error', this.warn);
+  }
+
+  /** A job goes to another worker however often its workers die: on a cluster, pre-emption is the usual cause. */
+  consume(name: string, concurrency: number, work: Processor): Worker {
+    const leases = { lockDuration: LEASE_MS, stalledInterval: Math.ceil(LEASE_MS / 5), maxStalledCount: 1_000_000 };
+    return new Worker(name, work, { connection: this.client, prefix: PREFIX, concurrency, ...leases }).on(
+      'error',
+      this.warn,
+    );
+  }
+
   /** Lists a member for the next few seconds, by Redis's clock, as machines' clocks differ. */
   async announce(key: string, member: object): Promise<void> {
     await this.client.zadd(key, String((await this.now()) + PRESENCE_MS), JSON.stringify(member));
@@ -135,16 +142,14 @@ export class RedisConnection {
     return members.flatMap((member) => {
       const parsed = schema.safeParse(parseJson(member));
       if (!parsed.success)
-        this.warn(
-          new Error(`an entry of ${key} is not valid and is ignored; are all machines on one version of gen-policy?`),
-        );
+        this.warn(`an entry of ${key} is not valid and is ignored; are all machines on one version of gen-policy?`);
       return parsed.success ? [parsed.data] : [];
     });
   }
 
   /** Gives the steps of a shutdown a few seconds, since they would wait for ever on a Redis that is gone. */
-  async waitBriefly(...steps: Promise<unknown>[]): Promise<void> {
-    const settled = Promise.all(steps.map((step) => step.catch(this.warn)));
+  async waitBriefly(...steps: (Promise<unknown> | undefined)[]): Promise<void> {
+    const settled = Promise.all(steps.map((step) => step?.catch(this.warn)));
     await Promise.race([settled, sleep(SHUTDOWN_MS, undefined, { ref: false })]);
   }
 

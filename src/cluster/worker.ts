@@ -1,8 +1,10 @@
+// `worker`: labels the positions that coordinators put on a queue.
+
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, Queue, UnrecoverableError, Worker } from 'bullmq';
+import { type Job, UnrecoverableError } from 'bullmq';
 import { type JobContext, withProgress } from '../context.js';
-import { InputError } from '../errors.js';
+import { fail, InputError, ok, type Result } from '../errors.js';
 import { describeEngine } from '../recipe/build.js';
 import { adoptEngineOptions } from '../teacher/engine-options.js';
 import type { EnginePool } from '../teacher/pool.js';
@@ -15,10 +17,8 @@ import {
   jobQueue,
   parseJob,
   presenceSchema,
-  QUEUE_OPTIONS,
   RUNS_KEY,
   resultQueue,
-  WORKER_OPTIONS,
   workersKey,
 } from './messages.js';
 import { RedisConnection, unlessAborted } from './redis.js';
@@ -30,30 +30,28 @@ const ROWS_PER_ENGINE = 16;
 
 export interface WorkerOptions extends OwnEngine {
   /** Stop when no run is left, instead of waiting for the next. */
-  once?: boolean | undefined;
+  once?: boolean;
 }
 
 /** Engines for a run, or why this worker cannot serve it. */
-async function enginesFor(
-  run: Announcement,
-  options: WorkerOptions,
-  context: JobContext,
-): Promise<EnginePool | string> {
+async function enginesFor(run: Announcement, options: WorkerOptions, context: JobContext): Promise<Result<EnginePool>> {
   try {
     const engineOptions = await adoptEngineOptions(run.recipe.engine_options, options.engineOption ?? []);
     const setup = { recipe: run.recipe, engineOptions, earlier: earlierLabels('the run', [run.build]) };
     const pool = await startEngines({ ...options, ...setup, positions: Infinity }, context);
-    if (pool.build.engine_id === run.build.engine_id) return pool;
+    if (pool.build.engine_id === run.build.engine_id) return ok(pool);
     await pool.close();
-    return `it needs ${describeEngine(run.build)}, but this worker has a different engine, ${describeEngine(pool.build)}. Give the same Stockfish with --stockfish.`;
+    return fail(
+      `it needs ${describeEngine(run.build)}, but this worker has a different engine, ${describeEngine(pool.build)}. Give the same Stockfish with --stockfish.`,
+    );
   } catch (error) {
-    if (error instanceof InputError) return error.message;
+    if (error instanceof InputError) return fail(error.message);
     throw error;
   }
 }
 
 /** Works on one run until it is no longer listed. Returns the rows labelled. */
-async function serve(
+async function serveRun(
   redis: RedisConnection,
   run: Announcement,
   pool: EnginePool,
@@ -62,15 +60,12 @@ async function serve(
   const broken = new AbortController();
   const signal = AbortSignal.any([context.signal, broken.signal]);
   const presence = { id: randomBytes(8).toString('hex'), engines: pool.size };
-  const results = new Queue(resultQueue(run.run), { ...QUEUE_OPTIONS, connection: redis.client }).on(
-    'error',
-    redis.warn,
-  );
+  const results = redis.queue(resultQueue(run.run));
   return withProgress(context, { title: 'Labelling', unit: 'rows', total: undefined }, async (progress) => {
     async function label({ id = '', data }: Job): Promise<void> {
       const requests = parseJob(data, run.recipe);
       if (!requests) {
-        redis.warn(new Error('a job that is not a list of legal positions was refused'));
+        redis.warn('a job that is not a list of legal positions was refused');
         throw new UnrecoverableError('not a list of legal positions');
       }
       const answers = await Promise.all(requests.map((request) => pool.label(request))).catch((error: unknown) => {
@@ -83,11 +78,7 @@ async function serve(
       progress.advance(answers.length);
     }
     const concurrency = 1 + Math.ceil((ROWS_PER_ENGINE * pool.size) / JOB_ROWS);
-    const worker = new Worker(jobQueue(run.run), label, {
-      ...WORKER_OPTIONS,
-      connection: redis.client,
-      concurrency,
-    }).on('error', redis.warn);
+    const worker = redis.consume(jobQueue(run.run), concurrency, label);
     try {
       for (let absent = 0; absent < POLLS_BEFORE_LEAVING; ) {
         await unlessAborted(redis.announce(workersKey(run.run), presence), signal);
@@ -124,29 +115,24 @@ export async function runWorker(
   const served = { runs: 0, rows: 0 };
   try {
     for (let isWaiting = false; ; ) {
-      const runs = await unlessAborted(redis.list(RUNS_KEY, announcementSchema), signal);
-      const run = await unlessAborted(
-        leastServed(
-          redis,
-          runs.filter(({ run }) => !refusals.has(run)),
-        ),
-        signal,
-      );
-      if (!run && served.runs && options.once) return served;
-      if (!run && runs.length)
-        throw new InputError(
-          runs.map(({ run }) => `run ${run} turns this worker away: ${refusals.get(run)}`).join('\n'),
-        );
-      if (!run && !isWaiting) log.note(`Queue at ${redis.host}: waiting for a run`);
-      isWaiting = !run;
-      const pool = run ? await enginesFor(run, options, { log, signal }) : await unlessAborted(sleep(POLL_MS), signal);
-      if (!run || !pool) continue;
-      if (typeof pool === 'string') refusals.set(run.run, pool);
-      else {
-        log.note(`Working on run ${run.run}`);
-        served.rows += await serve(redis, run, pool, { log, signal });
-        served.runs++;
+      const listed = await unlessAborted(redis.list(RUNS_KEY, announcementSchema), signal);
+      const open = listed.filter(({ run }) => !refusals.has(run));
+      const run = await unlessAborted(leastServed(redis, open), signal);
+      if (run) {
+        const pool = await enginesFor(run, options, { log, signal });
+        if (pool.ok) {
+          log.note(`Working on run ${run.run}`);
+          served.rows += await serveRun(redis, run, pool.value, { log, signal });
+          served.runs++;
+        } else refusals.set(run.run, pool.reason);
+      } else {
+        if (served.runs && options.once) return served;
+        const reasons = listed.map(({ run }) => `run ${run} turns this worker away: ${refusals.get(run)}`);
+        if (reasons.length) throw new InputError(reasons.join('\n'));
+        if (!isWaiting) log.note(`Queue at ${redis.host}: waiting for a run`);
+        await unlessAborted(sleep(POLL_MS), signal);
       }
+      isWaiting = !run;
     }
   } catch (error) {
     throw redis.explain(error);

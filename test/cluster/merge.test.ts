@@ -68,6 +68,12 @@ it('names every part that is missing, doubled, unfinished or different', async (
   );
 });
 
+it('refuses parts that read their plan differently', async () => {
+  const other = copyOf(parts[1]);
+  editManifest(other, (manifest) => (manifest.game_column = 'game'));
+  expect((await merge([parts[0], other, parts[2]], { code: 2 })).stderr).toContain('read the plan differently');
+});
+
 it('allows an empty part, and finds a leak that no single part can see', async () => {
   const leaky = newFile('leaky.csv', ['fen,split,source_game_id', `${fens[0]},train,g`, `${fens[1]},test,g`]);
   const cwd = dirname(leaky);

@@ -28,6 +28,8 @@ const fens = positions(1);
 const plan = ratedPlan(150);
 const ENGINE = ['--stockfish', ENGINES[0], '--workers', 1];
 const FLAGS = [...ENGINE, '--nodes', 4000, '--checkpoint-rows', 10, '--search-played'];
+/** For the tests that wait for the lease of a stopped process to lapse. */
+const SHORT_LEASE = { env: { GEN_POLICY_LEASE_MS: '1500' } };
 
 if (!REDIS) console.warn('The queue tests are skipped: neither redis-server nor valkey-server is installed.');
 
@@ -103,13 +105,13 @@ describe.skipIf(!REDIS)('a queue', () => {
   it('loses nothing when a worker is killed, or freezes and does its jobs a second time', async () => {
     const folder = newPath();
     const running = coordinator(folder);
-    const frozen = worker();
+    const frozen = worker(ENGINE, SHORT_LEASE);
     await until(() => checkpointsIn(folder).length >= 1);
     frozen.child.kill('SIGSTOP');
-    const killed = worker();
+    const killed = worker(ENGINE, SHORT_LEASE);
     await until(() => checkpointsIn(folder).length >= 5);
     killed.child.kill('SIGKILL');
-    worker();
+    worker(ENGINE, SHORT_LEASE);
     // Only lapsed leases get the run this far.
     await until(() => running.child.exitCode !== null || checkpointsIn(folder).length >= 14);
     frozen.child.kill('SIGCONT');

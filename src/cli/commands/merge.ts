@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { MergeOptions } from '../../cluster/merge.js';
+import { type MergeOptions, mergeParts } from '../../cluster/merge.js';
 import { plural } from '../../text.js';
 import { licenseOption, wholeNumber, workersOption } from '../options/common.js';
 import { datasetOutput } from '../print/dataset.js';
@@ -16,12 +16,8 @@ export function define(command: Command, session: Session): void {
   addCommonOptions(command, ['gen-policy merge output/plan-part-* --output output/plan']).action(
     (folders: string[], flags: CommonFlags & MergeOptions) =>
       session.run(flags, async (context) => {
-        const { mergeParts } = await import('../../cluster/merge.js');
-        return datasetOutput(
-          flags.output,
-          await mergeParts(folders, flags, context),
-          `Merged ${plural(folders.length, 'part')}.`,
-        );
+        const manifest = await mergeParts(folders, flags, context);
+        return datasetOutput(flags.output, manifest, `Merged ${plural(folders.length, 'part')}.`);
       }),
   );
 }
