@@ -5,7 +5,7 @@ import { isSystemError, RunError } from './errors.js';
 import { plural } from './text.js';
 
 const WARNINGS = 5;
-/** After so many failures in a row the engine is to blame, and not the positions. */
+/** After this many failures in a row the work stops, since the engine itself must be broken. */
 const MOST_IN_A_ROW = 10;
 
 /** With a `failure`, the result covers only a part of the work. */

@@ -5,21 +5,19 @@ import { type JobContext, SILENT, withProgress } from '../context.js';
 import { teacherMoves } from '../dataset/row.js';
 import { openScoredFolder, type ScoredFolder } from '../dataset/scored.js';
 import { InputError, must } from '../errors.js';
-import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
-import { FailureCount, failureOf, orPositionError, PositionError, type SoFar } from '../partial.js';
+import { PositionError, type SoFar } from '../partial.js';
 import { drawRows } from '../random.js';
 import { nodeBudget } from '../recipe/budget.js';
 import { describeEngine, isBundledName } from '../recipe/build.js';
-import type { Label } from '../recipe/label.js';
 import { DEFAULT_RECIPE, defaultHashMb, type Recipe, TYPICAL_LEGAL_MOVES } from '../recipe/recipe.js';
 import type { EnginePool } from '../teacher/pool.js';
 import { type OwnEngine, startEngines, startEnginesFor } from '../teacher/start.js';
 import { formatCount, formatDuration, plural } from '../text.js';
-import { type Case, CaseMaker, keyOfCase, measureCase } from './cases.js';
-import { type Figures, type MeasuredRow, MeasureTally, WorstRows } from './measure-tally.js';
-import { type Layout, layoutOf, readScoredRows } from './target.js';
-import { masked, unmaskedLabel } from './unmasked.js';
+import { type Case, CaseMaker, keyOfCase, type MeasuredRow, measureCase } from './cases.js';
+import { masked, unmaskedLabel } from './stored-predictions.js';
+import { type Figures, tallyCases } from './tally.js';
+import { layoutOf, readScoredRows } from './target.js';
 
 const LEAST_NODES_PER_MOVE = 30_000;
 const TIMING_NODES_PER_MOVE = 2000;
@@ -34,138 +32,87 @@ export interface AuditOptions extends OwnEngine {
   dryRun?: boolean | undefined;
 }
 
-export interface AuditPlan {
+interface AuditPlan {
   rows: number;
   nodes_per_move: number;
   estimated_seconds: number;
 }
 
-export type Audit = AuditPlan & Figures & { engine_id: string; worst: MeasuredRow[] };
+type Audit = AuditPlan & Figures & { engine_id: string; worst: MeasuredRow[] };
 
-class Auditor {
-  private readonly layout: Layout;
+/** The rows that are audited. */
+type Sample = { source: ScoredFolder; chess960: boolean; cases: Case[] };
 
-  constructor(
-    private readonly source: ScoredFolder,
-    private readonly options: AuditOptions,
-    private readonly context: JobContext,
-  ) {
-    this.layout = layoutOf(source, options.chess960 === true, context);
+/** The engines that search them deeply. */
+type Judge = { pool: EnginePool; recipe: Recipe };
+
+/** Rows without a legal move have no label to be wrong, and are left out. */
+async function drawSample(source: ScoredFolder, options: AuditOptions, context: JobContext): Promise<Sample> {
+  const layout = layoutOf(source, options.chess960 === true, context);
+  const maker = new CaseMaker(layout);
+  const cases: Case[] = [];
+  for await (const rows of readScoredRows(source, [], drawRows(source.rows, options.rows, `${options.seed}:audit`))) {
+    context.signal.throwIfAborted();
+    const made = rows.map((row) => maker.require(row, 'Correct it, or draw other rows with --seed'));
+    cases.push(...made.filter(({ game }) => game.legalMoves.size));
   }
+  if (!cases.length) throw new InputError(`no row drawn from ${source.folder} has a legal move. Raise --rows.`);
+  return { source, chess960: layout.chess960, cases };
+}
 
-  /** Rows without a legal move have no label to be wrong, and are left out. */
-  async drawSample(): Promise<Case[]> {
-    const { source, options } = this;
-    const maker = new CaseMaker(this.layout);
-    const cases: Case[] = [];
-    for await (const rows of readScoredRows(source, [], drawRows(source.rows, options.rows, `${options.seed}:audit`))) {
-      this.context.signal.throwIfAborted();
-      const made = rows.map((row) => maker.require(row, 'Correct it, or draw other rows with --seed'));
-      cases.push(...made.filter(({ game }) => game.legalMoves.size));
-    }
-    if (!cases.length) throw new InputError(`no row drawn from ${source.folder} has a legal move. Raise --rows.`);
-    return cases;
-  }
+/** Starts engines under the dataset's own formula and engine options, with every move searched. */
+async function startJudge({ source, chess960, cases }: Sample, nodes: number, own: OwnEngine, context: JobContext) {
+  const { manifest, policy } = source;
+  const budget = { nodes: null, nodes_per_move: nodes };
+  const search = { multipv: 'all', threads: 1, search_played: false, hash_mb: defaultHashMb(budget) } as const;
+  const recipe: Recipe = { ...(manifest?.recipe ?? DEFAULT_RECIPE), ...policy, ...budget, ...search, chess960 };
+  // An old engine cannot see its own blind spots, so having made the labels does not make it the judge.
+  const engine_builds = manifest?.engine_builds.filter(({ name }) => isBundledName(name)) ?? [];
+  const pool = manifest
+    ? await startEnginesFor({ ...manifest, recipe, engine_builds }, own, cases.length, context)
+    : await startEngines({ ...own, recipe, engineOptions: [], positions: cases.length }, context);
+  return { pool, recipe };
+}
 
-  /** Times a few shallow searches on the same engines, and scales that by the nodes. */
-  async estimateSeconds(cases: Case[], nodesPerMove: number): Promise<number> {
-    const timing = Math.min(nodesPerMove, TIMING_NODES_PER_MOVE);
-    const pool = await this.startEngines(this.recipeAt(timing), cases.length, { ...this.context, log: SILENT });
-    try {
-      const timed = cases.slice(0, TIMED_ROWS_PER_ENGINE * pool.size);
-      // WebAssembly gets faster during its first searches.
-      await Promise.all(timed.slice(0, pool.size).map((one) => pool.label({ fen: one.game.position.fen })));
-      const start = performance.now();
-      await Promise.all(timed.map((one) => pool.label({ fen: one.game.position.fen })));
-      const movesIn = (some: Case[]): number => some.reduce((sum, { game }) => sum + game.legalMoves.size, 0);
-      return (((performance.now() - start) / 1000) * movesIn(cases) * nodesPerMove) / (movesIn(timed) * timing);
-    } finally {
-      await pool.close();
-    }
-  }
+/** What the pool would take for all cases, from timing a few. */
+async function estimateSeconds(pool: EnginePool, cases: Case[]): Promise<number> {
+  const label = (some: Case[]) => Promise.all(some.map(({ game }) => pool.label({ fen: game.position.fen })));
+  const countMoves = (some: Case[]): number => some.reduce((sum, { game }) => sum + game.legalMoves.size, 0);
+  const timed = cases.slice(0, TIMED_ROWS_PER_ENGINE * pool.size);
+  // WebAssembly gets faster during its first searches.
+  await label(timed.slice(0, pool.size));
+  const start = performance.now();
+  await label(timed);
+  return (((performance.now() - start) / 1000) * countMoves(cases)) / countMoves(timed);
+}
 
-  async run(cases: Case[], nodesPerMove: number): Promise<SoFar<Omit<Audit, 'nodes_per_move' | 'estimated_seconds'>>> {
-    const { source, context } = this;
-    const recipe = this.recipeAt(nodesPerMove);
-    const pool = await this.startEngines(recipe, cases.length, context);
-    const { engine_id } = pool.build;
-    const [tally, worst] = [new MeasureTally(), new WorstRows(this.options.worst)];
-    try {
-      const other = source.manifest?.engine_builds.find((build) => build.engine_id !== engine_id);
-      if (other) {
-        context.log.warn(
-          `${source.folder} has labels by ${describeEngine(other)}, so the figures include how the engines differ.`,
-        );
-      }
-      const { result: rows, failure } = await this.measureAll(cases, pool, recipe);
-      for (const [at, row] of rows.entries()) {
-        if (!row) continue;
-        tally.add(must(cases[at]).row.game, row);
-        worst.add(row);
-      }
-      const { all } = await tally.result();
-      if (!all.rows) throw failure;
-      return { result: { ...all, engine_id, worst: worst.result() }, failure };
-    } finally {
-      tally.close();
-      await pool.close();
-    }
-  }
+/** The deep search is the reference, and the stored label is the prediction. */
+async function measureLabel(one: Case, { pool, recipe }: Judge): Promise<MeasuredRow> {
+  const label = await pool.label({ fen: one.game.position.fen });
+  if (!label.ok)
+    throw new PositionError(
+      `row ${one.row.index} could not be searched: ${label.reason}. Try a longer --engine-timeout.`,
+    );
+  const reference = { moves: teacherMoves(label.value, recipe), cpScale: recipe.cp_scale };
+  return must(measureCase({ ...one, reference }, [masked(one.game, unmaskedLabel(must(one.reference)))]));
+}
 
-  /** A case that failed, or was not reached, has no measures. */
-  private async measureAll(
-    cases: Case[],
-    pool: EnginePool,
-    recipe: Recipe,
-  ): Promise<SoFar<(MeasuredRow | undefined)[]>> {
-    const { source, context } = this;
-    const identity = [resolve(source.folder), recipe, pool.build.engine_id];
-    const journal = await Journal.open<MeasuredRow>('audit', identity, context);
-    const rows = cases.map((one) => journal.find(keyOfCase(one)));
-    const failures = new FailureCount('row', context.log);
-    const task = { title: 'Auditing', unit: 'rows', total: cases.length, done: rows.filter(Boolean).length } as const;
-    const work = withProgress(context, task, async (progress) => {
-      const measureOne = async ([at, one]: [number, Case]): Promise<void> => {
-        if (rows[at]) return;
-        const deep = { moves: teacherMoves(await this.search(pool, one), recipe), cpScale: recipe.cp_scale };
-        rows[at] = must(measureCase({ ...one, reference: deep }, [masked(one, unmaskedLabel(must(one.reference)))]));
-        journal.add(keyOfCase(one), rows[at]);
-        progress.advance();
-      };
-      for await (const outcome of inOrder(
-        cases.entries(),
-        (entry) => orPositionError(measureOne(entry)),
-        () => true,
-      ))
-        failures.succeeded(outcome);
-    });
-    const failure = (await failureOf(work, context.signal)) ?? failures.error;
-    journal.close();
-    return { result: rows, failure };
-  }
-
-  /** The dataset's own formula and engine options, with every move searched. */
-  private recipeAt(nodesPerMove: number): Recipe {
-    const { manifest, policy } = this.source;
-    const budget = { nodes: null, nodes_per_move: nodesPerMove };
-    const search = { multipv: 'all', threads: 1, search_played: false, hash_mb: defaultHashMb(budget) } as const;
-    return { ...(manifest?.recipe ?? DEFAULT_RECIPE), ...policy, ...budget, ...search, chess960: this.layout.chess960 };
-  }
-
-  private startEngines(recipe: Recipe, positions: number, context: JobContext): Promise<EnginePool> {
-    const { source, options } = this;
-    // An old engine cannot see its own blind spots, so it is not taken for having made the labels.
-    const engine_builds = source.manifest?.engine_builds.filter(({ name }) => isBundledName(name)) ?? [];
-    return source.manifest
-      ? startEnginesFor({ ...source.manifest, recipe, engine_builds }, options, positions, context)
-      : startEngines({ ...options, recipe, engineOptions: [], positions }, context);
-  }
-
-  private async search(pool: EnginePool, { row, game }: Case): Promise<Label> {
-    const result = await pool.label({ fen: game.position.fen });
-    if (result.ok) return result.value;
-    throw new PositionError(`row ${row.index} could not be searched: ${result.reason}. Try a longer --engine-timeout.`);
-  }
+async function measureLabels({ source, cases }: Sample, judge: Judge, worst: number, context: JobContext) {
+  const { folder, manifest } = source;
+  const { engine_id } = judge.pool.build;
+  const other = manifest?.engine_builds.find((build) => build.engine_id !== engine_id);
+  if (other)
+    context.log.warn(
+      `${folder} has labels by ${describeEngine(other)}, so the figures include how the engines differ.`,
+    );
+  const journal = await Journal.open<MeasuredRow>('audit', [resolve(folder), judge.recipe, engine_id], context);
+  const done = cases.filter((one) => journal.find(keyOfCase(one))).length;
+  return withProgress(context, { title: 'Auditing', unit: 'rows', total: cases.length, done }, (progress) => {
+    const remember = (one: Case): Promise<MeasuredRow> =>
+      journal.remember(keyOfCase(one), () => measureLabel(one, judge).finally(() => progress.advance()));
+    const batches = cases.map((one) => [one]);
+    return tallyCases(batches, (batch) => Promise.all(batch.map(remember)), { ahead: Infinity, worst }, context);
+  }).finally(() => journal.close());
 }
 
 export async function audit(
@@ -178,14 +125,21 @@ export async function audit(
   // Each move gets at least what the whole position had.
   const own = source.manifest ? nodeBudget(source.manifest.recipe, TYPICAL_LEGAL_MOVES) : 0;
   const { nodesPerMove = Math.max(LEAST_NODES_PER_MOVE, own) } = options;
-  const auditor = new Auditor(source, options, context);
-  const cases = await auditor.drawSample();
-  const seconds = await auditor.estimateSeconds(cases, nodesPerMove);
-  const plan = { rows: cases.length, nodes_per_move: nodesPerMove, estimated_seconds: seconds };
+  const sample = await drawSample(source, options, context);
+
+  // Shallow searches are timed, and the time is scaled by the nodes.
+  const shallow = Math.min(nodesPerMove, TIMING_NODES_PER_MOVE);
+  const { pool } = await startJudge(sample, shallow, options, { ...context, log: SILENT });
+  const seconds = (nodesPerMove / shallow) * (await estimateSeconds(pool, sample.cases).finally(() => pool.close()));
+  const plan = { rows: sample.cases.length, nodes_per_move: nodesPerMove, estimated_seconds: seconds };
   if (options.dryRun) return { result: plan, failure: undefined };
   context.log.note(describePlan(plan));
-  const { result, failure } = await auditor.run(cases, nodesPerMove);
-  return { result: { ...plan, ...result }, failure };
+
+  const judge = await startJudge(sample, nodesPerMove, options, context);
+  const work = measureLabels(sample, judge, options.worst, context);
+  const { all, worst, failure } = await work.finally(() => judge.pool.close());
+  if (!all.rows) throw failure;
+  return { result: { ...plan, ...all, engine_id: judge.pool.build.engine_id, worst }, failure };
 }
 
 export const describePlan = ({ rows, nodes_per_move, estimated_seconds }: AuditPlan): string =>

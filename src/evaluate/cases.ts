@@ -1,4 +1,5 @@
 // A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
+// Those are the teacher's scores, the played move, and what solves an EPD suite's position or a Lichess puzzle.
 
 import { gameOfRow, movesIn } from '../chess/history.js';
 import type { PlayedGame } from '../chess/played-game.js';
@@ -7,9 +8,7 @@ import { fail, InputError, must, ok, type Result } from '../errors.js';
 import { solutionColumn } from '../plan/formats/puzzles.js';
 import type { Prediction, Predictor, Query } from '../players/predictor.js';
 import { quote } from '../text.js';
-import { type MeasuredRow, NO_ANSWER } from './measure-tally.js';
-import { measure, type Reference } from './measures.js';
-import { firstMiss, puzzleSteps, type SolutionStep, sharesOfPoints, suiteSteps } from './solution.js';
+import { type Measures, measure, type Reference } from './measures.js';
 import type { Layout, TargetRow } from './target.js';
 
 export interface Case {
@@ -24,6 +23,18 @@ export interface Case {
   points: Map<string, number>;
 }
 
+/** Shown in place of the move of a prediction that has no legal one. */
+export const NO_ANSWER = '(none)';
+
+export type MeasuredRow = Measures & {
+  plan_index: number;
+  fen: string;
+  /** The prediction's top move, or `NO_ANSWER`. */
+  move: string;
+  /** What the target has instead. */
+  expected: string;
+};
+
 /** The positions that a case needs a prediction for. */
 export const queriesOf = ({ row, game, rating, steps }: Case): Query[] => [
   { game, rating, row: row.index },
@@ -37,7 +48,7 @@ export const keyOfCase = ({ row }: Case): unknown => [row.index, row.fen, [...ro
 export function measureCase(one: Case, answers: (Prediction | undefined)[]): MeasuredRow | undefined {
   const { row, game, reference, played, steps, points } = one;
   const [prediction] = answers;
-  // Labels stop at a puzzle's first position, so only its misses would count. That position can still be compared.
+  // A dataset labels only a puzzle's first position, so it could miss the puzzle but never solve it. Neither is counted.
   const isCutShort = prediction?.isTopUnsearched !== undefined && answers.includes(undefined);
   const miss = steps.length && !isCutShort ? firstMiss(steps, answers) : undefined;
   if (!prediction || !(reference || played || points.size || miss !== undefined)) return undefined;
@@ -45,14 +56,16 @@ export function measureCase(one: Case, answers: (Prediction | undefined)[]): Mea
   const listed = reference ? 0 : Math.max(0, miss ?? 0);
   const [step, answer] = [reference ? undefined : steps[listed], must(answers[listed])];
   const [mostPoints] = [...points].find(([, share]) => share === 1) ?? [];
+  const solution = {
+    isSolved: miss === undefined ? undefined : miss < 0,
+    points: points.size ? (points.get(prediction.top) ?? 0) : undefined,
+  };
   return {
     plan_index: row.index,
     fen: (step?.game ?? game).position.fen,
     move: answer.hasNoAnswer ? NO_ANSWER : answer.top,
     expected: must(topMove(reference?.moves ?? [])?.move_uci ?? step?.expected ?? played ?? mostPoints),
-    ...measure(prediction, reference, played),
-    solved: miss === undefined ? undefined : Number(miss < 0),
-    points: points.size ? Number(!prediction.hasNoAnswer) * (points.get(prediction.top) ?? 0) : undefined,
+    ...measure(prediction, reference, played, solution),
   };
 }
 
@@ -118,4 +131,66 @@ export class CaseMaker {
     if (made.ok) return made.value;
     throw new InputError(`${this.layout.path}, row ${row.index}: ${made.reason}. ${wayOut}.`);
   }
+}
+
+/** One position in which the solver must move. A mate is right in any of them. */
+interface SolutionStep {
+  game: PlayedGame;
+  isRight(uci: string): boolean;
+  /** The answer, in words. */
+  expected: string;
+}
+
+/** `moves` are those of the puzzle file, whose first one has been played in `game` already. */
+function puzzleSteps(game: PlayedGame, moves: readonly string[]): Result<SolutionStep[]> {
+  const steps: SolutionStep[] = [];
+  let now = game;
+  for (const [ply, text] of moves.slice(1).entries()) {
+    const expected = now.spell(text);
+    if (!expected) return fail(`${quote(text)} in the solution is not legal`);
+    if (ply % 2 === 0) steps.push({ game: now, expected, isRight: (uci) => uci === expected });
+    now = now.after(expected);
+  }
+  return ok(steps);
+}
+
+/** Suites set a check sign or "e.p." apart from its move. */
+const isMove = (word: string): boolean => /^(?!#|e\.?p\.?$).*\w/.test(word);
+
+/** From `bm` and `am`. There is no step for `bm #2` and longer mates, which name no move, or for `bm #1` without a mate. */
+function suiteSteps(game: PlayedGame, best: readonly string[], words: readonly string[]): Result<SolutionStep[]> {
+  const [named, avoid] = [best.filter(isMove), words.filter(isMove)];
+  const canMate = (): boolean => [...game.legalMoves.keys()].some((uci) => game.after(uci).chess.isCheckmate());
+  if (!named.length && best.includes('#1') && canMate()) return ok([{ game, expected: 'mate', isRight: () => false }]);
+  const illegal = [...named, ...avoid].find((text) => !game.spell(text));
+  if (illegal) return fail(`${quote(illegal)} in bm or am is not a legal move`);
+  if (!named.length && !avoid.length) return ok([]);
+  const [right, wrong] = [named.map((text) => game.spell(text)), avoid.map((text) => game.spell(text))];
+  const isRight = (uci: string): boolean => (!right.length || right.includes(uci)) && !wrong.includes(uci);
+  return ok([{ game, isRight, expected: right.join(' or ') || `not ${wrong.join(' or ')}` }]);
+}
+
+/** Each move's share of the most points, from words such as `c3=10`. */
+function sharesOfPoints(game: PlayedGame, words: readonly string[]): Result<Map<string, number>> {
+  const points = new Map<string, number>();
+  for (const word of words) {
+    const [, text = '', number] = /^(.+)=(\d+)$/.exec(word) ?? [];
+    const uci = game.spell(text);
+    if (!uci) return fail(`${quote(word)} is not a legal move with its points`);
+    points.set(uci, Number(number));
+  }
+  const most = Math.max(0, ...points.values());
+  return ok(new Map(most ? Array.from(points, ([uci, own]) => [uci, own / most]) : []));
+}
+
+/** The first step with a wrong answer, or -1 if there is none. Undefined if an answer is missing before that. */
+function firstMiss(steps: readonly SolutionStep[], answers: readonly (Prediction | undefined)[]): number | undefined {
+  for (const [at, { game, isRight }] of steps.entries()) {
+    const answer = answers[at];
+    if (!answer) return undefined;
+    if (answer.hasNoAnswer) return at;
+    if (game.after(answer.top).chess.isCheckmate()) return -1;
+    if (!isRight(answer.top)) return at;
+  }
+  return -1;
 }

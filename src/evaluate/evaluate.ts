@@ -2,17 +2,14 @@
 
 import { resolve } from 'node:path';
 import { type JobContext, type Progress, withProgress } from '../context.js';
-import { InputError, must, ok } from '../errors.js';
-import { compareNames } from '../io/files.js';
-import { inOrder } from '../io/in-order.js';
+import { InputError, ok } from '../errors.js';
 import { Journal } from '../io/journal.js';
-import { FailureCount, failureOf, orPositionError, type SoFar } from '../partial.js';
 import type { Predictor } from '../players/predictor.js';
-import { formatCount, plural, quote } from '../text.js';
+import { plural, quote } from '../text.js';
+import { type Breakdown, breakdownBy } from './breakdown.js';
 import { type Case, CaseMaker, keyOfCase, measureCase, queriesOf } from './cases.js';
-import { type Breakdown, groupingBy, MAX_GROUPS } from './groups.js';
-import { type Figures, type MeasuredRow, MeasureTally, NO_ANSWER, WorstRows } from './measure-tally.js';
 import { checkColumns, openPredictor, type PredictorOptions } from './predictors.js';
+import { type MeasuredBatch, tallyCases } from './tally.js';
 import { openTarget, type Target, type TargetOptions } from './target.js';
 
 export interface EvaluateOptions extends TargetOptions, PredictorOptions {
@@ -34,117 +31,37 @@ type Skipped = Record<keyof typeof SKIPS, number>;
 /** Rows under way for each thread or engine, so that it has the next at hand. */
 const ROWS_AHEAD = 64;
 
-/** Of a batch of cases. Null stands for one without a prediction. */
-type Measured = (MeasuredRow | null)[];
-
-export interface Evaluation extends Figures {
-  split: string;
-  /** Those of `rows` whose prediction has no legal move. */
-  unanswered_rows: number;
-  skipped_rows: Skipped;
-  by?: { column: string; groups: ({ group: string } & Figures)[] };
-  worst?: MeasuredRow[];
-}
-
 const describeSkips = (skipped: Skipped): string =>
   Object.entries(skipped)
     .flatMap(([reason, rows]) => (rows ? `${plural(rows, 'row')} ${SKIPS[reason as keyof Skipped]}` : []))
     .join(', and ');
 
-function reasonToSkip({ game, reference, played, steps, points }: Case): keyof Skipped | undefined {
+function reasonToSkip({ game, reference, played, steps, points }: Case) {
   if (!game.legalMoves.size) return 'no_legal_moves';
   return reference || played || steps.length || points.size ? undefined : 'no_answer';
 }
 
-class Evaluator {
-  private readonly skipped: Skipped;
-  private readonly tally = new MeasureTally();
-  private readonly worst: WorstRows;
-  private unanswered = 0;
-
-  constructor(
-    private readonly target: Target,
-    private readonly predictor: Predictor,
-    private readonly grouping: Breakdown | undefined,
-    private readonly options: EvaluateOptions,
-    private readonly context: JobContext,
-  ) {
-    this.skipped = { invalid: target.invalidRows, no_legal_moves: 0, no_answer: 0, no_prediction: 0, engine_failed: 0 };
-    this.worst = new WorstRows(options.worst);
-  }
-
-  async run(progress: Progress): Promise<SoFar<Evaluation>> {
-    const { target, predictor, grouping, options, context, tally } = this;
-    const identity = [predictor.identity, resolve(target.path), target.split, target.chess960];
-    const journal = predictor.identity ? await Journal.open<Measured>('evaluate', identity, context) : undefined;
-    const failures = new FailureCount('row', context.log);
-    try {
-      const failure = (await failureOf(this.measureAll(journal, failures, progress), context.signal)) ?? failures.error;
-      const { all, groups } = await tally.result();
-      const listed = [...groups].sort(([a], [b]) => compareNames(a, b)).map(([group, its]) => ({ group, ...its }));
-      const result = {
-        split: target.split,
-        ...all,
-        unanswered_rows: this.unanswered,
-        skipped_rows: { ...this.skipped, engine_failed: failures.count },
-        ...(grouping && { by: { column: grouping.column, groups: listed } }),
-        ...(options.worst ? { worst: this.worst.result() } : {}),
-      };
-      return { result, failure };
-    } finally {
-      journal?.close();
-      tally.close();
-    }
-  }
-
-  private async measureAll(
-    journal: Journal<Measured> | undefined,
-    failures: FailureCount,
-    progress: Progress,
-  ): Promise<void> {
-    const { predictor, context } = this;
-    async function measureBatch(cases: Case[]): Promise<Measured> {
-      const answers = await predictor.predict(cases.flatMap(queriesOf));
-      return cases.map((one) => measureCase(one, answers.splice(0, queriesOf(one).length)) ?? null);
-    }
-    async function ask(cases: Case[]) {
-      const work = journal?.remember(cases.map(keyOfCase), () => measureBatch(cases)) ?? measureBatch(cases);
-      return { cases, measured: await orPositionError(work) };
-    }
-    const room = (ROWS_AHEAD * predictor.concurrency) / (predictor.batchSize ?? 1);
-    for await (const { cases, measured } of inOrder(this.batches(progress), ask, ({ length }) => length < room)) {
-      context.signal.throwIfAborted();
-      if (failures.succeeded(measured)) for (const [at, one] of cases.entries()) this.add(one, measured[at]);
-      progress.advance(cases.length);
-    }
-  }
-
-  private add(one: Case, measured: MeasuredRow | null | undefined): void {
-    const { tally, grouping } = this;
-    if (!measured) return void this.skipped.no_prediction++;
-    tally.add(one.row.game, measured, grouping?.groupsOf(one));
-    this.worst.add(measured);
-    if (measured.move === NO_ANSWER) this.unanswered++;
-    if (tally.groupCount <= MAX_GROUPS) return;
-    const column = quote(must(grouping).column);
-    throw new InputError(`${column} has over ${formatCount(MAX_GROUPS)} values. Give --by a column with fewer.`);
-  }
-
-  private async *batches(progress: Progress): AsyncGenerator<Case[]> {
-    const { target, predictor, grouping, options, skipped } = this;
-    const maker = new CaseMaker(target, predictor);
+async function measureTarget(
+  target: Target,
+  predictor: Predictor,
+  breakdown: Breakdown | undefined,
+  { skipInvalid, worst }: EvaluateOptions,
+  context: JobContext,
+) {
+  const { batchSize = 1, concurrency, identity } = predictor;
+  const skipped = { invalid: target.invalidRows, no_legal_moves: 0, no_answer: 0 };
+  const maker = new CaseMaker(target, predictor);
+  async function* batches(progress: Progress): AsyncGenerator<Case[]> {
     let batch: Case[] = [];
-    for await (const rows of target.read([...maker.columns, ...(grouping ? [grouping.column] : [])])) {
-      this.context.signal.throwIfAborted();
+    for await (const rows of target.read([...maker.columns, ...(breakdown ? [breakdown.column] : [])])) {
+      context.signal.throwIfAborted();
       for (const row of rows) {
-        const made = options.skipInvalid
-          ? maker.make(row)
-          : ok(maker.require(row, 'Correct it, or add --skip-invalid'));
+        const made = skipInvalid ? maker.make(row) : ok(maker.require(row, 'Correct it, or add --skip-invalid'));
         const reason = made.ok ? reasonToSkip(made.value) : 'invalid';
         if (reason) {
           skipped[reason]++;
           progress.advance();
-        } else if (made.ok && batch.push(made.value) === (predictor.batchSize ?? 1)) {
+        } else if (made.ok && batch.push(made.value) === batchSize) {
           yield batch;
           batch = [];
         }
@@ -152,13 +69,32 @@ class Evaluator {
     }
     if (batch.length) yield batch;
   }
+  async function measureBatch(cases: Case[]): Promise<MeasuredBatch> {
+    const answers = await predictor.predict(cases.flatMap(queriesOf));
+    return cases.map((one) => measureCase(one, answers.splice(0, queriesOf(one).length)) ?? null);
+  }
+  const run = [identity, resolve(target.path), target.split, target.chess960];
+  const journal = identity ? await Journal.open<MeasuredBatch>('evaluate', run, context) : undefined;
+  const tallied = await withProgress(context, { title: 'Evaluating', unit: 'rows', total: target.rows }, (progress) => {
+    function remember(cases: Case[]): Promise<MeasuredBatch> {
+      const work = journal?.remember(cases.map(keyOfCase), () => measureBatch(cases)) ?? measureBatch(cases);
+      return work.finally(() => progress.advance(cases.length));
+    }
+    const ahead = (ROWS_AHEAD * concurrency) / batchSize;
+    return tallyCases(batches(progress), remember, { ahead, worst, breakdown }, context);
+  }).finally(() => journal?.close());
+  const result = {
+    split: target.split,
+    ...tallied.all,
+    unanswered_rows: tallied.unanswered,
+    skipped_rows: { ...skipped, no_prediction: tallied.unpredicted, engine_failed: tallied.failed },
+    by: breakdown && { column: breakdown.column, groups: tallied.groups },
+    worst: worst ? tallied.worst : undefined,
+  };
+  return { result, failure: tallied.failure };
 }
 
-export async function evaluate(
-  path: string,
-  options: EvaluateOptions,
-  context: JobContext,
-): Promise<SoFar<Evaluation>> {
+export async function evaluate(path: string, options: EvaluateOptions, context: JobContext) {
   const target = await openTarget(path, options, context);
   if (!target.hasLabels && !new CaseMaker(target).hasAnswers) {
     throw new InputError(
@@ -166,14 +102,11 @@ export async function evaluate(
         'Label it, and give the folder of the dataset.',
     );
   }
-  const grouping = options.by === undefined ? undefined : groupingBy(options.by, target);
+  const breakdown = options.by === undefined ? undefined : breakdownBy(options.by, target);
   const predictor = await openPredictor(target, options, context);
   try {
     if (options.model) checkColumns(options.model, predictor, target, context);
-    const task = { title: 'Evaluating', unit: 'rows', total: target.rows } as const;
-    const { result, failure } = await withProgress(context, task, (progress) =>
-      new Evaluator(target, predictor, grouping, options, context).run(progress),
-    );
+    const { result, failure } = await measureTarget(target, predictor, breakdown, options, context);
     if (!result.rows) {
       if (failure) throw failure;
       const where = target.split === 'all' ? path : `the split ${quote(target.split)} of ${path}`;

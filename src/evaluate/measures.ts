@@ -1,6 +1,7 @@
-// How one prediction compares with the teacher's scores and with the move that a person played.
+// The measures: how one prediction compares with the teacher's scores, the played move or a solution.
+// A new measure is one more entry of the table below. docs/measuring.md defines them for users.
 
-import { lossesOf, winChance } from '../chess/score.js';
+import { lossesOf, type Score, winChance } from '../chess/score.js';
 import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { weightedSum } from '../numbers.js';
@@ -8,30 +9,7 @@ import type { Prediction } from '../players/predictor.js';
 import { MIN_PROBABILITY, qValue } from '../recipe/policy.js';
 
 /** A move that gives away more points of win chance than this is a blunder. Lichess's limit is 15. */
-export const BLUNDER_POINTS = 20;
-
-/** In the order in which they are shown. docs/measuring.md defines them. */
-export const MEASURES = [
-  'kl',
-  'top_move_agreement',
-  'top_move_loss',
-  'blunder_rate',
-  'expected_loss',
-  'rank_correlation',
-  'value_error',
-  'played_move_agreement',
-  'played_move_log_likelihood',
-  'solved',
-  'points',
-  'legal_top_move',
-  'legal_probability',
-  'top_move_unsearched',
-] as const;
-
-export type Measure = (typeof MEASURES)[number];
-
-/** Of one row. A measure is undefined where the row or the prediction lacks what it needs. */
-export type Measures = { [Name in Measure]?: number | undefined };
+const BLUNDER_POINTS = 20;
 
 export type ReferenceMove = Pick<
   TeacherMove,
@@ -45,6 +23,143 @@ export interface Reference {
   cpScale: number;
 }
 
+/** The teacher's side of a comparison. Its lists are in the order of `moves`. */
+interface TeacherView extends Reference {
+  scores: Score[];
+  /** In points of win chance. */
+  losses: number[];
+  policy: number[];
+  /** The prediction's policy, if it has one. */
+  predicted: number[] | undefined;
+  /** The index of the prediction's top move. */
+  top: number;
+  /** What that move loses. A prediction without a legal answer forfeits the whole win chance. */
+  topLoss: number;
+}
+
+/** How the top moves fared in a puzzle or a suite. */
+type SolutionResult = { isSolved?: boolean | undefined; points?: number | undefined };
+
+/** All that is known of one row. */
+type Comparison = Prediction & SolutionResult & { teacher: TeacherView | undefined; played: string | undefined };
+
+interface Definition {
+  /** `digits` are those after the point; a share is shown in per cent. Only a measure with a `heading` is shown by group. */
+  shown: { label: string; unit?: string; heading?: string; digits: number | 'share' };
+  /** Undefined where the row or the prediction lacks what it needs. True counts as 1. */
+  of(row: Comparison): number | boolean | undefined;
+}
+
+/** By their JSON keys, in the order in which they are shown. */
+const TABLE = {
+  kl: {
+    shown: { label: 'KL', unit: 'nats', heading: 'KL', digits: 3 },
+    of: ({ teacher }) => teacher?.predicted && divergence(teacher.policy, teacher.predicted),
+  },
+  top_move_agreement: {
+    shown: { label: 'Top move agrees', heading: 'Top move', digits: 'share' },
+    // The teacher has no preference among moves that it gives the same probability, such as two mates.
+    of: ({ teacher, hasNoAnswer }) =>
+      teacher && !hasNoAnswer && teacher.policy[teacher.top] === Math.max(...teacher.policy),
+  },
+  top_move_loss: {
+    shown: { label: "Top move's loss", unit: 'points of win chance', heading: 'Loss', digits: 2 },
+    of: ({ teacher }) => teacher?.topLoss,
+  },
+  blunder_rate: {
+    shown: { label: 'Blunder rate', unit: `top moves that lose over ${BLUNDER_POINTS}`, digits: 'share' },
+    of: ({ teacher, hasNoAnswer }) => teacher && (hasNoAnswer || teacher.topLoss > BLUNDER_POINTS),
+  },
+  expected_loss: {
+    shown: { label: 'Expected loss', unit: 'points of win chance', digits: 2 },
+    of: ({ teacher, hasNoAnswer }) =>
+      teacher?.predicted && (hasNoAnswer ? teacher.topLoss : weightedSum(teacher.predicted, teacher.losses)),
+  },
+  rank_correlation: {
+    shown: { label: 'Rank correlation', digits: 3 },
+    of: ({ teacher, hasNoAnswer }) =>
+      teacher?.predicted && (hasNoAnswer ? 0 : rankCorrelation(teacher.policy, teacher.predicted)),
+  },
+  value_error: {
+    shown: { label: 'Value error', unit: 'on a scale from -1 to 1', digits: 3 },
+    of({ teacher, score, value }) {
+      if (!teacher) return undefined;
+      const own = score ? qValue(score, teacher.cpScale) : value;
+      return own === undefined ? undefined : Math.abs(own - qValue(must(teacher.scores[0]), teacher.cpScale));
+    },
+  },
+  played_move_agreement: {
+    shown: { label: 'Played move predicted', heading: 'Played move', digits: 'share' },
+    of: ({ played, top, hasNoAnswer }) => (played ? !hasNoAnswer && top === played : undefined),
+  },
+  played_move_log_likelihood: {
+    shown: { label: 'Its log-likelihood', unit: 'nats', heading: 'Log-lik.', digits: 3 },
+    of: (row) => (row.played && row.policy ? Math.log(probabilityOf(row, row.played)) : undefined),
+  },
+  solved: {
+    shown: { label: 'Solved', heading: 'Solved', digits: 'share' },
+    of: ({ isSolved }) => isSolved,
+  },
+  points: {
+    shown: { label: 'Points', unit: 'of the most that can be had', heading: 'Points', digits: 'share' },
+    of: ({ points, hasNoAnswer }) => points && (hasNoAnswer ? 0 : points),
+  },
+  legal_top_move: {
+    shown: { label: 'Top move legal before masking', unit: 'low if it learned under a mask', digits: 'share' },
+    of: ({ isTopLegal }) => isTopLegal,
+  },
+  legal_probability: {
+    shown: { label: 'Drawn move legal before masking', digits: 'share' },
+    of: ({ legalProbability }) => legalProbability,
+  },
+  top_move_unsearched: {
+    shown: { label: 'Top move unsearched', digits: 'share' },
+    of: ({ isTopUnsearched }) => isTopUnsearched,
+  },
+} satisfies Record<string, Definition>;
+
+export type Measure = keyof typeof TABLE;
+export const MEASURES: Record<Measure, Definition> = TABLE;
+export const MEASURE_NAMES = Object.keys(TABLE) as Measure[];
+
+/** Of one row. */
+export type Measures = { [Name in Measure]?: number };
+
+/** `played` is a legal move. */
+export function measure(
+  prediction: Prediction,
+  reference: Reference | undefined,
+  played?: string,
+  solution?: SolutionResult,
+): Measures {
+  const row = { ...prediction, ...solution, teacher: reference && teacherOf(reference, prediction), played };
+  const measures: Measures = {};
+  for (const name of MEASURE_NAMES) {
+    const value = MEASURES[name].of(row);
+    if (value !== undefined) measures[name] = Number(value);
+  }
+  return measures;
+}
+
+function teacherOf({ moves, cpScale }: Reference, prediction: Prediction): TeacherView {
+  const scores = moves.map(scoreOf);
+  const losses = lossesOf(scores);
+  const policy = moves.map((move) => move.policy_probability);
+  const predicted = prediction.policy && moves.map((move) => probabilityOf(prediction, move.move_uci));
+  const top = moves.findIndex((move) => move.move_uci === prediction.top);
+  const topLoss = prediction.hasNoAnswer ? 100 * Math.max(...scores.map(winChance)) : must(losses[top]);
+  return { moves, cpScale, scores, losses, policy, predicted, top, topLoss };
+}
+
+const probabilityOf = ({ policy, hasNoAnswer }: Prediction, uci: string): number =>
+  hasNoAnswer ? MIN_PROBABILITY : must(policy?.get(uci));
+
+/** Kullback and Leibler's. Rounding can leave that of equal policies just below 0. */
+function divergence(policy: readonly number[], predicted: readonly number[]): number {
+  const sum = policy.reduce((sum, p, at) => sum + (p && p * Math.log(p / must(predicted[at]))), 0);
+  return Math.max(0, sum);
+}
+
 /** Equal numbers share the mean of their ranks. The ranks are centred on 0. */
 function centredRanks(numbers: readonly number[]): number[] {
   return numbers.map((number) => numbers.reduce((rank, other) => rank + Math.sign(number - other) / 2, 0));
@@ -55,56 +170,4 @@ export function rankCorrelation(first: readonly number[], second: readonly numbe
   const [a, b] = [centredRanks(first), centredRanks(second)];
   const spread = Math.sqrt(weightedSum(a, a) * weightedSum(b, b));
   return spread ? weightedSum(a, b) / spread : undefined;
-}
-
-/** A row without a legal answer is measured as a forfeit. */
-function withoutAnswer({ moves }: Reference, hasPolicy: boolean): Measures {
-  const loss = 100 * Math.max(...moves.map((move) => winChance(scoreOf(move))));
-  const measures = { top_move_agreement: 0, top_move_loss: loss, blunder_rate: 1 };
-  const kl = moves.reduce((sum, { policy_probability: p }) => sum + (p && p * Math.log(p / MIN_PROBABILITY)), 0);
-  return hasPolicy ? { ...measures, kl, expected_loss: loss, rank_correlation: 0 } : measures;
-}
-
-function againstTeacher(prediction: Prediction, reference: Reference): Measures {
-  const [{ top, policy, value, score }, { moves, cpScale }] = [prediction, reference];
-  const scores = moves.map(scoreOf);
-  const losses = lossesOf(scores);
-  const wanted = moves.map((move) => move.policy_probability);
-  const chosen = moves.findIndex((move) => move.move_uci === top);
-  const predictedValue = score ? qValue(score, cpScale) : value;
-  const measures: Measures = {
-    // The teacher has no preference among moves that it gives the same probability, such as two mates.
-    top_move_agreement: Number(wanted[chosen] === Math.max(...wanted)),
-    top_move_loss: must(losses[chosen]),
-    blunder_rate: Number(must(losses[chosen]) > BLUNDER_POINTS),
-    value_error: predictedValue === undefined ? undefined : Math.abs(predictedValue - qValue(must(scores[0]), cpScale)),
-  };
-  if (prediction.hasNoAnswer) return { ...measures, ...withoutAnswer(reference, policy !== undefined) };
-  if (!policy) return measures;
-  const predicted = moves.map((move) => must(policy.get(move.move_uci)));
-  let [kl, expectedLoss] = [0, 0];
-  for (const [at, p] of wanted.entries()) {
-    const q = predicted[at] as number;
-    if (p > 0) kl += p * Math.log(p / q);
-    expectedLoss += q * (losses[at] as number);
-  }
-  const rank_correlation = rankCorrelation(wanted, predicted);
-  // Rounding can leave the KL of equal policies just below 0.
-  return { ...measures, kl: Math.max(0, kl), expected_loss: expectedLoss, rank_correlation };
-}
-
-const asNumber = (truth: boolean | undefined): number | undefined => (truth === undefined ? undefined : Number(truth));
-
-/** `played` is a legal move. */
-export function measure(prediction: Prediction, reference: Reference | undefined, played?: string): Measures {
-  const { policy, hasNoAnswer } = prediction;
-  const likelihood = played === undefined ? undefined : policy && (hasNoAnswer ? MIN_PROBABILITY : policy.get(played));
-  return {
-    ...(reference && againstTeacher(prediction, reference)),
-    played_move_agreement: played === undefined ? undefined : Number(!hasNoAnswer && prediction.top === played),
-    played_move_log_likelihood: likelihood === undefined ? undefined : Math.log(likelihood),
-    legal_top_move: asNumber(prediction.isTopLegal),
-    legal_probability: prediction.legalProbability,
-    top_move_unsearched: asNumber(prediction.isTopUnsearched),
-  };
 }

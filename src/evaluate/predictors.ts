@@ -1,28 +1,30 @@
-// Opens what `evaluate` is to score.
+// Opens what `evaluate` is to score: a player, a file of predictions, or the labels of another dataset.
 
-import type { JobContext } from '../context.js';
+import { parsePosition, withoutClocks } from '../chess/position.js';
+import { type JobContext, withProgress } from '../context.js';
+import { openScoredFolder } from '../dataset/scored.js';
 import { InputError, must } from '../errors.js';
 import { NumberSet } from '../io/number-set.js';
-import { parseEngineSpec, type SearchOptions, searchSettings } from '../players/engine.js';
-import { EnginePlayers } from '../players/engine-players.js';
 import { USUAL_RATING } from '../players/human/bot.js';
-import { openModel } from '../players/open-model.js';
+import { type PlayerOptions, parsePlayer } from '../players/kinds.js';
 import type { Predictor } from '../players/predictor.js';
 import { Vocabulary, type VocabularyName } from '../players/vocabulary.js';
+import { hashNumber } from '../random.js';
 import { CaseMaker, queriesOf } from './cases.js';
 import { loadPredictions } from './prediction-file.js';
-import { loadLabels, positionNumber } from './stored.js';
-import type { Layout, Target } from './target.js';
+import { StoredPredictions, unmaskedLabel } from './stored-predictions.js';
+import { type Layout, readScoredRows, type Target } from './target.js';
 
 /** One of the first four is given. */
-export interface PredictorOptions extends SearchOptions {
+export interface PredictorOptions extends PlayerOptions {
   model?: string | undefined;
   predictions?: string | undefined;
   dataset?: string | undefined;
   engine?: string | undefined;
   vocab?: VocabularyName | undefined;
-  workers?: number | undefined;
 }
+
+const positionNumber = (fen: string): number => hashNumber(withoutClocks(fen));
 
 async function positionsOf(target: Target, { signal }: JobContext): Promise<NumberSet> {
   const [numbers, maker] = [new NumberSet(), new CaseMaker(target)];
@@ -35,22 +37,36 @@ async function positionsOf(target: Target, { signal }: JobContext): Promise<Numb
   return numbers;
 }
 
+/** Only labels of the target's positions are kept. */
+async function loadLabels(folder: string, target: Target, context: JobContext): Promise<StoredPredictions> {
+  const wanted = await positionsOf(target, context);
+  const source = await openScoredFolder(folder, context);
+  const stored = new StoredPredictions(source.rows, context.log);
+  await withProgress(context, { title: 'Reading labels', unit: 'rows', total: source.rows }, async (progress) => {
+    for await (const rows of progress.track(readScoredRows(source, []))) {
+      for (const { fen, index, reference } of rows) {
+        // A position that is not valid cannot be one of the target's.
+        const position = parsePosition(fen, target.chess960);
+        if (position.ok && reference?.moves.length && wanted.has(positionNumber(position.value.fen)))
+          stored.add(position.value.fen, index, unmaskedLabel(reference));
+      }
+    }
+  });
+  return stored;
+}
+
 export async function openPredictor(
   target: Target,
   options: PredictorOptions,
   context: JobContext,
 ): Promise<Predictor> {
-  const { model, predictions, dataset, engine, vocab, workers } = options;
+  const { model, predictions, dataset, engine, vocab } = options;
   const { chess960 } = target;
-  if (model) return openModel(model, workers, context);
   if (predictions)
     return loadPredictions(predictions, { chess960, vocabulary: vocab && new Vocabulary(vocab) }, context);
-  if (dataset) return loadLabels(dataset, await positionsOf(target, context), chess960, context);
-  const spec = await parseEngineSpec(must(engine), undefined);
-  if (!spec) throw new InputError(`--engine ${engine} is not an executable file. Give a UCI engine, or \`stockfish\`.`);
-  const players = await EnginePlayers.start(spec, searchSettings(options, chess960), workers, context);
-  context.log.note(`Engine: ${players.description}`);
-  return players;
+  if (dataset) return loadLabels(dataset, target, context);
+  const spec = await parsePlayer(must(model || engine), { ...options, chess960 }, model ? 'model' : 'engine');
+  return (await spec.start(context)).predictor;
 }
 
 /** Refuses a model that cannot work without a column that the rows lack, and warns of one that works less well. */

@@ -3,10 +3,10 @@
 import { setTimeout } from 'node:timers/promises';
 import type { ByColor } from 'chessops/types';
 import { defeatOf, type GameResult, type PlayedGame } from '../chess/played-game.js';
+import type { Mover } from '../players/kinds.js';
 import { seededRandom } from '../random.js';
-import type { Mover } from './players.js';
 
-/** A scheduler that stops us signals our engines too, and one of them may end first. That is no forfeit. */
+/** A job scheduler signals our engines too, and one may end before our own signal comes. So a forfeit waits this long. */
 const SIGNAL_MS = 200;
 
 export interface Pairing {
@@ -30,19 +30,20 @@ export interface GameRecord {
   forfeit?: Forfeit | undefined;
 }
 
-export interface FinishedGame extends Pairing, GameRecord {
+export interface FinishedGame {
+  record: GameRecord;
+  names: ByColor<string>;
   game: PlayedGame;
 }
 
 export async function playGame(
-  pairing: Pairing,
+  { number, names, opening }: Pairing,
   movers: ByColor<Mover>,
   seed: number,
   signal: AbortSignal,
 ): Promise<FinishedGame> {
-  const { number, names } = pairing;
   const random = seededRandom(`${seed}:game:${number}`);
-  let game = pairing.opening;
+  let game = opening;
   while (!game.ending) {
     signal.throwIfAborted();
     const { turn } = game.chess;
@@ -50,9 +51,9 @@ export async function playGame(
     if (!move.ok) {
       await setTimeout(SIGNAL_MS, undefined, { signal });
       const forfeit = { game: number, player: names[turn], reason: move.reason };
-      return { ...pairing, game, result: defeatOf(turn), ending: 'forfeit', forfeit };
+      return { names, game, record: { number, result: defeatOf(turn), ending: 'forfeit', forfeit } };
     }
     game = game.after(move.value);
   }
-  return { ...pairing, game, result: game.result, ending: game.ending };
+  return { names, game, record: { number, result: game.result, ending: game.ending } };
 }

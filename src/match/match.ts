@@ -10,48 +10,38 @@ import { sha256 } from '../io/hash.js';
 import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
 import { failureOf, type SoFar } from '../partial.js';
-import { plural } from '../text.js';
-import { type FinishedGame, type GameRecord, type Pairing, playGame } from './game.js';
+import type { NamedPlayer, Player } from '../players/kinds.js';
+import { type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
 import { MatchPgn } from './pgn.js';
-import { type Player, type PlayerOptions, type PlayerSpec, startPlayer } from './players.js';
-import { type MatchResult, Scoreboard } from './scoreboard.js';
+import { type MatchResult, Scoreboard } from './score.js';
 
 /** Games that may be finished or under way, for each that is played at once, while a long one holds up their order. */
 const GAMES_AHEAD = 16;
 const FORFEIT_WARNINGS = 5;
 
-export interface MatchOptions extends PlayerOptions {
+export interface MatchOptions {
   games: number;
   seed: number;
   pgn?: string | undefined;
 }
 
-interface SavedGames {
-  find(number: number): GameRecord | undefined;
-  add(game: FinishedGame): void;
-  close(): Promise<void> | void;
-}
+type Names = [a: string, b: string];
+type SavedGames = Pick<MatchPgn, 'find' | 'add' | 'close'>;
 
-/** In `--pgn`, or else in a journal. */
-async function openSavedGames(id: string, path: string | undefined, context: JobContext): Promise<SavedGames> {
-  if (path) {
-    const pgn = await MatchPgn.open(path, id);
-    if (pgn.count)
-      context.log.note(`${path} has ${plural(pgn.count, 'game')} of this match, which need not be played again.`);
-    return pgn;
-  }
+/** Where games are saved without `--pgn`. */
+async function openJournal(id: string, context: JobContext): Promise<SavedGames> {
   const journal = await Journal.open<GameRecord>('match', id, context);
   return {
     find: (number) => journal.find(number),
-    add: ({ number, result, ending, forfeit }) => journal.add(number, { number, result, ending, forfeit }),
-    close: () => journal.close(),
+    add: ({ record }) => journal.add(record.number, record),
+    close: async () => journal.close(),
   };
 }
 
-function* pairings([a, b]: readonly [string, string], { games, seed }: MatchOptions): Generator<Pairing> {
+function* pairings([a, b]: Names, { games, seed }: MatchOptions, stop: AbortSignal): Generator<Pairing> {
   const starts = openings(seed);
-  for (let number = 1; number <= games; number += 2) {
+  for (let number = 1; number <= games && !stop.aborted; number += 2) {
     const opening = starts.next().value;
     yield { number, opening, names: { white: a, black: b } };
     if (number < games) yield { number: number + 1, opening, names: { white: b, black: a } };
@@ -60,25 +50,26 @@ function* pairings([a, b]: readonly [string, string], { games, seed }: MatchOpti
 
 /** After a failure no game begins. Those that have ended still come, and then the failure is thrown. */
 async function* playAll(
-  all: Iterable<Pairing>,
-  [a, b]: readonly [Player, Player],
+  names: Names,
+  players: readonly Player[],
   saved: SavedGames,
-  seed: number,
+  options: MatchOptions,
   outer: AbortSignal,
 ): AsyncGenerator<GameRecord> {
+  const [a, b] = [must(players[0]), must(players[1])];
   const failed = new AbortController();
   const signal = AbortSignal.any([outer, failed.signal]);
-  const queue = new PQueue({ concurrency: Math.min(a.concurrency, b.concurrency) });
+  const queue = new PQueue({ concurrency: Math.min(a.predictor.concurrency, b.predictor.concurrency) });
   async function play(pairing: Pairing): Promise<GameRecord> {
     signal.throwIfAborted();
-    const finished = await a.sitDown((ofA) =>
-      b.sitDown((ofB) => {
+    const finished = await a.withMover((ofA) =>
+      b.withMover((ofB) => {
         const movers = pairing.number % 2 ? { white: ofA, black: ofB } : { white: ofB, black: ofA };
-        return playGame(pairing, movers, seed, signal);
+        return playGame(pairing, movers, options.seed, signal);
       }),
     );
     saved.add(finished);
-    return finished;
+    return finished.record;
   }
   async function start(pairing: Pairing): Promise<GameRecord | undefined> {
     // Saved games and two random players wait for nothing, and would let no signal through.
@@ -87,59 +78,44 @@ async function* playAll(
       saved.find(pairing.number) ?? queue.add(() => play(pairing)).catch((error: unknown) => void failed.abort(error))
     );
   }
-  function* untilStopped(): Generator<Pairing> {
-    for (const pairing of all) {
-      if (signal.aborted) return;
-      yield pairing;
-    }
-  }
-  for await (const game of inOrder(untilStopped(), start, ({ length }) => length < GAMES_AHEAD * queue.concurrency))
+  const ahead = GAMES_AHEAD * queue.concurrency;
+  for await (const game of inOrder(pairings(names, options, signal), start, ({ length }) => length < ahead))
     if (game) yield game;
   signal.throwIfAborted();
 }
 
-function score(games: AsyncIterable<GameRecord>, board: Scoreboard, total: number, context: JobContext): Promise<void> {
-  return withProgress(context, { title: 'Playing', unit: 'games', total }, async (progress) => {
-    for await (const game of games) {
-      board.add(game);
-      const { forfeit } = game;
-      if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
-        context.log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
-      const { wins, draws, losses } = board.counts;
-      progress.advance(1, `+${wins} =${draws} -${losses}`);
-    }
-  });
-}
-
 export async function playMatch(
-  [first, second]: readonly [PlayerSpec, PlayerSpec],
+  a: NamedPlayer,
+  b: NamedPlayer,
   options: MatchOptions,
   context: JobContext,
 ): Promise<SoFar<MatchResult>> {
-  if (options.pgn) assertWritable(dirname(options.pgn));
+  const { games, seed, pgn } = options;
+  const { log, signal } = context;
+  if (pgn) assertWritable(dirname(pgn));
+  const names: Names = a.name === b.name ? [`${a.name} (A)`, `${b.name} (B)`] : [a.name, b.name];
   const players: Player[] = [];
   try {
-    for (const spec of [first, second]) players.push(await startPlayer(spec, options, context));
-    const names =
-      first.name === second.name
-        ? ([`${first.name} (A)`, `${second.name} (B)`] as const)
-        : ([first.name, second.name] as const);
+    for (const spec of [a, b]) players.push(await spec.start(context));
     // A game does not depend on --games, so a match can be made longer.
-    const id = sha256(JSON.stringify([names, players.map(({ identity }) => identity), options.seed])).slice(0, 16);
-    const saved = await openSavedGames(id, options.pgn, context);
-    const games = playAll(
-      pairings(names, options),
-      [must(players[0]), must(players[1])],
-      saved,
-      options.seed,
-      context.signal,
-    );
+    const id = sha256(JSON.stringify([names, players.map(({ identity }) => identity), seed])).slice(0, 16);
+    const saved = pgn ? await MatchPgn.open(pgn, id, log) : await openJournal(id, context);
     const board = new Scoreboard();
-    const stop = await failureOf(score(games, board, options.games, context), context.signal);
-    const closing = await failureOf(Promise.resolve(saved.close()), context.signal);
+    const work = withProgress(context, { title: 'Playing', unit: 'games', total: games }, async (progress) => {
+      for await (const game of playAll(names, players, saved, options, signal)) {
+        board.add(game);
+        const { forfeit } = game;
+        if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
+          log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
+        const { wins, draws, losses } = board.counts;
+        progress.advance(1, `+${wins} =${draws} -${losses}`);
+      }
+    });
+    const stop = await failureOf(work, signal);
+    const closing = await failureOf(saved.close(), signal);
     if (!board.counts.games) throw stop;
     return { result: board.result(), failure: stop ?? closing };
   } finally {
-    await Promise.all(players.map((player) => player.close()));
+    await Promise.all(players.map(({ predictor }) => predictor.close()));
   }
 }

@@ -4,11 +4,12 @@ import { createReadStream, truncateSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { makeGamePgn } from '../chess/pgn-text.js';
 import type { GameResult } from '../chess/played-game.js';
+import type { Log } from '../context.js';
 import { InputError } from '../errors.js';
 import { AppendedFile } from '../io/appended-file.js';
 import { writeDurably } from '../io/durable.js';
 import { statIfPresent } from '../io/files.js';
-import { printable } from '../text.js';
+import { plural, printable } from '../text.js';
 import type { FinishedGame, GameRecord } from './game.js';
 
 const EVENT = 'gen-policy match';
@@ -17,7 +18,7 @@ const FORFEITS = ' forfeits: ';
 const MOST_GAME_BYTES = 1 << 20;
 
 /** It has no date, so that the same match gives the same bytes. */
-function pgnOf({ number, names, game, result, ending, forfeit }: FinishedGame, id: string): string {
+function pgnOf({ names, game, record: { number, result, ending, forfeit } }: FinishedGame, id: string): string {
   const tags = {
     Event: EVENT,
     Site: '?',
@@ -57,17 +58,17 @@ export class MatchPgn {
   }
 
   /** Refuses a file that holds anything but games of the match with this id. */
-  static async open(path: string, id: string): Promise<MatchPgn> {
+  static async open(path: string, id: string, log: Log): Promise<MatchPgn> {
     const pgn = new MatchPgn(path, id);
     const stats = statIfPresent(path);
-    if (!stats || (stats.isFile() && (await pgn.load()))) return pgn;
-    throw new InputError(
-      `${path} exists, and is not from a match of these players with these settings. Give --pgn another path, or remove it.`,
-    );
-  }
-
-  get count(): number {
-    return this.games.size;
+    if (stats && !(stats.isFile() && (await pgn.load()))) {
+      throw new InputError(
+        `${path} exists, and is not from a match of these players with these settings. Give --pgn another path, or remove it.`,
+      );
+    }
+    const { size } = pgn.games;
+    if (size) log.note(`${path} has ${plural(size, 'game')} of this match, which need not be played again.`);
+    return pgn;
   }
 
   find(number: number): GameRecord | undefined {
@@ -83,8 +84,7 @@ export class MatchPgn {
       if (statIfPresent(this.path)?.size) truncateSync(this.path, this.size);
       throw error;
     }
-    const { number, result, ending, forfeit } = game;
-    this.note({ number, result, ending, forfeit }, Buffer.byteLength(text));
+    this.index(game.record, Buffer.byteLength(text));
   }
 
   /** Puts the games in order, unless another process has added to the file. */
@@ -102,7 +102,7 @@ export class MatchPgn {
     await writeDurably(this.path, texts()).finally(() => old.close());
   }
 
-  private note(record: GameRecord, bytes: number): void {
+  private index(record: GameRecord, bytes: number): void {
     this.games.set(record.number, { ...record, start: this.size, bytes });
     this.size += bytes;
   }
@@ -115,7 +115,7 @@ export class MatchPgn {
       for (const [text] of rest.matchAll(/(?:.+\n)+\n(?:.+\n)+\n/gy)) {
         const record = recordOf(Buffer.from(text, 'latin1').toString(), this.id);
         if (!record) return false;
-        this.note(record, text.length);
+        this.index(record, text.length);
         rest = rest.slice(text.length);
       }
       if (rest.length > MOST_GAME_BYTES) return false;

@@ -48,14 +48,14 @@ export interface Predictor {
   readonly concurrency: number;
   /** How many positions a call should have. By default one. */
   readonly batchSize?: number;
-  /** All that its answers depend on. Answers that are only looked up have none. */
+  /** All that its answers depend on, so that they can be saved for a rerun. Stored predictions need none. */
   readonly identity?: unknown;
   /** Undefined for a position that it cannot be asked about. */
   predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]>;
   close(): Promise<void>;
 }
 
-/** Multiplying by a mask leaves 0 for each illegal move. No network gives that by chance. */
+/** Some models mask by multiplying, which leaves exactly 0 for each illegal move. No network gives that by chance. */
 function isMultipliedByMask(logits: ArrayLike<number>, legal: readonly number[]): boolean {
   const illegal = logits.length - legal.length;
   let zeros = 0;

@@ -1,3 +1,5 @@
+// The numberings of all moves that models' policies use. docs/training.md lists them.
+
 import { kingAttacks, knightAttacks, queenAttacks } from 'chessops/attacks';
 import { SquareSet } from 'chessops/squareSet';
 import { makeSquare, parseSquare } from 'chessops/util';

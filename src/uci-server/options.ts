@@ -5,63 +5,49 @@ import { USUAL_RATING } from '../players/human/bot.js';
 import type { RatingRange } from '../players/human/record.js';
 import { quote } from '../text.js';
 
-type Declared = { hasNoEffect?: true } & (
-  | { type: 'spin'; value: number; min: number; max: number }
-  | { type: 'check'; value: boolean }
-  | { type: 'string'; value: string }
-);
+const spin = (value: number, min: number, max: number) => ({ type: 'spin' as const, value, min, max });
+const check = (value: boolean) => ({ type: 'check' as const, value });
 
-/** What the bot can play at, and the rating that the command line gave it, if any. */
-export interface Strength extends RatingRange {
-  elo: number | undefined;
-}
+const commonOptions = () => ({
+  MultiPV: spin(1, 1, 256),
+  'Move Overhead': spin(10, 0, 60_000),
+  UCI_ShowWDL: check(false),
+  UCI_Chess960: check(false),
+  // It only tells an engine that `go ponder` may come.
+  Ponder: check(false),
+  Threads: spin(1, 1, 1024),
+  Hash: spin(16, 1, 33_554_432),
+  SyzygyPath: { type: 'string' as const, value: '<empty>' },
+});
 
-const strengthOptions = ({ min, max, elo }: Strength) =>
-  ({
-    UCI_LimitStrength: { type: 'check', value: elo !== undefined },
-    UCI_Elo: { type: 'spin', value: elo ?? clamp(USUAL_RATING, min, max), min, max },
-  }) satisfies Record<string, Declared>;
+const WITHOUT_EFFECT = ['Threads', 'Hash', 'SyzygyPath'];
 
-const declared = () =>
-  ({
-    MultiPV: { type: 'spin', value: 1, min: 1, max: 256 },
-    'Move Overhead': { type: 'spin', value: 10, min: 0, max: 60_000 },
-    UCI_ShowWDL: { type: 'check', value: false as boolean },
-    UCI_Chess960: { type: 'check', value: false as boolean },
-    // It only tells an engine that `go ponder` may come.
-    Ponder: { type: 'check', value: false as boolean },
-    Threads: { type: 'spin', value: 1, min: 1, max: 1024, hasNoEffect: true },
-    Hash: { type: 'spin', value: 16, min: 1, max: 33_554_432, hasNoEffect: true },
-    SyzygyPath: { type: 'string', value: '<empty>', hasNoEffect: true },
-  }) satisfies Record<string, Declared>;
-
-type Options = ReturnType<typeof declared>;
+const botOptions = ({ min, max }: RatingRange, elo: number | undefined) => ({
+  UCI_LimitStrength: check(elo !== undefined),
+  UCI_Elo: spin(elo ?? clamp(USUAL_RATING, min, max), min, max),
+});
 
 export class UciOptions {
   readonly declarations: string[];
-  private readonly options: Options & Partial<ReturnType<typeof strengthOptions>>;
+  readonly byName: ReturnType<typeof commonOptions> & Partial<ReturnType<typeof botOptions>>;
 
-  /** Without `strength` there is no bot. */
-  constructor(strength?: Strength) {
-    this.options = { ...declared(), ...(strength && strengthOptions(strength)) };
-    this.declarations = Object.entries<Declared>(this.options).map(([name, option]) => {
-      const range = option.type === 'spin' ? ` min ${option.min} max ${option.max}` : '';
-      return `option name ${name} type ${option.type} default ${option.value}${range}`;
+  /** `range` is what the bot can play at, if there is one. `elo` is from the command line. */
+  constructor(range: RatingRange | undefined, elo: number | undefined) {
+    this.byName = { ...commonOptions(), ...(range && botOptions(range, elo)) };
+    this.declarations = Object.entries(this.byName).map(([name, option]) => {
+      const limits = option.type === 'spin' ? ` min ${option.min} max ${option.max}` : '';
+      return `option name ${name} type ${option.type} default ${option.value}${limits}`;
     });
   }
 
   /** The rating to play at, while the strength is limited. */
   get elo(): number | undefined {
-    return this.options.UCI_LimitStrength?.value ? this.options.UCI_Elo?.value : undefined;
-  }
-
-  get<Name extends keyof Options>(name: Name): Options[Name]['value'] {
-    return this.options[name].value;
+    return this.byName.UCI_LimitStrength?.value ? this.byName.UCI_Elo?.value : undefined;
   }
 
   /** Returns what the GUI should be told, if anything. */
   set(wanted: string, text: string): string | undefined {
-    const found = Object.entries<Declared>(this.options).find(([name]) => name.toLowerCase() === wanted.toLowerCase());
+    const found = Object.entries(this.byName).find(([name]) => name.toLowerCase() === wanted.toLowerCase());
     if (!found) return `there is no option ${quote(wanted)}`;
     const [name, option] = found;
     if (option.type === 'spin') {
@@ -72,6 +58,6 @@ export class UciOptions {
       if (!/^(true|false)$/i.test(text)) return `${name} takes true or false`;
       option.value = text.toLowerCase() === 'true';
     }
-    return option.hasNoEffect && `${name} has no effect on this engine`;
+    return WITHOUT_EFFECT.includes(name) ? `${name} has no effect on this engine` : undefined;
   }
 }

@@ -1,26 +1,27 @@
 // One `go`: asks the predictor, and answers with a legal move whether or not that comes in time.
 
-import { materialGain } from '../chess/material.js';
+import { materialGain, materialLead } from '../chess/material.js';
 import type { PlayedGame } from '../chess/played-game.js';
-import { applyMask, drawMove, type Prediction, type Predictor, rankedMoves } from '../players/predictor.js';
+import type { Score } from '../chess/score.js';
+import { must } from '../errors.js';
+import { clamp } from '../numbers.js';
+import type { Player } from '../players/kinds.js';
+import { applyMask, drawMove, type Prediction, rankedMoves } from '../players/predictor.js';
+import { qValue } from '../recipe/policy.js';
+import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 import type { Go } from './commands.js';
-import { infoLines } from './info.js';
 
 /** After `stop` or `movetime`, a prediction that is nearly there is still better than none. */
 const GRACE_MS = 1000;
 /** The longest delay that a timer takes. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MATE_CP = 10_000;
-
-export interface UciPlayer {
-  predictor: Predictor;
-  /** The policy is raised to the power of 1 over this. */
-  temperature: number;
-}
+/** About 2,300 centipawns. */
+const MOST_VALUE = 0.999;
 
 export interface SearchSetup {
   /** It may still be starting. */
-  player: Promise<UciPlayer>;
+  player: Promise<Player>;
   rating: number | undefined;
   random(): number;
   multipv: number;
@@ -42,20 +43,48 @@ function byMaterial(game: PlayedGame): Prediction {
   );
 }
 
-function signalled(): { promise: Promise<undefined>; fire(): void } {
-  let fire = (): void => undefined;
-  const promise = new Promise<undefined>((resolve) => {
-    fire = () => resolve(undefined);
+/**
+ * A model has a value only for the position, which its top move is taken to keep. The other moves' follow by running
+ * the teacher's formula backwards. Without a value or a score, the material stands in.
+ */
+function scoreOfMove(game: PlayedGame, { top, policy, value, score, moveScores }: Prediction, uci: string): Score {
+  const known = moveScores?.get(uci);
+  if (known) return known;
+  if (game.after(uci).chess.isCheckmate()) return { mate: 1 };
+  const { cp_scale, temperature } = DEFAULT_RECIPE;
+  const best = value ?? qValue(score ?? { cp: materialLead(game.chess) }, cp_scale);
+  const q = best + temperature * Math.log(must(policy?.get(uci)) / must(policy?.get(top)));
+  return { cp: Math.round(cp_scale * Math.atanh(clamp(q, -MOST_VALUE, MOST_VALUE))) };
+}
+
+function infoLines(game: PlayedGame, prediction: Prediction, moves: string[], showWdl: boolean, ms: number): string[] {
+  return moves.map((uci, line) => {
+    const score = scoreOfMove(game, prediction, uci);
+    const wdl = showWdl && uci === prediction.top ? prediction.wdl : undefined;
+    return [
+      `info depth 1 seldepth 1 multipv ${line + 1}`,
+      'cp' in score ? `score cp ${score.cp}` : `score mate ${score.mate}`,
+      ...(wdl ? [`wdl ${wdl.win} ${wdl.draw} ${wdl.loss}`] : []),
+      `nodes 1 time ${Math.round(ms)} pv ${uci}`,
+    ].join(' ');
   });
-  return { promise, fire };
+}
+
+/** Node 20 has no `Promise.withResolvers`. */
+function deferred(): { promise: Promise<undefined>; resolve(): void } {
+  let resolve = (): void => undefined;
+  const promise = new Promise<undefined>((settle) => {
+    resolve = () => settle(undefined);
+  });
+  return { promise, resolve };
 }
 
 export class ServerSearch {
   /** It has printed `bestmove`. */
   readonly done: Promise<void>;
   private readonly startMs = performance.now();
-  private readonly mayAnswer = signalled();
-  private readonly isLate = signalled();
+  private readonly mayAnswer = deferred();
+  private readonly isLate = deferred();
   private timer: NodeJS.Timeout | undefined;
   private deadlineMs = Infinity;
 
@@ -81,14 +110,14 @@ export class ServerSearch {
   startClock(): void {
     const { game, go, setup } = this;
     if (go.infinite) return;
-    this.mayAnswer.fire();
+    this.mayAnswer.resolve();
     const clockMs = game && go.clockMs[game.chess.turn];
     if (clockMs !== undefined) this.giveUpIn((clockMs - setup.overheadMs) / 2);
     if (go.moveTimeMs !== undefined) this.giveUpIn(go.moveTimeMs + GRACE_MS);
   }
 
   stop(): void {
-    this.mayAnswer.fire();
+    this.mayAnswer.resolve();
     this.giveUpIn(GRACE_MS);
   }
 
@@ -96,7 +125,7 @@ export class ServerSearch {
     if (performance.now() + ms >= this.deadlineMs) return;
     this.deadlineMs = performance.now() + ms;
     clearTimeout(this.timer);
-    this.timer = setTimeout(this.isLate.fire, Math.max(0, Math.min(MAX_TIMER_MS, ms)));
+    this.timer = setTimeout(this.isLate.resolve, Math.max(0, Math.min(MAX_TIMER_MS, ms)));
   }
 
   private async run(earlier: Promise<void> | undefined): Promise<void> {
@@ -128,8 +157,7 @@ export class ServerSearch {
     const move = drawMove(ranked, answers?.[0] ? temperature : 0, random);
     // The first line is that of the move played, even if it is not the likeliest.
     const shown = [...new Set([move, ...ranked.map(([uci]) => uci)])].slice(0, multipv);
-    for (const line of infoLines(game, prediction, shown, { showWdl, elapsedMs: performance.now() - this.startMs }))
-      say(line);
+    for (const line of infoLines(game, prediction, shown, showWdl, performance.now() - this.startMs)) say(line);
     return move;
   }
 }

@@ -2,18 +2,24 @@
 
 import { createInterface } from 'node:readline';
 import { PlayedGame } from '../chess/played-game.js';
+import type { JobContext } from '../context.js';
+import { must } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
+import { isHumanModel, readRecord } from '../players/human/record.js';
+import { botSpec, type Player, type PlayerSpec } from '../players/kinds.js';
+import { readOnnxFile } from '../players/model/onnx-file.js';
 import { printable, quote } from '../text.js';
 import { parseGo, parsePositionCommand, parseSetOption } from './commands.js';
-import { type Strength, UciOptions } from './options.js';
+import { UciOptions } from './options.js';
 import { type SearchSetup, ServerSearch } from './search.js';
 
 export interface ServerSetup extends Pick<SearchSetup, 'random' | 'say'> {
   /** Of what plays. */
   name: string;
-  strength: Strength | undefined;
-  /** The bot, or what plays at full strength. Each starts when it is first asked for. */
-  playerFor(isLimited: boolean): SearchSetup['player'];
+  /** What plays at full strength. */
+  player: PlayerSpec;
+  /** The rating that the bot starts at. Without one, the strength is not limited until the GUI says so. */
+  elo: number | undefined;
 }
 
 /** Searches that may wait for their turn before further input does. */
@@ -23,6 +29,7 @@ class Server {
   /** Those that have not answered yet, in order. A GUI should start only one at a time. */
   readonly searches: ServerSearch[] = [];
   private readonly options: UciOptions;
+  private readonly players = new Map<PlayerSpec, Promise<Player>>();
   /** A player that `readyok` must wait for. */
   starting: Promise<unknown> | undefined;
   /** After a `position` that is not valid there is none, since a move for an earlier one could be illegal. */
@@ -40,15 +47,14 @@ class Server {
     },
     setoption: (words) => {
       const { name, value } = parseSetOption(words);
-      const wasLimited = this.isLimited;
       this.remark(this.options.set(name, value));
-      if (this.isLimited !== wasLimited) this.switchPlayer();
+      void this.currentPlayer();
     },
     ucinewgame: () => {
-      this.game = PlayedGame.standard(this.options.get('UCI_Chess960'));
+      this.game = PlayedGame.standard(this.options.byName.UCI_Chess960.value);
     },
     position: (words) => {
-      const game = parsePositionCommand(words, this.options.get('UCI_Chess960'));
+      const game = parsePositionCommand(words, this.options.byName.UCI_Chess960.value);
       this.game = game.ok ? game.value : undefined;
       if (!game.ok) this.remark(`the position is not valid: ${game.reason}`);
     },
@@ -62,15 +68,13 @@ class Server {
 
   constructor(
     private readonly setup: ServerSetup,
+    private readonly bot: Bot | undefined,
+    private readonly context: JobContext,
     private readonly onFailure: (error: unknown) => void,
   ) {
-    this.options = new UciOptions(setup.strength);
+    this.options = new UciOptions(bot?.range, setup.elo);
     // At once, so that its faults show without any command.
-    this.switchPlayer();
-  }
-
-  private get isLimited(): boolean {
-    return this.options.elo !== undefined;
+    void this.currentPlayer();
   }
 
   /** Returns the command. As the protocol asks, unknown words before one are skipped. */
@@ -82,12 +86,23 @@ class Server {
     return words[at];
   }
 
-  private switchPlayer(): void {
-    const starting = this.setup.playerFor(this.isLimited);
+  async close(): Promise<void> {
+    for (const started of await Promise.allSettled(this.players.values()))
+      if (started.status === 'fulfilled') await started.value.predictor.close();
+  }
+
+  /** The bot while the strength is limited. Each player starts when it is first needed. */
+  private currentPlayer(): Promise<Player> {
+    const spec = this.options.elo === undefined ? this.setup.player : must(this.bot);
+    const known = this.players.get(spec);
+    if (known !== undefined) return known;
+    const starting = spec.start(this.context);
+    this.players.set(spec, starting);
     this.starting = starting;
     starting.then(() => {
       if (this.starting === starting) this.starting = undefined;
     }, this.onFailure);
+    return starting;
   }
 
   private go(words: string[]): void {
@@ -95,11 +110,11 @@ class Server {
     const earlier = searches.at(-1);
     if (earlier?.isEndless) earlier.stop();
     const settings = {
-      player: this.setup.playerFor(this.isLimited),
+      player: this.currentPlayer(),
       rating: options.elo,
-      multipv: options.get('MultiPV'),
-      overheadMs: options.get('Move Overhead'),
-      showWdl: options.get('UCI_ShowWDL'),
+      multipv: options.byName.MultiPV.value,
+      overheadMs: options.byName['Move Overhead'].value,
+      showWdl: options.byName.UCI_ShowWDL.value,
     };
     const search = new ServerSearch(this.game, parseGo(words), { ...this.setup, ...settings }, earlier?.done);
     searches.push(search);
@@ -115,10 +130,20 @@ class Server {
   }
 }
 
+type Bot = ReturnType<typeof botSpec>;
+
+/** The bot is the player's own model, or else the built-in one. `--elo` demands that it is calibrated. */
+async function findBot({ player, elo }: ServerSetup): Promise<Bot | undefined> {
+  const file = player.file ?? (await readOnnxFile('human'));
+  const hasBot = elo !== undefined || (isHumanModel(file) && readRecord(file).bot);
+  return hasBot ? botSpec(file, elo, { workers: 1 }) : undefined;
+}
+
 /** Ends at `quit`, or at the end of the input once every `go` has its answer. A predictor's failure ends it too. */
-export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup, signal: AbortSignal): Promise<void> {
-  const lines = createInterface({ input, signal });
-  const server = new Server(setup, () => lines.close());
+export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup, context: JobContext): Promise<void> {
+  const bot = await findBot(setup);
+  const lines = createInterface({ input, signal: context.signal });
+  const server = new Server(setup, bot, context, () => lines.close());
   const first = server.starting;
   try {
     for await (const line of lines) {
@@ -127,11 +152,12 @@ export async function serveUci(input: NodeJS.ReadableStream, setup: ServerSetup,
       if (server.handle(line) === 'quit') break;
       if (server.searches.length > MOST_WAITING) await server.searches[0]?.done;
     }
+    const last = server.searches.at(-1);
+    if (last?.isEndless) last.stop();
+    await Promise.all([last?.done, server.starting]);
+    context.signal.throwIfAborted();
   } finally {
     lines.close();
+    await server.close();
   }
-  const last = server.searches.at(-1);
-  if (last?.isEndless) last.stop();
-  await Promise.all([last?.done, server.starting]);
-  signal.throwIfAborted();
 }

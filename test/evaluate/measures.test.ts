@@ -1,10 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { MeasureTally, WorstRows } from '../../src/evaluate/measure-tally.js';
 import { measure, rankCorrelation } from '../../src/evaluate/measures.js';
+import { MeasureTally, WorstRows } from '../../src/evaluate/tally.js';
 import { applyMask, drawMove } from '../../src/players/predictor.js';
 import { drawRows, seededRandom } from '../../src/random.js';
-import { QUIET } from '../support/index.js';
 import { played } from '../support/played.js';
 
 const reference = (...moves) => ({
@@ -114,9 +113,10 @@ it('clusters standard errors by game, wherever its rows lie', async () => {
   const property = fc.asyncProperty(fc.array(row, { minLength: 1, maxLength: 30 }), async (rows) => {
     const tally = new MeasureTally();
     for (const { game, kl, group } of rows) tally.add(String(game), { kl }, [group]);
-    const { all, groups } = await tally.result(QUIET.signal).finally(() => tally.close());
+    const { all, groups } = await tally.result().finally(() => tally.close());
     expect(all).toEqual(expected(rows));
-    for (const [name, figures] of groups) expect(figures).toEqual(expected(rows.filter(({ group }) => group === name)));
+    for (const { group: name, ...figures } of groups)
+      expect(figures).toEqual(expected(rows.filter(({ group }) => group === name)));
   });
   await fc.assert(property);
 });

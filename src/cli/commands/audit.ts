@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
-import type { AuditOptions } from '../../evaluate/audit.js';
+import { type AuditOptions, audit, describePlan } from '../../evaluate/audit.js';
 import { formatCount } from '../../text.js';
 import { wholeNumber, worstOption } from '../options/common.js';
 import { addEngineOptions } from '../options/engine.js';
@@ -9,7 +9,6 @@ import { addCommonOptions, type CommonFlags, type Output, type Session } from '.
 
 async function run(folder: string, options: AuditOptions, context: JobContext): Promise<Output> {
   if (options.dryRun) context.log.noEffect(['--worst'], 'on the estimate');
-  const { audit, describePlan } = await import('../../evaluate/audit.js');
   const { result, failure } = await audit(folder, options, context);
   if (!('worst' in result)) return { json: result, text: describePlan(result) };
   const lines = [

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
-import type { EvaluateOptions } from '../../evaluate/evaluate.js';
+import { type EvaluateOptions, evaluate } from '../../evaluate/evaluate.js';
 import { MODEL_CHOICES } from '../../players/model/built-in.js';
 import { VOCABULARY_NAMES } from '../../players/vocabulary.js';
 import { plural } from '../../text.js';
@@ -18,7 +18,6 @@ async function run(target: string, options: EvaluateOptions, context: JobContext
   if (!engine) context.log.noEffect(flagsAddedBy(addSearchOptions), 'without --engine');
   if (!predictions) context.log.noEffect(['--vocab'], 'without --predictions');
   if (!model && !engine) context.log.noEffect(['--workers'], 'without --model or --engine');
-  const { evaluate } = await import('../../evaluate/evaluate.js');
   const { result, failure } = await evaluate(target, options, context);
   const { split, by, worst = [], unanswered_rows } = result;
   const lines = [

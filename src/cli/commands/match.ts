@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
-import { MAX_ELO } from '../../match/elo.js';
-import type { MatchOptions } from '../../match/match.js';
-import type { MatchResult } from '../../match/scoreboard.js';
-import { MODEL_CHOICES } from '../../players/model/built-in.js';
+import { type MatchOptions, playMatch } from '../../match/match.js';
+import { MAX_ELO, type MatchResult } from '../../match/score.js';
+import { PLAYER_CHOICES, type PlayerOptions, parsePlayer } from '../../players/kinds.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../../text.js';
 import { flagsAddedBy, wholeNumber, workersOption } from '../options/common.js';
 import { addSearchOptions, stockfishOption, temperatureOption } from '../options/engine.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
+
+type MatchFlags = CommonFlags & MatchOptions & PlayerOptions;
 
 function formatElo(elo: number): string {
   const whole = Math.round(elo);
@@ -29,28 +30,23 @@ function describe(a: string, b: string, result: MatchResult, pgn: string | undef
     .join('\n');
 }
 
-async function run(a: string, b: string, options: MatchOptions, context: JobContext): Promise<Output> {
+async function run(a: string, b: string, options: MatchFlags, context: JobContext): Promise<Output> {
   const { log } = context;
-  const { parsePlayer } = await import('../../match/players.js');
-  const { playMatch } = await import('../../match/match.js');
-  const specs = [await parsePlayer(a, options.stockfish), await parsePlayer(b, options.stockfish)] as const;
-  const kinds = specs.map(({ kind }) => kind);
-  if (!kinds.includes('engine')) log.noEffect(flagsAddedBy(addSearchOptions), 'without an engine');
-  if (!kinds.includes('model'))
-    log.noEffect(['--temperature'], kinds.includes('bot') ? 'on a player with a rating' : 'without a model');
-  if (kinds.every((kind) => kind === 'random')) log.noEffect(['--workers'], 'on two random players');
+  const specs = [await parsePlayer(a, options), await parsePlayer(b, options)] as const;
+  const families = specs.map(({ family }) => family);
+  if (!families.includes('engine')) log.noEffect(flagsAddedBy(addSearchOptions), 'without an engine');
+  if (!families.includes('model'))
+    log.noEffect(['--temperature'], families.includes('bot') ? 'on a player with a rating' : 'without a model');
+  if (families.every((family) => family === 'random')) log.noEffect(['--workers'], 'on two random players');
   if (![a, b].some((name) => /^stockfish(@|$)/.test(name))) log.noEffect(['--stockfish'], 'unless stockfish plays');
   if (options.games % 2) log.warn('--games is odd, so the last opening is played with only one choice of colours.');
-  const { result, failure } = await playMatch(specs, options, context);
+  const { result, failure } = await playMatch(...specs, options, context);
   return { json: result, text: describe(a, b, result, options.pgn), failure };
 }
 
 export function define(command: Command, session: Session): void {
   command
-    .argument(
-      '<a>',
-      `a model (${MODEL_CHOICES}), human@1500, stockfish, stockfish@1400, bundled, random, or the path of a UCI engine`,
-    )
+    .argument('<a>', PLAYER_CHOICES)
     .argument('<b>', 'its opponent')
     .option('--games <n>', 'games to play, in pairs with the colours swapped', wholeNumber(1, 1_000_000), 100)
     .option('--pgn <file>', 'write the games, and go on from those of this match that it has')
@@ -61,7 +57,7 @@ export function define(command: Command, session: Session): void {
   addCommonOptions(command, [
     'gen-policy match student.onnx random --games 200',
     'gen-policy match student.onnx stockfish@1400 --games 200 --pgn match.pgn',
-  ]).action((a: string, b: string, flags: CommonFlags & MatchOptions) =>
+  ]).action((a: string, b: string, flags: MatchFlags) =>
     session.run(flags, (context) => run(a, b, flags, context), session.howToContinue('games')),
   );
 }

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
+import { parsePlayer, teacherSpec } from '../../players/kinds.js';
 import { MODEL_CHOICES } from '../../players/model/built-in.js';
 import { seededRandom } from '../../random.js';
 import { makeRecipe, type RecipeChoices } from '../../recipe/recipe.js';
-import type { ServerSetup } from '../../uci-server/server.js';
+import { type ServerSetup, serveUci } from '../../uci-server/server.js';
 import { flagsAddedBy, wholeNumber } from '../options/common.js';
 import { stockfishOption, temperatureOption } from '../options/engine.js';
 import { addBudgetOptions, REPAIRS } from '../options/recipe.js';
@@ -26,28 +27,24 @@ function addTeacherOptions(command: Command): Command {
 }
 
 async function run(flags: UciFlags, session: Session, context: JobContext): Promise<undefined> {
-  const { model, elo, preset, nodes, preferMates } = flags;
+  const { model, elo, temperature, stockfish, preset, nodes, preferMates } = flags;
   const { log } = context;
   log.noEffect(['--json'], 'on the UCI protocol');
   if (model) log.noEffect(flagsAddedBy(addTeacherOptions), 'with --model');
   if (elo !== undefined)
     log.noEffect([...(model ? [] : flagsAddedBy(addTeacherOptions)), '--temperature'], 'while it plays at --elo');
-  else if (!flags.temperature) log.noEffect(['--seed'], 'at --temperature 0, unless UCI_LimitStrength is set');
-  const { serveUci } = await import('../../uci-server/server.js');
-  const { UciPlayers } = await import('../../uci-server/players.js');
-  const players = await UciPlayers.open({ ...flags, recipe: makeRecipe({ preset, nodes, preferMates }) }, context);
+  else if (!temperature) log.noEffect(['--seed'], 'at --temperature 0, unless UCI_LimitStrength is set');
+  const options = { temperature, stockfish, workers: 1 };
+  const recipe = makeRecipe({ preset, nodes, preferMates });
+  const builtIn = elo === undefined ? 'teacher' : 'human';
   const setup: ServerSetup = {
-    name: `${model ? basename(model) : elo === undefined ? 'teacher' : 'human'}${elo === undefined ? '' : `@${elo}`}`,
-    strength: players.strength,
-    playerFor: (isLimited) => players.playerFor(isLimited),
+    name: `${model ? basename(model) : builtIn}${elo === undefined ? '' : `@${elo}`}`,
+    player: model === undefined ? teacherSpec(recipe, options) : await parsePlayer(model, options, 'model'),
+    elo,
     random: seededRandom(`${flags.seed ?? randomUUID()}:uci`),
     say: (line) => void session.host.stdout.write(`${line}\n`),
   };
-  try {
-    await serveUci(process.stdin, setup, context.signal);
-  } finally {
-    await players.close();
-  }
+  await serveUci(process.stdin, setup, context);
 }
 
 export function define(command: Command, session: Session): void {

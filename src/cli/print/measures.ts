@@ -1,29 +1,12 @@
 // The figures of `audit` and `evaluate`, as tables.
 
-import type { Figures, MeasuredRow } from '../../evaluate/measure-tally.js';
-import { BLUNDER_POINTS, MEASURES, type Measure } from '../../evaluate/measures.js';
+import type { MeasuredRow } from '../../evaluate/cases.js';
+import { MEASURE_NAMES, MEASURES, type Measure } from '../../evaluate/measures.js';
+import type { Figures, GroupFigures } from '../../evaluate/tally.js';
 import { alignColumns, formatCount, plural } from '../../text.js';
 
-/** `digits` are those after the point; a share is shown in per cent. Only a measure with a `heading` is shown by group. */
-const SHOWN: Record<Measure, { name: string; digits: number | 'share'; heading?: string; unit?: string }> = {
-  kl: { name: 'KL', digits: 3, heading: 'KL', unit: 'nats' },
-  top_move_agreement: { name: 'Top move agrees', digits: 'share', heading: 'Top move' },
-  top_move_loss: { name: "Top move's loss", digits: 2, heading: 'Loss', unit: 'points of win chance' },
-  blunder_rate: { name: 'Blunder rate', digits: 'share', unit: `top moves that lose over ${BLUNDER_POINTS}` },
-  expected_loss: { name: 'Expected loss', digits: 2, unit: 'points of win chance' },
-  rank_correlation: { name: 'Rank correlation', digits: 3 },
-  value_error: { name: 'Value error', digits: 3, unit: 'on a scale from -1 to 1' },
-  played_move_agreement: { name: 'Played move predicted', digits: 'share', heading: 'Played move' },
-  played_move_log_likelihood: { name: 'Its log-likelihood', digits: 3, heading: 'Log-lik.', unit: 'nats' },
-  solved: { name: 'Solved', digits: 'share', heading: 'Solved' },
-  points: { name: 'Points', digits: 'share', heading: 'Points', unit: 'of the most that can be had' },
-  legal_top_move: { name: 'Top move legal before masking', digits: 'share', unit: 'low if it learned under a mask' },
-  legal_probability: { name: 'Drawn move legal before masking', digits: 'share' },
-  top_move_unsearched: { name: 'Top move unsearched', digits: 'share' },
-};
-
 function withError(figures: Figures, measure: Measure): [mean: string, error: string] {
-  const { digits } = SHOWN[measure];
+  const { digits } = MEASURES[measure].shown;
   const format = (number: number): string => (digits === 'share' ? (100 * number).toFixed(1) : number.toFixed(digits));
   const [mean, error] = [figures[measure], figures[`${measure}_se`]];
   if (mean === undefined) return ['-', ''];
@@ -33,22 +16,21 @@ function withError(figures: Figures, measure: Measure): [mean: string, error: st
 export const describeRows = ({ rows, games }: Figures): string => `${plural(rows, 'row')} of ${plural(games, 'game')}`;
 
 export function figureLines(figures: Figures): string[] {
-  const table = MEASURES.filter((measure) => measure in figures).map((measure) => {
-    const { name, unit } = SHOWN[measure];
+  const table = MEASURE_NAMES.filter((measure) => measure in figures).map((measure) => {
+    const { label, unit } = MEASURES[measure].shown;
     const rows = figures[`${measure}_rows`];
-    return [
-      name,
-      ...withError(figures, measure),
-      [unit, rows && `on ${plural(rows, 'row')}`].filter(Boolean).join(', '),
-    ];
+    const remarks = [unit, rows && `on ${plural(rows, 'row')}`].filter(Boolean);
+    return [label, ...withError(figures, measure), remarks.join(', ')];
   });
   return ['', ...alignColumns(table, 'lrll'), '', '± is one standard error, clustered by game.'];
 }
 
-export function groupLines(column: string, groups: ({ group: string } & Figures)[]): string[] {
-  const measures = MEASURES.filter((measure) => SHOWN[measure].heading && groups.some((group) => measure in group));
+export function groupLines(column: string, groups: GroupFigures[]): string[] {
+  const measures = MEASURE_NAMES.filter(
+    (measure) => MEASURES[measure].shown.heading && groups.some((group) => measure in group),
+  );
   const table = [
-    [column, 'Rows', ...measures.map((measure) => SHOWN[measure].heading ?? '')],
+    [column, 'Rows', ...measures.map((measure) => MEASURES[measure].shown.heading ?? '')],
     ...groups.map((figures) => [
       figures.group.slice(0, 40),
       formatCount(figures.rows),
@@ -64,7 +46,7 @@ export function worstLines(rows: MeasuredRow[], headings: [move: string, expecte
     .filter((measure) => rows.some((row) => row[measure] !== undefined))
     .slice(0, 2);
   const table = [
-    ['Row', ...headings, ...measures.map((measure) => SHOWN[measure].heading ?? ''), 'Position'],
+    ['Row', ...headings, ...measures.map((measure) => MEASURES[measure].shown.heading ?? ''), 'Position'],
     ...rows.map((row) => [
       String(row.plan_index),
       row.move,

@@ -38,12 +38,12 @@ export async function refuseOtherLc0Input(name: string, run: Run): Promise<void>
   const probes = await Promise.all(FENS.map((fen) => probe(fen, run)));
   // An untrained network answers to every plane alike.
   const isTrained = probes.every(({ value }, at) => (at ? -value : value) > CLEAR_VALUE);
-  const cause = probes.every(({ ownCastling, otherCastling }) => otherCastling < LEAST_OTHER_CASTLING * ownCastling)
+  const ignoresCastling = probes.every((one) => one.otherCastling < LEAST_OTHER_CASTLING * one.ownCastling);
+  const scalesClock = isTrained && probes.every((one) => one.clock > MOST_CLOCK * one.ownCastling);
+  if (!ignoresCastling && !scalesClock) return;
+  const cause = ignoresCastling
     ? "it ignores the planes of the opponent's castling rights"
-    : isTrained && probes.every(({ ownCastling, clock }) => clock > MOST_CLOCK * ownCastling)
-      ? 'it takes one ply on the fifty-move clock for many'
-      : undefined;
-  if (!cause) return;
+    : 'it takes one ply on the fifty-move clock for many';
   throw new InputError(
     `${name} does not take Lc0's classical input format, the only one that gen-policy makes: ${cause}. ` +
       'Run it in Lc0 itself, as an engine. If `lc0 describenet` says that it is classical, add the metadata of docs/models.md.',

@@ -15,11 +15,11 @@ import { type ModelThread, startThreads, stopThreads } from './runtime.js';
 import type { ModelOutput } from './thread.js';
 
 const RUNTIME_MEMORY_MB = 150;
-/** Of the weights, while a thread loads them. */
+/** A thread holds the weights this many times while it loads them. */
 const COPIES = 3;
 /** Larger batches are no faster. */
 export const BATCH_POSITIONS = 32;
-/** Sequences make a batch large by themselves. */
+/** A batch of move sequences is limited by its tokens instead. */
 const BATCH_TOKENS = 1024;
 
 interface Encoded {
@@ -27,10 +27,8 @@ interface Encoded {
   input: Input;
 }
 
-const sumOf = (numbers: Float32Array): number => numbers.reduce((sum, number) => sum + number, 0);
-
 const areProbabilities = (numbers: Float32Array): boolean =>
-  numbers.every((number) => number >= 0) && Math.abs(sumOf(numbers) - 1) < 0.01;
+  numbers.every((number) => number >= 0) && Math.abs(numbers.reduce((sum, number) => sum + number, 0) - 1) < 0.01;
 
 /** A logit of minus infinity rules a move out. Any other number must be finite. */
 function faultOf(numbers: Float32Array, { kind }: Head): string | undefined {
@@ -81,17 +79,13 @@ export class Model implements Predictor {
   /** One call runs on one thread. */
   async predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]> {
     const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
-    const batches = this.batchesOf(queries);
-    const answers = await Promise.all(
-      batches.map(async (batch) => {
-        const outputs = await this.run(
-          batch.map(({ input }) => input),
-          thread,
-        );
-        return batch.map(({ game }, row) => [game, this.predictionOf(game, outputs, row)] as const);
-      }),
-    );
-    const predictions = new Map(answers.flat());
+    const predictions = new Map<PlayedGame, Prediction>();
+    const runs = this.batchesOf(queries).map(async (batch) => {
+      const inputs = batch.map(({ input }) => input);
+      const outputs = await this.run(inputs, thread);
+      for (const [row, { game }] of batch.entries()) predictions.set(game, this.predictionOf(game, outputs, row));
+    });
+    await Promise.all(runs);
     return queries.map(({ game }) => predictions.get(game));
   }
 

@@ -1,17 +1,68 @@
 // Predictions that were made beforehand, by a model elsewhere or by another teacher. They wait on disk, by position.
 
-import { parsePosition, withoutClocks } from '../chess/position.js';
-import { type JobContext, type Log, withProgress } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
+import type { PlayedGame } from '../chess/played-game.js';
+import { withoutClocks } from '../chess/position.js';
+import type { Score } from '../chess/score.js';
+import type { Log } from '../context.js';
+import { scoreOf, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { DiskMap } from '../io/disk-map.js';
-import type { NumberSet } from '../io/number-set.js';
-import type { Prediction, Predictor, Query } from '../players/predictor.js';
+import { applyMask, type Prediction, type Predictor, type Query } from '../players/predictor.js';
 import type { Vocabulary } from '../players/vocabulary.js';
-import { hashNumber } from '../random.js';
 import { plural } from '../text.js';
-import { readScoredRows } from './target.js';
-import { masked, type Unmasked, unmaskedLabel } from './unmasked.js';
+import type { Reference } from './measures.js';
+
+/** A prediction as a file or a label has it, before the legality mask. */
+export interface Unmasked {
+  /** In UCI or SAN. Without them, the logits are those of a whole vocabulary. */
+  moves?: string[] | undefined;
+  logits: number[];
+  /** It names one move, and says nothing of the others. */
+  isBareMove?: boolean;
+  value?: number | undefined;
+  /** Only of a label. */
+  label?: { score: Score; isTopUnsearched: boolean };
+}
+
+export function unmaskedLabel({ moves }: Reference): Unmasked {
+  return {
+    moves: moves.map((move) => String(move.move_uci)),
+    logits: moves.map((move) => Math.log(move.policy_probability)),
+    label: { score: scoreOf(must(moves[0])), isTopUnsearched: !topMove(moves)?.searched },
+  };
+}
+
+/** Language models write a move with its number. */
+const spellAnswer = (game: PlayedGame, text: string): string | undefined =>
+  game.spell(text) ?? game.spell(text.replace(/^\s*\d*\s*([.…]\s*)+|\s+e\.?p\.?\s*$/g, '').trim());
+
+/** Where each legal move's logits are. Castling may be listed in two spellings. */
+export function legalPlaces(game: PlayedGame, moves: string[] | undefined, vocabulary?: Vocabulary): number[][] {
+  const legal = [...game.legalMoves.keys()];
+  if (!moves)
+    return must(vocabulary)
+      .idsOfMoves(game.position.fen, legal, game.start.chess960)
+      .map((id) => [id]);
+  const places = new Map(legal.map((uci): [string, number[]] => [uci, []]));
+  for (const [at, text] of moves.entries()) places.get(spellAnswer(game, text) ?? '')?.push(at);
+  return [...places.values()];
+}
+
+const logOfSum = (a: number, b: number): number =>
+  a === -Infinity ? b : Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
+
+export function masked(game: PlayedGame, unmasked: Unmasked, vocabulary?: Vocabulary): Prediction {
+  const { moves, isBareMove, value, label } = unmasked;
+  // JSON has turned minus infinity into null.
+  const logits = unmasked.logits.map((logit) => logit ?? -Infinity);
+  const places = legalPlaces(game, moves, vocabulary).map(([first = -1, ...others]) => {
+    for (const other of others)
+      [logits[first], logits[other]] = [logOfSum(must(logits[first]), must(logits[other])), -Infinity];
+    return first;
+  });
+  const { top, policy, ...legality } = applyMask(logits, game, places);
+  return { top, policy: isBareMove ? undefined : policy, value, ...(label ?? legality) };
+}
 
 /** From the most exact. One position can be in several rows, with other histories and so with other predictions. */
 const keysOf = (fen: string, row: number | undefined): string[] => [
@@ -44,7 +95,7 @@ export class StoredPredictions implements Predictor {
   private readonly map: DiskMap;
   private count = 0;
   private hasPolicies = false;
-  /** Those for a position that was asked about, which differ from its first and have not been used. */
+  /** Counts the further predictions that no row has taken, of positions that were asked about. */
   private unused = 0;
   /** Consecutive rows of single moves, which are stored together. */
   private pending: { fen: string; row: number | undefined; unmasked: Unmasked } | undefined;
@@ -124,32 +175,8 @@ export class StoredPredictions implements Predictor {
       const unmasked = must(this.read<Unmasked>(this.numberFor(key, entry)));
       // Among policies, an empty answer must count in their measures too.
       if (!unmasked.logits.length) unmasked.isBareMove = !this.hasPolicies;
-      return masked(query, unmasked, this.vocabulary);
+      return masked(query.game, unmasked, this.vocabulary);
     }
     return undefined;
   }
-}
-
-export const positionNumber = (fen: string): number => hashNumber(withoutClocks(fen));
-
-/** The labels of another dataset. `wanted` has the `positionNumber` of all that will be asked, and no others are kept. */
-export async function loadLabels(
-  folder: string,
-  wanted: NumberSet,
-  chess960: boolean,
-  context: JobContext,
-): Promise<StoredPredictions> {
-  const source = await openScoredFolder(folder, context);
-  const stored = new StoredPredictions(source.rows, context.log);
-  await withProgress(context, { title: 'Reading labels', unit: 'rows', total: source.rows }, async (progress) => {
-    for await (const rows of progress.track(readScoredRows(source, []))) {
-      for (const { fen, index, reference } of rows) {
-        // A position that is not valid cannot be one of the target's.
-        const position = parsePosition(fen, chess960);
-        if (position.ok && reference?.moves.length && wanted.has(positionNumber(position.value.fen)))
-          stored.add(position.value.fen, index, unmaskedLabel(reference));
-      }
-    }
-  });
-  return stored;
 }

@@ -1,27 +1,40 @@
-// The score of a match, and the Elo difference that follows from it.
+// The score of a match, and its Elo difference with a 95% interval that takes pairs of games as the independent draws.
 
 import { ClusteredMean } from '../clustered-mean.js';
 import { must } from '../errors.js';
-import { type EloEstimate, estimateElo } from './elo.js';
+import { clamp } from '../numbers.js';
 import type { Forfeit, GameRecord } from './game.js';
 
+const Z_95 = 1.959964;
+/** A clean sweep would be infinite, which JSON cannot hold. */
+export const MAX_ELO = 1200;
+/** Pairs of the widest possible scatter that are added to those seen. A few pairs that happen to agree prove little. */
+const PRIOR_PAIRS = 2;
 const FORFEITS_LISTED = 100;
 
-/** For A. */
-export interface MatchResult extends EloEstimate {
-  games: number;
-  wins: number;
-  draws: number;
-  losses: number;
-  /** The share of the points. */
-  score: number;
-  score_se: number | null;
-  /** Games by how they ended. */
-  endings: Record<string, number>;
-  /** The first few. */
-  forfeits: Forfeit[];
+export function eloOfScore(score: number): number {
+  const odds = Math.max(0, score) / Math.max(0, 1 - score);
+  return clamp(400 * Math.log10(odds), -MAX_ELO, MAX_ELO);
 }
 
+/**
+ * Takes the points, with a cluster for each pair. The interval is Wilson's, which holds for lopsided scores too, on as many
+ * coin tosses as would scatter as much as the pairs do.
+ */
+export function estimateElo({ mean, standardError, clusters: pairs }: ClusteredMean) {
+  const score = mean ?? 0.5;
+  const widest = score * (1 - score);
+  const seen = widest && standardError !== null ? (standardError ** 2 * pairs) / widest : 1;
+  const dispersion = ((pairs - 1) * seen + PRIOR_PAIRS) / (pairs - 1 + PRIOR_PAIRS);
+  const pull = (Z_95 ** 2 * dispersion) / pairs;
+  const middle = (score + pull / 2) / (1 + pull);
+  const reach = Math.sqrt(pull * widest + pull ** 2 / 4) / (1 + pull);
+  return { elo: eloOfScore(score), elo_low: eloOfScore(middle - reach), elo_high: eloOfScore(middle + reach) };
+}
+
+export type MatchResult = ReturnType<Scoreboard['result']>;
+
+/** For the first player. docs/playing.md defines the figures. */
 export class Scoreboard {
   readonly counts = { games: 0, wins: 0, draws: 0, losses: 0 };
   readonly forfeits: Forfeit[] = [];
@@ -43,7 +56,7 @@ export class Scoreboard {
   }
 
   /** It takes at least one game. */
-  result(): MatchResult {
+  result() {
     this.beginPair(0);
     const { counts, pairs, endings, forfeits } = this;
     const score = { score: must(pairs.mean), score_se: pairs.standardError };

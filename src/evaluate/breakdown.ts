@@ -5,11 +5,11 @@ import { InputError } from '../errors.js';
 import { bandStart, RATING_BAND } from '../games/rating-band.js';
 import type { Cell } from '../io/columns.js';
 import { bareName } from '../plan/table.js';
-import { quote } from '../text.js';
+import { formatCount, quote } from '../text.js';
 import type { Case } from './cases.js';
 import type { Layout } from './target.js';
 
-export const MAX_GROUPS = 1000;
+const MAX_GROUPS = 1000;
 /** The group of rows whose cell is empty. */
 const NONE = '(none)';
 
@@ -41,7 +41,7 @@ export interface Breakdown {
   groupsOf(one: Case): string[];
 }
 
-export function groupingBy(wanted: string, { path, columns }: Layout): Breakdown {
+export function breakdownBy(wanted: string, { path, columns }: Layout): Breakdown {
   const stored = columns.map(({ name }) => name).filter((name) => name !== 'teacher_moves');
   const names = [...new Set([...stored, ...Object.keys(OF_ANY_ROW)])];
   const column = names.includes(wanted) ? wanted : names.find((name) => bareName(name) === bareName(wanted));
@@ -49,11 +49,13 @@ export function groupingBy(wanted: string, { path, columns }: Layout): Breakdown
     throw new InputError(`${path} has no column ${quote(wanted)}. --by takes one of ${quote(names.join(', '), 600)}.`);
   const derive = stored.includes(column) ? undefined : OF_ANY_ROW[column];
   const bare = bareName(column);
-  return {
-    column,
-    groupsOf(one) {
-      const groups = namesOf(derive ? derive(one) : one.row.cells.get(column), bare);
-      return groups.length ? [...new Set(groups)] : [NONE];
-    },
+  const seen = new Set<string>();
+  const groupsOf = (one: Case): string[] => {
+    const named = namesOf(derive ? derive(one) : one.row.cells.get(column), bare);
+    const groups = named.length ? [...new Set(named)] : [NONE];
+    for (const group of groups) seen.add(group);
+    if (seen.size <= MAX_GROUPS) return groups;
+    throw new InputError(`${quote(column)} has over ${formatCount(MAX_GROUPS)} values. Give --by a column with fewer.`);
   };
+  return { column, groupsOf };
 }

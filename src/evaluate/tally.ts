@@ -1,0 +1,139 @@
+// Adds up the measures of any number of rows in flat memory: their means, overall and by group, and the worst rows.
+
+import { ClusteredMean } from '../clustered-mean.js';
+import type { JobContext } from '../context.js';
+import { must } from '../errors.js';
+import { compareNames } from '../io/files.js';
+import { inOrder } from '../io/in-order.js';
+import { KeySpill, Numbering } from '../io/spill.js';
+import { FailureCount, failureOf, orPositionError } from '../partial.js';
+import type { Breakdown } from './breakdown.js';
+import { type Case, type MeasuredRow, NO_ANSWER } from './cases.js';
+import { MEASURE_NAMES, type Measure, type Measures } from './measures.js';
+/** A measure that no row has is left out. Standard errors are clustered by game, so one game gives null. */
+export type Figures = { rows: number; games: number } & { [Name in Measure]?: number } & {
+  [Name in Measure as `${Name}_se`]?: number | null;
+} & { [Name in Measure as `${Name}_rows`]?: number };
+
+export type GroupFigures = { group: string } & Figures;
+
+/** Each group has a mean for every measure, and a last one that counts its rows. */
+const MEANS = MEASURE_NAMES.length + 1;
+
+/** A spill holds whole numbers, so a measure goes into it as the bits of a float32. */
+const float = new Float32Array(1);
+const bits = new Uint32Array(float.buffer);
+
+export class MeasureTally {
+  /** By game, whose rows may lie anywhere. The tag numbers a mean: first those of all rows, and then each group's. */
+  private readonly spill = new KeySpill();
+  private readonly groups = new Numbering();
+
+  add(game: string, measures: Measures, groups: readonly string[] = []): void {
+    const firsts = [0, ...groups.map((group) => MEANS * (1 + this.groups.numberOf(group)))];
+    for (const [at, value] of [...MEASURE_NAMES.map((name) => measures[name]), 1].entries()) {
+      if (value === undefined) continue;
+      float[0] = value;
+      for (const first of firsts) this.spill.add(game, first + at, bits[0] as number);
+    }
+  }
+
+  /** It takes no signal, since an interrupted command shows its figures too. */
+  async result(): Promise<{ all: Figures; groups: GroupFigures[] }> {
+    const { names } = this.groups;
+    const means = Array.from({ length: MEANS * (1 + names.length) }, () => new ClusteredMean());
+    await this.spill.forEachGroup((tags, values) => {
+      const sums = new Map<number, [total: number, count: number]>();
+      for (const [at, tag] of tags.entries()) {
+        const [total, count] = sums.get(tag) ?? [0, 0];
+        bits[0] = values[at] as number;
+        sums.set(tag, [total + (float[0] as number), count + 1]);
+      }
+      for (const [tag, [total, count]] of sums) must(means[tag]).addCluster(total, count);
+    });
+    function figuresAt(first: number): Figures {
+      const { count: rows, clusters: games } = must(means[first + MEASURE_NAMES.length]);
+      const figures: Figures = { rows, games };
+      for (const [at, name] of MEASURE_NAMES.entries()) {
+        const { mean, standardError, count } = must(means[first + at]);
+        if (mean === null) continue;
+        figures[name] = mean;
+        figures[`${name}_se`] = standardError;
+        if (count < rows) figures[`${name}_rows`] = count;
+      }
+      return figures;
+    }
+    const groups = names.map((group, number) => ({ group, ...figuresAt(MEANS * (1 + number)) }));
+    return { all: figuresAt(0), groups: groups.sort((a, b) => compareNames(a.group, b.group)) };
+  }
+
+  close(): void {
+    this.spill.close();
+  }
+}
+
+/** By the first of these that the row has. 0 is as good as can be. */
+function badnessOf(row: Measures): number {
+  if (row.top_move_loss !== undefined) return row.top_move_loss;
+  const share = row.points ?? row.solved;
+  if (share !== undefined) return 1 - share;
+  return -(row.played_move_log_likelihood ?? (row.played_move_agreement ?? 1) - 1);
+}
+
+export class WorstRows {
+  private readonly kept: MeasuredRow[] = [];
+
+  constructor(private readonly size: number) {}
+
+  add(row: MeasuredRow): void {
+    if (this.size && badnessOf(row) > 0 && this.kept.push(row) > 2 * this.size) this.result();
+  }
+
+  /** The worst first. Equally bad rows stay in the order in which they came. */
+  result(): MeasuredRow[] {
+    this.kept.sort((a, b) => badnessOf(b) - badnessOf(a)).splice(this.size);
+    return this.kept;
+  }
+}
+
+/** Null stands for a case without a prediction. */
+export type MeasuredBatch = (MeasuredRow | null)[];
+
+interface TallyOptions {
+  /** How many batches may be under way. */
+  ahead: number;
+  worst: number;
+  breakdown?: Breakdown | undefined;
+}
+
+/** Goes on past a batch that an engine fails on. After any other `failure`, the figures are those of the rows so far. */
+export async function tallyCases(
+  batches: AsyncIterable<Case[]> | Iterable<Case[]>,
+  measureBatch: (cases: Case[]) => Promise<MeasuredBatch>,
+  { ahead, worst, breakdown }: TallyOptions,
+  { log, signal }: JobContext,
+) {
+  const tally = new MeasureTally();
+  const worstRows = new WorstRows(worst);
+  const failures = new FailureCount('row', log);
+  const counts = { unanswered: 0, unpredicted: 0 };
+  function add(one: Case, row: MeasuredRow | null | undefined): void {
+    if (!row) return void counts.unpredicted++;
+    if (row.move === NO_ANSWER) counts.unanswered++;
+    tally.add(one.row.game, row, breakdown?.groupsOf(one));
+    worstRows.add(row);
+  }
+  async function addAll(): Promise<void> {
+    const start = async (cases: Case[]) => ({ cases, rows: await orPositionError(measureBatch(cases)) });
+    for await (const { cases, rows } of inOrder(batches, start, ({ length }) => length < ahead)) {
+      signal.throwIfAborted();
+      if (failures.succeeded(rows)) for (const [at, one] of cases.entries()) add(one, rows[at]);
+    }
+  }
+  try {
+    const failure = (await failureOf(addAll(), signal)) ?? failures.error;
+    return { ...(await tally.result()), ...counts, failed: failures.count, worst: worstRows.result(), failure };
+  } finally {
+    tally.close();
+  }
+}
