@@ -1,4 +1,4 @@
-// For the thread of any format of `export`.
+// Reads the rows of a batch, for the thread of any format of `export`.
 
 import { rowFaults } from '../dataset/check-row.js';
 import type { Batch } from '../dataset/reader.js';

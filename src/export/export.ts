@@ -1,4 +1,5 @@
-// `export`: writes a dataset again, shard for shard, in a trainer's format. Each format has a folder beside this file.
+// `export`: writes a dataset again, shard for shard, in a trainer's format. A format is a folder beside this file,
+// with an `ExportFormat` and a thread; `parquet/` is the example.
 
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';

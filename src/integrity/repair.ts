@@ -36,104 +36,102 @@ export interface RepairOptions extends OwnEngine {
   allowEngineChange?: boolean;
 }
 
-class Repair {
-  private readonly remade = new Map<Shard, ShardRecord>();
+interface Repair {
+  manifest: DatasetManifest;
+  checked: CheckedPlan;
+  locked: LockedFolder;
+  context: JobContext;
+}
 
-  constructor(
-    private manifest: DatasetManifest,
-    private readonly checked: CheckedPlan,
-    private readonly locked: LockedFolder,
-    private readonly context: JobContext,
-  ) {}
-
-  async remakeRejections(): Promise<void> {
-    const { manifest, checked } = this;
-    if (checked.check.invalidRows !== manifest.rejected_rows) {
-      throw new RunError(
-        `${REJECTED_FILE} listed rows that an engine failed on, so it cannot be remade. Restore it from a copy.`,
-      );
-    }
-    async function* rejections(): AsyncGenerator<Rejection[]> {
-      for await (const batch of readCheckedRows(checked, [checked.check.range]))
-        yield batch.filter((row) => 'reason' in row);
-    }
-    this.manifest = { ...manifest, rejected_sha256: await writeRejections(this.locked, rejections()) };
-  }
-
-  async remakeShards(lost: Shard[], options: RepairOptions): Promise<void> {
-    const { manifest, locked, context } = this;
-    const pool = await startEnginesFor(manifest, options, Math.max(...lost.map(({ rows }) => rows)), context);
-    const cache = new LabelCache(pool, this.checked.check.repeatingRows);
-    try {
-      if (!options.allowEngineChange) {
-        refuseEngineChange(locked.folder, manifest.engine_builds, pool.build, 'add --allow-engine-change');
-      }
-      for (const shard of lost) this.remade.set(shard, await this.remakeShard(shard, cache));
-    } finally {
-      await pool.close();
-      cache.close();
-    }
-  }
-
-  /** If a remade shard differs from the lost one, every count is taken anew, which means reading the other shards. */
-  async updatedManifest(): Promise<DatasetManifest> {
-    const { manifest, locked, remade } = this;
-    if ([...remade].every(([shard, record]) => shard.sha256 === record.sha256)) return manifest;
-    this.context.log.warn('the new labels differ from the lost ones, so the manifest and the card are updated.');
-    const readBuilds = buildReader({ folder: locked.folder, manifest });
-    const recount = async (shard: Shard): Promise<ShardRecord> => {
-      const tally = new ShardTally();
-      for await (const { columns } of readBatches((await openShard(locked.folder, shard)).path))
-        tally.add(columns, readBuilds(columns));
-      return tally.record(shard);
-    };
-    const records: ShardRecord[] = [];
-    for (const shard of manifest.shards) records.push(remade.get(shard) ?? (await recount(shard)));
-    return { ...manifest, ...summariseShards(records) };
-  }
-
-  private async remakeShard(shard: Shard, cache: LabelCache): Promise<ShardRecord> {
-    const { manifest, checked, locked } = this;
-    const { recipe } = manifest;
-    const name = `repair-${cache.labeller.build.engine_id}-${shard.split}-${shard.first_row}`;
-    const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
-    await makeFolder(checkpoints.folder);
-    await this.label(shard, checkpoints, cache);
-    const layout = { recipe, extraColumns: checked.plan.extraColumns };
-    async function* rows(): AsyncGenerator<ShardBatch> {
-      for (const range of await checkpoints.list())
-        yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
-    }
-    const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
-    await placeShards(locked, [{ path: pending.path, file: shard.file }]);
-    return pending;
-  }
-
-  private async label(shard: Shard, checkpoints: Checkpoints, cache: LabelCache): Promise<void> {
-    const { manifest, checked, locked, context } = this;
-    const saved = await checkpoints.keepSound(locked, Infinity, context);
-    const rejected = new Set<number>();
-    for await (const batch of manifest.rejected_rows ? readRejections(locked.folder) : []) {
-      for (const { plan_index } of batch)
-        if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
-    }
-    const done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
-    const labelling: Labelling = {
-      task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
-      checked,
-      recipe: manifest.recipe,
-      gaps: gapsIn({ first: shard.first_row, end: shard.end_row }, saved),
-      isWanted: (row) => 'fen' in row && row.split === shard.split && !rejected.has(row.index),
-      unitRows: UNIT_ROWS,
-      cache,
-      save: (range, outcomes) => checkpoints.write(locked, range, outcomes),
-    };
-    const failures = await labelRows(labelling, context);
-    if (!failures.length) return;
+/** Returns the file's SHA-256. */
+function remakeRejections({ manifest, checked, locked }: Repair): Promise<string> {
+  if (checked.check.invalidRows !== manifest.rejected_rows)
     throw new RunError(
-      `the engine could not label these positions:\n${listRejections(checked.plan, failures, failures.length)}`,
+      `${REJECTED_FILE} listed rows that an engine failed on, so it cannot be remade. Restore it from a copy.`,
     );
+  async function* rejections(): AsyncGenerator<Rejection[]> {
+    for await (const batch of readCheckedRows(checked, [checked.check.range]))
+      yield batch.filter((row) => 'reason' in row);
   }
+  return writeRejections(locked, rejections());
+}
+
+/** Labels those of the shard's rows that an earlier attempt has not saved. */
+async function relabel(repair: Repair, shard: Shard, checkpoints: Checkpoints, cache: LabelCache): Promise<void> {
+  const { manifest, checked, locked, context } = repair;
+  const saved = await checkpoints.keepSound(locked, Infinity, context);
+  const rejected = new Set<number>();
+  for await (const batch of manifest.rejected_rows ? readRejections(locked.folder) : []) {
+    for (const { plan_index } of batch)
+      if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
+  }
+  const done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
+  const labelling: Labelling = {
+    task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
+    checked,
+    recipe: manifest.recipe,
+    gaps: gapsIn({ first: shard.first_row, end: shard.end_row }, saved),
+    isWanted: (row) => 'fen' in row && row.split === shard.split && !rejected.has(row.index),
+    unitRows: UNIT_ROWS,
+    cache,
+    save: (range, outcomes) => checkpoints.write(locked, range, outcomes),
+  };
+  const failures = await labelRows(labelling, context);
+  if (!failures.length) return;
+  throw new RunError(
+    `the engine could not label these positions:\n${listRejections(checked.plan, failures, failures.length)}`,
+  );
+}
+
+async function remakeShard(repair: Repair, shard: Shard, cache: LabelCache): Promise<ShardRecord> {
+  const { manifest, checked, locked } = repair;
+  const name = `repair-${cache.labeller.build.engine_id}-${shard.split}-${shard.first_row}`;
+  const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
+  await makeFolder(checkpoints.folder);
+  await relabel(repair, shard, checkpoints, cache);
+  const layout = { recipe: manifest.recipe, extraColumns: checked.plan.extraColumns };
+  async function* rows(): AsyncGenerator<ShardBatch> {
+    for (const range of await checkpoints.list())
+      yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
+  }
+  const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
+  await placeShards(locked, [{ path: pending.path, file: shard.file }]);
+  return pending;
+}
+
+async function remakeShards(repair: Repair, lost: Shard[], options: RepairOptions): Promise<Map<Shard, ShardRecord>> {
+  const { manifest, checked, locked, context } = repair;
+  const pool = await startEnginesFor(manifest, options, Math.max(...lost.map(({ rows }) => rows)), context);
+  const cache = new LabelCache(pool, checked.check.repeatingRows);
+  try {
+    if (!options.allowEngineChange)
+      refuseEngineChange(locked.folder, manifest.engine_builds, pool.build, 'add --allow-engine-change');
+    const remade = new Map<Shard, ShardRecord>();
+    for (const shard of lost) remade.set(shard, await remakeShard(repair, shard, cache));
+    return remade;
+  } finally {
+    await pool.close();
+    cache.close();
+  }
+}
+
+/** If a remade shard differs from the lost one, every count is taken anew, which means reading the other shards. */
+async function recount(
+  { manifest, locked, context }: Repair,
+  remade: Map<Shard, ShardRecord>,
+): Promise<DatasetManifest> {
+  if ([...remade].every(([shard, record]) => shard.sha256 === record.sha256)) return manifest;
+  context.log.warn('the new labels differ from the lost ones, so the manifest and the card are updated.');
+  const readBuilds = buildReader({ folder: locked.folder, manifest });
+  async function count(shard: Shard): Promise<ShardRecord> {
+    const tally = new ShardTally();
+    for await (const { columns } of readBatches((await openShard(locked.folder, shard)).path))
+      tally.add(columns, readBuilds(columns));
+    return tally.record(shard);
+  }
+  const records: ShardRecord[] = [];
+  for (const shard of manifest.shards) records.push(remade.get(shard) ?? (await count(shard)));
+  return { ...manifest, ...summariseShards(records) };
 }
 
 async function checkedPlanOf(manifest: DatasetManifest, path: string, context: JobContext): Promise<CheckedPlan> {
@@ -169,11 +167,11 @@ export async function repairDataset(folder: string, options: RepairOptions, oute
     const manifest = await readDatasetManifest(folder);
     const damaged = await datasetDamage(folder, manifest, context);
     if (damaged.size) {
-      const repair = new Repair(manifest, await checkedPlanOf(manifest, options.inputPlan, context), locked, context);
-      if (damaged.has(REJECTED_FILE)) await repair.remakeRejections();
+      const repair = { manifest, checked: await checkedPlanOf(manifest, options.inputPlan, context), locked, context };
+      const rejected_sha256 = damaged.has(REJECTED_FILE) ? await remakeRejections(repair) : manifest.rejected_sha256;
       const lost = manifest.shards.filter(({ file }) => damaged.has(file));
-      if (lost.length) await repair.remakeShards(lost, options);
-      const updated = await repair.updatedManifest();
+      const counted = lost.length ? await recount(repair, await remakeShards(repair, lost, options)) : manifest;
+      const updated = { ...counted, rejected_sha256 };
       // A card that is sound may have been edited by its owner, and stays.
       const card = (await cardFault(folder, updated)) ? makeCard(updated) : undefined;
       if (card) await saveEditedCard(locked, manifest, context.log);

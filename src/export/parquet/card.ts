@@ -1,3 +1,5 @@
+// The card of an export to Parquet.
+
 import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card.js';
 import { holdoutSection } from '../../dataset/card-origin.js';
 import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/markdown.js';
