@@ -5,21 +5,17 @@ import { parsePosition, START_FEN, trustedPosition } from '../chess/position.js'
 import { type GameFilters, needsFen, tagRejection } from './filters.js';
 import { type Game, identify, type Place } from './game.js';
 import { type MainLine, readMainLine, spellOut } from './movetext.js';
-import { splitGames } from './pgn.js';
+import { type RawGame, splitGames } from './pgn.js';
 import { mayHideTag, type Tags, tagValue } from './tags.js';
 
 /** A game that came with its tags apart. Text is held as in PGN, one character per byte. */
-export interface TableGame {
-  tags: Tags;
-  movetext: string;
+export interface TableGame extends Pick<RawGame, 'tags' | 'movetext' | 'doubt'> {
   /** Its line in the file, or else its row. */
   line: number;
-  /** Text that makes it unclear which tags are this game's. */
-  doubt?: string | undefined;
   /** Why the row cannot be read. */
   fault?: string;
   /** Seconds left after each move. */
-  clocks?: number[] | undefined;
+  clocks?: number[];
 }
 
 /** Games as they travel to a thread: whole games of PGN, or rows of a table. */
@@ -47,7 +43,7 @@ export function lineCounter(text: string, from: number, firstLine: number): (off
   };
 }
 
-function admit(tags: Tags, line: MainLine, place: Place, filters: GameFilters): Game | Rejected {
+function checkGame(tags: Tags, line: MainLine, place: Place, filters: GameFilters): Game | Rejected {
   const reject = (reason: string, detail?: string): Rejected => ({ reason, tags, line, place, detail });
   if (line.fault) return reject(line.fault.startsWith('too_') ? line.fault : 'illegal_move');
   if (!line.plies) return reject('no_moves');
@@ -58,7 +54,7 @@ function admit(tags: Tags, line: MainLine, place: Place, filters: GameFilters): 
   if (parsed && !parsed.ok) return reject(parsed.reason.includes('Chess960') ? 'chess960' : 'bad_fen', parsed.reason);
   if (!parsed && needsFen(tags)) return reject('bad_fen');
   const start = parsed?.value ?? START;
-  // The moves that are left may well be legal, and lead where nobody went.
+  // With moves missing, the rest may still be legal, and would give positions that the game never had.
   const lacksMoves =
     line.missingPlies > (start.chess.turn === 'black' ? 1 : 0) || (!parsed && (line.firstNumber ?? 1) > 1);
   if (lacksMoves) return reject('illegal_move');
@@ -93,11 +89,11 @@ function* untaggedGames(
       continue;
     const place = { line: lineAt?.(from) ?? first.line, movesLine: lineAt?.(from), movetext, from };
     const reason = isInDoubt ? 'bad_tags' : tagRejection(NO_TAGS, movetext, filters);
-    yield reason ? { reason, tags: NO_TAGS, place } : admit(NO_TAGS, line, place, filters);
+    yield reason ? { reason, tags: NO_TAGS, place } : checkGame(NO_TAGS, line, place, filters);
   }
 }
 
-/** What stands between the tags and a `1.` is no game if it has no numbered move, or is one line above the blank one. */
+/** Whether text between the tags and a `1.` is no game: it has no numbered move, or is one line before a blank one. */
 function isStray({ result }: MainLine, text: string): boolean {
   if (result) return false;
   return !HAS_MOVE_NUMBER.test(text) || /^ *\n.+\n\s*\n$/.test(text.replace(/\r\n?/g, '\n'));
@@ -123,7 +119,7 @@ function* taggedGames(
     return;
   }
   if (source.clocks) line.clocks = source.clocks;
-  yield admit(tags, line, place, filters);
+  yield checkGame(tags, line, place, filters);
   if (line.end < movetext.length) yield* untaggedGames(place, { tags, line }, filters, wantsClocks);
 }
 

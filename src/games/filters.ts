@@ -1,24 +1,24 @@
 // What a game's tags say of it, and the filters that go by them.
 
-import { COLORS } from 'chessops/types';
+import { COLORS, type Color } from 'chessops/types';
 import { isWantedPlayer, playerOf } from './players.js';
 import { SPEEDS, type Speed, speedOf } from './speed.js';
 import { type Tags, tagValue } from './tags.js';
 
 export interface GameFilters {
-  minElo?: number | undefined;
-  maxElo?: number | undefined;
-  speeds?: Speed[] | undefined;
+  minElo?: number;
+  maxElo?: number;
+  speeds?: Speed[];
   /** In lower case. */
-  terminations?: string[] | undefined;
+  terminations?: string[];
   /** Each one's `playerKey`. */
-  players?: string[] | undefined;
-  minGamePlies?: number | undefined;
-  maxGamePlies?: number | undefined;
+  players?: string[];
+  minGamePlies?: number;
+  maxGamePlies?: number;
   /** False leaves such games out. */
-  bots?: boolean | undefined;
-  setup?: boolean | undefined;
-  chess960?: boolean | undefined;
+  bots?: boolean;
+  setup?: boolean;
+  chess960?: boolean;
 }
 
 export const FILTER_PRESETS = {
@@ -61,6 +61,10 @@ export function ratingOf(tags: Tags, color: 'White' | 'Black'): number | null {
   const text = (tagValue(tags, `${color}Elo`) ?? '').normalize('NFKC').replace(/^(\d)[.,'](?=\d{3}$)|[ ?]/g, '$1');
   const rating = /^\d+([.,]\d+)?(e\+?\d+)?$/i.test(text) ? Math.round(Number(text.replace(',', '.'))) : 0;
   return rating >= 100 && rating < 10_000 ? rating : null;
+}
+
+export function ratingsOf(tags: Tags): Record<Color, number | null> {
+  return { white: ratingOf(tags, 'White'), black: ratingOf(tags, 'Black') };
 }
 
 /** Undefined for text that names no result. */

@@ -21,7 +21,7 @@ export async function recordDataset(folder: string, manifest: DatasetManifest): 
   return { ...(await recordFolder(folder)), rows: manifest.rows, sources: firstSources(manifest) };
 }
 
-/** `files` are those that were found at `given`. Those that end beyond their first `mostBytes` are not hashed. */
+/** `files` are those that were found at `given`. Hashing stops at the file that takes their total over `mostBytes`. */
 export async function recordFiles(
   given: string,
   files: readonly SourceFile[],

@@ -205,7 +205,7 @@ export function readMainLine(text: string, start: number, wantsClocks: boolean, 
     if (limit < text.length) [line.fault, line.faultAt] = ['too_large', start];
     else if (depth) setFault(line, 'open_variation', variationAt);
   }
-  // Earlier in the game, move numbers show what a lost brace has swallowed.
+  // Only the last comment is checked for a lost `}`. For an earlier one, the jump in the move numbers shows it.
   if (MOVE_AND_BRACE.test(text.slice(commentAt + 1, commentEnd))) setFault(line, 'open_comment', commentAt);
   if (numbersPlies) line.missingPlies = 0;
   line.moves = written.toString('latin1', 0, length);

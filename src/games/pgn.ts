@@ -16,7 +16,7 @@ export interface RawGame {
   start: number;
   movesStart: number;
   /** Text that makes it unclear which tags are this game's. */
-  doubt?: string | undefined;
+  doubt?: string;
 }
 
 const RESULT = '(?:1-0|0-1|1/2(?:-1/2)?|0[.,]5-0[.,]5|\\*)';
@@ -59,7 +59,7 @@ const COMMENTS = /\{[^{}]*\}|^\W*[;%].*/gm;
 const HAS_MOVES = new RegExp(`\\d\\.+\\s*(?:[A-Z\\x80-\\xff]{0,4}${MOVE})|^\\W*${MOVE}\\b`, 'm');
 
 /** What stands between a game's tags and further tags: its moves, a stray line, or something that could be either. */
-function judgeGap(gap: string): 'moves' | 'stray' | 'doubt' {
+function kindOfGap(gap: string): 'moves' | 'stray' | 'doubt' {
   const bare = gap.replace(COMMENTS, '').trimEnd();
   const [hasMoves, hasEnded] = [HAS_MOVES.test(bare), GAME_HAS_ENDED.test(bare.slice(-40))];
   if (!hasMoves && !hasEnded) return mayHideTag(bare) ? 'doubt' : 'stray';
@@ -88,7 +88,7 @@ function readGame(text: string, start: number): RawGame {
       const gap = text.slice(at, end);
       tag = end < text.length && (tags.size || end === at) ? tagAt(text, end) : undefined;
       const isBlank = tag && !/[!-~]/.test(gap);
-      const kind = isBlank ? 'stray' : !tag || tags.has(tag.name) ? 'moves' : judgeGap(gap);
+      const kind = isBlank ? 'stray' : !tag || tags.has(tag.name) ? 'moves' : kindOfGap(gap);
       if (!tag || kind === 'moves') return Object.assign(game, { movetext: gap, movesStart: at });
       if (kind === 'doubt') game.doubt ??= gap;
     }
@@ -152,7 +152,7 @@ function* untaggedStarts(text: string): Generator<number> {
 /** The text may begin amid a game's tags, so a start counts only after tags and then moves have been seen. */
 function* taggedStarts(text: string): Generator<number> {
   for (const { tags, movetext, movesStart } of splitGames(text))
-    if (tags.size && judgeGap(movetext) === 'moves') yield movesStart + movetext.length;
+    if (tags.size && kindOfGap(movetext) === 'moves') yield movesStart + movetext.length;
 }
 
 /**

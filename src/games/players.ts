@@ -2,10 +2,10 @@
 
 import type { Color } from 'chessops/types';
 import { playerKey } from '../splits/identity.js';
-import { type Tags, tagValue } from './tags.js';
+import { type Tags, unescapedTag } from './tags.js';
 
 export function playerOf(tags: Tags, color: Color): string | undefined {
-  return tagValue(tags, color === 'white' ? 'White' : 'Black')?.replace(/\\(["\\])/g, '$1');
+  return unescapedTag(tags, color === 'white' ? 'White' : 'Black');
 }
 
 /** White and Black. */

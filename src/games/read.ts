@@ -55,11 +55,12 @@ async function* pgnBatches(name: string, chunks: AsyncIterable<Buffer>): AsyncGe
 
 async function* recordBatches({ names, records }: RecordSource<Cell>): AsyncGenerator<GameBatch> {
   // Batches follow the rows alone, so that they are the same however the file is compressed.
-  let [games, bytes]: [TableGame[], number] = [[], 0];
+  const games: TableGame[] = [];
+  let bytes = 0;
   for await (const batch of records()) {
     const bare = names.map(bareName);
     for (const { values, line = 0, fault: unreadable } of batch) {
-      // Only JSON Lines can bring a key so late. Whether the game starts there or ends there is unknown.
+      // In JSON Lines a later row may add a `fen`. It is unknown whether the game starts or ends there.
       const fault =
         unreadable ?? (values[bare.indexOf('fen')] ? 'it has a "fen", as a list of positions has' : undefined);
       for (const game of fault ? [{ tags: new Map(), movetext: '', line, fault }] : gamesOfRow(bare, values, line)) {
@@ -67,8 +68,8 @@ async function* recordBatches({ names, records }: RecordSource<Cell>): AsyncGene
         bytes += 500 + game.movetext.length;
       }
       if (bytes < BATCH_BYTES) continue;
-      yield games;
-      [games, bytes] = [[], 0];
+      yield games.splice(0);
+      bytes = 0;
     }
   }
   if (games.length) yield games;
@@ -112,13 +113,8 @@ async function* parquetBatches(
   let row = 0;
   for await (const batch of readParquet(path, { columns: names, read: valuesOf })) {
     const first = must(batch[0]);
-    yield first.flatMap((_, at) =>
-      gamesOfRow(
-        bare,
-        batch.map((column) => column[at]),
-        row++,
-      ),
-    );
+    const cellsOf = (at: number): (Cell | undefined)[] => batch.map((column) => column[at]);
+    yield first.flatMap((_, at) => gamesOfRow(bare, cellsOf(at), row++));
     onRead((bytes * first.length) / rows);
   }
 }

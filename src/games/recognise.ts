@@ -1,4 +1,5 @@
-// Finds a game among stored ones, which may have it under another id.
+// Finds a game among stored ones, which may have it under another id. Releases before 0.3.0 took the id from the moves as
+// the source spelled them. Such games must still be found, or a held-out game could come back in another split.
 
 import type { NormalMove } from 'chessops/types';
 import { spellMove } from '../chess/moves.js';
@@ -6,7 +7,7 @@ import type { TokenGame } from '../dataset/tokens.js';
 import { lichessId } from '../splits/identity.js';
 import { findStoredGame, type Members, reachesLandmark } from '../splits/members.js';
 import { START } from './batch.js';
-import { ratingOf } from './filters.js';
+import { ratingsOf } from './filters.js';
 import { type Game, gameId, identify } from './game.js';
 import { readMainLine } from './movetext.js';
 
@@ -17,10 +18,6 @@ export function gameOfTokens({ moves }: TokenGame): KnownGame {
   const line = readMainLine(moves.join(' '), 0, false);
   return { ...identify(START, line), tags: new Map(), start: START, line };
 }
-
-/** Its own id, and the one that releases before 0.3.0 took from its spelling. */
-const spelledIds = ({ id, isRespelled, start, line }: KnownGame): string[] =>
-  isRespelled ? [id, gameId(start.fen, line.moves)] : [id];
 
 /** The id that those releases gave a copy in UCI. */
 function uciId({ start }: KnownGame, moves: readonly NormalMove[]): string {
@@ -35,20 +32,22 @@ function uciId({ start }: KnownGame, moves: readonly NormalMove[]): string {
 
 /** Every id that stored rows may have for it. Without its `moves`, only those that need no replay. */
 export function idsOfGame(game: KnownGame, moves?: readonly NormalMove[]): string[] {
-  const linked = lichessId(game.tags.get('Site')) ?? lichessId(game.tags.get('Link'));
-  return [...spelledIds(game), ...(moves ? [uciId(game, moves)] : []), ...(linked ? [linked] : [])];
+  const { id, isRespelled, tags, start, line } = game;
+  const linked = lichessId(tags.get('Site')) ?? lichessId(tags.get('Link'));
+  return [id, isRespelled && gameId(start.fen, line.moves), moves && uciId(game, moves), linked].flatMap(
+    (one) => one || [],
+  );
 }
 
-/** The stored id and split of a game. Both are unknown if only a landmark shows that it is stored. */
+/** The stored id and split of a game. Both are unknown if it is found only by reaching a stored game's last position. */
 export function recognise(
   members: Members,
   game: KnownGame,
   moves: readonly NormalMove[],
 ): { id?: string; split?: string } | undefined {
-  // There are landmarks wherever an id may be other than the game's own.
+  // Last positions are noted only for stored games whose ids may differ. Without any, no replay is needed.
   if (!members.landmarks.size) return findStoredGame(members, idsOfGame(game));
   const found = findStoredGame(members, idsOfGame(game, moves));
   if (found) return found;
-  const ratings = { white: ratingOf(game.tags, 'White'), black: ratingOf(game.tags, 'Black') };
-  return reachesLandmark(members, game.start.chess, moves, ratings) ? {} : undefined;
+  return reachesLandmark(members, game.start.chess, moves, ratingsOf(game.tags)) ? {} : undefined;
 }

@@ -2,7 +2,7 @@
 
 import { basename, join } from 'node:path';
 import type { Log } from '../context.js';
-import { FormatError, InputError, must } from '../errors.js';
+import { FormatError, InputError } from '../errors.js';
 import { isParquet, statIfPresent } from '../io/files.js';
 import { inspectParquet, readParquet } from '../io/parquet-read.js';
 import { readTextBytes, STDIN } from '../io/text-file.js';
@@ -37,15 +37,10 @@ export interface SourceFile {
 /** Lichess's Parquet has PGN's tags as columns, so a FEN beside `movetext` may be where the game starts. */
 async function startsFromFen(path: string, columns: string[]): Promise<boolean> {
   for await (const batch of readParquet(path, { columns })) {
-    const games = gamesOfRow(
-      ['fen', 'movetext'],
-      batch.map((cells) => cells[0]),
-      0,
-    );
-    const [game] = readGames(games, { chess960: true }, false);
-    return (
-      columns[0] === 'FEN' || !batch[0]?.[0] || (game !== undefined && 'id' in game && playMainLine(game) !== undefined)
-    );
+    const cells = batch.map((column) => column[0]);
+    if (columns[0] === 'FEN' || !cells[0]) return true;
+    const [game] = readGames(gamesOfRow(['fen', 'movetext'], cells, 0), { chess960: true }, false);
+    return game !== undefined && 'id' in game && playMainLine(game) !== undefined;
   }
   return false;
 }
@@ -67,7 +62,7 @@ async function kindOfText(path: string, member?: ZipMember): Promise<SourceFile[
   return format.kind === 'pgn' || ('holds' in format && format.holds === 'games') ? 'games' : 'positions';
 }
 
-/** An archive is a folder that is awkward to tidy, so what cannot be read in it is skipped. */
+/** A member that cannot be read is skipped, not refused, since it is hard to remove one from an archive. */
 async function filesOfZip(archive: string, skipped: Skipped[]): Promise<SourceFile[]> {
   const members = await listZip(archive);
   const files: SourceFile[] = [];
@@ -89,9 +84,8 @@ async function filesOf(path: string, skipped: Skipped[]): Promise<SourceFile[]> 
   if (!stats && path !== STDIN) throw new InputError(`the source ${path} does not exist. Check the path.`);
   if (!stats?.isFile()) return [{ path, kind: 'games', bytes: undefined }];
   if (await isZip(path)) return filesOfZip(path, skipped);
-  return [
-    { path, kind: await ((await isParquet(path)) ? kindOfParquet(path) : kindOfText(path)), bytes: must(stats).size },
-  ];
+  const kindOf = (await isParquet(path)) ? kindOfParquet : kindOfText;
+  return [{ path, kind: await kindOf(path), bytes: stats.size }];
 }
 
 /** The files that a source names: itself, or all that a folder or a zip archive holds of games and positions. */

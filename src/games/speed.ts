@@ -1,3 +1,5 @@
+// Tells a game's speed, such as blitz, from its time control.
+
 import { firstClock } from './movetext.js';
 import { type Tags, tagValue } from './tags.js';
 
@@ -9,7 +11,7 @@ const STANDARD = /^(?:\d+\/)?(\d+(?:\.\d+)?)(?:\+(\d+(?:\.\d+)?))?(?::|$)/;
 /** Organisers write `90 min/40 moves + 30 min + 30 sec`, `15m+10s` or `3'+2"`. */
 const BASE_IN_WORDS = /(\d+(?:\.\d+)?) ?(?:(h(?:ours?|rs?)?)\b|m(?:in\w*)?\b|['’](?!['’]))/i;
 const INCREMENT_IN_WORDS = /(\d+) ?(?:s(?:e[ckg]\w*)?\b|\\?"|”|['’]{2})|\+ ?(\d+)$/i;
-/** No base time in minutes is longer, and 180 seconds is common. */
+/** A larger base time is in seconds: 180 is common in blitz, and no base time is that many minutes. */
 const MOST_MINUTES = 150;
 
 /** The standard says seconds, but broadcasts write `90+30` for minutes. The clocks show which is meant. */

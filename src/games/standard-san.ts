@@ -58,7 +58,7 @@ const rankName = (square: number): string => String.fromCharCode(RANK_1 + (squar
 
 const pieceAt = (square: number): number => (square & OFF_BOARD ? EMPTY : (board[square] as number));
 const stepOf = (from: number, to: number): number => STEPS[NO_DIFFERENCE + to - from] as number;
-const movesSo = (role: number, from: number, to: number): boolean =>
+const movesAlong = (role: number, from: number, to: number): boolean =>
   ((MOVERS[NO_DIFFERENCE + to - from] as number) & (1 << role)) !== 0;
 
 /** The first square along a line that is `end`, holds a piece or is off the board. */
@@ -76,16 +76,16 @@ function isFree(from: number, to: number, side: number): boolean {
   if (line === stepOf(king, to) || slide(king, line, from) !== from) return true;
   const behind = slide(from, line, king);
   const attacker = -side * pieceAt(behind);
-  return attacker < BISHOP || attacker > QUEEN || !movesSo(attacker, king, from);
+  return attacker < BISHOP || attacker > QUEEN || !movesAlong(attacker, king, from);
 }
 
-/** Fills `movers`, and returns how many there are. A lone one is taken on trust. */
+/** Fills `movers`, and returns how many there are. A lone one is not checked for pins or blocks. */
 function findMovers(role: number, to: number, side: number): number {
   const list = listOf(side * role);
   let count = 0;
   for (let at = list + (lists[list] as number); at > list; at--) {
     const from = lists[at] as number;
-    if (from !== to && movesSo(role, from, to)) movers[count++] = from;
+    if (from !== to && movesAlong(role, from, to)) movers[count++] = from;
   }
   if (count < 2) return count;
   let free = 0;
@@ -122,7 +122,7 @@ function move(from: number, to: number, piece: number): void {
   put(to, piece);
 }
 
-/** Of two characters, or -1. */
+/** The square that two characters name, or -1. */
 function squareAt(at: number): number {
   const file = byteAt(at) - FILE_A;
   const rank = byteAt(at + 1) - RANK_1;
@@ -141,7 +141,7 @@ function movePawn(file: number, to: number, side: number, becomes: number): bool
   return true;
 }
 
-/** For a move that has no letters to spare. False if it is unclear. */
+/** For a move that has only one spelling. False if it is unclear. */
 function playPlain(start: number, end: number, side: number): boolean {
   const first = byteAt(start);
   const to = squareAt(end - 2);
@@ -154,7 +154,7 @@ function playPlain(start: number, end: number, side: number): boolean {
 }
 
 /** For any other move. Returns its standard spelling, or undefined if it is unclear. */
-function playDoubtful(start: number, end: number, side: number): string | undefined {
+function playAndRespell(start: number, end: number, side: number): string | undefined {
   const last = byteAt(end - 1);
   const promotion = last > RANK_8 ? (ROLES[last & ~LOWER_CASE] as number) : EMPTY;
   const target = last > RANK_8 ? end - 3 : end - 2;
@@ -188,19 +188,19 @@ function playDoubtful(start: number, end: number, side: number): string | undefi
 }
 
 /** `e4`, `Nf3` and `ed5` have no other spelling, unlike `Nge2`, `e2e4`, `ee4` and `e8q`. */
-function isDoubtful(start: number, end: number): boolean {
+function hasOtherSpellings(start: number, end: number): boolean {
   if (end - start !== 3) return end - start > 3;
   const first = byteAt(start);
   return first >= FILE_A && (first === byteAt(start + 1) || byteAt(end - 1) > RANK_8);
 }
 
-/** Takes up the moves of a `MainLine`. Returns where the last that may have letters to spare ends, or 0. */
+/** Copies the moves of a `MainLine` to `text`. Returns where the last that may need respelling ends, or 0. */
 function load(moves: string): number {
   if (moves.length > text.length) text = Buffer.alloc(2 * moves.length);
   let end = text.write(moves, 'latin1') - 1;
   for (let at = end - 1; at >= -1; at--) {
     if (at >= 0 && byteAt(at) !== SPACE) continue;
-    if (isDoubtful(at + 1, end)) return end;
+    if (hasOtherSpellings(at + 1, end)) return end;
     end = at;
   }
   return 0;
@@ -218,11 +218,11 @@ export function inStandardSan(moves: string): string | undefined {
   for (let start = 0, end = 0, side = 1; start < last; start = ++end, side = -side) {
     while (byteAt(end) !== SPACE) end++;
     const isCastling = byteAt(start) === CASTLE;
-    if (!isCastling && !isDoubtful(start, end)) {
+    if (!isCastling && !hasOtherSpellings(start, end)) {
       if (playPlain(start, end, side)) continue;
       return undefined;
     }
-    const standard = isCastling ? castle(end - start === 2, side) : playDoubtful(start, end, side);
+    const standard = isCastling ? castle(end - start === 2, side) : playAndRespell(start, end, side);
     if (standard === undefined) return undefined;
     if (standard.length === end - start && moves.startsWith(standard, start)) continue;
     done += moves.slice(copied, start) + standard;

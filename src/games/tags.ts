@@ -119,3 +119,7 @@ export function tagValue(tags: Tags, name: string): string | undefined {
   const value = visibleText(tags.get(name) ?? '');
   return value && value !== '?' ? value : undefined;
 }
+
+/** As `tagValue`, for free text, in which quotes and backslashes are escaped. */
+export const unescapedTag = (tags: Tags, name: string): string | undefined =>
+  tagValue(tags, name)?.replace(/\\(["\\])/g, '$1');

@@ -45,12 +45,12 @@ export interface TestSets {
   parents: Parent[];
 }
 
-class Collector {
+class TestSetReader {
   readonly positions = new NumberSet();
   readonly members = new MemberCollector();
   readonly parents: Parent[] = [];
-  /** Of the keys of all positions, so it is the same for any order and format. */
-  sum = 0;
+  /** The sum of one test set's position keys, which is the same for any order and format. */
+  private sum = 0;
 
   constructor(
     private readonly chess960: boolean,
@@ -58,8 +58,31 @@ class Collector {
     private readonly context: JobContext,
   ) {}
 
-  async addDataset(folder: string, manifest: DatasetManifest): Promise<void> {
-    this.expect(folder, manifest.rows);
+  async read(path: string): Promise<Exclusion[]> {
+    const positionsBefore = this.progress.done;
+    const gamesBefore = this.members.gamesAdded;
+    this.sum = 0;
+    const inputs = await this.addPath(path);
+    // Comparing with nothing would pass for a clean result.
+    if (this.progress.done === positionsBefore)
+      throw new InputError(`${path} holds no valid position. Check the file.`);
+    const contents = sha256(`${this.sum} ${this.members.gamesAdded > gamesBefore}`).slice(0, 16);
+    return inputs.map((input) => ({ ...input, contents }));
+  }
+
+  private async addPath(path: string): Promise<InputRecord[]> {
+    const { manifest } = await openFolder(path);
+    if (manifest && (isDataset(manifest) || manifest.kind === 'tokens')) {
+      await (manifest.kind === 'tokens' ? this.addTokens(path, manifest) : this.addDataset(path, manifest));
+      return [await recordFolder(path)];
+    }
+    const files = await findSourceFiles(path, this.context.log);
+    for (const file of files) await (file.kind === 'positions' ? this.addList(file) : this.addGames(file));
+    return recordFiles(path, files, this.context.signal);
+  }
+
+  private async addDataset(folder: string, manifest: DatasetManifest): Promise<void> {
+    this.makeRoom(folder, manifest.rows);
     const solutions = manifest.extra_columns[solutionColumn(manifest.extra_columns)]?.name;
     const names = manifest.extra_columns
       .map(({ name }) => name)
@@ -68,16 +91,16 @@ class Collector {
     await this.addRows(folder, rows, names, names.indexOf(solutions ?? ''), [parentOf(folder, manifest)]);
   }
 
-  async addList({ path, member }: SourceFile): Promise<void> {
+  private async addList({ path, member }: SourceFile): Promise<void> {
     const reading = { chess960: this.chess960, member, isSource: true, isCompared: true };
     const plan = await Plan.open(path, reading, this.context.signal);
-    this.expect(path, plan.rows);
+    this.makeRoom(path, plan.rows);
     const { extraColumns, rows, parents } = plan;
     const names = extraColumns.map(({ name }) => name);
     await this.addRows(path, plan.read([{ first: 0, end: rows }]), names, solutionColumn(extraColumns), parents);
   }
 
-  async addTokens(folder: string, manifest: TokensManifest): Promise<void> {
+  private async addTokens(folder: string, manifest: TokensManifest): Promise<void> {
     await refuseDamagedTokens(folder, manifest, this.context.signal);
     this.parents.push(parentOf(folder, manifest));
     for await (const games of readTokenGames(folder, manifest)) {
@@ -86,12 +109,12 @@ class Collector {
         this.members.addGame([game.id], game.split);
         for (const name of game.players) this.members.addPlayer(name, game.split);
       }
-      this.expect(folder, 0);
+      this.makeRoom(folder, 0);
       this.context.signal.throwIfAborted();
     }
   }
 
-  async addGames(file: SourceFile): Promise<void> {
+  private async addGames(file: SourceFile): Promise<void> {
     const { log, signal } = this.context;
     const { name, hasRows, batches } = gamesIn(file, () => undefined, signal);
     let [lines, faulty, first] = [0, 0, ''];
@@ -105,7 +128,7 @@ class Collector {
         first = `${hasRows ? 'row' : 'line'} ${lines + line}: ${cause}. ${advice}`;
       }
       lines += next.value;
-      this.expect(name, 0);
+      this.makeRoom(name, 0);
       await setImmediate(undefined, { signal });
     }
     if (faulty) log.warn(`${plural(faulty, 'game')} of ${name} cannot be compared in full. The first is at ${first}`);
@@ -114,8 +137,8 @@ class Collector {
   /** Returns the game's fault, if that hides any of its positions. */
   private addGame(game: Game | Rejected): Rejected | undefined {
     // A suite in PGN may give only a FEN tag.
-    const isSetUp = 'reason' in game && this.addText(tagValue(game.tags, 'FEN') ?? '');
-    if ('reason' in game) return isSetUp && game.reason === 'no_moves' ? undefined : game;
+    if ('reason' in game)
+      return this.addText(tagValue(game.tags, 'FEN') ?? '') && game.reason === 'no_moves' ? undefined : game;
     for (const name of playersOf(game.tags)) this.members.addPlayer(name, '');
     return this.addMoves(game, '') ? undefined : { ...game, reason: 'illegal_move' };
   }
@@ -127,7 +150,7 @@ class Collector {
       board = chess;
       this.add(keyOfChess(chess));
     });
-    // That board has been played on to the end, or to the illegal move.
+    // The replay has gone on with that board, so it now holds the last position.
     this.add(keyOfChess(board ?? game.start.chess));
     this.members.addGame(idsOfGame(game, moves), split);
     return moves !== undefined;
@@ -190,24 +213,13 @@ class Collector {
     this.progress.advance();
   }
 
-  private expect(path: string, rows: number): void {
+  private makeRoom(path: string, rows: number): void {
     if (this.positions.size + rows > MAX_POSITIONS)
       throw new InputError(
         `${path} brings the positions to compare over the limit of ${formatCount(MAX_POSITIONS)}. Divide it.`,
       );
     this.positions.reserve(this.positions.size + rows);
   }
-}
-
-async function collect(path: string, collector: Collector, { log, signal }: JobContext): Promise<InputRecord[]> {
-  const { manifest } = await openFolder(path);
-  if (manifest && (isDataset(manifest) || manifest.kind === 'tokens')) {
-    await (manifest.kind === 'tokens' ? collector.addTokens(path, manifest) : collector.addDataset(path, manifest));
-    return [await recordFolder(path)];
-  }
-  const files = await findSourceFiles(path, log);
-  for (const file of files) await (file.kind === 'positions' ? collector.addList(file) : collector.addGames(file));
-  return recordFiles(path, files, signal);
 }
 
 /** Undefined without paths. `chess960` is that of the rows that they will be compared with. */
@@ -218,18 +230,10 @@ export async function readTestSets(
 ): Promise<TestSets | undefined> {
   if (!paths.length) return undefined;
   return withProgress(context, { title: 'Reading positions', unit: 'rows', total: undefined }, async (progress) => {
-    const collector = new Collector(chess960, progress, context);
-    const { positions, members, parents } = collector;
+    const reader = new TestSetReader(chess960, progress, context);
     const records: Exclusion[] = [];
-    for (const path of paths) {
-      const [before, gamesBefore] = [progress.done, members.gamesAdded];
-      collector.sum = 0;
-      const inputs = await collect(path, collector, context);
-      // Comparing with nothing would pass for a clean result.
-      if (progress.done === before) throw new InputError(`${path} holds no valid position. Check the file.`);
-      const contents = sha256(`${collector.sum} ${members.gamesAdded > gamesBefore}`).slice(0, 16);
-      for (const input of inputs) records.push({ ...input, contents });
-    }
+    for (const path of paths) records.push(...(await reader.read(path)));
+    const { positions, members, parents } = reader;
     return { testSet: { ...members.finish(), positions: positions.share() }, records, parents };
   });
 }
