@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
+import { type TokenizeOptions, tokenizeGames } from '../../export/tokens/tokenize.js';
 import { describeHoldout } from '../../splits/holdout.js';
-import { TOKEN_ADDITIONS, type TokenAddition } from '../../store/manifest.js';
+import { TOKEN_ADDITIONS } from '../../store/manifest.js';
 import { alignColumns, plural } from '../../text.js';
 import { withOption, workersOption } from '../options/common.js';
 import {
@@ -16,29 +17,14 @@ import {
 import { addRuleOptions, askedRule, positionsOption, type RuleFlags } from '../options/splits.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
-interface TokenizeFlags extends CommonFlags, GameFlags, RuleFlags {
-  exclude?: string[];
-  output: string;
-  with?: TokenAddition[];
-  workers?: number;
-}
+type TokenizeFlags = CommonFlags & GameFlags & RuleFlags & Omit<TokenizeOptions, 'filters' | 'asked'>;
 
 const NOTHING = 'No game qualified, so nothing was written.';
 
 async function tokenize(sources: string[], flags: TokenizeFlags, context: JobContext): Promise<Output> {
-  const { output, maxGames, workers, with: additions = [] } = flags;
-  const options = {
-    output,
-    sources,
-    maxGames,
-    workers,
-    additions,
-    filters: filtersOf(flags),
-    asked: askedRule(flags),
-    exclude: flags.exclude ?? [],
-  };
-  const { tokenizeGames } = await import('../../export/tokens/tokenize.js');
-  const summary = await tokenizeGames(options, context);
+  const { output } = flags;
+  const options = { ...flags, filters: filtersOf(flags), asked: askedRule(flags) };
+  const summary = await tokenizeGames(sources, options, context);
   const splits = Object.entries(summary.splits);
   if (!splits[0]) {
     context.log.warn(`no game qualified. ${whyNoGames(summary) ?? 'The sources hold no games.'}`);

@@ -1,3 +1,5 @@
+// The thread that turns games into tokens.
+
 import { spellMove } from '../../chess/moves.js';
 import { START_FEN, withoutClocks } from '../../chess/position.js';
 import { type GameFilters, ratingOf, resultOf, WHITE_OUTCOMES } from '../../games/filters.js';
@@ -10,7 +12,7 @@ import { Vocabulary } from '../../players/vocabulary.js';
 import { dealGame, type SplitRule } from '../../splits/deal.js';
 import { firstGivenAway, type TestSet } from '../../splits/test-set.js';
 import { printable } from '../../text.js';
-import type { SpooledGame } from './spool.js';
+import type { TokenizedGame } from './pending-file.js';
 
 export interface TokenSettings {
   filters: GameFilters;
@@ -18,15 +20,11 @@ export interface TokenSettings {
   testSet: TestSet | undefined;
 }
 
-export interface GameFacts extends Omit<SpooledGame, 'number'> {
-  split: string;
-}
-
 const vocabulary = new Vocabulary('philidor');
 const [BOS, EOS] = ['<bos>', '<eos>'].map((token) => String.fromCharCode(vocabulary.idOfToken(token)));
 const START = withoutClocks(START_FEN);
 
-function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<GameFacts> | string {
+function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<TokenizedGame> | string {
   const { id, tags, line, start } = game;
   // Moves alone cannot say where such a game began.
   if (withoutClocks(start.fen) !== START) return 'setup';
@@ -47,4 +45,4 @@ function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<GameFacts>
 
 serve({
   scan: (batch, settings) => scanBatch(batch, settings.filters, false, (game) => tokenize(game, settings)),
-} satisfies GameScanApi<TokenSettings, GameFacts>);
+} satisfies GameScanApi<TokenSettings, TokenizedGame>);

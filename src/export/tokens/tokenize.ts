@@ -5,7 +5,8 @@ import { type JobContext, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
 import type { GameReport } from '../../games/report.js';
 import { GameScan, scanWorkers } from '../../games/scan.js';
-import { findGameFiles, type SourceFile, totalBytes } from '../../games/sources.js';
+import type { Kept } from '../../games/scan-batch.js';
+import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
@@ -22,17 +23,16 @@ import {
   VOCABULARY_FILE,
 } from '../../store/manifest.js';
 import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
-import { TokenSpool } from './spool.js';
-import type { GameFacts, TokenSettings } from './thread.js';
+import { PendingFile, type TokenizedGame } from './pending-file.js';
+import type { TokenSettings } from './thread.js';
 
 export interface TokenizeOptions extends Pick<TokenSettings, 'filters'> {
-  asked: Partial<SplitRule>;
-  exclude: string[];
   output: string;
-  sources: string[];
-  additions: TokenAddition[];
-  maxGames: number | undefined;
-  workers: number | undefined;
+  asked: Partial<SplitRule>;
+  exclude?: string[];
+  with?: TokenAddition[];
+  maxGames?: number;
+  workers?: number;
 }
 
 export interface TokenSummary extends GameReport {
@@ -41,106 +41,90 @@ export interface TokenSummary extends GameReport {
   splits: Record<string, { games: number; tokens: number }>;
 }
 
-type Spools = Map<string, TokenSpool>;
-
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
-async function spoolGames(
-  files: SourceFile[],
-  scan: GameScan<TokenSettings, GameFacts>,
-  settings: TokenSettings,
-  spools: Spools,
-  context: JobContext,
-): Promise<number> {
-  let passed = 0;
-  const take = (scanned: { product: GameFacts }[]): void => {
-    const games = scanned.map(({ product }) => ({ ...product, number: passed++ }));
-    for (const [split, spool] of spools) spool.add(games.filter((game) => game.split === split));
-  };
-  await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
-    for (const file of files) await scan.runFile(file, () => settings, take, progress, context.signal);
-  });
-  return passed;
-}
-
-async function writeSplits(
+function writeSplits(
   locked: LockedFolder,
-  spools: Spools,
-  additions: TokenAddition[],
-  { split_by }: SplitRule,
+  pending: PendingFile[],
   context: JobContext,
 ): Promise<Pick<TokensManifest, 'splits' | 'files'>> {
-  const splits: TokenSummary['splits'] = {};
-  const files: FileRecord[] = [];
-  await withProgress(context, { title: 'Writing tokens', unit: 'bytes', total: undefined }, async (progress) => {
-    for (const [split, spool] of spools) {
-      // An empty split gets no files, since `numpy.memmap` cannot open those.
-      if (spool.isEmpty) continue;
-      const contents = { bin: spool.tokenBytes(), 'offsets.bin': spool.offsetBytes(), 'ids.txt': spool.idLines() };
-      for (const [ending, chunks] of Object.entries(contents))
-        files.push(await writeListedFile(locked, `${split}.${ending}`, progress.track(chunks)));
-      splits[split] = { games: must(files.at(-2)).bytes / 8 - 1, tokens: must(files.at(-3)).bytes / 2 };
-      if (split_by === 'player')
-        files.push(await writeListedFile(locked, `${split}.players.txt`, progress.track(spool.playerLines())));
-      for (const name of additions)
-        files.push(await writeListedFile(locked, `${split}.${name}.bin`, progress.track(spool.additionBytes(name))));
+  return withProgress(context, { title: 'Writing tokens', unit: 'bytes', total: undefined }, async (progress) => {
+    const splits: TokenSummary['splits'] = {};
+    const files: FileRecord[] = [];
+    // An empty split gets no files, since `numpy.memmap` cannot open those.
+    for (const file of pending.filter(({ isEmpty }) => !isEmpty)) {
+      const written = await writeListedFile(locked, `${file.split}.${file.ending}`, progress.track(file.bytes()));
+      files.push(written);
+      if (file.ending !== 'bin') continue;
+      const offsets = await writeListedFile(locked, `${file.split}.offsets.bin`, progress.track(file.offsets()));
+      files.push(offsets);
+      splits[file.split] = { games: offsets.bytes / 8 - 1, tokens: written.bytes / 2 };
     }
+    return { splits, files };
   });
-  return { splits, files };
 }
 
 /** Writes nothing if no game qualifies, or if a source is damaged. */
-export async function tokenizeGames(options: TokenizeOptions, outer: JobContext): Promise<TokenSummary> {
-  const sources = await findGameFiles(options.sources, outer.log);
+export async function tokenizeGames(
+  paths: string[],
+  options: TokenizeOptions,
+  outer: JobContext,
+): Promise<TokenSummary> {
+  const { filters, asked, maxGames } = options;
+  const sources = await findGameFiles(paths, outer.log);
   const workers = await scanWorkers(options.workers);
   return writeNewFolder(options.output, outer, async (locked, context) => {
-    const testSets = await readTestSets(options.exclude, false, context);
-    const { game_ids: _ofRows, ...holdout } = await inheritHoldout([], {
-      asked: options.asked,
-      deals: 'new',
-      excluded: testSets?.records ?? [],
-    });
+    const testSets = await readTestSets(options.exclude ?? [], false, context);
+    const excluded = testSets?.records ?? [];
+    const { game_ids: _ofRows, ...holdout } = await inheritHoldout([], { asked, deals: 'new', excluded });
     if (testSets) warnOfPlayers(testSets, holdout, context.log);
     const rule = must(ruleOf(holdout));
-    const settings = { filters: options.filters, rule, testSet: testSets?.testSet };
-    const scan = new GameScan<TokenSettings, GameFacts>(
-      compiledUrl('export/tokens/thread.js'),
-      workers,
-      options.maxGames ?? Infinity,
-    );
+    const settings = { filters, rule, testSet: testSets?.testSet };
+    const module = compiledUrl('export/tokens/thread.js');
+    const scan = new GameScan<TokenSettings, TokenizedGame>(module, workers, maxGames ?? Infinity);
+
     let duplicateBits = new Uint8Array();
     const isKept = (game: number): boolean => !(must(duplicateBits[game >>> 3]) & (1 << (game % 8)));
-    const spools: Spools = new Map(STANDARD_SPLITS.map((split) => [split, new TokenSpool(locked.work, isKept)]));
+    const players = rule.split_by === 'player' ? (['players.txt'] as const) : [];
+    const additions = (options.with ?? []).map((name) => `${name}.bin` as const);
+    const endings = ['bin', 'ids.txt', ...players, ...additions] as const;
+    const pending = STANDARD_SPLITS.flatMap((split) =>
+      endings.map((ending) => new PendingFile(locked.work, split, ending, isKept)),
+    );
+    let passed = 0;
+    function take(kept: Kept<TokenizedGame>[]): void {
+      const games = kept.map(({ product }) => product);
+      for (const file of pending) file.add(games, passed);
+      passed += games.length;
+    }
     try {
-      duplicateBits = new Uint8Array(Math.ceil((await spoolGames(sources, scan, settings, spools, context)) / 8));
+      await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
+        for (const file of sources) await scan.runFile(file, () => settings, take, progress, context.signal);
+      });
+      duplicateBits = new Uint8Array(Math.ceil(passed / 8));
       const counts = await scan.result(context, (game) => {
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
-      if (!counts.games_kept) return { ...counts, holdout, tokens: 0, splits: {} };
-      const { splits, files } = await writeSplits(locked, spools, options.additions, rule, context);
-      const summary = {
-        ...counts,
-        holdout,
-        tokens: Object.values(splits).reduce((sum, split) => sum + split.tokens, 0),
-        splits,
-      };
+      const { splits, files } = await writeSplits(locked, pending, context);
+      const tokens = Object.values(splits).reduce((sum, split) => sum + split.tokens, 0);
+      const summary = { ...counts, holdout, tokens, splits };
+      if (!tokens) return summary;
       const vocabulary = new Vocabulary('philidor');
-      const filters = Object.entries({ ...options.filters, maxGames: options.maxGames });
-      const manifest: TokensManifest = {
+      const flags = Object.entries({ ...filters, maxGames }).map(([name, value]) => [snakeCase(name), value]);
+      await completeFolder(locked, {
         schema_version: SCHEMA_VERSION,
         kind: 'tokens',
         generator: GENERATOR,
         vocabulary: vocabulary.record,
         sources: sources.map(({ path, bytes }) => ({ file: basename(path), bytes })),
-        filters: Object.fromEntries(filters.map(([name, value]) => [snakeCase(name), value])),
+        filters: Object.fromEntries(flags),
         splitting: rule,
         ...summary,
         files: [...files, await writeListedFile(locked, VOCABULARY_FILE, vocabulary.json)],
-      };
-      await completeFolder(locked, manifest);
+      });
       return summary;
     } finally {
-      for (const spool of spools.values()) spool.close();
+      for (const file of pending) file.close();
       await scan.close();
     }
   });
