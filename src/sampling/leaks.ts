@@ -1,70 +1,62 @@
+// Looks for games, players and positions that the chosen rows put into more than one split.
+
 import { setImmediate } from 'node:timers/promises';
 import { withoutClocks } from '../chess/position.js';
-import { InputError, must } from '../errors.js';
-import type { Column } from '../io/columns.js';
-import { DistinctCounter } from '../io/spill.js';
-import type { SplitRule } from '../splits/deal.js';
+import { InputError } from '../errors.js';
+import { DistinctCounter, type SharedKeys } from '../io/spill.js';
 import { playerKey } from '../splits/identity.js';
 import { plural, quote } from '../text.js';
-import { FEN, GAME, SPLIT } from './candidate.js';
+import type { PlanSettings } from './candidate.js';
 import type { Sampler } from './sampler.js';
 
-function cellOfRow(sampler: Sampler, row: number, column: number): string | undefined {
-  let first = 0;
-  for (const batch of sampler.rows()) {
-    if (row < first + batch.length) return String(batch[row - first]?.[column]);
-    first += batch.length;
+/** The places of these columns in every sampled plan. */
+const [FEN, SPLIT, GAME] = [0, 1, 2];
+
+async function sharedBySplits(
+  sampler: Sampler,
+  column: number,
+  keyOf: (cell: string) => string,
+  signal: AbortSignal,
+): Promise<SharedKeys> {
+  const counter = new DistinctCounter();
+  try {
+    let row = 0;
+    for (const batch of sampler.rows()) {
+      for (const cells of batch) {
+        if (cells[column]) counter.add(keyOf(String(cells[column])), String(cells[SPLIT]), row);
+        row++;
+      }
+      // Lets signals through.
+      await setImmediate(undefined, { signal });
+    }
+    return (await counter.count(signal)).overlap;
+  } finally {
+    counter.close();
   }
-  return undefined;
 }
 
 /** Refuses chosen rows that put a game or a player into two splits, as two lists can. */
 export async function refuseLeaks(
   sampler: Sampler,
-  unit: SplitRule['split_by'],
-  columns: readonly Column[],
+  { rule, columns }: PlanSettings,
   signal: AbortSignal,
 ): Promise<void> {
-  const checks = [
-    { noun: 'game', column: GAME, keyOf: (id: string): string => id },
-    { noun: 'player', column: columns.findIndex(({ name }) => name === 'player'), keyOf: playerKey },
-  ];
-  for (const { noun, column, keyOf } of checks.slice(0, unit === 'player' ? 2 : 1)) {
-    const counter = new DistinctCounter();
-    try {
-      let row = 0;
-      for (const batch of sampler.rows()) {
-        for (const cells of batch) {
-          if (cells[column]) counter.add(keyOf(String(cells[column])), String(cells[SPLIT]), row);
-          row++;
-        }
-        // Lets signals through.
-        await setImmediate(undefined, { signal });
-      }
-      const { count, example } = (await counter.count(signal)).overlap;
-      if (!example) continue;
-      const places = example.rows.map((at, side) => `${example.groups[side]} in ${sampler.sourceOf(at)}`);
-      throw new InputError(
-        `${plural(count, noun)} would leak, being in two splits. The first is ` +
-          `${quote(must(cellOfRow(sampler, example.rows[0], column)))}: ${places.join(', and ')}.\n` +
-          'No plan was written. Use the --splits and --split-seed that the lists were made with, or remove their split column.',
-      );
-    } finally {
-      counter.close();
-    }
+  async function check(noun: string, column: number, keyOf: (cell: string) => string): Promise<void> {
+    const { count, example } = await sharedBySplits(sampler, column, keyOf, signal);
+    if (!example) return;
+    const [first, second] = [sampler.rowAt(example.rows[0]), sampler.rowAt(example.rows[1])];
+    throw new InputError(
+      `${plural(count, noun)} would leak, being in two splits. The first is ${quote(String(first.cells[column]))}: ` +
+        `${example.groups[0]} in ${first.source}, and ${example.groups[1]} in ${second.source}.\n` +
+        'No plan was written. Use the --splits and --split-seed that the lists were made with, or remove their split column.',
+    );
   }
+  const player = columns.findIndex(({ name }) => name === 'player');
+  await check('game', GAME, String);
+  if (rule.split_by === 'player') await check('player', player, playerKey);
 }
 
 /** Positions, clocks aside, that are in more than one split. */
 export async function countSharedPositions(sampler: Sampler, signal: AbortSignal): Promise<number> {
-  const positions = new DistinctCounter();
-  try {
-    for (const batch of sampler.rows()) {
-      await setImmediate(undefined, { signal });
-      for (const cells of batch) positions.add(withoutClocks(String(cells[FEN])), String(cells[SPLIT]), 0);
-    }
-    return (await positions.count(signal)).overlap.count;
-  } finally {
-    positions.close();
-  }
+  return (await sharedBySplits(sampler, FEN, withoutClocks, signal)).count;
 }

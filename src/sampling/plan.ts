@@ -1,119 +1,125 @@
 // `plan`: samples positions from games and position lists into a plan.
 
-import { type JobContext, withProgress } from '../context.js';
+import type { JobContext, Log } from '../context.js';
+import { InputError } from '../errors.js';
 import type { GameReport } from '../games/report.js';
 import { GameScan, scanWorkers } from '../games/scan.js';
-import { readTestSets } from '../games/test-sets.js';
-import type { Cell } from '../io/columns.js';
+import { readTestSets, type TestSets, warnOfPlayers } from '../games/test-sets.js';
 import { compiledUrl } from '../io/package.js';
-import { DEFAULT_SPLITTING } from '../splits/deal.js';
+import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/deal.js';
 import { type Holdout, ruleOf } from '../splits/holdout.js';
-import { Drawing } from './drawing.js';
-import { membersOf, settleHoldout } from './holdout.js';
+import { inheritHoldout } from '../splits/inherit.js';
+import { sampledColumns } from './candidate.js';
+import { CandidateCollector } from './collect.js';
 import { countSharedPositions, refuseLeaks } from './leaks.js';
-import type { PlanOptions, Source } from './options.js';
-import type { Picking } from './pick-thread.js';
-import type { ListCounts } from './position-list.js';
-import { recordSettings, recordSources } from './record.js';
-import { restorePlan } from './restore.js';
-import type { Shortfall } from './sampler.js';
+import type { PlanOptions, PlanSource } from './options.js';
+import type { Offers, PickSettings } from './pick-thread.js';
+import { recordOptions, recordSources } from './record.js';
+import { Sampler, type Shortfall } from './sampler.js';
 import { openList, openOldPlan, type StoredRows } from './stored-rows.js';
-import { NO_TALLIES, type Tallies, writePlan } from './write.js';
-
-/** Each of these is there only with the flag that it reports on. */
-interface FlagCounts {
-  kept_rows?: number | undefined;
-  blank_rows?: number | undefined;
-  /** For their position. */
-  excluded_rows?: number | undefined;
-  excluded_games?: number | undefined;
-  excluded_history_rows?: number | undefined;
-  shared_positions?: number | undefined;
-}
-
-export interface PlanSummary extends GameReport, ListCounts, Tallies, FlagCounts {
+import { NO_TALLIES, restorePlan, type Tallies, writePlan } from './write.js';
+export interface PlanSummary extends GameReport, Tallies {
+  positions_read: number;
+  positions_invalid: number;
   rows: number;
   shortfalls: Shortfall[];
   holdout: Holdout;
+  // Each of the rest is there only with the flag that it reports on.
+  kept_rows?: number;
+  blank_rows?: number;
+  /** For their position. */
+  excluded_rows?: number;
+  excluded_games?: number;
+  excluded_history_rows?: number;
+  shared_positions?: number;
 }
 
-const NOTHING_READ = {
-  games_read: 0,
-  games_kept: 0,
-  games_rejected: {},
-  rejected_examples: {},
-  positions_read: 0,
-  positions_invalid: 0,
-};
+const NO_GAMES: GameReport = { games_read: 0, games_kept: 0, games_rejected: {}, rejected_examples: {} };
 
-/** There is nothing to draw and nothing to exclude. */
-const isRestoring = ({ keep, sources, selfPlay, exclude }: PlanOptions): boolean =>
-  keep !== undefined && !sources.length && !selfPlay && !exclude.length;
+/** What the new plan holds out. `stored` are the old plan and the position lists. */
+async function settleHoldout(
+  stored: readonly StoredRows[],
+  hasGames: boolean,
+  { asked, selfPlay }: PlanOptions,
+  testSets: TestSets | undefined,
+  log: Log,
+): Promise<Holdout> {
+  const unsplit = stored.find(({ givesAllSplits }) => !givesAllSplits);
+  const parents = stored.flatMap((one) => one.parents);
+  const deals = hasGames || selfPlay || unsplit ? 'new' : 'none';
+  const holdout = await inheritHoldout(parents, { asked, deals, excluded: testSets?.records ?? [] });
+  if (holdout.split_by === 'player' && unsplit) {
+    throw new InputError(
+      `only games can be split by player, and ${unsplit.path} is a position list. Give its games, or make it a plan of its own. ` +
+        'If it has a player column, label it and use `gen-policy select --splits 96,2,2 --split-by player`.',
+    );
+  }
+  if (holdout.split_by === 'player' && !hasGames && !stored.length)
+    throw new InputError('self-play games have no players to split by. Leave out --split-by.');
+  if (deals === 'none' && !holdout.splits)
+    log.noEffect(SPLIT_FLAGS, `on ${stored[0]?.path}, which gives every row its split`);
+  if (testSets) warnOfPlayers(testSets, holdout, log);
+  return unsplit ? { ...holdout, game_ids: undefined } : holdout;
+}
 
 /** Writes nothing if no position qualifies, or if a source is damaged. */
-export async function makePlan(sources: Source[], options: PlanOptions, context: JobContext): Promise<PlanSummary> {
-  const { signal } = context;
-  const chess960 = options.picking.filters.chess960 === true;
-  const old = options.keep === undefined ? undefined : await openOldPlan(options.keep, chess960, context);
-  const lists = new Map<Source, StoredRows>();
+export async function makePlan(sources: PlanSource[], options: PlanOptions, context: JobContext): Promise<PlanSummary> {
+  const { output, chess960, keep, selfPlay } = options;
+  const { log, signal } = context;
+  const old = keep === undefined ? undefined : await openOldPlan(keep, chess960, context);
+  const lists = new Map<PlanSource, StoredRows>();
   for (const source of sources)
     if (source.kind === 'positions') lists.set(source, await openList(source, chess960, context));
   const stored = [...(old ? [old] : []), ...lists.values()];
-  const testSets = await readTestSets(options.exclude, chess960, context);
-  const holdout = await settleHoldout(stored, sources, options, testSets, context);
+  const testSets = await readTestSets(options.exclude ?? [], chess960, context);
+  const holdout = await settleHoldout(stored, sources.length > lists.size, options, testSets, log);
   const rule = { ...(ruleOf(holdout) ?? DEFAULT_SPLITTING), split_by: holdout.split_by ?? 'game' };
-  if (old && isRestoring(options)) {
+
+  if (old && !sources.length && !selfPlay && !testSets) {
     const { rows } = old.record;
-    const tallies = rows ? await restorePlan(old, { rule, holdout }, options, context) : NO_TALLIES;
+    const tallies = rows ? await restorePlan(output, old, rule, { chess960, holdout }, context) : NO_TALLIES;
     const blank_rows = old.range.end - old.range.first - rows;
-    return { ...NOTHING_READ, rows, ...tallies, shortfalls: [], holdout, kept_rows: rows, blank_rows };
+    const read = { ...NO_GAMES, positions_read: 0, positions_invalid: 0 };
+    return { ...read, rows, ...tallies, shortfalls: [], holdout, kept_rows: rows, blank_rows };
   }
-  const hasGames = sources.length > lists.size || options.selfPlay !== undefined;
-  const picking: Picking = {
-    ...options.picking,
-    namesPlayers: options.picking.namesPlayers || rule.split_by === 'player',
-    rule,
-    testSet: testSets?.testSet,
-    stored: hasGames ? await membersOf(stored, rule) : undefined,
-  };
-  const workers = await scanWorkers(options.workers);
+
+  const settings = { ...options, rule, testSet: testSets?.testSet, columns: sampledColumns(options, rule) };
   const module = compiledUrl('sampling/pick-thread.js');
-  const drawing = new Drawing(options, picking, new GameScan(module, workers, options.maxGames ?? Infinity), context);
-  const { sampler, scan, gate, own } = drawing;
+  const workers = await scanWorkers(options.workers);
+  const scan = new GameScan<PickSettings, Offers>(module, workers, options.maxGames ?? Infinity);
+  const sampler = new Sampler(options);
   try {
-    if (old) await drawing.keep(old);
-    await drawing.read(sources, lists, old && lists.size ? await membersOf([old], rule) : undefined);
-    const self_play = options.selfPlay ? await drawing.play(options.selfPlay) : undefined;
-    if (holdout.game_ids && drawing.hasRespelledGames) holdout.game_ids = 'respelled_moves';
+    const collector = new CandidateCollector(settings, sampler, scan, context);
+    await collector.read(sources, lists, old);
+    const isCutShort = scan.isFull;
+    const self_play = selfPlay ? await collector.play(selfPlay) : undefined;
+    if (holdout.game_ids && collector.hasRespelledGames) holdout.game_ids = 'respelled_moves';
     const games = await scan.result(context);
     const { rows, shortfalls } = await sampler.choose(signal);
     // A game's split follows from its id or its players, so only a list can give it another.
-    if (lists.size) await refuseLeaks(sampler, rule.split_by, own.columns, signal);
+    if (lists.size) await refuseLeaks(sampler, settings, signal);
+    const { own, listCounts, excludedRows, excludedGames } = collector;
     let tallies = NO_TALLIES;
     if (rows) {
-      const task = { title: 'Hashing sources', unit: 'bytes', total: undefined } as const;
-      const hashed = await withProgress(context, task, () =>
-        recordSources(options, sources, drawing.isCutShort, signal),
-      );
-      const sampling = { ...recordSettings(options, holdout), sources: hashed, self_play, kept: old?.record };
-      const cell = (row: Cell[], column: number): Cell => own.cellOf(row, column);
-      const layout = { columns: own.columns, chess960, sampling, holdout, cell };
-      tallies = await writePlan(options.output, layout, { batches: sampler.rows(), total: rows }, context);
+      const hashed = await recordSources(sources, isCutShort, context);
+      const sampling = { ...recordOptions(options, holdout), sources: hashed, self_play, kept: old?.record };
+      const layout = { columns: own.columns, chess960, sampling, holdout, cell: own.cellOf.bind(own) };
+      tallies = await writePlan(output, layout, sampler.rows(), rows, context);
     }
     return {
       ...games,
-      ...drawing.counts,
+      ...listCounts,
       rows,
       ...tallies,
       shortfalls,
       holdout,
       kept_rows: old && sampler.keptRows,
       ...(testSets && {
-        excluded_rows: gate.excludedRows.position,
-        excluded_games: (games.games_rejected.excluded_game ?? 0) + gate.excludedGames.size,
-        excluded_history_rows: gate.excludedRows.history,
+        excluded_rows: excludedRows.position,
+        excluded_games: (games.games_rejected.excluded_game ?? 0) + excludedGames.size,
+        excluded_history_rows: excludedRows.history,
       }),
-      shared_positions: picking.keepDuplicates ? await countSharedPositions(sampler, signal) : undefined,
+      shared_positions: options.keepDuplicates ? await countSharedPositions(sampler, signal) : undefined,
     };
   } finally {
     sampler.close();

@@ -1,24 +1,17 @@
-import { PHASES } from '../chess/position.js';
+// Chooses the plan's rows among the candidates, within the quotas and the limit per game.
+
+import type { PlanRow } from '../dataset/row.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
 import { KeySpill } from '../io/spill.js';
-import { compareText } from '../text.js';
-import type { Candidate, Stratum } from './candidate.js';
-import { CandidateRows } from './candidate-rows.js';
-import { Reservoir } from './reservoir.js';
+import { type Candidate, CandidateRows, gameNumber, rowKey } from './candidate.js';
+import type { PlanOptions } from './options.js';
+import { apportion, parseStratum, quotasOf, Reservoir } from './quotas.js';
+import type { KeptRow } from './stored-rows.js';
 
 /** Spare samples per stratum, for rows that lose their position or their game to another stratum. */
 const MOST_SPARE = 50_000;
-
-export interface Quotas {
-  /** Without it, every distinct position is kept. */
-  rows: number | undefined;
-  perGame: number;
-  categories: Map<string, number> | undefined;
-  phases: number[] | undefined;
-  bandWidth: number | undefined;
-}
 
 export interface Shortfall {
   source_category: string | null;
@@ -28,37 +21,28 @@ export interface Shortfall {
   found: number;
 }
 
-/** Whole numbers in proportion to the weights, that add up to `total`. */
-function apportion(total: number, weights: readonly number[]): number[] {
-  const sum = weights.reduce((a, b) => a + b, 0);
-  const exact = weights.map((weight) => (total * weight) / sum);
-  const shares = exact.map(Math.floor);
-  const byRemainder = [...exact.keys()].sort((a, b) => (must(exact[b]) % 1) - (must(exact[a]) % 1));
-  for (const index of byRemainder.slice(0, total - shares.reduce((a, b) => a + b, 0)))
-    shares[index] = must(shares[index]) + 1;
-  return shares;
-}
-
 /** Takes candidates in input order, keeps their rows on disk, and in the end chooses among them. */
 export class Sampler {
   /** The rows of an old plan. They come first, and are all chosen. */
   keptRows = 0;
+  private readonly keptKeys = new NumberSet();
   private readonly keptByStratum = new Map<string, number>();
+  /** Counts the rows of each game compactly: it holds the game's number plus 0, 1 and so on, once for each. */
+  private readonly gameRows = new NumberSet();
   private readonly stored = new CandidateRows();
-  private readonly positions = new KeySpill();
+  /** Used in place of the reservoirs if there is no `--rows`. */
+  private readonly keys = new KeySpill();
   private readonly reservoirs = new Map<string, Reservoir>();
   private readonly bands = new Set<number | null>();
   private readonly sources: { name: string; firstSerial: number }[] = [];
   private chosen = new Uint8Array(0);
   private serial = 0;
 
-  constructor(
-    private readonly quotas: Quotas,
-    private readonly keptRowsOf: (game: number) => number,
-  ) {
-    if (!quotas.bandWidth) this.addBand(null);
+  constructor(private readonly options: PlanOptions) {
+    if (!options.ratingBands) this.addBand(null);
   }
 
+  /** For each stratum, the priority above which nothing can get in any more. */
   thresholds(): Map<string, number> {
     return new Map(Array.from(this.reservoirs, ([key, { capacity, threshold }]) => [key, capacity ? threshold : -1]));
   }
@@ -68,40 +52,53 @@ export class Sampler {
     this.sources.push({ name, firstSerial: this.serial });
   }
 
-  /** The source of the chosen row with this number. */
-  sourceOf(row: number): string {
+  /** The chosen row with this number, and its source. */
+  rowAt(row: number): { cells: Cell[]; source: string } {
     let passed = 0;
     const serial = this.chosen.findIndex((isChosen) => isChosen === 1 && passed++ === row);
-    return must(this.sources.findLast(({ firstSerial }) => firstSerial <= serial)).name;
+    const [cells] = [...this.stored.read(new Uint8Array(serial + 1).fill(1, serial))].flat();
+    return { cells: must(cells), source: must(this.sources.findLast(({ firstSerial }) => firstSerial <= serial)).name };
   }
 
-  /** Call this before any `add`. */
-  keep(candidates: readonly Candidate[]): void {
-    for (const { stratum } of candidates) {
-      if (stratum && !this.keptByStratum.has(stratum)) this.addBand((JSON.parse(stratum) as Stratum)[2]);
+  /** Takes rows of an old plan. Call this before any `add`. */
+  keep(rows: readonly KeptRow[]): void {
+    for (const { stratum = '', fen, game } of rows) {
+      if (stratum && !this.keptByStratum.has(stratum)) this.addBand(parseStratum(stratum)[2]);
       this.keptByStratum.set(stratum, (this.keptByStratum.get(stratum) ?? 0) + 1);
+      this.keptKeys.add(rowKey(fen, game, this.options));
+      const number = gameNumber(game);
+      if (number !== undefined) this.countRow(number);
     }
-    this.serial = this.keptRows += candidates.length;
-    this.stored.add(candidates);
+    this.keptRows += rows.length;
+    this.serial = this.keptRows;
+    this.stored.add(rows);
   }
 
-  /** Each game's candidates. Without quotas all are chosen, so here is where kept rows count against their game. */
-  addGames(games: readonly Candidate[][]): void {
-    const { rows, perGame } = this.quotas;
-    const room = ([first]: Candidate[]): number =>
-      first && rows === undefined ? perGame - this.keptRowsOf(first.game) : Infinity;
-    this.add(games.flatMap((offers) => offers.slice(0, room(offers))));
+  isKept({ fen, game }: PlanRow): boolean {
+    return this.keptRows > 0 && this.keptKeys.has(rowKey(fen, game, this.options));
+  }
+
+  /** Those of one game's candidates that its kept rows leave room for. */
+  besideKept(candidates: Candidate[]): Candidate[] {
+    const { rows, perGame } = this.options;
+    const fresh = candidates.filter(({ key }) => !this.keptKeys.has(key));
+    // With quotas, the limit per game is applied when they are filled.
+    if (!fresh[0] || rows !== undefined) return fresh;
+    let kept = 0;
+    while (kept < perGame && this.gameRows.has(fresh[0].game + kept)) kept++;
+    return fresh.slice(0, perGame - kept);
   }
 
   add(candidates: readonly Candidate[]): void {
     const admitted: Candidate[] = [];
     for (const candidate of candidates) {
-      if (this.quotas.rows === undefined) this.positions.add(String(candidate.position), 0, this.serial);
+      const { stratum, priority, key, game } = candidate;
+      if (this.options.rows === undefined) this.keys.add(String(key), 0, this.serial);
       else {
-        if (!this.reservoirs.has(candidate.stratum)) this.addBand((JSON.parse(candidate.stratum) as Stratum)[2]);
-        const reservoir = this.reservoirs.get(candidate.stratum);
-        if (!reservoir?.capacity || candidate.priority > reservoir.threshold) continue;
-        reservoir.add({ ...candidate, serial: this.serial });
+        if (!this.reservoirs.has(stratum)) this.addBand(parseStratum(stratum)[2]);
+        const reservoir = this.reservoirs.get(stratum);
+        if (!reservoir?.capacity || priority > reservoir.threshold) continue;
+        reservoir.add([priority, key, game, this.serial]);
       }
       this.serial++;
       admitted.push(candidate);
@@ -112,9 +109,9 @@ export class Sampler {
   /** Settles which rows are in the plan. */
   async choose(signal: AbortSignal): Promise<{ rows: number; shortfalls: Shortfall[] }> {
     this.chosen = new Uint8Array(this.serial).fill(1, 0, this.keptRows);
-    if (this.quotas.rows !== undefined) return this.fillQuotas(this.quotas.rows);
+    if (this.options.rows !== undefined) return this.fillQuotas(this.options.rows);
     let rows = this.keptRows;
-    await this.positions.forEachGroup((_, serials) => {
+    await this.keys.forEachGroup((_, serials) => {
       this.chosen[must(serials[0])] = 1;
       rows++;
     }, signal);
@@ -128,47 +125,26 @@ export class Sampler {
 
   close(): void {
     this.stored.close();
-    this.positions.close();
+    this.keys.close();
   }
 
-  private wanted(): Map<string, number> {
-    const { rows = 0, categories, phases } = this.quotas;
-    const bands = [...this.bands].sort((a, b) => Number(a) - Number(b));
-    const categoryNames = categories ? [...categories.keys()].sort(compareText) : [null];
-    const perBand = apportion(
-      rows,
-      bands.map(() => 1),
-    );
-    const wanted = new Map<string, number>();
-    for (const [band, bandRows] of perBand.entries()) {
-      const perCategory = apportion(
-        bandRows,
-        categoryNames.map((name) => categories?.get(name ?? '') ?? 1),
-      );
-      for (const [category, categoryRows] of perCategory.entries()) {
-        for (const [phase, count] of apportion(categoryRows, phases ?? [1]).entries()) {
-          const stratum: Stratum = [
-            categoryNames[category] ?? null,
-            phases ? must(PHASES[phase]) : null,
-            bands[band] ?? null,
-          ];
-          wanted.set(JSON.stringify(stratum), count);
-        }
-      }
-    }
-    return wanted;
+  /** False if the game has all its rows already. */
+  private countRow(game: number): boolean {
+    const { perGame } = this.options;
+    if (perGame === Infinity) return true;
+    for (let row = 0; row < perGame; row++) if (this.gameRows.add(game + row)) return true;
+    return false;
   }
 
   /** Each new rating band shrinks the share of the others. */
   private addBand(band: number | null): void {
-    const { rows, bandWidth } = this.quotas;
+    const { rows, ratingBands } = this.options;
     if (rows === undefined || this.bands.has(band)) return;
     this.bands.add(band);
-    const wanted = this.wanted();
-    for (const [key, count] of wanted) {
-      const isAlone = wanted.size === 1 && !bandWidth;
-      const capacity =
-        isAlone || (!count && !bandWidth) ? count : Math.ceil(1.5 * count) + Math.min(2 * rows, MOST_SPARE);
+    const quotas = quotasOf(this.options, this.bands);
+    for (const [key, quota] of quotas) {
+      const needsSpare = ratingBands || (quotas.size > 1 && quota > 0);
+      const capacity = needsSpare ? Math.ceil(1.5 * quota) + Math.min(2 * rows, MOST_SPARE) : quota;
       const reservoir = this.reservoirs.get(key) ?? new Reservoir(capacity);
       reservoir.capacity = Math.min(reservoir.capacity, capacity);
       this.reservoirs.set(key, reservoir);
@@ -176,47 +152,35 @@ export class Sampler {
   }
 
   private fillQuotas(total: number): { rows: number; shortfalls: Shortfall[] } {
-    const { perGame } = this.quotas;
     const most = Math.min(total, this.serial);
-    const positions = new NumberSet(most);
-    const gameSlots = new NumberSet(most);
-    const takeSlot = (game: number): boolean => {
-      for (let slot = this.keptRowsOf(game); slot < perGame; slot++)
-        if (perGame === Infinity || gameSlots.add(game + slot)) return true;
-      return false;
-    };
+    const taken = new NumberSet(most);
+    this.gameRows.reserve(most);
     // Kept rows count toward their quotas. Where they exceed one, the others make room.
-    const quotas = Array.from(this.wanted(), ([key, wanted]) => ({
-      key,
-      wanted,
-      kept: this.keptByStratum.get(key) ?? 0,
-    }));
-    const lacking = quotas.map(({ wanted, kept }) => Math.max(0, wanted - kept));
-    const toDraw = this.keptRows && lacking.some(Boolean) ? apportion(total - this.keptRows, lacking) : lacking;
-    const strata = quotas.map(({ key, kept }, at) => ({
-      key,
-      kept,
-      wanted: must(toDraw[at]),
-      reservoir: must(this.reservoirs.get(key)),
-      found: 0,
-    }));
+    const keptOf = (key: string): number => this.keptByStratum.get(key) ?? 0;
+    const quotas = [...quotasOf(this.options, this.bands)];
+    const lacking = quotas.map(([key, quota]) => [key, Math.max(0, quota - keptOf(key))] as const);
+    const toDraw =
+      this.keptRows && lacking.some(([, rows]) => rows) ? apportion(total - this.keptRows, lacking) : lacking;
+    const strata = [...toDraw].map(([key, wanted]) => ({ key, wanted, found: 0 }));
     // The scarcest stratum chooses first, since its games are the hardest to replace.
-    const plenty = ({ reservoir, wanted }: (typeof strata)[number]): number =>
-      reservoir.size / reservoir.threshold / (wanted || 1);
+    const plenty = ({ key, wanted }: (typeof strata)[number]): number => {
+      const { size, threshold } = must(this.reservoirs.get(key));
+      return size / threshold / (wanted || 1);
+    };
     for (const stratum of strata.toSorted((a, b) => plenty(a) - plenty(b))) {
-      for (const { position, game, serial } of stratum.reservoir.best()) {
+      for (const [, key = 0, game = 0, serial = 0] of must(this.reservoirs.get(stratum.key)).best()) {
         if (stratum.found === stratum.wanted) break;
-        if (positions.has(position) || !takeSlot(game)) continue;
-        positions.add(position);
+        if (taken.has(key) || !this.countRow(game)) continue;
+        taken.add(key);
         this.chosen[serial] = 1;
         stratum.found++;
       }
     }
     const shortfalls = strata
       .filter(({ found, wanted }) => found < wanted)
-      .map(({ key, kept, wanted, found }) => {
-        const [source_category, phase, min_elo] = JSON.parse(key) as Stratum;
-        return { source_category, phase, min_elo, wanted: kept + wanted, found: kept + found };
+      .map(({ key, wanted, found }) => {
+        const [source_category, phase, min_elo] = parseStratum(key);
+        return { source_category, phase, min_elo, wanted: keptOf(key) + wanted, found: keptOf(key) + found };
       });
     return { rows: strata.reduce((sum, { found }) => sum + found, this.keptRows), shortfalls };
   }

@@ -1,3 +1,5 @@
+// `--self-play`: games between engines, which depend only on the seed and the engine.
+
 import PQueue from 'p-queue';
 import { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, withProgress } from '../context.js';
@@ -5,11 +7,11 @@ import { must, RunError } from '../errors.js';
 import type { GameBatch, TableGame } from '../games/batch.js';
 import { Journal } from '../io/journal.js';
 import { drawIndex, seededRandom } from '../random.js';
-import type { Build } from '../recipe/build.js';
 import { qValue, softmax } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
 import type { EnginePool } from '../teacher/pool.js';
-import { type EngineChoice, startEngines } from '../teacher/start.js';
+import { startEngines } from '../teacher/start.js';
+import type { PlanOptions } from './options.js';
 
 const RECIPE = { ...DEFAULT_RECIPE, nodes: 1000, multipv: 4, pv_plies: 0 };
 const OPENING_PLIES = 8;
@@ -39,15 +41,15 @@ async function playGame(pool: EnginePool, seed: number, index: number): Promise<
   return [game.result, sans.join(' ')];
 }
 
-/** Engine games that depend only on the seed and the engine, which it returns. */
+/** Returns the engine's id. */
 export async function playGames(
   count: number,
-  seed: number,
-  choice: EngineChoice,
+  options: PlanOptions,
   context: JobContext,
   take: (batch: GameBatch) => Promise<void>,
-): Promise<Build> {
-  const pool = await startEngines({ ...choice, recipe: RECIPE, engineOptions: [], positions: count }, context);
+): Promise<string> {
+  const { seed } = options;
+  const pool = await startEngines({ ...options, recipe: RECIPE, engineOptions: [], positions: count }, context);
   const journal = await Journal.open<[string, string]>('self-play', [pool.build.engine_id, seed], context);
   try {
     await withProgress(context, { title: 'Playing', unit: 'games', total: count }, async (progress) => {
@@ -58,14 +60,11 @@ export async function playGames(
         return { tags: new Map([['Result', result]]), movetext, line: index };
       }
       for (let first = 0; first < count; first += BATCH_GAMES) {
-        await take(
-          await Promise.all(
-            Array.from({ length: Math.min(BATCH_GAMES, count - first) }, (_, index) => play(first + index)),
-          ),
-        );
+        const length = Math.min(BATCH_GAMES, count - first);
+        await take(await Promise.all(Array.from({ length }, (_, index) => play(first + index))));
       }
     });
-    return pool.build;
+    return pool.build.engine_id;
   } finally {
     journal.close();
     await pool.close();

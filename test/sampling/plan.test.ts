@@ -135,6 +135,26 @@ it('mixes Lichess Parquet, a position list and self-play by shares', async () =>
   expect(second.rows).toEqual(first.rows);
 });
 
+it('gives self-play rows their history under a split by player', async () => {
+  const named = newFile('named.pgn', pgnOf(games[0].sans, { White: 'Ann', Black: 'Bo' }));
+  const { rows } = await plan([
+    named,
+    '--self-play',
+    1,
+    '--stockfish',
+    ENGINES[0],
+    '--split-by',
+    'player',
+    '--history',
+  ]);
+  const played = rows.filter((row) => row.source_category === 'self-play');
+  expect(played).toHaveLength(3);
+  for (const row of played) {
+    expect(row).toMatchObject({ player: null, opponent: null, start_fen: games[0].fens[0] });
+    expect(row.history).toHaveLength(row.source_ply);
+  }
+});
+
 it('writes nothing from a truncated archive, or over a file of the user', async () => {
   const cut = await plan([newFile('cut.pgn.zst', zstdOf(text).subarray(0, -9))], { code: 2 });
   expect(cut).toMatchObject({

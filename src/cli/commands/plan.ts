@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext, Log } from '../../context.js';
 import { InputError } from '../../errors.js';
-import type { PlanOptions, Source } from '../../sampling/options.js';
+import { findSources, type GivenSource, type PlanOptions, type PlanSource } from '../../sampling/options.js';
+import { makePlan } from '../../sampling/plan.js';
 import { playerKey } from '../../splits/identity.js';
-import type { EngineChoice } from '../../teacher/start.js';
 import { repeatableOption } from '../given-flags.js';
 import { flagsAddedBy, positiveNumber, wholeNumber } from '../options/common.js';
 import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from '../options/games.js';
@@ -11,27 +11,15 @@ import { addRuleOptions, askedRule, positionsOption, type RuleFlags, threeShares
 import { planOutput } from '../print/plan.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
-interface PlanFlags extends CommonFlags, GameFlags, RuleFlags, EngineChoice {
-  output: string;
-  source?: PlanOptions['sources'];
+interface PlanFlags extends CommonFlags, GameFlags, RuleFlags, Omit<PlanOptions, SettledHere> {
+  source?: GivenSource[];
   category?: string;
-  shares?: Map<string, number>;
-  selfPlay?: number;
-  rows?: number;
-  perGame: number;
-  phases?: number[];
-  ratingBands?: number;
-  seed: number;
   minPly?: number;
   maxPly?: number;
-  minClock?: number;
-  history?: boolean;
-  keep?: string;
-  exclude?: string[];
-  keepDuplicates?: boolean;
   player?: string[];
-  namePlayers?: boolean;
 }
+
+type SettledHere = 'chess960' | 'filters' | 'asked' | 'minPly' | 'maxPly';
 
 function splitAtEquals(text: string, form: string): [string, string] {
   const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
@@ -39,7 +27,7 @@ function splitAtEquals(text: string, form: string): [string, string] {
   return [name.trim(), value];
 }
 
-function namedSource(text: string, earlier: PlanOptions['sources'] = []): PlanOptions['sources'] {
+function namedSource(text: string, earlier: GivenSource[] = []): GivenSource[] {
   const [category, path] = splitAtEquals(text, 'CATEGORY=PATH');
   return [...earlier, { path, category }];
 }
@@ -49,54 +37,28 @@ function categoryShares(text: string): Map<string, number> {
   return new Map(pairs.map(([category, share]) => [category, positiveNumber(share)]));
 }
 
-function optionsOf(paths: string[], flags: PlanFlags): PlanOptions {
-  const { rows, perGame, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, minClock, seed } = flags;
-  const sources = [...paths.map((path) => ({ path, category: flags.category })), ...(flags.source ?? [])];
-  if (!sources.length && !flags.selfPlay && flags.keep === undefined)
-    throw new InputError('there is nothing to sample. Name a PGN file or a folder, or add --self-play N.');
-  if (rows === undefined && (phases || shares || ratingBands)) {
+function optionsOf(flags: PlanFlags): PlanOptions {
+  const { rows, phases, shares, ratingBands, minPly = 0, maxPly = Infinity, chess960 = false } = flags;
+  if (rows === undefined && (phases || shares || ratingBands))
     throw new InputError('--phases, --shares and --rating-bands divide a total. Give it with --rows.');
-  }
   refuseEmptyRange('ply', minPly, maxPly);
-  const strata = { byCategory: shares !== undefined, byPhase: phases !== undefined, bandWidth: ratingBands };
   const filters = { ...filtersOf(flags), players: flags.player?.map(playerKey) };
-  return {
-    ...flags,
-    sources,
-    selfPlay: flags.selfPlay,
-    maxGames: flags.maxGames,
-    keep: flags.keep,
-    exclude: flags.exclude ?? [],
-    asked: askedRule(flags),
-    picking: {
-      filters,
-      minPly,
-      maxPly,
-      minClock,
-      perGame,
-      seed,
-      history: flags.history === true,
-      namesPlayers: flags.namePlayers === true,
-      keepDuplicates: flags.keepDuplicates === true,
-      strata,
-    },
-    quotas: { rows, perGame, categories: shares, phases, bandWidth: ratingBands },
-  };
+  return { ...flags, chess960, filters, asked: askedRule(flags), minPly, maxPly };
 }
 
 /** Warns of flags that miss all the sources, or some of them. */
-function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], log: Log): void {
+function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: PlanSource[], log: Log): void {
   const lists = sources.filter(({ kind }) => kind === 'positions').map(({ path }) => path);
   const games = sources.length - lists.length;
   const { selfPlay } = flags;
   const filters = flagsAddedBy(addGameOptions);
   if (!sources.length && !selfPlay) {
-    const drawing = ['--per-game', '--min-ply', '--max-ply', '--min-clock', '--player', '--keep-duplicates', '--seed'];
+    const sampling = ['--per-game', '--min-ply', '--max-ply', '--min-clock', '--player', '--keep-duplicates', '--seed'];
     const others = ['--stockfish', '--category', '--workers'];
     const shaping = flags.exclude
       ? []
       : ['--rows', '--phases', '--shares', '--rating-bands', '--history', '--name-players'];
-    log.noEffect([...filters, ...drawing, ...shaping, ...others], 'without a source to draw from');
+    log.noEffect([...filters, ...sampling, ...shaping, ...others], 'without a source to draw from');
     return;
   }
   if (lists.length) {
@@ -111,13 +73,14 @@ function warnOfIdleFlags(paths: string[], flags: PlanFlags, sources: Source[], l
     log.noEffect(['--seed'], 'when every position is taken; add --rows to draw a sample');
 }
 
-async function plan(paths: string[], flags: PlanFlags, context: JobContext): Promise<Output> {
-  const options = optionsOf(paths, flags);
-  const { findSources } = await import('../../sampling/options.js');
-  const { makePlan } = await import('../../sampling/plan.js');
-  const sources = await findSources(options, context);
+async function plan(paths: string[], { source = [], ...flags }: PlanFlags, context: JobContext): Promise<Output> {
+  const given = [...paths.map((path) => ({ path, category: flags.category })), ...source];
+  if (!given.length && !flags.selfPlay && flags.keep === undefined)
+    throw new InputError('there is nothing to sample. Name a PGN file or a folder, or add --self-play N.');
+  const options = optionsOf(flags);
+  const sources = await findSources(given, options, context.log);
   warnOfIdleFlags(paths, flags, sources, context.log);
-  return planOutput(flags, await makePlan(sources, options, context), context.log);
+  return planOutput(options, await makePlan(sources, options, context), context.log);
 }
 
 export function define(command: Command, session: Session): void {

@@ -1,18 +1,13 @@
 // What `plan` says when it is done.
 
 import type { Log } from '../../context.js';
+import type { PlanOptions } from '../../sampling/options.js';
 import type { PlanSummary } from '../../sampling/plan.js';
 import type { Shortfall } from '../../sampling/sampler.js';
 import { describeHoldout } from '../../splits/holdout.js';
 import { formatCount, plural, printable, shellWord } from '../../text.js';
 import { describeGames, whyNoGames } from '../options/games.js';
 import type { Output } from '../session.js';
-
-interface ShownFlags {
-  output: string;
-  chess960?: boolean | undefined;
-  keep?: string;
-}
 
 function describeShortfall({ source_category, phase, min_elo, wanted, found }: Shortfall): string {
   const stratum = [source_category, phase, min_elo === null ? null : `ratings from ${min_elo}`]
@@ -21,7 +16,7 @@ function describeShortfall({ source_category, phase, min_elo, wanted, found }: S
   return `  ${stratum || 'all'}: only ${formatCount(found)} of ${plural(wanted, 'row')}`;
 }
 
-function describePlan({ output, chess960, keep }: ShownFlags, summary: PlanSummary): string[] {
+function describePlan({ output, chess960, keep }: PlanOptions, summary: PlanSummary): string[] {
   if (!summary.rows) return ['No position qualified, so no plan was written.'];
   const { kept_rows, blank_rows } = summary;
   const list = (counts: Record<string, number>): string =>
@@ -56,7 +51,7 @@ function adviceWithoutRows(summary: PlanSummary): string {
   return positions_read ? 'Correct the rows.' : 'The sources hold no games.';
 }
 
-export function planOutput(flags: ShownFlags, summary: PlanSummary, log: Log): Output {
+export function planOutput(options: PlanOptions, summary: PlanSummary, log: Log): Output {
   const { rows, shortfalls, positions_read, positions_invalid, excluded_rows, shared_positions } = summary;
   if (shared_positions) {
     log.warn(
@@ -69,12 +64,12 @@ export function planOutput(flags: ShownFlags, summary: PlanSummary, log: Log): O
   }
   if (!rows) log.warn(`no position qualified. ${whyNoGames(summary) ?? adviceWithoutRows(summary)}`);
   const lines = [
-    ...(summary.games_read || !(positions_read || flags.keep) ? describeGames(summary) : []),
+    ...(summary.games_read || !(positions_read || options.keep) ? describeGames(summary) : []),
     ...(positions_read
       ? [`Listed positions: ${formatCount(positions_read)} read, ${formatCount(positions_invalid)} invalid`]
       : []),
     ...(excluded_rows === undefined ? [] : [describeExcluded(summary)]),
-    ...describePlan(flags, summary),
+    ...describePlan(options, summary),
   ];
-  return { json: { output: rows ? flags.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
+  return { json: { output: rows ? options.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
 }

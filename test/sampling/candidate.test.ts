@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { CandidateRows } from '../../src/sampling/candidate-rows.js';
+import { CandidateRows } from '../../src/sampling/candidate.js';
 
 it('gives each row its history, in batches that stay small however long the game is', () => {
   const games = [2000, 3].map((plies) => Array.from({ length: plies }, (_, ply) => `${plies}:${ply}`));
