@@ -7,7 +7,8 @@ import { HumanModel } from '../dist/players/human/model.js';
 import { readOnnxFile } from '../dist/players/model/onnx-file.js';
 import { drawMove, rankedMoves } from '../dist/players/predictor.js';
 import { seededRandom } from '../dist/random.js';
-import { Series } from '../dist/rating/play/series.js';
+import { requireRatingMap } from '../dist/rating/map/rating-map.js';
+import { PlaySession } from '../dist/rating/play/session.js';
 
 const PLAYERS = [1000, 1500, 2000];
 const FIXED = 1500;
@@ -15,7 +16,7 @@ const FIXED = 1500;
 /** `times` gets the milliseconds from each of the player's moves to the reply. */
 async function simulate(bot, rating, held, games, times) {
   const random = seededRandom(`${rating} against ${held}`);
-  const series = new Series(bot, random, () => 0);
+  const series = new PlaySession(bot, random, () => 0);
   for (let number = 0; number < games; number++) {
     await series.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
     for (let { game } = series.view; !game.outcome; { game } = series.view) {
@@ -34,11 +35,12 @@ async function simulate(bot, rating, held, games, times) {
 }
 
 export async function measureRating({ games }) {
-  const model = await HumanModel.open(await readOnnxFile('human'), 1, {
+  const file = await readOnnxFile('human');
+  const model = await HumanModel.open(file, 1, {
     log: SILENT,
     signal: new AbortController().signal,
   });
-  const bot = { model, levels: new BotLevels('human', model.record), map: model.record.rating_map };
+  const bot = { model, levels: new BotLevels('human', model.record), map: requireRatingMap(file) };
   const [table, times] = [{}, []];
   for (const rating of PLAYERS) {
     table[`a player at ${rating}`] = {

@@ -52,8 +52,6 @@ const SHARED = [
   'evaluate/measures.ts',
   'evaluate/predictors.ts',
   'evaluate/target.ts',
-
-  'inspect/fit-temperature.ts',
 ];
 
 const DEPTHS = new Map(LAYERS.flatMap((layer, depth) => Object.keys(layer).map((name) => [name, depth])));

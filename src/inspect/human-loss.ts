@@ -2,13 +2,12 @@
 
 import { lossesOf } from '../chess/score.js';
 import { ClusteredMean } from '../clustered-mean.js';
-import type { ScoredFolder } from '../dataset/scored.js';
 import type { ScoredBatch } from '../dataset/scored-batch.js';
 import { must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';
 import { KeySpill } from '../io/spill.js';
+import { clamp } from '../numbers.js';
 import { type PolicySettings, policyValues } from '../recipe/policy.js';
-import { expectedLosses, LossCurve } from './loss-curve.js';
 
 /** A band with fewer of either is marked thin, since even its standard error is unreliable. */
 export const LEAST = { positions: 200, games: 30 };
@@ -16,35 +15,63 @@ export const SHALLOW_DEPTH = 5;
 /** A spill holds whole numbers, so losses go into it in these units per point. */
 const LOSS_UNITS = 1e7;
 
+/** From 0.001 to 10. At this spacing, interpolating is exact to about 0.1%. */
+const GRID = { first: 0.001, stepsPerDecade: 32, size: 4 * 32 + 1 };
+
+const temperatureAt = (step: number): number => GRID.first * 10 ** (step / GRID.stepsPerDecade);
+const TEMPERATURES = Array.from({ length: GRID.size }, (_, step) => temperatureAt(step));
+
+/** One position's expected loss at every temperature, from each move's `policyValues` and its loss. */
+function expectedLosses(values: readonly number[], losses: readonly number[]): number[] {
+  const best = Math.max(...values);
+  return TEMPERATURES.map((temperature) => {
+    let weights = 0;
+    let weightedLoss = 0;
+    for (let move = 0; move < values.length; move++) {
+      const weight = Math.exp(((values[move] as number) - best) / temperature);
+      weights += weight;
+      weightedLoss += weight * (losses[move] as number);
+    }
+    return weightedLoss / weights;
+  });
+}
+
+/** The policy's mean expected loss at every temperature, so that one pass over the rows is enough to fit one. */
+class LossCurve {
+  private readonly totals = new Float64Array(GRID.size);
+  private positions = 0;
+
+  /** Takes one position's `expectedLosses`. */
+  add(losses: readonly number[]): void {
+    for (let step = 0; step < GRID.size; step++) this.totals[step] = must(this.totals[step]) + must(losses[step]);
+    this.positions++;
+  }
+
+  /** Null if the loss is beyond the curve's ends. */
+  temperatureFor(loss: number): number | null {
+    const above = this.totals.findIndex((total) => total / this.positions >= loss);
+    if (above <= 0) return null;
+    const [low, high] = [this.meanAt(above - 1), this.meanAt(above)];
+    return temperatureAt(above - 1 + (loss - low) / (high - low));
+  }
+
+  lossAt(temperature: number): number | null {
+    if (!this.positions) return null;
+    const step = GRID.stepsPerDecade * Math.log10(temperature / GRID.first);
+    const below = clamp(Math.floor(step), 0, GRID.size - 2);
+    return this.meanAt(below) + (step - below) * (this.meanAt(below + 1) - this.meanAt(below));
+  }
+
+  private meanAt(step: number): number {
+    return must(this.totals[step]) / this.positions;
+  }
+}
+
+export type Calibration = Awaited<ReturnType<CalibrationTally['result']>>;
+export type Band = Calibration['bands'][number];
+
 /** Losses are in percentage points of win chance. */
-export interface HumanPlay {
-  positions: number;
-  games: number;
-  human_loss: number | null;
-  human_loss_se: number | null;
-}
-
-export interface Band extends HumanPlay {
-  min_elo: number;
-  max_elo: number;
-  thin: boolean;
-  top_move_agreement: number;
-  /** Null if no temperature gives the humans' loss on train. */
-  temperature: number | null;
-  train: HumanPlay & { policy_loss: number | null };
-  held_out: HumanPlay & { policy_loss: number | null };
-}
-
-export interface Calibration {
-  positions: number;
-  /** Rows without a played move or a rating, or with weight 0. */
-  skipped_rows: number;
-  /** Of the positions, those with a line of at most `SHALLOW_DEPTH`. */
-  shallow_share: number;
-  bands: Band[];
-}
-
-function humanPlay({ count, clusters, mean, standardError }: ClusteredMean): HumanPlay {
+function humanPlay({ count, clusters, mean, standardError }: ClusteredMean) {
   return { positions: count, games: clusters, human_loss: mean, human_loss_se: standardError };
 }
 
@@ -54,11 +81,11 @@ class BandTally {
   readonly train = { humans: new ClusteredMean(), policy: new LossCurve() };
   readonly heldOut = { humans: new ClusteredMean(), policy: new LossCurve() };
 
-  result(minElo: number): Band {
+  result(minElo: number) {
     const all = humanPlay(this.all);
     const target = this.train.humans.mean;
     const temperature = target === null ? null : this.train.policy.temperatureFor(target);
-    const side = ({ humans, policy }: BandTally['train']): Band['train'] => ({
+    const figuresOf = ({ humans, policy }: BandTally['train']) => ({
       ...humanPlay(humans),
       policy_loss: temperature === null ? null : policy.lossAt(temperature),
     });
@@ -68,54 +95,30 @@ class BandTally {
       ...all,
       thin: all.positions < LEAST.positions || all.games < LEAST.games,
       top_move_agreement: this.agreements / all.positions,
+      /** Null if no temperature gives the humans' loss on train. */
       temperature,
-      train: side(this.train),
-      held_out: side(this.heldOut),
+      train: figuresOf(this.train),
+      held_out: figuresOf(this.heldOut),
     };
   }
 }
 
-/** What keeps a folder from being measured against human play, if anything does. */
-export function calibrationObstacle({ manifest }: ScoredFolder): 'manifest' | 'columns' | 'multipv' | undefined {
-  if (!manifest) return 'manifest';
-  const has = (wanted: string): boolean => manifest.extra_columns.some(({ name }) => name === wanted);
-  if (!has('played_move') || !has('player_elo')) return 'columns';
-  return manifest.recipe.multipv === 'all' ? undefined : 'multipv';
-}
-
-interface PlayedMove {
-  band: number;
-  game: string;
-  isHeldOut: boolean;
-  isTopMove: boolean;
-  isShallow: boolean;
-  loss: number;
-  policyLosses: number[];
-}
-
-export interface PlayResult {
-  /** All rows of the batch, with those that cannot be measured. */
-  length: number;
-  played: PlayedMove[];
-}
-
-export function measurePlay(batch: ScoredBatch, policy: PolicySettings): PlayResult {
+/** `length` counts all rows of the batch, also those that cannot be measured. */
+export function measurePlay(batch: ScoredBatch, policy: PolicySettings) {
   const { moves } = batch;
-  const played = batch.rating.flatMap((rating, at): PlayedMove | [] => {
+  const played = batch.rating.flatMap((rating, at) => {
     const place = moves.find(at, batch.playedMove[at]) - moves.start(at);
     if (place < 0 || typeof rating !== 'number' || rating <= 0 || batch.zeroWeight[at]) return [];
     const scored = moves.scored(at);
     const losses = lossesOf(scored.map(({ score }) => score));
     const values = policyValues(scored, policy);
+    const depths = moves.field('depth').subarray(moves.start(at), moves.end(at));
     return {
       band: Math.floor(rating / RATING_BAND),
       game: must(batch.game[at]),
       isHeldOut: batch.split[at] !== 'train',
       isTopMove: values[place] === Math.max(...values),
-      isShallow: moves
-        .field('depth')
-        .subarray(moves.start(at), moves.end(at))
-        .some((depth) => depth <= SHALLOW_DEPTH),
+      isShallow: depths.some((depth) => depth <= SHALLOW_DEPTH),
       loss: must(losses[place]),
       policyLosses: expectedLosses(values, losses),
     };
@@ -129,7 +132,7 @@ export class CalibrationTally {
   private readonly losses = new KeySpill();
   private readonly counts = { positions: 0, skipped: 0, shallow: 0 };
 
-  merge({ length, played }: PlayResult): void {
+  merge({ length, played }: ReturnType<typeof measurePlay>): void {
     for (const { band: number, game, isHeldOut, isTopMove, isShallow, loss, policyLosses } of played) {
       const band = this.bands.get(number) ?? new BandTally();
       this.bands.set(number, band);
@@ -142,7 +145,7 @@ export class CalibrationTally {
     this.counts.skipped += length - played.length;
   }
 
-  async result(signal: AbortSignal): Promise<Calibration> {
+  async result(signal: AbortSignal) {
     await this.losses.forEachGroup(([tag = 0], losses) => {
       const band = must(this.bands.get(tag >> 1));
       const total = losses.reduce((sum, loss) => sum + loss, 0) / LOSS_UNITS;
@@ -152,6 +155,7 @@ export class CalibrationTally {
     const { positions, skipped, shallow } = this.counts;
     return {
       positions,
+      /** Rows without a played move or a rating, or with weight 0. */
       skipped_rows: skipped,
       shallow_share: shallow / (positions || 1),
       bands: [...this.bands].sort((a, b) => a[0] - b[0]).map(([number, band]) => band.result(number * RATING_BAND)),

@@ -1,69 +1,28 @@
 // `stats --overlap`: counts the positions, games and players that a folder shares with a test set.
 
-import { parsePosition } from '../chess/position.js';
-import { keyOfChess, positionKey } from '../chess/position-key.js';
-import { type Batch, originsIn } from '../dataset/reader.js';
-import type { ScoredBatch } from '../dataset/scored-batch.js';
+import { keyOfChess } from '../chess/position-key.js';
+import { type JobContext, withProgress } from '../context.js';
 import { bump } from '../dataset/tally.js';
-import type { TokenGame } from '../dataset/tokens.js';
+import { readTokenGames, refuseDamagedTokens, type TokenGame } from '../dataset/tokens.js';
 import { must } from '../errors.js';
 import { playMainLine } from '../games/game.js';
 import { gameOfTokens, recognise } from '../games/recognise.js';
+import { readTestSets } from '../games/test-sets.js';
 import { hasNumber, NumberSet } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { namedIdsOfRow, playerKey } from '../splits/identity.js';
+import { playerKey } from '../splits/identity.js';
+import { whyIdsDiffer } from '../splits/inherit.js';
 import { findStoredGame, storedSplitOfPlayer } from '../splits/members.js';
 import { compareSplits } from '../splits/names.js';
 import { firstGivenAway, type TestSet } from '../splits/test-set.js';
+import { isDataset, type Manifest, type TokensManifest } from '../store/manifest.js';
+import { parentOf } from '../store/parents.js';
+import type { BatchKeys } from './thread.js';
 
-export interface Overlap {
-  /** Those that `--exclude` drops for a position. In a token folder they are games. */
-  rows: number;
-  /** Of all rows. */
-  share: number;
-  /** Rows in each split, also where there are none. */
-  splits: Record<string, number>;
-  /** The distinct positions that were compared with, and those of them that the folder has. */
-  positions: number;
-  positions_found: number;
-  /** Those that both sides have. Null if one side names none. */
-  games: number | null;
-  players: number | null;
-  /** Those of them to which the two sides give different splits. */
-  games_in_other_split: number | null;
-  players_in_other_split: number | null;
-}
-
-export interface KeySettings {
-  /** Another tool may name an en passant square that cannot be taken. */
-  isNormalised: boolean;
-}
-
-export interface KeyResult {
-  keys: Float64Array;
-  split: string[];
-  /** Every id of each row's game. */
-  games: string[][];
-  player: (string | undefined)[];
-}
-
-function normalised(fen: string): string {
-  const position = parsePosition(fen, false);
-  return position.ok ? position.value.fen : fen;
-}
-
-export function findKeys(stored: Batch, { fen, split, game }: ScoredBatch, { isNormalised }: KeySettings): KeyResult {
-  const rows = originsIn(stored);
-  return {
-    keys: Float64Array.from(isNormalised ? fen : fen.map(normalised), positionKey),
-    split,
-    games: game.map((id, at) => namedIdsOfRow({ fen: must(fen[at]), game: id, site: rows[at]?.site })),
-    player: rows.map(({ player }) => player),
-  };
-}
+export type Overlap = ReturnType<OverlapTally['result']>;
 
 /** The games, or the players, that both sides have. */
-class Shared {
+class SharedNames {
   private readonly all = new NumberSet();
   private readonly inOtherSplit = new NumberSet();
   private isNamed = false;
@@ -78,6 +37,7 @@ class Shared {
     if (theirs && theirs !== ours) this.inOtherSplit.add(hashNumber(name));
   }
 
+  /** Null if one side names none. */
   counts(): [all: number | null, inOtherSplit: number | null] {
     return this.isNamed && this.isNamedThere ? [this.all.size, this.inOtherSplit.size] : [null, null];
   }
@@ -86,18 +46,18 @@ class Shared {
 export class OverlapTally {
   private readonly found = new NumberSet();
   private readonly splits = new Map<string, number>();
-  private readonly games: Shared;
-  private readonly players: Shared;
+  private readonly games: SharedNames;
+  private readonly players: SharedNames;
   private allRows = 0;
 
   constructor(private readonly testSet: TestSet) {
-    this.games = new Shared(testSet.games.size > 0);
-    this.players = new Shared(testSet.players.size > 0);
+    this.games = new SharedNames(testSet.games.size > 0);
+    this.players = new SharedNames(testSet.players.size > 0);
   }
 
-  merge({ keys, split, games, player }: KeyResult): void {
-    for (const [at, key] of keys.entries()) {
-      const [ours = '', ids = []] = [split[at], games[at]];
+  merge({ positions, split, gameIds, player }: BatchKeys): void {
+    for (const [at, key] of positions.entries()) {
+      const [ours = '', ids = []] = [split[at], gameIds[at]];
       this.addRow(ours, this.find(key));
       if (ids[0]) this.games.add(ids[0], ours, findStoredGame(this.testSet, ids)?.split);
       this.addPlayer(player[at], ours);
@@ -120,14 +80,17 @@ export class OverlapTally {
     for (const name of stored.players) this.addPlayer(name, stored.split);
   }
 
-  result(): Overlap {
+  result() {
     const rows = [...this.splits.values()].reduce((sum, count) => sum + count, 0);
     const [games, games_in_other_split] = this.games.counts();
     const [players, players_in_other_split] = this.players.counts();
     return {
+      /** Those that `--exclude` drops for a position. In a token folder they are games. */
       rows,
       share: rows / (this.allRows || 1),
+      /** Rows in each split, also where there are none. */
       splits: Object.fromEntries([...this.splits].sort((a, b) => compareSplits(a[0], b[0]))),
+      /** The distinct positions that were compared with, and those of them that the folder has. */
       positions: this.testSet.positions.size,
       positions_found: this.found.size,
       games,
@@ -151,4 +114,32 @@ export class OverlapTally {
   private addPlayer(name: string | undefined, split: string): void {
     if (name) this.players.add(playerKey(name), split, storedSplitOfPlayer(this.testSet, name));
   }
+}
+
+export async function openOverlap(
+  folder: string,
+  manifest: Manifest | undefined,
+  paths: string[],
+  context: JobContext,
+): Promise<OverlapTally> {
+  const chess960 = manifest !== undefined && isDataset(manifest) && manifest.recipe.chess960;
+  const { testSet, parents } = must(await readTestSets(paths, chess960, context));
+  const otherIds = manifest && whyIdsDiffer([parentOf(folder, manifest)], parents);
+  if (otherIds) context.log.warn(`${otherIds} Those are not counted as shared games.`);
+  return new OverlapTally(testSet);
+}
+
+export async function overlapOfTokens(
+  folder: string,
+  manifest: TokensManifest,
+  paths: string[],
+  context: JobContext,
+): Promise<Overlap> {
+  await refuseDamagedTokens(folder, manifest, context.signal);
+  const tally = await openOverlap(folder, manifest, paths, context);
+  await withProgress(context, { title: 'Reading', unit: 'games', total: manifest.games_kept }, async (progress) => {
+    for await (const games of progress.track(readTokenGames(folder, manifest)))
+      for (const game of games) tally.addGame(game);
+  });
+  return tally.result();
 }

@@ -6,28 +6,13 @@ import { openScoredFolder } from '../dataset/scored.js';
 import { must } from '../errors.js';
 import { checkPagePath, writePage } from '../page/page.js';
 import { drawRows } from '../random.js';
-import type { PolicySettings } from '../recipe/policy.js';
 import { plural } from '../text.js';
-import { shallowWarning } from './fit-temperature.js';
-import { type Band, calibrationObstacle } from './human-loss.js';
+import { hasHumanMoves, shallowWarning } from './calibrate.js';
+import { measureFolder } from './measure.js';
 import type { Stats } from './stats.js';
-import { survey } from './survey.js';
-import { figuresOf, type PositionView } from './views.js';
+import { figuresOf } from './views.js';
 
-/** All that the page shows. */
-export interface ReportPageData {
-  title: string;
-  subtitle: string;
-  figures: [string, string][];
-  stats: Stats;
-  policy: PolicySettings;
-  /** Empty unless `calibrate` would take the dataset. */
-  bands: Band[];
-  bandsWarning: string | undefined;
-  positions: PositionView[];
-  /** The name of the model that the positions show. */
-  model: string | undefined;
-}
+export type ReportPageData = Awaited<ReturnType<typeof reportData>>;
 
 export interface ReportOptions {
   output: string;
@@ -37,37 +22,39 @@ export interface ReportOptions {
   workers?: number | undefined;
 }
 
-export async function writeReport(folder: string, options: ReportOptions, context: JobContext): Promise<Stats> {
-  const { output, positions, seed, workers } = options;
-  await checkPagePath(output, 'report');
+async function reportData(folder: string, { positions, seed, model, workers }: ReportOptions, context: JobContext) {
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
   const drawn = drawRows(source.rows, positions, `${seed}:report`);
   const modelViews =
-    options.model && positions
-      ? await (await import('./report-model.js')).predictRows(options.model, source, drawn, workers, context)
+    model && positions
+      ? await (await import('./report-model.js')).predictRows(model, source, drawn, workers, context)
       : [];
-  const wanted = { labels: true, play: !calibrationObstacle(source), drawn };
-  const { stats, calibration, sample } = await survey(source, wanted, workers, context);
+  const play = manifest?.recipe.multipv === 'all' && hasHumanMoves(manifest);
+  const { stats, calibration, sample } = await measureFolder(source, { labels: true, play, drawn }, workers, context);
   // Both are in the folder's order.
-  for (const [at, model] of modelViews.entries()) must(sample[at]).position.model = model;
+  for (const [at, view] of modelViews.entries()) must(sample[at]).model = view;
+  const engines = new Set(manifest?.engine_builds.map(({ name }) => name));
   const origin = manifest
-    ? [
-        ...new Set(manifest.engine_builds.map(({ name }) => name)),
-        `MultiPV ${manifest.recipe.multipv}`,
-        `temperature ${policy.temperature}`,
-      ]
+    ? [...engines, `MultiPV ${manifest.recipe.multipv}`, `temperature ${policy.temperature}`]
     : [`no gen-policy manifest: the slider assumes scale ${policy.cp_scale} and temperature ${policy.temperature}`];
-  await writePage(output, 'report', {
+  return {
     title: basename(resolve(folder)),
     subtitle: [plural(stats.rows, 'row'), plural(stats.games, 'game'), ...origin].join(' · '),
     figures: figuresOf(stats),
     stats,
     policy,
-    model: options.model && basename(options.model),
+    model: model && basename(model),
+    /** Empty unless `calibrate` would take the dataset. */
     bands: calibration.bands,
     bandsWarning: shallowWarning(calibration),
-    positions: sample.sort((a, b) => a.index - b.index).map(({ position }) => position),
-  } satisfies ReportPageData);
-  return stats;
+    positions: sample.sort((a, b) => a.index - b.index),
+  };
+}
+
+export async function writeReport(folder: string, options: ReportOptions, context: JobContext): Promise<Stats> {
+  await checkPagePath(options.output, 'report');
+  const data = await reportData(folder, options, context);
+  await writePage(options.output, 'report', data);
+  return data.stats;
 }

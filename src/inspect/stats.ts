@@ -1,61 +1,23 @@
 // The figures of `stats` and the report. Each batch is measured by itself, and the results are merged in order.
+
 import { withoutClocks } from '../chess/position.js';
 import type { ScoredBatch } from '../dataset/scored-batch.js';
-import { bump, categoryOf, sortedObject } from '../dataset/tally.js';
+import { bump, sortedObject } from '../dataset/tally.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/spill.js';
 import { compareSplits } from '../splits/names.js';
 
-export interface Distribution {
-  min: number | null;
-  max: number | null;
-  mean: number | null;
-  /** `counts[i]` values lie from `i * width` up to the next bin. */
-  histogram: { width: number; counts: number[] };
-}
-
+export type Stats = Awaited<ReturnType<StatsTally['result']>>;
+export type Distribution = ReturnType<Histogram['result']>;
 export type Groups = Record<string, { rows: number; games: number }>;
-
-export interface Portion {
-  rows: number;
-  /** Of all rows. */
-  share: number;
-}
-
-export interface Stats {
-  rows: number;
-  games: number;
-  splits: Groups;
-  phases: Groups;
-  sources: Groups;
-  legal_moves: Distribution;
-  searched_moves: Distribution;
-  /** Of the searched lines. */
-  depth: Distribution;
-  /** In nats. */
-  policy_entropy: Distribution;
-  unsearched_probability: Distribution;
-  with_mate_score: Portion;
-  unsearched_top_move: Portion;
-  best_move_not_top: Portion;
-  zero_weight: Record<string, number>;
-  shared_positions: number;
-}
+type BatchStats = ReturnType<typeof measureLabels>;
 
 const MAX_BINS = 256;
 const SIX_FIELDS = /^[^ ]*(?: [^ ]*){5}$/;
 
-/** Values, not sums: sums of floats would depend on where the batches were cut. */
-export interface StatsResult
-  extends Pick<ScoredBatch, 'length' | 'index' | 'game' | 'split' | 'phase' | 'source' | 'zeroWeight'> {
-  position: string[];
-  /** NaN where there is nothing to measure. */
-  values: Record<'legal' | 'searched' | 'depth' | 'entropy' | 'unsearched', Float64Array>;
-  counts: Record<'mate' | 'unsearchedTop' | 'bestNotTop', number>;
-}
-
-export function measureLabels(batch: ScoredBatch): StatsResult {
+/** It gives values, with NaN for none, since sums of floats would depend on where the batches were cut. */
+export function measureLabels(batch: ScoredBatch) {
   const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
   const { moves } = batch;
   const [probabilities, isSearched] = [moves.field('policy_probability'), moves.field('searched')];
@@ -114,7 +76,8 @@ class Histogram {
     }
   }
 
-  result(): Distribution {
+  /** `counts[i]` values lie from `i * width` up to the next bin. */
+  result() {
     const { count, min, max, width } = this;
     const histogram = { width, counts: Array.from(this.counts, (rows) => rows ?? 0) };
     return count ? { min, max, mean: this.sum / count, histogram } : { min: null, max: null, mean: null, histogram };
@@ -125,7 +88,7 @@ class Grouping {
   readonly games = new DistinctCounter();
   private readonly rows = new Map<string, number>();
 
-  add(values: readonly Cell[], { game, index }: StatsResult): void {
+  add(values: readonly Cell[], { game, index }: BatchStats): void {
     for (const [at, value] of values.entries()) {
       const name = bump(this.rows, value);
       if (name !== undefined) this.games.add(must(game[at]), name, must(index[at]));
@@ -151,7 +114,7 @@ export class StatsTally {
   private readonly counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
   private readonly zeroWeight = new Map<string, number>();
 
-  merge(result: StatsResult): void {
+  merge(result: BatchStats): void {
     const { index, split, values, counts } = result;
     this.rows += result.length;
     this.groupings.splits.add(split, result);
@@ -159,17 +122,14 @@ export class StatsTally {
     this.groupings.sources.add(result.source, result);
     for (const [at, position] of result.position.entries())
       this.positions.add(position, must(split[at]), must(index[at]));
-    for (const cell of result.zeroWeight) {
-      const reason = categoryOf(this.zeroWeight, cell);
-      if (reason) this.zeroWeight.set(reason, (this.zeroWeight.get(reason) ?? 0) + 1);
-    }
+    for (const reason of result.zeroWeight) bump(this.zeroWeight, reason);
     for (const key of ['legal', 'searched', 'depth', 'entropy', 'unsearched'] as const) this[key].add(values[key]);
     for (const key of ['mate', 'unsearchedTop', 'bestNotTop'] as const) this.counts[key] += counts[key];
   }
 
-  async result(signal: AbortSignal): Promise<Stats> {
+  async result(signal: AbortSignal) {
     const { rows, groupings, counts } = this;
-    const portion = (count: number): Portion => ({ rows: count, share: count / (rows || 1) });
+    const portion = (count: number) => ({ rows: count, share: count / (rows || 1) });
     const { games, groups } = await groupings.splits.result(signal);
     return {
       rows,

@@ -3,21 +3,12 @@
 import { makeSan } from 'chessops/san';
 import { parseUciMove } from '../chess/moves.js';
 import { parsePosition } from '../chess/position.js';
-import { formatScore, type Score } from '../chess/score.js';
+import { formatScore } from '../chess/score.js';
 import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { formatCount, formatPercent } from '../text.js';
-import type { Distribution, Portion, Stats } from './stats.js';
+import type { Distribution, Stats } from './stats.js';
 
-export interface MoveView {
-  uci: string;
-  san: string;
-  score: Score;
-  scoreText: string;
-  /** Null for an unsearched move. */
-  depth: number | null;
-  searched: boolean;
-  probability: number;
-}
+export type MoveView = ReturnType<typeof viewMoves>[number];
 
 /** What a model makes of a position, beside the teacher. */
 export interface ModelView {
@@ -28,41 +19,41 @@ export interface ModelView {
 }
 
 export interface PositionView {
+  index: number;
   fen: string;
   caption: string;
   moves: MoveView[];
   model?: ModelView | undefined;
 }
 
-const BOUND_SIGNS: Record<string, string> = { lower: '≥', upper: '≤' };
+const BOUND_SIGNS = new Map<unknown, string>(Object.entries({ lower: '≥', upper: '≤' }));
 
 /** Moves as people read them, the likeliest first. A move that cannot be played keeps its UCI. */
-export function viewMoves(fen: string, moves: readonly TeacherMove[]): MoveView[] {
+export function viewMoves(fen: string, moves: readonly TeacherMove[]) {
   const position = parsePosition(fen, true);
-  return moves
-    .map((move) => {
-      const uci = String(move.move_uci);
-      const played = position.ok ? parseUciMove(position.value.chess, uci) : undefined;
-      const score = scoreOf(move);
-      return {
-        uci,
-        san: position.ok && played ? makeSan(position.value.chess, played) : uci,
-        score,
-        scoreText:
-          (move.bound === 'lower' || move.bound === 'upper' ? BOUND_SIGNS[move.bound] : '') + formatScore(score),
-        depth: move.searched ? (move.depth ?? null) : null,
-        searched: move.searched,
-        probability: Number(move.policy_probability),
-      };
-    })
-    .sort((a, b) => b.probability - a.probability);
+  const views = moves.map((move) => {
+    const uci = String(move.move_uci);
+    const played = position.ok ? parseUciMove(position.value.chess, uci) : undefined;
+    const score = scoreOf(move);
+    return {
+      uci,
+      san: position.ok && played ? makeSan(position.value.chess, played) : uci,
+      score,
+      scoreText: (BOUND_SIGNS.get(move.bound) ?? '') + formatScore(score),
+      depth: move.searched ? (move.depth ?? null) : null,
+      searched: move.searched,
+      probability: Number(move.policy_probability),
+    };
+  });
+  return views.sort((a, b) => b.probability - a.probability);
 }
 
 function spread({ min, max, mean }: Distribution, digits = 0): string {
   return mean === null ? 'none' : `mean ${mean.toFixed(2)}, from ${min?.toFixed(digits)} to ${max?.toFixed(digits)}`;
 }
 
-const portion = ({ rows, share }: Portion): string => `${formatCount(rows)} (${formatPercent(share)})`;
+const portion = ({ rows, share }: { rows: number; share: number }): string =>
+  `${formatCount(rows)} (${formatPercent(share)})`;
 
 /** The headline figures in words. */
 export function figuresOf(stats: Stats): [name: string, value: string][] {

@@ -1,34 +1,14 @@
 // Chart.js, with the parts that the pages use.
 
-import {
-  BarController,
-  BarElement,
-  CategoryScale,
-  Chart,
-  Filler,
-  Legend,
-  LinearScale,
-  LineController,
-  LineElement,
-  PointElement,
-  Tooltip,
-} from 'chart.js';
+import * as chartJs from 'chart.js';
 
-Chart.register(
-  BarController,
-  BarElement,
-  CategoryScale,
-  Filler,
-  Legend,
-  LinearScale,
-  LineController,
-  LineElement,
-  PointElement,
-  Tooltip,
-);
+export const Chart = chartJs.Chart;
+export const [BLUE, ORANGE] = ['#2f6fb3', '#d98a1f'];
+
+Chart.register(chartJs.BarController, chartJs.BarElement);
+Chart.register(chartJs.LineController, chartJs.LineElement, chartJs.PointElement, chartJs.Filler);
+Chart.register(chartJs.CategoryScale, chartJs.LinearScale, chartJs.Legend, chartJs.Tooltip);
+Chart.defaults.animation = false;
+Chart.defaults.plugins.legend.display = false;
 // So that a chart's numbers can be read from outside the bundle, with `Chart.getChart(canvas)`.
 Object.assign(window, { Chart });
-
-export { Chart };
-
-export const [BLUE, ORANGE] = ['#2f6fb3', '#d98a1f'];

@@ -4,12 +4,13 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { makePage } from '../../src/page/page.js';
 import { BotLevels } from '../../src/players/human/bot.js';
-import { Outlook } from '../../src/players/human/outlook.js';
+import { HumanPolicy } from '../../src/players/human/policy.js';
 import { readRecord } from '../../src/players/human/record.js';
 import { readOnnxFile } from '../../src/players/model/onnx-file.js';
 import { seededRandom } from '../../src/random.js';
-import { Series } from '../../src/rating/play/series.js';
-import { serveSeries } from '../../src/rating/play/server.js';
+import { requireRatingMap } from '../../src/rating/map/rating-map.js';
+import { serveSession } from '../../src/rating/play/play.js';
+import { PlaySession } from '../../src/rating/play/session.js';
 import { openPage } from '../support/browser.js';
 import { run, runJson, start, until } from '../support/index.js';
 import { played } from '../support/played.js';
@@ -128,10 +129,10 @@ async function serveUpToPromotion() {
   const line = played('a4 b5 axb5 a6 bxa6 Bb7 axb7 e6').history;
   const file = await readOnnxFile('human');
   const record = readRecord(file);
-  function outlookOf({ legalMoves, history }) {
+  function policyOf({ legalMoves, history }) {
     const moves = [...legalMoves.keys()];
     const lines = Float32Array.from(moves.flatMap((uci) => [uci === line[history.length] ? 99 : 0, 0]));
-    return new Outlook(
+    return new HumanPolicy(
       moves,
       lines,
       record.rating,
@@ -139,12 +140,12 @@ async function serveUpToPromotion() {
       moves.map(() => 0),
     );
   }
-  const bot = { model: { outlookOf }, levels: new BotLevels('human', record), map: record.rating_map };
-  const series = new Series(bot, seededRandom('play'), () => 0);
-  await series.newGame({ color: 'white', clock: '3+2', rating: 800 });
-  for (const uci of line.filter((_, ply) => ply % 2 === 0)) await series.move(uci, series.view.game.fen);
+  const bot = { model: { policyOf }, levels: new BotLevels('human', record), map: requireRatingMap(file) };
+  const session = new PlaySession(bot, seededRandom('play'), () => 0);
+  await session.newGame({ color: 'white', clock: '3+2', rating: 800 });
+  for (const uci of line.filter((_, ply) => ply % 2 === 0)) await session.move(uci, session.view.game.fen);
   const range = bot.levels.range;
-  const scripted = await serveSeries(series, await makePage('play', { clocks: ['3+2'], range, botRange: range }), 0);
+  const scripted = await serveSession(session, await makePage('play', { clocks: ['3+2'], range, botRange: range }), 0);
   onTestFinished(() => scripted.close().closeAllConnections());
   return `http://127.0.0.1:${scripted.address().port}/`;
 }

@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
+import { readOnnxFile, withMetadata } from '../../src/players/model/onnx-file.js';
 import { openPage } from '../support/browser.js';
 import { newFile, newPath, pgnOf, run, runJson } from '../support/index.js';
 import { played } from '../support/played.js';
@@ -91,6 +93,13 @@ it.each([
   [/must end in \.html/, [newFile('a.pgn', games()), '--output', newPath('a.pgn')]],
 ])('refuses with %s', async (message, args) => {
   expect((await run(['rate', ...args], { code: 2 })).stderr).toMatch(message);
+});
+
+it('refuses a model whose rating map is damaged', async () => {
+  const [file, model] = [await readOnnxFile('human'), newPath('damaged.onnx')];
+  writeFileSync(model, withMetadata(file, file.metadata.set('gen_policy.rating_map', '{"ratings":[3,2,1]}')));
+  const { stderr } = await run(['rate', newFile('a.pgn', games()), '--model', model], { code: 2 });
+  expect(stderr).toMatch(/gen_policy.rating_map.ratings is not valid/);
 });
 
 it('predicts by the rating of each row', async () => {

@@ -1,21 +1,22 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { interpolate } from '../../src/numbers.js';
-import { Outlook } from '../../src/players/human/outlook.js';
+import { HumanPolicy } from '../../src/players/human/policy.js';
 import { drawIndex, seededRandom } from '../../src/random.js';
-import { checkBot, fitBot, ratingsAtLimit } from '../../src/rating/calibrate/fit-bot.js';
-import { curveOfMove, GRID } from '../../src/rating/curve.js';
-import { checkMap } from '../../src/rating/map/check.js';
-import { Rater } from '../../src/rating/map/estimate.js';
-import { fitMap, validatedRange } from '../../src/rating/map/fit.js';
+import { validatedRange } from '../../src/rating/bands.js';
+import { checkBot, fitBot, ratingsAtLimit } from '../../src/rating/fit-bot.js';
+import { checkMap } from '../../src/rating/map/calibrate.js';
+import { curveOfMove, GRID } from '../../src/rating/map/curve.js';
+import { fitMap } from '../../src/rating/map/fit.js';
+import { estimateRating, likelihoodsOf } from '../../src/rating/map/rating-map.js';
 import { ratingText } from '../../src/rating/wording.js';
 
 const random = seededRandom('rating');
 const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 /** Spread evenly from 0 to 1, so that a fit is not at the mercy of the draws. */
 const evenDraw = (at) => (at * 0.6180339887) % 1;
-const outlookOf = (lines) =>
-  new Outlook(
+const humanPolicy = (lines) =>
+  new HumanPolicy(
     ['a', 'b', 'c'],
     Float32Array.from(lines),
     { middle: 1600, unit: 500 },
@@ -36,21 +37,20 @@ it('interpolates through its points, and can be run backwards', () => {
 });
 
 it('lets no move count more than 6 nats against a rating', () => {
-  const curve = curveOfMove(outlookOf([0, 30, 0, -30, 0, 0]), 'b');
+  const curve = curveOfMove(humanPolicy([0, 30, 0, -30, 0, 0]), 'b');
   expect([curve[0], curve.at(-1)]).toEqual([0, -6]);
 });
 
 it('validates the longest run of bands that both splits fill', () => {
   const split = (...ratings) => ratings.map((rating) => ({ rating }));
-  expect(validatedRange([split(810, 1000, 1400, 1600, 1999, 2000), split(810, 1000, 1400, 1600, 1999)], 1)).toEqual([
-    1400, 1700, 2000,
-  ]);
-  expect(validatedRange([split(800, 1000), split(800)], 1)).toBeUndefined();
+  const ratings = [810, 1000, 1400, 1600, 1999];
+  expect(validatedRange(split(...ratings, 2000), split(...ratings), 1)).toEqual({ min: 1400, max: 2000 });
+  expect(validatedRange(split(800, 1000), split(800), 1)).toBeUndefined();
 });
 
 describe('a map for simulated players, whose site rates them 200 too high', () => {
   const [STYLE, NOISE, MOVES] = [150, 1300, 20];
-  const ratings = [1200, 1600, 2000];
+  const range = { min: 1200, max: 2000 };
   /** Each move is a noisy reading of the level at which its player plays. */
   const people = (count, games) =>
     Array.from({ length: count }, (_, at) => {
@@ -65,7 +65,7 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
       }));
     }).flat();
   const [validation, test] = [0, 1].map(() => [...people(600, 1), ...people(120, 8)]);
-  const { map } = fitMap({ validation, test }, { ratings, speeds: [] }, undefined).value;
+  const { map } = fitMap({ validation, test }, range, [], undefined).value;
 
   it('leaves little bias, and quotes errors that cover two thirds', () => {
     const { lengths, individuals } = checkMap(map, test);
@@ -77,9 +77,7 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
 
   it('finds the style, which more moves do not shrink', () => {
     expect(map.style_error / STYLE).toBeCloseTo(1, 0.3);
-    const estimates = [1, 5, 30, 200, 5000].map((moves) =>
-      new Rater(map, moves).estimate(new Float64Array(GRID.length)),
-    );
+    const estimates = [1, 5, 30, 200, 5000].map((moves) => estimateRating(map, { moves, curve: GRID.map(() => 0) }));
     const errors = estimates.map((estimate) => estimate.statistical_error);
     expect(errors).toEqual([...new Set(errors)].sort((a, b) => b - a));
     expect(new Set(estimates.map((estimate) => estimate.systematic_error)).size).toBe(1);
@@ -87,32 +85,32 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
 
   it('quotes no figure outside its range', () => {
     const textAt = (peak) => {
-      const estimate = new Rater(map, 100).estimate(Float64Array.from(GRID, (tried) => -(((tried - peak) / 100) ** 2)));
-      return ratingText(estimate, { min: 1200, max: 2000 });
+      const curve = GRID.map((tried) => -(((tried - peak) / 100) ** 2));
+      return ratingText(estimateRating(map, { moves: 100, curve }), range);
     };
     expect([500, 1400, 2500].map(textAt)).toEqual(['below 1200', expect.stringMatching(/^1[56]\d\d$/), 'above 2000']);
   });
 
   it('shows no peak within its range when a far higher one lies above it', () => {
-    const curve = Float64Array.from(GRID, (tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
-    const likelihoods = new Rater(map, 100).likelihoods(curve).map(({ likelihood }) => likelihood);
+    const curve = GRID.map((tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
+    const likelihoods = likelihoodsOf(map, { moves: 100, curve }).map(({ likelihood }) => likelihood);
     expect(Math.max(...likelihoods)).toBeLessThan(0.001);
   });
 
   it('measures the bias that is left, even on a test split too small for the longest samples', () => {
-    const few = people(60, 1).map((side) => ({ ...side, curves: side.curves.slice(0, 10) }));
-    const misrated = few.map((side) => ({ ...side, rating: 3200 - side.rating }));
-    const biasOn = (test) => fitMap({ validation, test }, { ratings, speeds: [] }, undefined).value.map.bias_error;
+    const few = people(60, 1).map((game) => ({ ...game, curves: game.curves.slice(0, 10) }));
+    const misrated = few.map((game) => ({ ...game, rating: 3200 - game.rating }));
+    const biasOn = (test) => fitMap({ validation, test }, range, [], undefined).value.map.bias_error;
     expect(biasOn(misrated)).toBeGreaterThan(Math.max(300, biasOn(few)));
   });
 
   it('needs a style from somewhere, and estimates that rise with the rating', () => {
     const unnamed = validation.slice(0, 600);
-    const fitted = (sides, style) => fitMap({ validation: sides, test: [] }, { ratings, speeds: [] }, style);
+    const fitted = (games, style) => fitMap({ validation: games, test: [] }, range, [], style);
     expect(fitted(unnamed).reason).toMatch(/--split-by player/);
     expect(
       fitted(
-        unnamed.map((side) => ({ ...side, rating: 3200 - side.rating })),
+        unnamed.map((game) => ({ ...game, rating: 3200 - game.rating })),
         100,
       ).reason,
     ).toMatch(/stronger players/);
@@ -125,10 +123,10 @@ it.each([
   [0, []],
 ])('knows when no correction is enough, for people who play %i points above their rating', (offset, expected) => {
   const moves = Array.from({ length: 500 }, (_, at) => {
-    const outlook = outlookOf([0, 1, 0, -1, 0, 0]);
-    const played = drawIndex(outlook.policyAt(1500 + offset), evenDraw(at));
+    const policy = humanPolicy([0, 1, 0, -1, 0, 0]);
+    const played = drawIndex(policy.at(1500 + offset), evenDraw(at));
     // The loss is alike for all, so that only the correction can explain their moves.
-    return { game: '', rating: 1500, outlook, played, losses: [1, 1, 1] };
+    return { game: '', rating: 1500, policy, played, losses: [1, 1, 1] };
   });
   expect(ratingsAtLimit(fitBot(moves, 1400, 1600))).toEqual(expected);
 });
@@ -136,7 +134,7 @@ it.each([
 it.each([
   [
     'play as the model says, 300 points up',
-    (outlook, rating) => outlook.policyAt(rating + 300),
+    (policy, rating) => policy.at(rating + 300),
     { correction: expect.closeTo(300, -2.3), teacher_share: 0 },
   ],
   [
@@ -146,12 +144,12 @@ it.each([
   ],
 ])('fits a bot that loses as much as people who %s', (_, policyOf, expected) => {
   const moves = Array.from({ length: 4000 }, (_, at) => {
-    const [rating, outlook] = [1400 + 400 * random(), outlookOf([0.3 * normal(), 0.6, 0, -0.6, -1, 0])];
+    const [rating, policy] = [1400 + 400 * random(), humanPolicy([0.3 * normal(), 0.6, 0, -0.6, -1, 0])];
     return {
       game: String(at >> 2),
       rating,
-      outlook,
-      played: drawIndex(policyOf(outlook, rating), evenDraw(at)),
+      policy,
+      played: drawIndex(policyOf(policy, rating), evenDraw(at)),
       losses: [0, 1, 12],
     };
   });

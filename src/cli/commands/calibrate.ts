@@ -2,12 +2,14 @@ import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { Speed } from '../../games/speed.js';
-import type { HumanPlay } from '../../inspect/human-loss.js';
+import { calibrateTemperature, requireAllMoves } from '../../inspect/calibrate.js';
+import { type Calibration, LEAST } from '../../inspect/human-loss.js';
+import type { BotFit } from '../../rating/fit-bot.js';
+import type { Accuracy, RatingFit } from '../../rating/map/calibrate.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../../text.js';
 import { type WorkerFlags, workersOption } from '../options/common.js';
 import { speedList } from '../options/games.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
-import { botFitLines, ratingFitLines, withError } from './calibrate-model.js';
 
 interface CalibrateFlags extends CommonFlags, WorkerFlags {
   model?: string;
@@ -16,13 +18,12 @@ interface CalibrateFlags extends CommonFlags, WorkerFlags {
   speeds: Speed[];
 }
 
-const lossOf = ({ human_loss, human_loss_se }: HumanPlay): string => withError(human_loss, human_loss_se);
+const points = (value: number | null): string => (value === null ? '-' : String(Math.round(value)));
 
-async function measure(folder: string, { workers }: WorkerFlags, context: JobContext): Promise<Output> {
-  const { calibrate } = await import('../../inspect/fit-temperature.js');
-  const { LEAST } = await import('../../inspect/human-loss.js');
-  const calibration = await calibrate(folder, workers, context);
-  const { positions, skipped_rows, bands } = calibration;
+const withError = (mean: number | null, error: number | null): string =>
+  mean === null ? '-' : `${mean.toFixed(2)} ± ${error?.toFixed(2) ?? '   ?'}`;
+
+function humanPlayLines(folder: string, { positions, skipped_rows, bands }: Calibration): string[] {
   const table = [
     ['', '', '', 'Human', 'Top', 'Fitted', 'Held-out', 'Held-out'],
     ['Rating', 'Positions', 'Games', 'loss', 'move', 'temp.', 'humans', 'policy'],
@@ -30,15 +31,15 @@ async function measure(folder: string, { workers }: WorkerFlags, context: JobCon
       `${band.min_elo}-${band.max_elo}`,
       formatCount(band.positions),
       formatCount(band.games),
-      lossOf(band),
+      withError(band.human_loss, band.human_loss_se),
       formatPercent(band.top_move_agreement),
       band.temperature?.toFixed(3) ?? '-',
-      lossOf(band.held_out),
+      withError(band.held_out.human_loss, band.held_out.human_loss_se),
       band.held_out.policy_loss?.toFixed(2) ?? '-',
       band.thin ? 'thin' : '',
     ]),
   ];
-  const lines = [
+  return [
     `${folder}: ${plural(positions, 'position')}` +
       (skipped_rows ? `; ${formatCount(skipped_rows)} more lack a played move, a rating or any weight` : ''),
     '',
@@ -48,18 +49,73 @@ async function measure(folder: string, { workers }: WorkerFlags, context: JobCon
     'At the fitted temperature the policy loses as much as the humans do on train.',
     ...(bands.some(({ thin }) => thin) ? [`thin: under ${LEAST.positions} positions or ${LEAST.games} games.`] : []),
   ];
-  return { json: calibration, text: lines.join('\n') };
+}
+
+function ratingFitLines({ rating_map: map, test: { lengths, bands, individuals } }: RatingFit): string[] {
+  const heading = (title: string): string[][] => [[], [title, 'Samples', 'Bias', 'RMS error', 'Covered']];
+  const row = (name: string, { samples, bias, rms_error, coverage }: Accuracy): string[] => [
+    name,
+    formatCount(samples),
+    points(bias),
+    points(rms_error),
+    coverage === null ? '-' : formatPercent(coverage),
+  ];
+  const table = [
+    ...heading('Moves'),
+    ...lengths.map((length) => row(String(length.moves), length)),
+    ...heading('20 moves'),
+    ...bands.map((band) => row(`from ${band.min_elo}`, band.twenty_moves)),
+    ...heading('Five games of a band'),
+    ...bands.map((band) => row(`from ${band.min_elo}`, band.five_games)),
+    ...heading(plural(individuals.players, 'individual')),
+    row('one game', individuals.one_game),
+    row('five games', individuals.five_games),
+  ];
+  return [
+    `It rates from ${map.ratings[0]} to ${map.ratings[2]}, in ${map.speeds.join(', ')}.`,
+    `Systematic error: ${points(map.bias_error)} of bias left on test, and ${points(map.style_error)} of style (on test: ${points(individuals.style_error)}).`,
+    '',
+    'On the test split. Covered is the share of true ratings within the quoted error.',
+    ...alignColumns(table, 'lrrrr'),
+  ];
+}
+
+function botFitLines({ bot, test }: BotFit): string[] {
+  const heading = ['Rating', 'Correction', 'Temp.', 'Teacher', 'Positions', 'Human loss', 'Bot loss'];
+  const table = test.bands.map((band) => [
+    `from ${band.min_elo}`,
+    points(band.correction),
+    band.temperature.toFixed(2),
+    formatPercent(band.teacher_share),
+    formatCount(band.positions),
+    withError(band.human_loss, band.human_loss_se),
+    withError(band.bot_loss, band.bot_loss_se),
+  ]);
+  return [
+    `It plays from ${bot[0]?.rating} to ${bot.at(-1)?.rating}.`,
+    '',
+    ...alignColumns([heading, ...table], 'lrrrrrr'),
+    '',
+    'A loss is the win chance given away per move on the test split, in points, ± its standard error.',
+  ];
 }
 
 async function run(folder: string, flags: CalibrateFlags, context: JobContext): Promise<Output> {
   const { model, fit, output } = flags;
   if (fit !== 'rating') context.log.noEffect(['--speeds'], 'without --fit rating');
-  if (!model && !fit && !output) return measure(folder, flags, context);
+  if (!model && !fit && !output) {
+    const calibration = await calibrateTemperature(folder, flags.workers, context);
+    return { json: calibration, text: humanPlayLines(folder, calibration).join('\n') };
+  }
   if (!model || !fit || !output) throw new InputError('--model, --fit and --output go together. Give all three.');
-  const { calibrateBot, calibrateRating } = await import('../../rating/calibrate/calibrate.js');
-  const options = { ...flags, model, output };
-  if (fit === 'rating') context.log.noEffect(['--workers'], 'with --fit rating, which reads the stored labels');
-  const result = await (fit === 'rating' ? calibrateRating : calibrateBot)(folder, options, context);
+  // Loaded late, so that calibrating a dataset does not pay for the code of models.
+  const { openHeldOut } = await import('../../rating/calibration.js');
+  const { calibrateBot } = await import('../../rating/fit-bot.js');
+  const { calibrateRating } = await import('../../rating/map/calibrate.js');
+  const heldOut = await openHeldOut(folder);
+  if (fit === 'bot') requireAllMoves(folder, heldOut.manifest);
+  else context.log.noEffect(['--workers'], 'with --fit rating, which reads the stored labels');
+  const result = await (fit === 'bot' ? calibrateBot : calibrateRating)(heldOut, { ...flags, model, output }, context);
   const lines = 'bot' in result ? botFitLines(result) : ratingFitLines(result);
   return { json: { output, ...result }, text: `Wrote ${output}. ${lines.join('\n')}` };
 }

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import type { JobContext, Log } from '../../context.js';
-import type { PlayOptions } from '../../rating/play/play.js';
+import { type PlayOptions, play } from '../../rating/play/play.js';
 import { humanModelOption, wholeNumber } from '../options/common.js';
 import { addCommonOptions, type CommonFlags, type Session } from '../session.js';
 
@@ -17,8 +17,7 @@ function openBrowser(url: string, log: Log): void {
     .unref();
 }
 
-async function run(flags: PlayFlags, session: Session, context: JobContext): Promise<never> {
-  const { play } = await import('../../rating/play/play.js');
+function run(flags: PlayFlags, session: Session, context: JobContext): Promise<never> {
   function announce(url: string): void {
     if (flags.json) session.printJson({ url });
     else session.host.stdout.write(`Play at ${url}\n`);

@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { Speed } from '../../games/speed.js';
-import type { Ratings } from '../../rating/rate/rate.js';
+import { clamp } from '../../numbers.js';
+import { type RateOptions, type Ratings, rateGames } from '../../rating/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
 import { errorsText, ratingText } from '../../rating/wording.js';
 import { playerKey } from '../../splits/identity.js';
@@ -20,13 +21,9 @@ const BLOCKS = ' ▁▂▃▄▅▆▇█';
 const FAINTEST = 1 / (16 * CURVE_ROWS);
 const POINTS_PER_LABEL = 8;
 
-interface RateFlags extends CommonFlags {
+interface RateFlags extends CommonFlags, Omit<RateOptions, 'filters'> {
   player?: string[];
-  model: string;
-  output?: string;
   speeds?: Speed[];
-  maxGames?: number;
-  workers?: number;
 }
 
 function curveLines(curve: PlayerRating['curve']): string[] {
@@ -35,7 +32,7 @@ function curveLines(curve: PlayerRating['curve']): string[] {
   const rows = Array.from({ length: CURVE_ROWS }, (_, row) =>
     curve
       .map(({ likelihood }) => Math.round(8 * (CURVE_ROWS * likelihood - (CURVE_ROWS - 1 - row))))
-      .map((eighths) => BLOCKS[Math.max(0, Math.min(8, eighths))])
+      .map((eighths) => BLOCKS[clamp(eighths, 0, 8)])
       .join(''),
   );
   const axis = curve.map((_, at) => (at % POINTS_PER_LABEL ? '─' : '┬')).join('');
@@ -88,7 +85,6 @@ function ratingLines({ players, range }: Ratings): string[] {
 }
 
 async function run(sources: string[], flags: RateFlags, context: JobContext): Promise<Output> {
-  const { rateGames } = await import('../../rating/rate/rate.js');
   const filters = { players: flags.player?.map(playerKey), speeds: flags.speeds };
   const { result: ratings, failure } = await rateGames(sources, { ...flags, filters }, context);
   if (!ratings.players.length) {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ReportOptions } from '../../inspect/report.js';
+import { type ReportOptions, writeReport } from '../../inspect/report.js';
 import { MODEL_CHOICES } from '../../players/model/built-in.js';
 import { plural } from '../../text.js';
 import { wholeNumber, workersOption } from '../options/common.js';
@@ -19,12 +19,9 @@ export function define(command: Command, session: Session): void {
   ]).action((folder: string, flags: CommonFlags & ReportOptions) =>
     session.run(flags, async (context) => {
       if (!flags.positions) context.log.noEffect(['--seed', '--model'], 'with --positions 0');
-      const { writeReport } = await import('../../inspect/report.js');
       const { rows } = await writeReport(folder, flags, context);
-      return {
-        json: { output: flags.output, rows },
-        text: `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`,
-      };
+      const text = `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`;
+      return { json: { output: flags.output, rows }, text };
     }),
   );
 }

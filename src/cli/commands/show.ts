@@ -42,24 +42,15 @@ function describeRow(row: LabelFields & { fen: string }, caption: string[]): str
     formatPercent(probability),
     drawBar(probability / (moves[0]?.probability || 1)),
   ]);
-  const lines = [
-    ...caption,
-    fen,
-    '',
-    ...drawBoard(fen),
-    '',
-    `${fen.includes(' w ') ? 'White' : 'Black'} to move${wdl ? `; win, draw, loss ${[wdl.win, wdl.draw, wdl.loss].map((share) => formatPercent(share / 1000)).join(', ')}` : ''}`,
-    ...(line.length ? [`Line: ${line.join(' ')}`] : []),
-    ...(row.zero_weight_reason ? [`Weight 0: ${row.zero_weight_reason}`] : []),
-    ...(moves.length
-      ? [
-          '',
-          ...alignColumns([['', 'Move', 'UCI', 'Score', 'Depth', 'Policy'], ...table], 'lllrrrl'),
-          '',
-          "* the engine's best_move; depth - means unsearched",
-        ]
-      : []),
-  ];
+  const lines = [...caption, fen, '', ...drawBoard(fen), ''];
+  const chances = wdl && [wdl.win, wdl.draw, wdl.loss].map((share) => formatPercent(share / 1000)).join(', ');
+  lines.push(`${fen.includes(' w ') ? 'White' : 'Black'} to move${chances ? `; win, draw, loss ${chances}` : ''}`);
+  if (line.length) lines.push(`Line: ${line.join(' ')}`);
+  if (row.zero_weight_reason) lines.push(`Weight 0: ${row.zero_weight_reason}`);
+  if (moves.length) {
+    lines.push('', ...alignColumns([['', 'Move', 'UCI', 'Score', 'Depth', 'Policy'], ...table], 'lllrrrl'));
+    lines.push('', "* the engine's best_move; depth - means unsearched");
+  }
   return lines.map(printable).join('\n');
 }
 

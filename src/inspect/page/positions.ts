@@ -2,7 +2,7 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import type { DrawShape } from '@lichess-org/chessground/draw';
-import { add, byId, squaresOf } from '../../page/dom.js';
+import { add, byId, squaresOf, turnOf } from '../../page/dom.js';
 import { policyOf } from '../../recipe/policy.js';
 import { formatPercent } from '../../text.js';
 import type { ReportPageData } from '../report.js';
@@ -46,19 +46,16 @@ function arrowsOf(moves: MoveView[], brushOf: (move: MoveView) => string, widest
 
 function showMoves(moves: MoveView[], ofModel: MoveView[]): void {
   const most = Math.max(...[...moves, ...ofModel].map((move) => move.probability));
+  const widthOf = (probability = 0): string => `${(100 * probability) / most}%`;
   byId('moves').replaceChildren();
   for (const [index, { san, scoreText, depth, searched, probability }] of moves.entries()) {
-    const row = add(byId('moves'), 'tr');
-    row.className = searched ? '' : 'unsearched';
+    const row = add(byId('moves'), 'tr', '', searched ? '' : 'unsearched');
     for (const text of [san, scoreText, String(depth ?? '–'), formatPercent(probability)]) add(row, 'td', text);
     const predicted = ofModel[index]?.probability;
-    add(row, 'td', predicted === undefined ? '–' : formatPercent(predicted)).className = 'of-model';
+    add(row, 'td', predicted === undefined ? '–' : formatPercent(predicted), 'of-model');
     const bars = add(row, 'td');
-    for (const [className, share = 0] of [
-      ['bar', probability],
-      ['bar of-model', predicted],
-    ] as const)
-      Object.assign(add(bars, 'div'), { className }).style.width = `${(100 * share) / most}%`;
+    add(bars, 'div', '', 'bar').style.width = widthOf(probability);
+    add(bars, 'div', '', 'bar of-model').style.width = widthOf(predicted);
   }
 }
 
@@ -77,15 +74,14 @@ export function addPositions(data: ReportPageData): void {
     const fresh = temperature === undefined ? [] : policyOf(stored, { ...data.policy, temperature });
     const moves = stored.map((move, index) => ({ ...move, probability: fresh[index] ?? move.probability }));
     const ofModel = model ? stored.map((move) => ({ ...move, probability: model.policy[move.uci] ?? 0 })) : [];
-    const color = fen.split(' ')[1] === 'b' ? 'black' : 'white';
     byId('place').textContent = shown.length
-      ? `${current + 1} of ${shown.length} sampled positions, ${color} to move`
+      ? `${current + 1} of ${shown.length} sampled positions, ${turnOf(fen)} to move`
       : 'No sampled position is of this kind';
     byId('caption').textContent = caption;
     byId('model').textContent = model ? `${data.model}: KL ${model.kl.toFixed(2)} from the stored policy` : '';
     byId('fen').textContent = shown.length ? fen : '';
     byId('setting').textContent = temperature?.toPrecision(2) ?? 'as stored';
-    board.set({ fen, orientation: color });
+    board.set({ fen, orientation: turnOf(fen) });
     // The model's arrows are thinner and lie on top, so that both show where they agree.
     board.setAutoShapes([
       ...arrowsOf(moves, (move) => (move.searched ? 'blue' : 'yellow'), 16),

@@ -1,11 +1,11 @@
-// A human model as a player: as it is, which predicts people best, or as the bot, which gives away as much as they do.
+// A human model as a player. Its own policy predicts people best; the bot's is adjusted to lose as much as they do.
 
 import type { PlayedGame } from '../../chess/played-game.js';
 import { InputError, must } from '../../errors.js';
 import { clamp, interpolate } from '../../numbers.js';
 import type { Prediction, Predictor, Query } from '../predictor.js';
 import type { HumanModel } from './model.js';
-import type { Outlook } from './outlook.js';
+import type { HumanPolicy } from './policy.js';
 import { type BotSettings, type HumanRecord, notCalibrated, type RatingRange } from './record.js';
 
 /** For a position whose mover has no rating. */
@@ -37,46 +37,38 @@ export class BotLevels {
       throw new InputError(
         `${this.name} is calibrated to play from ${min} to ${max}, not at ${rating}. Choose among those.`,
       );
-    const ratings = this.levels.map((level) => level.rating);
-    const of = (key: keyof BotSettings): number =>
-      interpolate(
-        ratings,
-        this.levels.map((level) => level[key]),
-        rating,
-      );
+    const column = (key: keyof BotSettings): number[] => this.levels.map((level) => level[key]);
+    const of = (key: keyof BotSettings): number => interpolate(column('rating'), column(key), rating);
     return { rating, correction: of('correction'), temperature: of('temperature'), teacher_share: of('teacher_share') };
   }
 }
 
-function predictionOf({ moves, best }: Outlook, policy: number[]): Prediction {
+function predictionOf({ moves, best }: HumanPolicy, probabilities: number[]): Prediction {
   return {
-    top: must(moves[policy.indexOf(Math.max(...policy))]),
-    policy: new Map(moves.map((uci, at) => [uci, must(policy[at])])),
+    top: must(moves[probabilities.indexOf(Math.max(...probabilities))]),
+    policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
     score: best.score,
   };
 }
 
 export async function botPrediction(model: HumanModel, game: PlayedGame, settings: BotSettings): Promise<Prediction> {
-  const outlook = await model.outlookOf(game);
-  return predictionOf(outlook, outlook.botPolicy(settings));
+  const policy = await model.policyOf(game);
+  return predictionOf(policy, policy.ofBot(settings));
 }
 
 export class HumanPredictor implements Predictor {
   readonly history = 'used';
   readonly readsRating = true;
+  readonly concurrency: number;
+  readonly identity: unknown;
 
   /** With `levels` it is the bot. */
   constructor(
     private readonly model: HumanModel,
     private readonly levels?: BotLevels,
-  ) {}
-
-  get concurrency(): number {
-    return this.model.concurrency;
-  }
-
-  get identity(): unknown {
-    return [this.model.identity, this.levels !== undefined];
+  ) {
+    this.concurrency = model.teacher.concurrency;
+    this.identity = [model.identity, levels !== undefined];
   }
 
   predict(queries: readonly Query[]): Promise<Prediction[]> {
@@ -84,8 +76,8 @@ export class HumanPredictor implements Predictor {
     return Promise.all(
       queries.map(async ({ game, rating = USUAL_RATING }) => {
         if (levels) return botPrediction(model, game, levels.at(rating));
-        const outlook = await model.outlookOf(game);
-        return predictionOf(outlook, outlook.policyAt(rating));
+        const policy = await model.policyOf(game);
+        return predictionOf(policy, policy.at(rating));
       }),
     );
   }

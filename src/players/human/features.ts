@@ -17,14 +17,59 @@ import {
 } from '../../chess/exchange.js';
 import { materialLead, WORTH } from '../../chess/material.js';
 import type { PlayedGame } from '../../chess/played-game.js';
+import { type Score, winChance } from '../../chess/score.js';
 import { must } from '../../errors.js';
+import { clamp } from '../../numbers.js';
 import type { Label } from '../../recipe/label.js';
-import { FeatureBytes } from './feature-bytes.js';
-import { ScoreFeatures } from './score-features.js';
 
 export const FEATURES = 111;
 
 const VICTIMS = ROLES.slice(0, -1);
+const MOST_CP = 2500;
+
+/** Writes features one after another, each as a byte. What lies outside a feature's range counts as its end. */
+class FeatureBytes {
+  private readonly bytes: Uint8ClampedArray;
+  private length = 0;
+
+  constructor(room: number) {
+    this.bytes = new Uint8ClampedArray(room);
+  }
+
+  byte(value: number): this {
+    this.bytes[this.length++] = value;
+    return this;
+  }
+
+  flag(value: boolean): this {
+    return this.byte(value ? 255 : 0);
+  }
+
+  /** From 0 to 1. */
+  share(value: number): this {
+    return this.byte(255 * value);
+  }
+
+  /** From 0 to 1, with finer steps near 0. */
+  root(value: number): this {
+    return this.share(Math.sqrt(Math.max(0, value)));
+  }
+
+  /** Centipawns, with finer steps near 0. */
+  signed(cp: number): this {
+    return this.byte(128 + 28 * Math.sign(cp) * Math.log1p(Math.abs(cp) / 30));
+  }
+
+  append(other: FeatureBytes): void {
+    this.bytes.set(other.bytes.subarray(0, other.length), this.length);
+    this.length += other.length;
+  }
+
+  whole(): Uint8ClampedArray {
+    if (this.length !== this.bytes.length) throw new Error(`${this.length} features, not ${this.bytes.length}`);
+    return this.bytes;
+  }
+}
 
 const distance = (a: Square, b: Square): number =>
   Math.max(Math.abs(squareFile(a) - squareFile(b)), Math.abs(squareRank(a) - squareRank(b)));
@@ -33,7 +78,7 @@ const distance = (a: Square, b: Square): number =>
 const worthOn = ({ board }: Chess, square: Square): number => WORTH[board.getRole(square) ?? 'king'];
 
 /** A board as the mover sees it, before a move or after it. */
-class View {
+class BoardView {
   readonly ours: SquareSet;
   readonly theirs: SquareSet;
   readonly threats: Threats;
@@ -85,15 +130,10 @@ class View {
 
 function describeGame(out: FeatureBytes, { chess, last, legalMoves }: PlayedGame): void {
   const { board } = chess;
-  out
-    .root(chess.fullmoves / 64)
-    .share(chess.halfmoves / 50)
-    .flag(chess.turn === 'black')
-    .flag(chess.isCheck());
-  out
-    .signed(materialLead(chess))
-    .share(board.occupied.diff(board.pawn).size() / 16)
-    .share(legalMoves.size / 60);
+  out.root(chess.fullmoves / 64).share(chess.halfmoves / 50);
+  out.flag(chess.turn === 'black').flag(chess.isCheck());
+  out.signed(materialLead(chess));
+  out.share(board.occupied.diff(board.pawn).size() / 16).share(legalMoves.size / 60);
   out.root(last && !castlingSide(last.before.chess, last.move) ? worthOn(last.before.chess, last.move.to) / 9 : 0);
 }
 
@@ -107,13 +147,11 @@ function describeHistory(out: FeatureBytes, game: PlayedGame, next: PlayedGame, 
   const answered = landed === undefined ? SquareSet.empty() : attacksFrom(game.chess, landed);
   out.flag(answered.has(from)).flag(answered.has(to));
   out.flag(landed !== undefined && attacksFrom(next.chess, to).has(landed));
-  out
-    .flag(from === ours?.move.to)
-    .flag(to === ours?.move.from)
-    .flag(from === earlier?.move.to);
+  out.flag(from === ours?.move.to).flag(to === ours?.move.from);
+  out.flag(from === earlier?.move.to);
   out.share(ours ? distance(to, ours.move.to) / 7 : 1);
   const before = ours?.before.chess;
-  // The move was there last time, and was passed over; or the last move prepared it.
+  // Whether the same move was possible a turn ago, and whether the piece that moved then now covers its square.
   const wasThere = before?.board[before.turn].has(from) && !before.board[before.turn].has(to);
   out.flag(
     !!before && !!wasThere && attacksFrom(before, from).has(to) && worthOn(before, to) === worthOn(game.chess, to),
@@ -122,7 +160,7 @@ function describeHistory(out: FeatureBytes, game: PlayedGame, next: PlayedGame, 
   out.share(next.repetitions / 2);
 }
 
-function describeMove(out: FeatureBytes, before: View, after: View, move: NormalMove, to: Square): void {
+function describeMove(out: FeatureBytes, before: BoardView, after: BoardView, move: NormalMove, to: Square): void {
   const { chess, us } = before;
   const { board } = chess;
   const { from, promotion } = move;
@@ -132,10 +170,8 @@ function describeMove(out: FeatureBytes, before: View, after: View, move: Normal
   for (const role of VICTIMS) out.flag(victim === role);
   const risk = after.dangers.squares.has(to) ? exchangeGain(after.chess, to, them) : 0;
   out.signed(100 * ((victim ? WORTH[victim] : 0) - risk));
-  out
-    .flag(promotion === 'queen')
-    .flag(!!promotion)
-    .flag(to !== move.to || board[us].has(move.to));
+  out.flag(promotion === 'queen').flag(!!promotion);
+  out.flag(to !== move.to || board[us].has(move.to));
   const checkers = attackersOf(after.chess, after.kingOf(them), us);
   out.flag(checkers.nonEmpty()).flag(checkers.without(to).nonEmpty());
   out.share(distance(from, to) / 7).share(((us === 'white' ? 1 : -1) * (squareRank(to) - squareRank(from)) + 7) / 14);
@@ -147,11 +183,41 @@ function describeMove(out: FeatureBytes, before: View, after: View, move: Normal
   out.share(before.dangers.squares.diff(after.dangers.squares).size() / 2);
 }
 
+const centipawns = (score: Score): number =>
+  'cp' in score ? clamp(score.cp, -MOST_CP, MOST_CP) : Math.sign(score.mate) * MOST_CP;
+
+/** What the teacher's label says of a move. */
+function scoreDescriber({ searched, unsearched, pv, wdl }: Label): (out: FeatureBytes, uci: string) => void {
+  const moves = [...searched, ...unsearched];
+  const scores = new Map(moves.map(({ uci, score }) => [uci, score]));
+  const best = must(searched[0]);
+  const bestCp = centipawns(best.score);
+  // The other moves are not searched as deeply, so their scores can be above the best move's.
+  const others = moves.slice(1).map(({ score }) => centipawns(score));
+  const [second = bestCp] = others.sort((a, b) => b - a);
+  return (out, uci) => {
+    const score = must(scores.get(uci));
+    const cp = centipawns(score);
+    out.signed(bestCp).signed(bestCp - second);
+    out.share(best.depth / 20).share((wdl?.draw ?? 0) / 1000);
+    out.flag(uci === best.uci);
+    out.signed(bestCp - cp).signed(second - cp);
+    out.share(winChance(score)).root(winChance(best.score) - winChance(score));
+    out.root(uci === best.uci ? 0 : (1 + others.indexOf(cp)) / 40);
+    out.share('mate' in score && score.mate > 0 ? 1 / score.mate : 0).flag('mate' in score && score.mate < 0);
+    const [from, to] = [uci.slice(0, 2), uci.slice(2, 4)];
+    out.flag(from === best.uci.slice(0, 2)).flag(to === best.uci.slice(2, 4));
+    // A move that the engine plays a little later is a natural one now.
+    out.flag(uci === pv[2]).flag(uci === pv[4] || uci === pv[6]);
+    out.flag(from === pv[1]?.slice(2, 4)).flag(to === pv[1]?.slice(2, 4));
+  };
+}
+
 /** `FEATURES` bytes for each of `moves`. The first three are the piece, from 0 for a pawn, and its two squares. */
 export function featuresOf(game: PlayedGame, label: Label, moves: readonly string[]): Uint8ClampedArray {
   const { chess } = game;
-  const before = new View(chess, chess.turn);
-  const scores = new ScoreFeatures(label);
+  const before = new BoardView(chess, chess.turn);
+  const describeScore = scoreDescriber(label);
   const shared = new FeatureBytes(FEATURES);
   describeGame(shared, game);
   before.describe(shared);
@@ -162,13 +228,11 @@ export function featuresOf(game: PlayedGame, label: Label, moves: readonly strin
     const side = castlingSide(chess, move);
     const to = side ? kingCastlesTo(chess.turn, side) : move.to;
     const next = game.after(uci);
-    const after = new View(next.chess, chess.turn);
-    out
-      .byte(ROLES.indexOf(must(chess.board.getRole(move.from))))
-      .byte(move.from ^ flip)
-      .byte(to ^ flip);
+    const after = new BoardView(next.chess, chess.turn);
+    out.byte(ROLES.indexOf(must(chess.board.getRole(move.from))));
+    out.byte(move.from ^ flip).byte(to ^ flip);
     out.append(shared);
-    scores.describe(out, uci);
+    describeScore(out, uci);
     describeMove(out, before, after, move, to);
     describeHistory(out, game, next, move.from, to);
     before.describePiece(out, move.from);

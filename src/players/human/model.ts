@@ -12,16 +12,16 @@ import type { OnnxFile } from '../model/onnx-file.js';
 import { type ModelThread, startThreads, stopThreads } from '../model/runtime.js';
 import { Teacher } from '../teacher.js';
 import { FEATURES, featuresOf } from './features.js';
-import { Outlook } from './outlook.js';
+import { HumanPolicy } from './policy.js';
 import { type HumanRecord, readRecord } from './record.js';
 
 export class HumanModel {
   private constructor(
-    readonly name: string,
+    private readonly name: string,
     /** Its teacher is part of its file. */
     readonly identity: string,
     readonly record: HumanRecord,
-    private readonly teacher: Teacher,
+    readonly teacher: Teacher,
     private readonly threads: ModelThread[],
   ) {}
 
@@ -40,7 +40,7 @@ export class HumanModel {
       return await startThreads(file, Math.ceil(teacher.concurrency / 4), context.signal, async (threads) => {
         const model = new HumanModel(file.name, file.sha256, record, teacher, threads);
         // Most faults show on any position, so they are found before the work begins.
-        await model.outlookOf(PlayedGame.standard());
+        await model.policyOf(PlayedGame.standard());
         return model;
       });
     } catch (error) {
@@ -49,18 +49,9 @@ export class HumanModel {
     }
   }
 
-  /** How many positions it can work on at once. */
-  get concurrency(): number {
-    return this.teacher.concurrency;
-  }
-
-  label(game: PlayedGame): Promise<Label> {
-    return this.teacher.label(game);
-  }
-
   /** The game has a legal move. A `stored` label, which is by the model's own teacher, saves the search. */
-  async outlookOf(game: PlayedGame, stored?: Label): Promise<Outlook> {
-    const label = stored ?? (await this.label(game));
+  async policyOf(game: PlayedGame, stored?: Label): Promise<HumanPolicy> {
+    const label = stored ?? (await this.teacher.label(game));
     const moves = [...game.legalMoves.keys()];
     const inputs = [
       { data: new Float32Array(featuresOf(game, label, moves)), shape: [moves.length, FEATURES] },
@@ -75,7 +66,7 @@ export class HumanModel {
     const best = must(label.searched[0]);
     const chances = new Map([...label.searched, ...label.unsearched].map(({ uci, score }) => [uci, winChance(score)]));
     const losses = moves.map((uci) => Math.max(0, winChance(best.score) - must(chances.get(uci))));
-    return new Outlook(moves, numbers, this.record.rating, best, losses);
+    return new HumanPolicy(moves, numbers, this.record.rating, best, losses);
   }
 
   async close(): Promise<void> {

@@ -2,21 +2,21 @@
 
 import { fail, must, ok, type Result } from '../../errors.js';
 import { RATING_BAND } from '../../games/rating-band.js';
+import type { Speed } from '../../games/speed.js';
 import { interpolate, weightedSum } from '../../numbers.js';
-import type { RatingMap } from '../../players/human/record.js';
-import { rawEstimate } from '../curve.js';
+import type { RatingRange } from '../../players/human/record.js';
+import { byBand } from '../bands.js';
+import { rawEstimate } from './curve.js';
+import { estimateRating, type RatingMap } from './rating-map.js';
 import {
-  bandOf,
-  busyPlayers,
-  equalBands,
-  groupBy,
-  joinSides,
+  bandWeights,
+  frequentPlayers,
+  joinGames,
   onePerPlayer,
+  type PlayerGame,
   type RatedSample,
-  type Side,
   samplesOf,
-} from '../sides.js';
-import { Rater } from './estimate.js';
+} from './samples.js';
 
 const LENGTHS = [5, 10, 20, 40, 80, 160, 320, 640];
 /** A band is validated if both splits have so many players in it. */
@@ -28,40 +28,16 @@ const COVERAGE = 0.683;
 
 type Points = RatingMap['ratings'];
 
-const errorOf = (map: RatingMap, { moves, curve, rating }: RatedSample): number =>
-  new Rater(map, moves).estimate(curve).rating - rating;
-
-/** The longest run of bands that are full enough in every one of the splits. */
-export function validatedRange(splits: readonly (readonly { rating: number }[])[], least: number): Points | undefined {
-  const counts = splits.map((split) => groupBy(split, bandOf));
-  const isFull = (band: number): boolean => counts.every((count) => (count.get(band)?.length ?? 0) >= least);
-  let [min, max] = [0, 0];
-  for (const first of [...must(counts[0]).keys()].sort((a, b) => a - b)) {
-    let end = first;
-    while (isFull(end)) end += RATING_BAND;
-    if (end - first > max - min) [min, max] = [first, end];
-  }
-  return max - min >= 2 * RATING_BAND ? [min, (min + max) / 2, max] : undefined;
-}
+const errorOf = (map: RatingMap, sample: RatedSample): number => estimateRating(map, sample).rating - sample.rating;
 
 /** Least squares of the raw estimate on the rating, as a line that may bend in the middle. */
 function fitRaw(samples: RatedSample[], ratings: Points): Points {
-  const weights = equalBands(samples);
+  const weights = bandWeights(samples);
   const dot = (a: number[], b: number[]): number =>
-    weightedSum(
-      a.map((value, at) => value * must(b[at])),
-      weights,
-    );
+    a.reduce((sum, value, at) => sum + value * must(b[at]) * must(weights[at]), 0);
   const raws = samples.map(({ curve }) => rawEstimate(curve));
-  const [low, middle, high] = ratings.map((_, point) =>
-    samples.map(({ rating }) =>
-      interpolate(
-        ratings,
-        [0, 1, 2].map((other) => Number(other === point)),
-        rating,
-      ),
-    ),
-  ) as [number[], number[], number[]];
+  const sharesIn = (point: Points): number[] => samples.map(({ rating }) => interpolate(ratings, point, rating));
+  const [low, middle, high] = [sharesIn([1, 0, 0]), sharesIn([0, 1, 0]), sharesIn([0, 0, 1])];
   // No sample has a share in both ends, so the ends can be eliminated from the normal equations one by one.
   const [ofLow, ofHigh] = [dot(low, middle) / dot(low, low), dot(high, middle) / dot(high, high)];
   const centre =
@@ -70,58 +46,54 @@ function fitRaw(samples: RatedSample[], ratings: Points): Points {
   return [dot(low, raws) / dot(low, low) - ofLow * centre, centre, dot(high, raws) / dot(high, high) - ofHigh * centre];
 }
 
-/** What two halves of a player's games have in common is not chance. Undefined with too few such players. */
-export function styleError(map: RatingMap, sides: readonly Side[]): number | undefined {
-  const products = busyPlayers(sides, LEAST_GAMES).map((own) => {
-    const half = (parity: number): number => errorOf(map, joinSides(own.filter((_, at) => at % 2 === parity)));
+/** The part of the error that two halves of a player's games share. Undefined with too few frequent players. */
+export function styleError(map: RatingMap, games: readonly PlayerGame[]): number | undefined {
+  const products = frequentPlayers(games, LEAST_GAMES).map((own) => {
+    const half = (parity: number): number => errorOf(map, joinGames(own.filter((_, at) => at % 2 === parity)));
     return half(0) * half(1);
   });
   if (products.length < LEAST_PLAYERS) return undefined;
   return Math.sqrt(Math.max(0, products.reduce((sum, product) => sum + product) / products.length));
 }
 
-/** With the style of the sample's players, it covers the true rating as often as a standard deviation would. */
+/** The error that, together with the style's, covers the true rating as often as a standard deviation would. */
 function statisticalError(map: RatingMap, samples: RatedSample[]): number {
-  const weights = equalBands(samples);
+  const weights = bandWeights(samples);
   const errors = samples.map((sample, at) => [Math.abs(errorOf(map, sample)), must(weights[at])] as const);
   let [total, covered] = [0, 0];
   for (const [error, weight] of errors.sort((a, b) => a[0] - b[0])) {
     if (covered < COVERAGE) total = error;
     covered += weight;
   }
-  const style =
-    map.style_error ** 2 *
-    weightedSum(
-      samples.map(({ sides }) => 1 / sides),
-      weights,
-    );
+  const styleShares = samples.map(({ games }) => 1 / games);
+  const style = map.style_error ** 2 * weightedSum(styleShares, weights);
   return Math.sqrt(Math.max(total ** 2 / 4, total ** 2 - style));
 }
 
 /** Samples of each length at which all `bands` have some. */
-function samplesByLength(sides: readonly Side[], lengths: number[], bands: number): [number, RatedSample[]][] {
-  const players = onePerPlayer(sides);
-  return lengths.flatMap((moves): [number, RatedSample[]][] => {
-    const samples = samplesOf(players, moves);
-    return groupBy(samples, bandOf).size < bands ? [] : [[moves, samples]];
-  });
+function samplesByLength(games: PlayerGame[], lengths: number[], bands: number) {
+  const players = onePerPlayer(games);
+  const all = lengths.map((moves) => ({ moves, samples: samplesOf(players, moves) }));
+  return all.filter(({ samples }) => byBand(samples).size >= bands);
 }
 
 /** The root mean square, over the bands, of the error that the samples of a band have on average. */
 function biasError(map: RatingMap, samples: RatedSample[]): number {
-  const bands = [...groupBy(samples, bandOf).values()];
+  const bands = [...byBand(samples).values()];
   const biases = bands.map((band) => band.reduce((sum, sample) => sum + errorOf(map, sample), 0) / band.length);
   return Math.hypot(...biases) / Math.sqrt(biases.length);
 }
 
-/** Both splits have only sides of the range. `style` stands in where it cannot be measured. */
+/** Both splits have only games of the range. `style` stands in where it cannot be measured. */
 export function fitMap(
-  { validation, test }: Record<'validation' | 'test', Side[]>,
-  { ratings, speeds }: Pick<RatingMap, 'ratings' | 'speeds'>,
+  { validation, test }: Record<'validation' | 'test', PlayerGame[]>,
+  { min, max }: RatingRange,
+  speeds: Speed[],
   style: number | undefined,
 ): Result<{ map: RatingMap; isStyleMeasured: boolean }> {
-  const bands = (ratings[2] - ratings[0]) / RATING_BAND;
-  const fits = samplesByLength(validation, LENGTHS, bands).flatMap(([moves, samples]) => {
+  const ratings: Points = [min, (min + max) / 2, max];
+  const bands = (max - min) / RATING_BAND;
+  const fits = samplesByLength(validation, LENGTHS, bands).flatMap(({ moves, samples }) => {
     const raw = fitRaw(samples, ratings);
     return raw[0] < raw[1] && raw[1] < raw[2] ? [{ samples, length: { moves, raw, statistical_error: 1 } }] : [];
   });
@@ -137,15 +109,16 @@ export function fitMap(
     );
   }
   map.style_error = styleOffset;
+  // More moves never get a larger error.
   let least = Infinity;
   for (const { samples, length } of fits) {
     least = Math.min(least, Math.max(1, statisticalError(map, samples)));
     length.statistical_error = least;
   }
-  // Chance hides the least of a bias in the longest samples.
+  // Measure bias on the longest samples, which have the least noise.
   const fitted = map.lengths.map(({ moves }) => moves);
-  const [, longest] = samplesByLength(test, fitted, bands).at(-1) ?? [];
+  const longest = samplesByLength(test, fitted, bands).at(-1);
   if (!longest) return fail('the games of its test split are too short. Use whole games');
-  map.bias_error = biasError(map, longest);
+  map.bias_error = biasError(map, longest.samples);
   return ok({ map, isStyleMeasured: measured !== undefined });
 }

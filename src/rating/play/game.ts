@@ -6,12 +6,12 @@ import * as z from 'zod';
 import { makeGamePgn } from '../../chess/pgn-text.js';
 import { defeatOf, type Ending, type GameResult, PlayedGame } from '../../chess/played-game.js';
 import { type Speed, speedOfDuration } from '../../games/speed.js';
-import type { Curve } from '../curve.js';
+import type { Curve } from '../map/curve.js';
 
 const PLAYER_NAME = 'Player';
 const BOT_NAME = 'gen-policy';
 
-export const gameChoiceSchema = z.strictObject({
+export const gameSetupSchema = z.strictObject({
   color: z.enum(['white', 'black', 'random']),
   /** Minutes, and seconds a move. */
   clock: z.enum(['1+0', '3+2', '5+3', '10+5', '15+10', '30+20']),
@@ -19,16 +19,11 @@ export const gameChoiceSchema = z.strictObject({
   rating: z.int().nullable(),
 });
 
-export type GameSetup = z.infer<typeof gameChoiceSchema>;
+export type GameSetup = z.infer<typeof gameSetupSchema>;
 
 export interface GameOutcome {
   result: GameResult;
   reason: Ending | 'resignation' | 'time' | 'a new game';
-}
-
-function secondsOf(clock: GameSetup['clock']): { base: number; increment: number } {
-  const [minutes = 0, increment = 0] = clock.split('+').map(Number);
-  return { base: 60 * minutes, increment };
 }
 
 export class TimedGame {
@@ -36,23 +31,27 @@ export class TimedGame {
   outcome: GameOutcome | undefined;
   /** The person's. */
   readonly moves: { move: string; curve: Curve }[] = [];
+  /** In seconds. */
+  private readonly base: number;
+  private readonly increment: number;
   private readonly leftMs: ByColor<number>;
   private readonly beganAt = new Date();
   private turnStartMs = 0;
 
   /** `now` is in milliseconds. */
   constructor(
-    readonly choice: GameSetup,
+    readonly setup: GameSetup,
     readonly color: Color,
     private readonly now: () => number,
   ) {
-    const ms = 1000 * secondsOf(choice.clock).base;
-    this.leftMs = { white: ms, black: ms };
+    const [minutes = 0, increment = 0] = setup.clock.split('+').map(Number);
+    this.base = 60 * minutes;
+    this.increment = increment;
+    this.leftMs = { white: 1000 * this.base, black: 1000 * this.base };
   }
 
   get speed(): Speed {
-    const { base, increment } = secondsOf(this.choice.clock);
-    return speedOfDuration(base + 40 * increment);
+    return speedOfDuration(this.base + 40 * this.increment);
   }
 
   /** The clocks start once both sides have moved. */
@@ -77,7 +76,7 @@ export class TimedGame {
   /** For a legal move of a game that goes on. */
   play(uci: string): void {
     const { running } = this;
-    if (running) this.leftMs[running] = this.clocksMs[running] + 1000 * secondsOf(this.choice.clock).increment;
+    if (running) this.leftMs[running] = this.clocksMs[running] + 1000 * this.increment;
     this.game = this.game.after(uci);
     this.turnStartMs = this.now();
     if (this.game.ending) this.end({ result: this.game.result, reason: this.game.ending });
@@ -89,7 +88,6 @@ export class TimedGame {
   }
 
   pgn(round: number): string {
-    const { base, increment } = secondsOf(this.choice.clock);
     const { result = '*', reason } = this.outcome ?? {};
     const [date = '', time = ''] = this.beganAt.toISOString().split(/[T.]/);
     const [White, Black] = this.color === 'white' ? [PLAYER_NAME, BOT_NAME] : [BOT_NAME, PLAYER_NAME];
@@ -102,7 +100,7 @@ export class TimedGame {
       Black,
       Result: result,
       UTCTime: time,
-      TimeControl: `${base}+${increment}`,
+      TimeControl: `${this.base}+${this.increment}`,
       Termination: result === '*' ? 'unterminated' : reason === 'time' ? 'time forfeit' : 'normal',
     };
     return makeGamePgn(this.game, tags, result === '*' ? undefined : reason);

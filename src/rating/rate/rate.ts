@@ -6,28 +6,45 @@ import { opposite } from 'chessops/util';
 import { PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
 import { type JobContext, withProgress } from '../../context.js';
-import { must } from '../../errors.js';
+import { InputError, must } from '../../errors.js';
+import type { GameFilters } from '../../games/filters.js';
 import { isWantedPlayer } from '../../games/players.js';
 import type { GameReport } from '../../games/report.js';
+import { GameScan, scanWorkers } from '../../games/scan.js';
+import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { SPEEDS } from '../../games/speed.js';
 import { inOrder } from '../../io/in-order.js';
 import { Journal } from '../../io/journal.js';
+import { compiledUrl } from '../../io/package.js';
 import { checkPagePath, writePage } from '../../page/page.js';
 import { FailureCount, failureOf, orPositionError, type SoFar } from '../../partial.js';
 import { HumanModel } from '../../players/human/model.js';
-import { type RatingMap, type RatingRange, rangeOfMap, requireRatingMap } from '../../players/human/record.js';
+import type { RatingRange } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
 import { playerKey } from '../../splits/identity.js';
 import { plural } from '../../text.js';
-import { groupBy } from '../sides.js';
-import { type RatedGames, readGamesToRate } from './games.js';
-import { evidenceOfSide, type PlayerRating, PlayerTally, type SideEvidence } from './tally.js';
+import { groupBy } from '../bands.js';
+import { type RatingMap, rangeOfMap, requireRatingMap } from '../map/rating-map.js';
+import { evidenceOfMoves, type GameEvidence, type PlayerRating, PlayerTally } from './tally.js';
 import type { GameToRate } from './thread.js';
 
-type GameEvidence = [Color, SideEvidence][];
+/** They are held in memory, and take most of a day on two cores. */
+const MAX_GAMES = 100_000;
+/** Each takes about 5 kB of the result. */
+const MAX_PLAYERS = 10_000;
 
-export interface RateOptions extends RatedGames {
+/** In place of the advice that `plan` gives, which names flags that `rate` lacks. */
+const ADVICE: Record<string, string> = {
+  chess960: 'Only standard chess can be rated.',
+  variant: 'Only standard chess can be rated.',
+  unnamed: 'Name the players in the White and Black tags.',
+};
+
+export interface RateOptions {
   model: string;
+  filters: GameFilters;
+  maxGames?: number | undefined;
+  workers?: number | undefined;
   output?: string | undefined;
 }
 
@@ -39,7 +56,45 @@ export interface Ratings extends GameReport {
 }
 
 export interface RatePageData extends Pick<Ratings, 'range' | 'players'> {
-  warning: string | undefined;
+  warning: string;
+}
+
+/** All are read first, so that a bad file shows before hours of searching. */
+async function readGamesToRate(
+  paths: string[],
+  { filters, maxGames = Infinity, workers }: RateOptions,
+  context: JobContext,
+): Promise<{ games: GameToRate[]; report: GameReport }> {
+  const files = await findGameFiles(paths, context.log);
+  const scan = new GameScan<GameFilters, GameToRate>(
+    compiledUrl('rating/rate/thread.js'),
+    await scanWorkers(workers),
+    maxGames,
+  );
+  const games: GameToRate[] = [];
+  const players = new Set<string>();
+  function take(kept: { product: GameToRate }[]): void {
+    for (const { product } of kept) {
+      games.push(product);
+      for (const name of Object.values(product.names))
+        if (name && isWantedPlayer(name, filters.players)) players.add(playerKey(name));
+    }
+    if (games.length <= MAX_GAMES && players.size <= MAX_PLAYERS) return;
+    const limit = games.length > MAX_GAMES ? plural(MAX_GAMES, 'game') : plural(MAX_PLAYERS, 'player');
+    throw new InputError(`the sources have over ${limit}, which is the limit for rating. Add --player or --max-games.`);
+  }
+  try {
+    await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
+      for (const file of files) await scan.runFile(file, () => filters, take, progress, context.signal);
+    });
+    const copies = new Set<number>();
+    const report = await scan.result(context, (game) => copies.add(game));
+    for (const [reason, example] of Object.entries(report.rejected_examples))
+      example.advice = ADVICE[reason] ?? example.advice;
+    return { games: games.filter((_, at) => !copies.has(at)), report };
+  } finally {
+    await scan.close();
+  }
 }
 
 function speedWarning(games: readonly GameToRate[], { speeds }: RatingMap): string | undefined {
@@ -51,22 +106,22 @@ function speedWarning(games: readonly GameToRate[], { speeds }: RatingMap): stri
   return `the model has not seen the speed of ${unseen.join(' and ')}, so ratings may be off by more than their errors. It knows ${speeds.join(', ')}; --speeds keeps to those.`;
 }
 
-/** Of each side that is wanted and makes a move, in the order of their first moves. */
+/** Of each of `colors` that makes a move, in the order of their first moves. */
 async function evidenceOfGame(
   { startFen, moves }: GameToRate,
   colors: Color[],
   model: HumanModel,
-  map: RatingMap,
-): Promise<GameEvidence> {
+  range: RatingRange,
+): Promise<[Color, GameEvidence][]> {
   const own: { game: PlayedGame; uci: string }[] = [];
   let game = PlayedGame.from(trustedPosition(startFen, false));
   for (const uci of moves.split(' ')) {
     if (colors.includes(game.chess.turn)) own.push({ game, uci });
     game = game.after(uci);
   }
-  const judged = await Promise.all(own.map(async (move) => ({ ...move, outlook: await model.outlookOf(move.game) })));
-  const sides = groupBy(judged, (move) => move.game.chess.turn);
-  return Array.from(sides, ([color, side]) => [color, evidenceOfSide(side, map)]);
+  const modelled = await Promise.all(own.map(async (move) => ({ ...move, policy: await model.policyOf(move.game) })));
+  const byColor = groupBy(modelled, (move) => move.game.chess.turn);
+  return Array.from(byColor, ([color, ofColor]) => [color, evidenceOfMoves(ofColor, range)]);
 }
 
 /** Each game's evidence is saved as it is found, so that the same command goes on after a stop. */
@@ -78,26 +133,24 @@ async function ratePlayers(
   context: JobContext,
 ): Promise<SoFar<PlayerRating[]>> {
   const identity = [model.identity, paths.map((path) => resolve(path)), wanted];
-  const journal = await Journal.open<GameEvidence>('rate', identity, context);
+  const journal = await Journal.open<[Color, GameEvidence][]>('rate', identity, context);
   const failures = new FailureCount('game', context.log);
   const tallies = new Map<string, PlayerTally>();
-  async function ask([at, game]: [number, GameToRate]) {
+  async function rateGame([at, game]: [number, GameToRate]) {
     const colors = COLORS.filter((color) => game.names[color] && isWantedPlayer(game.names[color], wanted));
-    const work = journal.remember([game.startFen, game.moves, colors], () => evidenceOfGame(game, colors, model, map));
-    return { number: at + 1, names: game.names, sides: await orPositionError(work) };
+    const key = [game.startFen, game.moves, colors];
+    const work = journal.remember(key, () => evidenceOfGame(game, colors, model, rangeOfMap(map)));
+    return { number: at + 1, names: game.names, outcome: await orPositionError(work) };
   }
+  const rated = inOrder(games.entries(), rateGame, ({ length }) => length <= model.teacher.concurrency);
   const work = withProgress(context, { title: 'Rating', unit: 'games', total: games.length }, async (progress) => {
-    for await (const { number, names, sides } of inOrder(
-      games.entries(),
-      ask,
-      ({ length }) => length <= model.concurrency,
-    )) {
+    for await (const { number, names, outcome } of rated) {
       context.signal.throwIfAborted();
-      for (const [color, side] of failures.succeeded(sides) ? sides : []) {
+      for (const [color, evidence] of failures.succeeded(outcome) ? outcome : []) {
         const name = must(names[color]);
-        const tally = tallies.get(playerKey(name)) ?? new PlayerTally(name, map);
+        const tally = tallies.get(playerKey(name)) ?? new PlayerTally(name);
         tallies.set(playerKey(name), tally);
-        tally.add(side, { game: number, opponent: names[opposite(color)] ?? null });
+        tally.add(evidence, number, names[opposite(color)] ?? null);
       }
       progress.advance();
     }
@@ -105,7 +158,7 @@ async function ratePlayers(
   const failure = (await failureOf(work, context.signal)) ?? failures.error;
   journal.close();
   if (failure && !tallies.size) throw failure;
-  return { result: [...tallies.values()].map((tally) => tally.result()), failure };
+  return { result: [...tallies.values()].map((tally) => tally.result(map)), failure };
 }
 
 export async function rateGames(paths: string[], options: RateOptions, context: JobContext): Promise<SoFar<Ratings>> {
@@ -121,10 +174,8 @@ export async function rateGames(paths: string[], options: RateOptions, context: 
   const model = await HumanModel.open(file, workers, context);
   const rated = await ratePlayers(games, paths, filters.players, { model, map }, context).finally(() => model.close());
   const players = rated.result;
-  const warning = [rated.failure && 'these figures are partial: some games were not rated.', speeds]
-    .filter(Boolean)
-    .join(' Also, ');
-  const page: RatePageData = { range, players, warning };
+  const warnings = [rated.failure && 'these figures are partial: some games were not rated.', speeds];
+  const page: RatePageData = { range, players, warning: warnings.filter(Boolean).join(' Also, ') };
   const isDue = output && players.length && !context.signal.aborted;
   const writing = isDue ? await failureOf(writePage(output, 'rate', page), context.signal) : undefined;
   return { result: { range, players, ...report }, failure: rated.failure ?? writing };

@@ -1,113 +1,97 @@
-// What one player's moves add up to.
+// What one player's moves add up to: their evidence, and the moves that speak most for and against them.
 
 import type { PlayedGame } from '../../chess/played-game.js';
-import type { Outlook } from '../../players/human/outlook.js';
-import type { RatingMap } from '../../players/human/record.js';
-import { addCurve, type Curve, curveOfMove, flatCurve } from '../curve.js';
-import { type Estimate, Rater } from '../map/estimate.js';
+import type { HumanPolicy } from '../../players/human/policy.js';
+import type { RatingRange } from '../../players/human/record.js';
+import { addEvidence, curveOfMove, type Evidence, noEvidence } from '../map/curve.js';
+import { estimateRating, likelihoodsOf, type RatingMap } from '../map/rating-map.js';
 
 const TELLING_MOVES = 5;
 /** In nats. A move that all ratings play about as often tells nothing. */
-const LEAST_EVIDENCE = 0.2;
+const LEAST_LOG_ODDS = 0.2;
 
-export interface TellingMove {
+/** A player's move, and what the model says of its position. */
+interface ModelledMove {
+  game: PlayedGame;
+  uci: string;
+  policy: HumanPolicy;
+}
+
+type GameMove = ReturnType<typeof describeMove>;
+
+export interface TellingMove extends GameMove {
   /** Among the games that are rated, from 1. */
   game: number;
   opponent: string | null;
-  /** With its number, as in `12...Nf6`. */
-  move: string;
-  move_uci: string;
-  fen: string;
-  /** The engine's choice, in SAN. */
-  best_move: string;
-  /** That someone at the bottom of the validated range plays it, and someone at the top. */
-  low_probability: number;
-  high_probability: number;
 }
 
-type OwnMove = Omit<TellingMove, 'game' | 'opponent'>;
+/** The most telling first. */
 type Telling<Move> = Record<'for' | 'against', Move[]>;
 
-/** What one player's moves in one game say. */
-export interface SideEvidence {
-  moves: number;
-  curve: number[];
-  telling: Telling<OwnMove>;
+/** Of one player's moves in one game. */
+export interface GameEvidence extends Evidence {
+  telling: Telling<GameMove>;
 }
 
-export interface PlayerRating extends Estimate {
-  name: string;
-  games: number;
-  moves: number;
-  curve: { rating: number; likelihood: number }[];
-  /** The most telling first. */
-  moves_for: TellingMove[];
-  moves_against: TellingMove[];
-}
+export type PlayerRating = ReturnType<PlayerTally['result']>;
 
-export const numbered = (game: PlayedGame, uci: string): string =>
+/** As in `12...Nf6`. */
+export const numberedSan = (game: PlayedGame, uci: string): string =>
   `${game.chess.fullmoves}${game.chess.turn === 'white' ? '.' : '...'}${game.sanOf(uci)}`;
 
-const evidenceOf = (move: Pick<TellingMove, 'low_probability' | 'high_probability'>): number =>
-  Math.log(move.high_probability / move.low_probability);
+function describeMove({ game, uci, policy }: ModelledMove, { min, max }: RatingRange) {
+  return {
+    move: numberedSan(game, uci),
+    move_uci: uci,
+    fen: game.position.fen,
+    /** The engine's choice, in SAN. */
+    best_move: game.sanOf(policy.best.uci),
+    /** That someone at the bottom of the validated range plays it, and someone at the top. */
+    low_probability: policy.probabilityOf(uci, min),
+    high_probability: policy.probabilityOf(uci, max),
+  };
+}
 
-/** Keeps the list to the most telling moves, the most telling first. */
-function keepIfTelling<Move extends OwnMove>(list: Move[], move: Move): void {
-  const strength = Math.abs(evidenceOf(move));
+const logOddsOf = (move: GameMove): number => Math.log(move.high_probability / move.low_probability);
+
+function keepIfTelling<Move extends GameMove>(telling: Telling<Move>, move: Move): void {
+  const list = logOddsOf(move) > 0 ? telling.for : telling.against;
+  const strength = Math.abs(logOddsOf(move));
   // A habit in the opening would fill the list.
-  if (strength < LEAST_EVIDENCE || list.some(({ fen, move_uci }) => fen === move.fen && move_uci === move.move_uci))
-    return;
-  list.splice(list.filter((other) => Math.abs(evidenceOf(other)) >= strength).length, 0, move);
+  const isRepeat = list.some(({ fen, move_uci }) => fen === move.fen && move_uci === move.move_uci);
+  if (strength < LEAST_LOG_ODDS || isRepeat) return;
+  list.splice(list.filter((other) => Math.abs(logOddsOf(other)) >= strength).length, 0, move);
   list.splice(TELLING_MOVES);
 }
 
-export function evidenceOfSide(
-  moves: { game: PlayedGame; uci: string; outlook: Outlook }[],
-  map: RatingMap,
-): SideEvidence {
-  const [low, , high] = map.ratings;
-  const [curve, telling]: [Curve, Telling<OwnMove>] = [flatCurve(), { for: [], against: [] }];
-  for (const { game, uci, outlook } of moves) {
-    addCurve(curve, curveOfMove(outlook, uci));
-    const move = {
-      move: numbered(game, uci),
-      move_uci: uci,
-      fen: game.position.fen,
-      best_move: game.sanOf(outlook.best.uci),
-      low_probability: outlook.probabilityOf(uci, low),
-      high_probability: outlook.probabilityOf(uci, high),
-    };
-    keepIfTelling(telling[evidenceOf(move) > 0 ? 'for' : 'against'], move);
+export function evidenceOfMoves(moves: ModelledMove[], range: RatingRange): GameEvidence {
+  const evidence: GameEvidence = { ...noEvidence(), telling: { for: [], against: [] } };
+  for (const move of moves) {
+    addEvidence(evidence, curveOfMove(move.policy, move.uci));
+    keepIfTelling(evidence.telling, describeMove(move, range));
   }
-  return { moves: moves.length, curve: [...curve], telling };
+  return evidence;
 }
 
 export class PlayerTally {
-  private readonly curve = flatCurve();
+  private readonly evidence = noEvidence();
   private readonly telling: Telling<TellingMove> = { for: [], against: [] };
   private games = 0;
   private lastGame = 0;
-  private moves = 0;
 
-  constructor(
-    private readonly name: string,
-    private readonly map: RatingMap,
-  ) {}
+  constructor(private readonly name: string) {}
 
-  /** In the order of the games. */
-  add({ moves, curve, telling }: SideEvidence, place: Pick<TellingMove, 'game' | 'opponent'>): void {
-    addCurve(this.curve, curve);
-    this.moves += moves;
-    if (place.game !== this.lastGame) this.games++;
-    this.lastGame = place.game;
-    for (const way of ['for', 'against'] as const)
-      for (const move of telling[way]) keepIfTelling(this.telling[way], { ...place, ...move });
+  /** In the order of the games. A player may have both colours in one. */
+  add({ moves, curve, telling }: GameEvidence, game: number, opponent: string | null): void {
+    addEvidence(this.evidence, curve, moves);
+    if (game !== this.lastGame) this.games++;
+    this.lastGame = game;
+    for (const move of [...telling.for, ...telling.against]) keepIfTelling(this.telling, { game, opponent, ...move });
   }
 
-  result(): PlayerRating {
-    const { name, games, moves, curve, telling } = this;
-    const rater = new Rater(this.map, moves);
-    const figures = { name, games, moves, ...rater.estimate(curve) };
-    return { ...figures, curve: rater.likelihoods(curve), moves_for: telling.for, moves_against: telling.against };
+  result(map: RatingMap) {
+    const { name, games, evidence, telling } = this;
+    const figures = { name, games, moves: evidence.moves, ...estimateRating(map, evidence) };
+    return { ...figures, curve: likelihoodsOf(map, evidence), moves_for: telling.for, moves_against: telling.against };
   }
 }

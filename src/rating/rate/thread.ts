@@ -38,13 +38,8 @@ function take(game: Game, { players }: GameFilters): Kept<GameToRate> | string {
   const list: string[] = [];
   if (!playMainLine(game, (chess, move) => list.push(spellMove(chess, move, false)))) return 'illegal_move';
   const moves = list.join(' ');
-  const identity = [
-    start.fen,
-    moves,
-    playerKey(white ?? ''),
-    playerKey(black ?? ''),
-    ...OCCASION.map((tag) => tagValue(tags, tag)),
-  ];
+  const occasion = OCCASION.map((tag) => tagValue(tags, tag));
+  const identity = [start.fen, moves, playerKey(white ?? ''), playerKey(black ?? ''), ...occasion];
   return {
     id: hash('sha256', JSON.stringify(identity)),
     product: { startFen: start.fen, moves, names: { white, black }, speed: knownSpeed(game) },
@@ -54,7 +49,7 @@ function take(game: Game, { players }: GameFilters): Kept<GameToRate> | string {
 serve({
   scan(batch, filters) {
     const scanned = scanBatch(batch, filters, false, (game) => take(game, filters));
-    // Ratings and results are not read, so it is no loss if they cannot be.
+    // Rating and result tags are not used, so there is no warning of unreadable ones.
     for (const game of scanned.games)
       if (typeof game !== 'string') game.losses = game.losses?.filter(({ kind }) => kind === 'castling');
     return scanned;

@@ -1,23 +1,56 @@
 // The game's page. The server holds all the state, so a reload loses nothing.
 
+import { Chessground } from '@lichess-org/chessground';
+import type { Color, Key } from '@lichess-org/chessground/types';
 import { opposite } from 'chessops/util';
-import { add, ask, byId, pageData } from '../../../page/dom.js';
-import type { PlayPageData } from '../play.js';
-import type { GameView, SeriesView } from '../series.js';
-import type { PlayReply } from '../server.js';
-import { showBoard } from './board.js';
-import { showEstimate } from './estimate.js';
+import { BLUE, Chart, ORANGE } from '../../../page/chart.js';
+import { add, byId, pageData, squaresOf, turnOf } from '../../../page/dom.js';
+import { plural } from '../../../text.js';
+import { errorsText, ratingText } from '../../wording.js';
+import type { PlayPageData, PlayReply } from '../play.js';
+import type { GameView, SessionView } from '../session.js';
 
 const TICK_MS = 100;
 const LEVEL_STEP = 100;
 const USUAL_CLOCK = '10+5';
 
-const data = pageData<PlayPageData>();
+const { clocks, range, botRange } = pageData<PlayPageData>();
 const field = (id: string): HTMLInputElement => byId(id) as HTMLInputElement;
+
+const board = Chessground(byId('board'), {
+  movable: { free: false, rookCastle: false },
+  premovable: { enabled: false },
+});
+
+const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElement, {
+  type: 'bar',
+  data: { datasets: [] },
+  options: {
+    maintainAspectRatio: false,
+    interaction: { mode: 'index', intersect: false },
+    scales: {
+      x: { grid: { display: false }, ticks: { maxTicksLimit: 5, maxRotation: 0 } },
+      y: {
+        suggestedMin: -0.3,
+        suggestedMax: 0.3,
+        ticks: { display: false },
+        grid: { color: ({ tick }) => (tick.value ? '#0000' : '#5b6673') },
+      },
+    },
+  },
+});
 
 let game: GameView | undefined;
 let shownAtMs = 0;
 let waiting = 0;
+
+/** Shows a dialog, and gives the value of the button that closed it. Escape gives an empty one. */
+function ask(id: string): Promise<string> {
+  const dialog = byId(id) as HTMLDialogElement;
+  dialog.returnValue = '';
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener('close', () => resolve(dialog.returnValue), { once: true }));
+}
 
 function statusOf({ outcome, color, moves, isCheck }: GameView): string {
   if (!outcome) return `${moves.length ? `The bot played ${moves.at(-1)}. ` : ''}${isCheck ? 'Check. ' : ''}Your move.`;
@@ -35,22 +68,64 @@ function showMoves(moves: string[]): void {
 }
 
 /** Only the server ends a game, so it is asked when a clock runs out. */
-function showClocks(): void {
-  for (const [id, color] of [
-    ['own-clock', game?.color],
-    ['bot-clock', game && opposite(game.color)],
-  ] as const) {
-    const isRunning = color !== undefined && game?.running === color;
-    const ms = game && color ? game.clocksMs[color] - (isRunning ? performance.now() - shownAtMs : 0) : undefined;
-    const seconds = Math.ceil(Math.max(0, ms ?? 0) / 1000);
-    byId(id).textContent =
-      ms === undefined ? '' : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;
-    byId(id).classList.toggle('running', isRunning);
-    if (isRunning && !seconds && !waiting) void send('/state');
-  }
+function showClock(id: string, color: Color | undefined): void {
+  const isRunning = color !== undefined && game?.running === color;
+  const ms = game && color ? game.clocksMs[color] - (isRunning ? performance.now() - shownAtMs : 0) : 0;
+  const seconds = Math.ceil(Math.max(0, ms) / 1000);
+  byId(id).textContent = game ? `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}` : '';
+  byId(id).classList.toggle('running', isRunning);
+  if (isRunning && !seconds && !waiting) void send('/state');
 }
 
-function show(view: SeriesView): void {
+function showClocks(): void {
+  showClock('own-clock', game?.color);
+  showClock('bot-clock', game && opposite(game.color));
+}
+
+/** A move is made on it by dragging or by two taps. */
+function showBoard(): void {
+  const { fen = 'start', color = 'white', isCheck = false, lastMove, legalMoves = [] } = game ?? {};
+  const dests = new Map<Key, Key[]>();
+  for (const [from, to] of legalMoves.map(squaresOf)) dests.set(from, [...(dests.get(from) ?? []), to]);
+  async function onMove(uci: string): Promise<void> {
+    if (legalMoves.includes(uci)) return move(uci);
+    const piece = await ask('promotion');
+    return piece ? move(uci + piece) : send('/state');
+  }
+  const events = { after: (from: Key, to: Key) => void onMove(from + to) };
+  board.set({
+    fen,
+    orientation: color,
+    turnColor: turnOf(fen),
+    check: isCheck,
+    lastMove: lastMove ? squaresOf(lastMove) : undefined,
+    movable: { color: legalMoves.length ? color : undefined, dests, events },
+  });
+  // The board may have moved on the page, and taps are placed by where it was.
+  board.state.dom.bounds.clear();
+}
+
+/** The rating, and the chart of the player's moves against their own level. */
+function showEstimate({ estimate, games, moves, unseenSpeeds }: SessionView): void {
+  byId('rating').textContent = estimate ? ratingText(estimate, range) : '?';
+  byId('errors').textContent = estimate ? errorsText(estimate) : '';
+  byId('basis').textContent = estimate
+    ? `From ${plural(moves, 'move')} in ${plural(games, 'game')}.`
+    : 'It starts with your first move.';
+  byId('warning').textContent = unseenSpeeds.length
+    ? `The model has not seen ${unseenSpeeds.join(' or ')} games, so the rating may be off by more than its errors.`
+    : '';
+  const levels = game?.levels ?? [];
+  const data = levels.map(({ evidence }) => evidence);
+  const backgroundColor = data.map((evidence) => (evidence < 0 ? ORANGE : BLUE));
+  chart.data = {
+    labels: levels.map(({ move }) => move),
+    datasets: [{ label: 'Evidence', data, backgroundColor, maxBarThickness: 18 }],
+  };
+  chart.update();
+}
+
+function show(view: SessionView): void {
   [game, shownAtMs] = [view.game, performance.now()];
   const isGoing = game !== undefined && !game.outcome;
   document.querySelector('main')?.classList.toggle('started', game !== undefined);
@@ -60,12 +135,11 @@ function show(view: SeriesView): void {
   byId('download').style.visibility = view.games ? 'visible' : 'hidden';
   if (!isGoing) (byId('promotion') as HTMLDialogElement).close('');
   showMoves(game?.moves ?? []);
-  showEstimate(view, data);
-  showBoard(game, (uci) => void (uci ? move(uci) : send('/state')));
+  showEstimate(view);
+  showBoard();
 }
 
-/** Says whether the server agreed. */
-async function send(path: string, body?: object): Promise<boolean> {
+async function send(path: string, body?: object): Promise<void> {
   waiting++;
   const { view, error } = await fetch(path, body && { method: 'POST', body: JSON.stringify(body) })
     .then((response): Promise<PlayReply> => response.json())
@@ -77,10 +151,9 @@ async function send(path: string, body?: object): Promise<boolean> {
   else if (game) game.running = undefined;
   if (error) byId('status').textContent = error;
   showClocks();
-  return !error;
 }
 
-const move = (text: string): Promise<boolean> => send('/move', { move: text, fen: game?.fen });
+const move = (text: string): Promise<void> => send('/move', { move: text, fen: game?.fen });
 
 function on(id: string, type: 'submit' | 'click', handle: () => Promise<unknown>): void {
   byId(id).addEventListener(type, (event) => {
@@ -104,11 +177,11 @@ on('new', 'submit', async () => {
 on('resign', 'click', () => send('/resign', {}));
 on('reset', 'click', async () => (await ask('forget')) && send('/reset', {}));
 
-for (const clock of data.clocks) add(byId('clock'), 'option', clock);
-for (let rating = data.botRange.min; rating <= data.botRange.max; rating += LEVEL_STEP)
+for (const clock of clocks) add(byId('clock'), 'option', clock);
+for (let rating = botRange.min; rating <= botRange.max; rating += LEVEL_STEP)
   add(byId('level'), 'option', String(rating));
 void send('/state').then(() => {
-  const { color = 'white', clock = USUAL_CLOCK, rating = null } = game?.choice ?? {};
+  const { color = 'white', clock = USUAL_CLOCK, rating = null } = game?.setup ?? {};
   [field('color').value, field('clock').value, field('level').value] = [color, clock, String(rating ?? '')];
 });
 setInterval(showClocks, TICK_MS);

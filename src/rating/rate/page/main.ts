@@ -2,7 +2,7 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import { BLUE, Chart } from '../../../page/chart.js';
-import { add, byId, pageData, squaresOf } from '../../../page/dom.js';
+import { add, byId, pageData, squaresOf, turnOf } from '../../../page/dom.js';
 import { formatCount, formatPercent, plural } from '../../../text.js';
 import { errorsText, ratingText } from '../../wording.js';
 import type { RatePageData } from '../rate.js';
@@ -14,9 +14,7 @@ const chart = new Chart<'line', { x: number; y: number }[]>(byId('chart') as HTM
   type: 'line',
   data: { datasets: [] },
   options: {
-    animation: false,
     maintainAspectRatio: false,
-    plugins: { legend: { display: false } },
     scales: {
       x: { type: 'linear', ...range, ticks: { format: { useGrouping: false } } },
       y: { min: 0, max: 1.05, display: false },
@@ -24,26 +22,19 @@ const chart = new Chart<'line', { x: number; y: number }[]>(byId('chart') as HTM
   },
 });
 
-function showMoves(parent: HTMLElement, moves: TellingMove[]): void {
+function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): void {
   parent.replaceChildren(moves.length ? '' : 'None.');
   for (const { fen, move, move_uci, best_move, game, opponent, low_probability, high_probability } of moves) {
     const card = add(parent, 'div');
-    const board = add(card, 'div');
-    board.className = 'board';
     const [orig, dest] = squaresOf(move_uci);
-    const drawable = { autoShapes: [{ orig, dest, brush: parent.id === 'for' ? 'green' : 'red' }] };
-    Chessground(board, {
-      fen,
-      orientation: fen.includes(' w ') ? 'white' : 'black',
-      viewOnly: true,
-      coordinates: false,
-      drawable,
-    });
+    const drawable = { autoShapes: [{ orig, dest, brush }] };
+    const board = add(card, 'div', '', 'board');
+    Chessground(board, { fen, orientation: turnOf(fen), viewOnly: true, coordinates: false, drawable });
     const caption = add(card, 'p');
     add(caption, 'strong', move);
     caption.append(` in game ${game}${opponent ? `, against ${opponent}` : ''}. Engine: ${best_move}`);
     const odds = `Played by ${formatPercent(low_probability)} at ${range.min}, and ${formatPercent(high_probability)} at ${range.max}`;
-    add(card, 'p', odds).className = 'quiet';
+    add(card, 'p', odds, 'quiet');
   }
 }
 
@@ -55,8 +46,8 @@ function show(player: PlayerRating): void {
   const data = player.curve.map(({ rating, likelihood }) => ({ x: rating, y: likelihood }));
   chart.data.datasets = [{ data, borderColor: BLUE, backgroundColor: `${BLUE}33`, fill: true, pointRadius: 0 }];
   chart.update();
-  showMoves(byId('for'), player.moves_for);
-  showMoves(byId('against'), player.moves_against);
+  showMoves(byId('for'), player.moves_for, 'green');
+  showMoves(byId('against'), player.moves_against, 'red');
 }
 
 const buttons = players.map((player) => {

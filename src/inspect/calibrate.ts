@@ -1,11 +1,13 @@
+// `calibrate` of a dataset: per rating band, what the played moves give away, and which temperature does the same.
+
 import type { JobContext } from '../context.js';
 import { openScoredFolder } from '../dataset/scored.js';
 import { InputError } from '../errors.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { formatPercent, printable, shellWord } from '../text.js';
-import { type Calibration, calibrationObstacle, SHALLOW_DEPTH } from './human-loss.js';
-import { survey } from './survey.js';
+import { type Calibration, SHALLOW_DEPTH } from './human-loss.js';
+import { measureFolder } from './measure.js';
 
 const DEEP_ENOUGH = '--multipv all --nodes-per-move 5000';
 const MOSTLY = 0.5;
@@ -26,6 +28,9 @@ export function shallowWarning({ shallow_share }: Calibration): string | undefin
   );
 }
 
+export const hasHumanMoves = ({ extra_columns }: DatasetManifest): boolean =>
+  ['played_move', 'player_elo'].every((wanted) => extra_columns.some(({ name }) => name === wanted));
+
 export function requireAllMoves(folder: string, manifest: DatasetManifest): void {
   if (manifest.recipe.multipv === 'all') return;
   throw new InputError(
@@ -34,18 +39,17 @@ export function requireAllMoves(folder: string, manifest: DatasetManifest): void
   );
 }
 
-/** Measures, per rating band, what the played moves give away and which temperature does the same. */
-export async function calibrate(
+export async function calibrateTemperature(
   folder: string,
   workers: number | undefined,
   context: JobContext,
 ): Promise<Calibration> {
   const manifest = await readDatasetManifest(folder);
   const source = await openScoredFolder(folder, context);
-  if (calibrationObstacle(source) === 'columns')
+  if (!hasHumanMoves(manifest))
     throw new InputError(`${folder} lacks played_move or player_elo. ${fromRatedGames(manifest)}`);
   requireAllMoves(folder, manifest);
-  const { calibration } = await survey(source, { play: true }, workers, context);
+  const { calibration } = await measureFolder(source, { play: true }, workers, context);
   if (!calibration.positions)
     throw new InputError(`no row of ${folder} has both a played_move and a player_elo. ${fromRatedGames(manifest)}`);
   const warning = shallowWarning(calibration);

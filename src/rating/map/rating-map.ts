@@ -1,0 +1,95 @@
+// The rating map, as a model's file stores it, and how it turns a player's evidence into a rating with two errors.
+
+import * as z from 'zod';
+import { must } from '../../errors.js';
+import { SPEEDS } from '../../games/speed.js';
+import { clamp, interpolate } from '../../numbers.js';
+import {
+  humanRecordSchema,
+  isRising,
+  notCalibrated,
+  parseRecord,
+  type RatingRange,
+} from '../../players/human/record.js';
+import type { OnnxFile } from '../../players/model/onnx-file.js';
+import { type Evidence, GRID, rawEstimate } from './curve.js';
+
+const SHOWN_STEP = 25;
+
+/** The lowest, the middle and the highest. */
+const threePoints = z.tuple([z.number(), z.number(), z.number()]).refine(isRising);
+
+const lengthSchema = z.object({
+  moves: z.int().min(1),
+  /** The mean raw estimate of people with each of the map's `ratings`. */
+  raw: threePoints,
+  statistical_error: z.number().positive(),
+});
+
+const ratingMapSchema = z.object({
+  /** The first and the last are the ends of the validated range. */
+  ratings: threePoints,
+  lengths: z
+    .array(lengthSchema)
+    .min(1)
+    .refine((lengths) => isRising(lengths.map(({ moves }) => moves))),
+  bias_error: z.number().min(0),
+  style_error: z.number().min(0),
+  speeds: z.array(z.enum(SPEEDS)),
+});
+
+export type RatingMap = z.infer<typeof ratingMapSchema>;
+export type Estimate = ReturnType<typeof estimateRating>;
+
+export const readRatingMap = (file: OnnxFile): RatingMap | undefined =>
+  parseRecord(file, humanRecordSchema.extend({ rating_map: ratingMapSchema.optional() })).rating_map;
+
+export function requireRatingMap(file: OnnxFile): RatingMap {
+  const map = readRatingMap(file);
+  if (!map) throw notCalibrated(file.name, 'rating');
+  return map;
+}
+
+export const rangeOfMap = ({ ratings: [min, , max] }: RatingMap): RatingRange => ({ min, max });
+
+/** The map for any number of moves, from the fitted lengths around it. */
+function mapAt({ lengths, ratings }: RatingMap, moves: number): { raws: number[]; error: number } {
+  const measured = clamp(moves, must(lengths[0]).moves, must(lengths.at(-1)).moves);
+  const logs = lengths.map((length) => Math.log(length.moves));
+  const between = (values: number[]): number => interpolate(logs, values, Math.log(measured));
+  return {
+    raws: ratings.map((_, at) => between(lengths.map(({ raw }) => must(raw[at])))),
+    error: Math.exp(between(lengths.map((length) => Math.log(length.statistical_error)))) * Math.sqrt(measured / moves),
+  };
+}
+
+export function estimateRating(map: RatingMap, { moves, curve }: Evidence) {
+  const { ratings, bias_error, style_error } = map;
+  const { raws, error } = mapAt(map, moves);
+  const rating = Math.round(interpolate(raws, ratings, rawEstimate(curve)));
+  return {
+    rating,
+    /** It shrinks with more moves. */
+    statistical_error: Math.round(error),
+    /** It does not. */
+    systematic_error: Math.round(Math.hypot(bias_error, style_error)),
+    in_range: rating >= ratings[0] && rating <= ratings[2],
+  };
+}
+
+/** Reads a curve at ratings of the map's scale, as they stand for a player with so many moves. */
+export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: number[]): number[] {
+  const { raws } = mapAt(map, moves);
+  const rawOf = (rating: number): number =>
+    clamp(interpolate(map.ratings, raws, rating), must(GRID[0]), must(GRID.at(-1)));
+  return ratings.map((rating) => interpolate(GRID, curve, rawOf(rating)));
+}
+
+/** How well each rating of the validated range explains the moves, where the best has 1. The best may lie outside it. */
+export function likelihoodsOf(map: RatingMap, evidence: Evidence): { rating: number; likelihood: number }[] {
+  const { min, max } = rangeOfMap(map);
+  const ratings = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
+  const logs = curveAt(map, evidence, ratings);
+  const most = Math.max(...logs, ...(estimateRating(map, evidence).in_range ? [] : evidence.curve));
+  return ratings.map((rating, at) => ({ rating, likelihood: Math.exp(must(logs[at]) - most) }));
+}
