@@ -1,4 +1,5 @@
 // Checks one row against the rules of chess and the recipe.
+
 import { ruleScores } from '../chess/endings.js';
 import { sortedMoves } from '../chess/move-code.js';
 import { isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
@@ -17,7 +18,7 @@ const isNear = (a: number, b: number): boolean => Math.abs(a - b) <= TOLERANCE;
 const sameList = (a: readonly unknown[], b: readonly unknown[]): boolean =>
   a.length === b.length && a.every((item, index) => item === b[index]);
 
-function hasGaps(row: CheckedRow): boolean {
+function hasNulls(row: CheckedRow): boolean {
   const { fen, source_game_id, legal_moves, teacher_moves, principal_variation } = row;
   if (!fen || !source_game_id || !legal_moves || !principal_variation) return true;
   return !teacher_moves || teacher_moves.some((move) => !move);
@@ -36,15 +37,15 @@ function* formulaFaults(row: CheckedRow, recipe: Recipe): Generator<string> {
   const moves = row.teacher_moves;
   const stored: RankedMove[] = [];
   for (const move of moves) stored.push({ uci: move.move_uci, score: scoreOf(move), searched: move.searched });
-  const due = inRankOrder(stored, recipe.cp_scale);
-  const policy = policyOf(due, recipe);
-  if (moves.some(({ rank }, at) => stored[at] !== due[at] || rank !== at + 1)) {
+  const ranked = inRankOrder(stored, recipe.cp_scale);
+  const policy = policyOf(ranked, recipe);
+  if (moves.some(({ rank }, at) => stored[at] !== ranked[at] || rank !== at + 1)) {
     yield 'teacher_moves are not in rank order';
   } else if (!moves.every((move, at) => isNear(move.policy_probability, policy[at] as number))) {
     yield 'the policy does not follow from the scores';
   }
   if (!moves.every((move) => move.policy_probability >= MIN_PROBABILITY)) yield 'a probability is below 2^-126';
-  const [best] = due;
+  const [best] = ranked;
   if (row.best_move !== (best?.uci ?? null) || moves[0]?.searched === false)
     yield 'best_move is not the searched rank 1';
   if (!isNear(row.root_value ?? 9, rootValue(best?.score, recipe) ?? 9)) yield 'root_value is not q of best_move';
@@ -61,7 +62,7 @@ function* lineFaults(row: CheckedRow, position: Position, recipe: Recipe): Gener
 
 /** All that can be known to be wrong with a row without an engine. `played` is a move that had to be searched. */
 export function* rowFaults(row: CheckedRow, recipe: Recipe, played?: string): Generator<string> {
-  if (hasGaps(row)) return yield 'a required value is null';
+  if (hasNulls(row)) return yield 'a required value is null';
   const parsed = parsePosition(row.fen, recipe.chess960);
   if (!parsed.ok || parsed.value.fen !== row.fen) return yield 'fen is illegal or not normalised';
   const position = parsed.value;

@@ -5,10 +5,10 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { fieldOf, isNull, itemsOf, startOf, type Vector } from '../io/vector.js';
 import { numbersOf } from '../io/vector-read.js';
-import { uciAt } from './move-vectors.js';
 import type { TeacherMove } from './row.js';
+import { wordAt } from './row-vectors.js';
 
-/** A move is known by its place among all moves of the batch. */
+/** A `place` is the index of a move among all moves of the batch. */
 export class MoveColumns {
   private readonly moves: Vector;
   private readonly fields = new Map<string, Float64Array>();
@@ -43,7 +43,7 @@ export class MoveColumns {
 
   uci(place: number): Cell {
     this.ucis ??= must(fieldOf(this.moves, 'move_uci'));
-    return uciAt(this.ucis, place);
+    return wordAt(this.ucis, place);
   }
 
   /** The place of a row's move with this spelling, or -1. */
@@ -61,7 +61,7 @@ export class MoveColumns {
     return top;
   }
 
-  /** Of a row's policy, in nats. */
+  /** The entropy of a row's policy, in nats. */
   entropy(row: number): number {
     const probabilities = this.field('policy_probability');
     let sum = 0;
@@ -87,7 +87,7 @@ export class MoveColumns {
     return -1;
   }
 
-  /** For a move that has one. */
+  /** The move must have a score. */
   score(place: number): Score {
     this.scores ??= [this.field('score_cp'), this.field('mate_distance')];
     const mate = this.scores[1][place];

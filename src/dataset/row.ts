@@ -1,14 +1,15 @@
-// A row of a dataset, and the way from a label to a row and back.
+// The value of each field of a row, and the way back from a row to its label.
+
 import { sortedMoves } from '../chess/move-code.js';
-import type { ZeroWeightReason } from '../chess/moves.js';
-import type { Bound, Score, Wdl } from '../chess/score.js';
+import type { Score } from '../chess/score.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Build } from '../recipe/build.js';
-import type { Label, ScoredMove, SearchedMove } from '../recipe/label.js';
-import type { PackedLabel } from '../recipe/packed-label.js';
+import type { Label, ScoredMove } from '../recipe/label.js';
+import { type PackedLabel, unpackLabel } from '../recipe/packed-label.js';
 import { policyOf, qValue } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
+import type { LABEL_FIELDS, MOVE_FIELDS, ROW_FIELDS, ShapeOf } from './schema.js';
 
 /** A valid row of a plan, with its split settled. */
 export interface PlanRow {
@@ -20,38 +21,9 @@ export interface PlanRow {
   extras: Cell[];
 }
 
-export type TeacherMove = {
-  move_uci: string;
-  rank: number;
-  score_cp: number | null;
-  mate_distance: number | null;
-  nodes: number;
-  depth: number;
-  seldepth: number;
-  searched: boolean;
-  policy_probability: number;
-  bound: Bound | null;
-};
-
-/** The columns that follow from a label and the recipe alone. */
-export type LabelFields = {
-  legal_moves: string[];
-  teacher_moves: TeacherMove[];
-  best_move: string | null;
-  principal_variation: string[];
-  root_value: number | null;
-  root_wdl: Wdl | null;
-  sample_weight: number;
-  zero_weight_reason: ZeroWeightReason | null;
-};
-
-export type StandardFields = LabelFields & {
-  plan_index: number;
-  fen: string;
-  split: string;
-  source_game_id: string;
-  engine_id: string;
-};
+export type TeacherMove = ShapeOf<typeof MOVE_FIELDS>;
+export type LabelFields = ShapeOf<typeof LABEL_FIELDS>;
+type StandardFields = ShapeOf<typeof ROW_FIELDS>;
 
 export type Row = StandardFields & { extras: Cell[] };
 
@@ -99,35 +71,29 @@ export function inRankOrder<Move extends RankedMove>(moves: readonly Move[], cpS
   return ranked;
 }
 
-type SearchDetails = Omit<SearchedMove, keyof ScoredMove>;
-
-const UNSEARCHED: SearchDetails = { nodes: 0, depth: 0, seldepth: 0, bound: null };
+const UNSEARCHED = { nodes: 0, depth: 0, seldepth: 0, bound: null };
 
 export function teacherMoves({ searched, unsearched }: Label, recipe: Recipe): TeacherMove[] {
   const all: RankedMove[] = [];
   for (const { uci, score } of searched) all.push({ uci, score, searched: true });
   for (const { uci, score } of unsearched) all.push({ uci, score, searched: false });
-  const scored = inRankOrder(all, recipe.cp_scale);
-  const policy = policyOf(scored, recipe);
-  const moves: TeacherMove[] = [];
-  for (const move of scored) {
-    const at = moves.length;
-    const { score } = move;
-    const { nodes, depth, seldepth, bound } = move.searched ? (searched[at] as SearchDetails) : UNSEARCHED;
-    moves.push({
-      move_uci: move.uci,
+  const ranked = inRankOrder(all, recipe.cp_scale);
+  const policy = policyOf(ranked, recipe);
+  return ranked.map(({ uci, score }, at) => {
+    const { nodes, depth, seldepth, bound } = searched[at] ?? UNSEARCHED;
+    return {
+      move_uci: uci,
       rank: at + 1,
       score_cp: 'cp' in score ? score.cp : null,
       mate_distance: 'mate' in score ? score.mate : null,
       nodes,
       depth,
       seldepth,
-      searched: move.searched,
+      searched: at < searched.length,
       policy_probability: policy[at] as number,
       bound,
-    });
-  }
-  return moves;
+    };
+  });
 }
 
 export const rootValue = (best: Score | undefined, { cp_scale }: Recipe): number | null =>
@@ -137,7 +103,8 @@ export function labelFields(label: Label, recipe: Recipe): LabelFields {
   const moves = teacherMoves(label, recipe);
   const [best] = moves;
   return {
-    legal_moves: sortedMoves(moves.map((move) => move.move_uci)),
+    // The unsearched moves come in this order already, so the sort has little to do.
+    legal_moves: sortedMoves([...label.unsearched, ...label.searched].map((move) => move.uci)),
     teacher_moves: moves,
     best_move: best?.move_uci ?? null,
     principal_variation: label.pv,
@@ -146,6 +113,18 @@ export function labelFields(label: Label, recipe: Recipe): LabelFields {
     sample_weight: label.zeroWeight ? 0 : 1,
     zero_weight_reason: label.zeroWeight,
   };
+}
+
+export function rowOf({ row, label, build }: LabelledRow, recipe: Recipe): Row {
+  // A spread would take several times as long.
+  return Object.assign(labelFields(unpackLabel(label), recipe), {
+    plan_index: row.index,
+    fen: row.fen,
+    split: row.split,
+    source_game_id: row.game,
+    engine_id: build.engine_id,
+    extras: row.extras,
+  });
 }
 
 /** The label that a stored row was made from. */
@@ -166,9 +145,7 @@ export function labelOf(row: LabelFields): Label {
 }
 
 /** The first of the moves with the highest probability. */
-export function topMove<Move extends Pick<TeacherMove, 'policy_probability'>>(
-  moves: readonly Move[],
-): Move | undefined {
+export function topMove<Move extends { policy_probability: number }>(moves: readonly Move[]): Move | undefined {
   let top = moves[0];
   for (const move of moves) if (top && move.policy_probability > top.policy_probability) top = move;
   return top;

@@ -1,5 +1,11 @@
+// The one declaration of a row. Its types, the reader, the writer, the card and the docs follow from it.
+// A new field needs its entry here, and its value in row.ts.
+
+import type { ZeroWeightReason } from '../chess/moves.js';
+import type { Bound, Wdl } from '../chess/score.js';
 import {
   BOOL,
+  type Cell,
   type Column,
   type ColumnType,
   FLOAT32,
@@ -10,47 +16,60 @@ import {
   STRING,
   structOf,
 } from '../io/columns.js';
-import type { StandardFields, TeacherMove } from './row.js';
 
-export type Fields<Shape> = Record<keyof Shape, [type: ColumnType, meaning: string]>;
+/** `value` is never set. It only carries the type of the field's values. */
+type Field<Value> = [type: ColumnType, meaning: string] & { value?: Value };
 
-export function columnsOf(fields: Record<string, [ColumnType, string]>): Column[] {
+const field = <Value extends Cell>(type: ColumnType, meaning: string): Field<Value> => [type, meaning];
+
+export type Fields<Shape> = { [Name in keyof Shape]: Field<Shape[Name]> };
+
+export type ShapeOf<Declared> = Declared extends Fields<infer Shape> ? Shape : never;
+
+export function columnsOf(fields: Record<string, Field<unknown>>): Column[] {
   return Object.entries(fields).map(([name, [type]]) => ({ name, type }));
 }
 
-export const MOVE_FIELDS: Fields<TeacherMove> = {
-  move_uci: [STRING, 'The move, in UCI'],
-  rank: [INT16, "From 1: searched moves in the engine's order, then the rest by falling q, ties by UCI"],
-  score_cp: [INT32, 'Centipawns for the side to move; null for a mate'],
-  mate_distance: [INT16, 'Moves to mate, positive when the mover mates; otherwise null'],
-  nodes: [INT64, 'Nodes of the whole search; 0 if unsearched'],
-  depth: [INT16, 'Depth of this line; 0 if unsearched'],
-  seldepth: [INT16, 'Selective depth of this line; 0 if unsearched'],
-  searched: [BOOL, 'Whether the score comes from a real search'],
-  policy_probability: [FLOAT32, 'The training target; at least 2^-126'],
-  bound: [STRING, '`lower` or `upper` where the search ended with only a bound; otherwise null'],
+/** A string of at most `WORD_LETTERS` ASCII letters, such as a move. It is quicker to read and to write than a `STRING`. */
+export const WORD: ColumnType = { ...STRING };
+export const WORD_LETTERS = 5;
+
+export const MOVE_FIELDS = {
+  move_uci: field<string>(WORD, 'The move, in UCI'),
+  rank: field<number>(INT16, "From 1: searched moves in the engine's order, then the rest by falling q, ties by UCI"),
+  score_cp: field<number | null>(INT32, 'Centipawns for the side to move; null for a mate'),
+  mate_distance: field<number | null>(INT16, 'Moves to mate, positive when the mover mates; otherwise null'),
+  nodes: field<number>(INT64, 'Nodes of the whole search; 0 if unsearched'),
+  depth: field<number>(INT16, 'Depth of this line; 0 if unsearched'),
+  seldepth: field<number>(INT16, 'Selective depth of this line; 0 if unsearched'),
+  searched: field<boolean>(BOOL, 'Whether the score comes from a real search'),
+  policy_probability: field<number>(FLOAT32, 'The training target; at least 2^-126'),
+  bound: field<Bound | null>(WORD, '`lower` or `upper` where the search ended with only a bound; otherwise null'),
 };
 
-export const MOVE_TYPE: ColumnType = { kind: 'struct', fields: columnsOf(MOVE_FIELDS) };
+export const COLUMNS_OF_MOVE = columnsOf(MOVE_FIELDS);
+export const MOVE: ColumnType = { kind: 'struct', fields: COLUMNS_OF_MOVE };
+const WDL = structOf({ win: INT16, draw: INT16, loss: INT16 });
 
-/** The one declaration of a row. The Arrow schema, the card and the docs follow from it. */
-export const ROW_FIELDS: Fields<StandardFields> = {
-  plan_index: [INT64, 'Row number in the plan, from 0'],
-  fen: [STRING, 'Six fields; an en passant square only when the capture is legal'],
-  split: [STRING, 'The split, the same for all rows of a game'],
-  source_game_id: [STRING, 'The game; for a position without one, a hash of the position'],
-  legal_moves: [listOf(STRING), 'UCI, in ASCII order; castling is `e1g1` (Chess960: king takes rook)'],
-  teacher_moves: [listOf(MOVE_TYPE), 'One per legal move, in rank order'],
-  best_move: [STRING, "The engine's choice, rank 1; null without legal moves"],
-  principal_variation: [listOf(STRING), "The engine's line, from `best_move`"],
-  root_value: [FLOAT32, 'q of `best_move`, from -1 to 1'],
-  root_wdl: [
-    structOf({ win: INT16, draw: INT16, loss: INT16 }),
-    '`win`, `draw`, `loss` per mille, where the engine gives them',
-  ],
-  sample_weight: [FLOAT32, '0 where there is no policy signal, else 1'],
-  zero_weight_reason: [STRING, 'Why the weight is 0; otherwise null'],
-  engine_id: [STRING, 'Which engine labelled the row; see `engine_builds` in the manifest'],
+/** The columns that follow from a label and the recipe alone. */
+export const LABEL_FIELDS = {
+  legal_moves: field<string[]>(listOf(WORD), 'UCI, in ASCII order; castling is `e1g1` (Chess960: king takes rook)'),
+  teacher_moves: field<ShapeOf<typeof MOVE_FIELDS>[]>(listOf(MOVE), 'One per legal move, in rank order'),
+  best_move: field<string | null>(STRING, "The engine's choice, rank 1; null without legal moves"),
+  principal_variation: field<string[]>(listOf(WORD), "The engine's line, from `best_move`"),
+  root_value: field<number | null>(FLOAT32, 'q of `best_move`, from -1 to 1'),
+  root_wdl: field<Wdl | null>(WDL, '`win`, `draw`, `loss` per mille, where the engine gives them'),
+  sample_weight: field<number>(FLOAT32, '0 where there is no policy signal, else 1'),
+  zero_weight_reason: field<ZeroWeightReason | null>(STRING, 'Why the weight is 0; otherwise null'),
+};
+
+export const ROW_FIELDS = {
+  plan_index: field<number>(INT64, 'Row number in the plan, from 0'),
+  fen: field<string>(STRING, 'Six fields; an en passant square only when the capture is legal'),
+  split: field<string>(STRING, 'The split, the same for all rows of a game'),
+  source_game_id: field<string>(STRING, 'The game; for a position without one, a hash of the position'),
+  ...LABEL_FIELDS,
+  engine_id: field<string>(STRING, 'Which engine labelled the row; see `engine_builds` in the manifest'),
 };
 
 export const ROW_COLUMNS: Column[] = columnsOf(ROW_FIELDS);

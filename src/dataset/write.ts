@@ -3,15 +3,14 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError, must } from '../errors.js';
-import { type Cell, type Column, textBytes, typeName } from '../io/columns.js';
+import type { Batches } from '../io/batches.js';
+import { type Column, textBytes, typeName } from '../io/columns.js';
 import { GENERATOR } from '../io/package.js';
 import { encodeVectors, type VectorBatch } from '../io/parquet-write.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import type { Vector } from '../io/vector.js';
-import { vectorOf } from '../io/vector-build.js';
 import { addCellBytes, cellsOf } from '../io/vector-read.js';
 import type { Build } from '../recipe/build.js';
-import { unpackLabel } from '../recipe/packed-label.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import type { Holdout } from '../splits/holdout.js';
 import { compareSplits } from '../splits/names.js';
@@ -28,9 +27,11 @@ import { plural } from '../text.js';
 import { makeCard } from './card.js';
 import { cellsIn, readBatches } from './reader.js';
 import { type Rejection, writeRejections } from './rejections.js';
-import { type LabelledRow, labelFields } from './row.js';
-import { labelVectors } from './row-vectors.js';
+import type { LabelledRow } from './row.js';
+import { rowOf } from './row.js';
+import { rowVectors } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
+import type { FromShards } from './tally.js';
 import { type ShardRecord, ShardTally, summariseShards } from './tally.js';
 
 export interface ShardLayout {
@@ -44,28 +45,16 @@ export interface PendingShard extends ShardRecord {
 }
 
 /** What a manifest says that the shards cannot tell. */
-export type DatasetOrigin = Pick<
-  DatasetFields,
-  | 'input_plan'
-  | 'plan_reader'
-  | 'game_column'
-  | 'recipe'
-  | 'splitting'
-  | 'splits_from_plan'
-  | 'part'
-  | 'shard_rows'
-  | 'license'
-  | 'parent'
-  | 'sampling'
-  | 'selection'
-> & { holdout: Holdout };
+export type DatasetOrigin = Omit<DatasetFields, keyof FromShards | FromWriter> & { holdout: Holdout };
+
+type FromWriter = 'schema_version' | 'generator' | 'deterministic' | `rejected_${string}` | 'splits' | 'extra_columns';
 
 export interface DatasetContents {
   origin: DatasetOrigin;
   extraColumns: Column[];
   rejectedRows: number;
   /** Read only if there are rejected rows. */
-  rejections: AsyncIterable<Rejection[]> | Iterable<Rejection[]>;
+  rejections: Batches<Rejection>;
 }
 
 /** Consecutive rows of one split, ready to be written. */
@@ -84,30 +73,9 @@ export function shardBatch(columns: Map<string, Vector>, builds: Build[]): Shard
 }
 
 export function batchOfLabelled(labelled: readonly LabelledRow[], { recipe, extraColumns }: ShardLayout): ShardBatch {
-  const fields = labelled.map(({ label }) => labelFields(unpackLabel(label), recipe));
-  const labels = new Map(Object.entries(labelVectors(fields)));
-  const others: Record<string, (one: LabelledRow) => Cell> = {
-    plan_index: ({ row }) => row.index,
-    fen: ({ row }) => row.fen,
-    split: ({ row }) => row.split,
-    source_game_id: ({ row }) => row.game,
-    engine_id: ({ build }) => build.engine_id,
-  };
-  const columns = new Map<string, Vector>();
-  for (const { name, type } of ROW_COLUMNS)
-    columns.set(name, labels.get(name) ?? vectorOf(type, labelled.map(must(others[name]))));
-  for (const [place, { name, type }] of extraColumns.entries())
-    columns.set(
-      name,
-      vectorOf(
-        type,
-        labelled.map(({ row }) => row.extras[place] ?? null),
-      ),
-    );
-  return shardBatch(
-    columns,
-    labelled.map(({ build }) => build),
-  );
+  const rows = labelled.map((one) => rowOf(one, recipe));
+  const builds = labelled.map(({ build }) => build);
+  return shardBatch(rowVectors(rows, extraColumns), builds);
 }
 
 /** Parsing puts the recipe's keys in the schema's order, so that equal recipes give equal bytes. */
