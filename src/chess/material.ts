@@ -1,3 +1,5 @@
+// What the pieces are worth.
+
 import type { Chess } from 'chessops/chess';
 import { type NormalMove, ROLES, type Role } from 'chessops/types';
 import { opposite } from 'chessops/util';

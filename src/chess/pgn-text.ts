@@ -1,3 +1,5 @@
+// Writes a game as PGN.
+
 import { defaultGame, extend, makePgn, type PgnNodeData } from 'chessops/pgn';
 import { makeSanAndPlay } from 'chessops/san';
 import { must } from '../errors.js';

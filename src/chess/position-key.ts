@@ -1,4 +1,4 @@
-// When a position counts as a test set's: clocks aside, and whichever colour has it.
+// A hash of a position that ignores its clocks, and is the same with the colours swapped. Test sets are matched by it.
 
 import type { Chess } from 'chessops/chess';
 import { parseFen } from 'chessops/fen';
@@ -6,6 +6,8 @@ import type { Setup } from 'chessops/setup';
 import { opposite } from 'chessops/util';
 import { hashNumber } from '../random.js';
 import { parsePlainFen } from './plain-fen.js';
+
+type KeyedParts = Pick<Setup, 'board' | 'turn' | 'castlingRights' | 'epSquare'>;
 
 function mix(word: number, factor: number): number {
   const spread = Math.imul(word ^ (word >>> 16), factor);
@@ -17,12 +19,7 @@ function mix(word: number, factor: number): number {
  * Taken from the board, not from a FEN, since it is needed at every ply of a game.
  * Pinned by a test vector, since a stored exclusion is recognised by the keys of its positions.
  */
-function keyOf({
-  board,
-  turn,
-  castlingRights,
-  epSquare,
-}: Pick<Setup, 'board' | 'turn' | 'castlingRights' | 'epSquare'>): number {
+function keyOf({ board, turn, castlingRights, epSquare }: KeyedParts): number {
   const { pawn, knight, bishop, rook, queen } = board;
   let high = epSquare === undefined ? 0 : 1 + (epSquare & 7);
   let low = 1;
@@ -35,7 +32,7 @@ function keyOf({
   return (high >>> 12) * 2 ** 32 + (low >>> 0);
 }
 
-/** A 52-bit hash of a normalised FEN. Two positions that share one by chance can only cost a row, and never let one through. */
+/** A 52-bit hash of a normalised FEN. A collision can only drop a row needlessly, and never lets a test position in. */
 export function positionKey(fen: string): number {
   const plain = parsePlainFen(fen);
   return plain ? keyOf(plain) : parseFen(fen).unwrap(keyOf, () => hashNumber(fen));
@@ -43,12 +40,8 @@ export function positionKey(fen: string): number {
 
 /** The `positionKey` of its FEN. */
 export function keyOfChess(chess: Chess): number {
+  const { board, turn, castles, epSquare } = chess;
   // Only `toSetup` knows whether the capture is legal.
-  if (chess.epSquare !== undefined) return keyOf(chess.toSetup());
-  return keyOf({
-    board: chess.board,
-    turn: chess.turn,
-    castlingRights: chess.castles.castlingRights,
-    epSquare: undefined,
-  });
+  if (epSquare !== undefined) return keyOf(chess.toSetup());
+  return keyOf({ board, turn, castlingRights: castles.castlingRights, epSquare });
 }

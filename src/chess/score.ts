@@ -1,3 +1,5 @@
+// An engine's score of a move, and the win chance that it stands for.
+
 /** From the side to move at the root. `mate` counts moves, is never 0, and is positive when the mover mates. */
 export type Score = { cp: number } | { mate: number };
 

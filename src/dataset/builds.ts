@@ -1,20 +1,53 @@
-// Which build, by a dataset's manifest, labelled a row.
+// `engine_builds` in a dataset's manifest: which build of an engine labelled which rows.
 
 import { InputError, must } from '../errors.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
 import type { Build } from '../recipe/build.js';
+import { buildKey } from '../recipe/build.js';
 import type { DatasetManifest } from '../store/manifest.js';
+
+type EngineBuilds = DatasetManifest['engine_builds'];
+
+/** Consecutive rows of one split that one build labelled. */
+export interface BuildRange {
+  build: Build;
+  split: string;
+  first_row: number;
+  end_row: number;
+  rows: number;
+}
+
+/** Appends a range, joining it to the last if it continues that one. */
+export function extendRanges(ranges: BuildRange[], next: BuildRange): void {
+  const last = ranges.at(-1);
+  if (last?.split === next.split && (last.build === next.build || buildKey(last.build) === buildKey(next.build))) {
+    last.end_row = next.end_row;
+    last.rows += next.rows;
+  } else ranges.push({ ...next });
+}
+
+/** `ranges` are in shard order. */
+export function engineBuilds(ranges: Iterable<BuildRange>): EngineBuilds {
+  const joined: BuildRange[] = [];
+  for (const range of ranges) extendRanges(joined, range);
+  const builds = new Map<string, EngineBuilds[number]>();
+  for (const { build, rows, ...range } of joined) {
+    const entry = builds.get(buildKey(build)) ?? { ...build, rows: 0, row_ranges: [] };
+    builds.set(buildKey(build), entry);
+    entry.rows += rows;
+    entry.row_ranges.push(range);
+  }
+  return [...builds.values()];
+}
 
 export interface BuildSource {
   folder: string;
-  manifest: Pick<DatasetManifest, 'engine_builds'>;
+  manifest: { engine_builds: EngineBuilds };
 }
 
-export function buildFinder(
-  manifest: BuildSource['manifest'],
-): (split: string, planIndex: number) => Build | undefined {
-  const bySplit = new Map<string, { build: Build; first_row: number; end_row: number }[]>();
+export function buildFinder(manifest: BuildSource['manifest']): (split: string, index: number) => Build | undefined {
+  const bySplit = new Map<string, Omit<BuildRange, 'rows'>[]>();
   for (const { rows: _rows, row_ranges, ...build } of manifest.engine_builds) {
     for (const range of row_ranges) {
       if (!bySplit.has(range.split)) bySplit.set(range.split, []);
@@ -22,13 +55,13 @@ export function buildFinder(
     }
   }
   for (const ranges of bySplit.values()) ranges.sort((a, b) => a.first_row - b.first_row);
-  return (split, planIndex) => {
+  return (split, index) => {
     const ranges = bySplit.get(split) ?? [];
     for (let low = 0, high = ranges.length; low < high; ) {
       const middle = (low + high) >>> 1;
       const range = must(ranges[middle]);
-      if (planIndex < range.first_row) high = middle;
-      else if (planIndex >= range.end_row) low = middle + 1;
+      if (index < range.first_row) high = middle;
+      else if (index >= range.end_row) low = middle + 1;
       else return range.build;
     }
     return undefined;

@@ -8,12 +8,14 @@ import { nodeBudget } from '../recipe/budget.js';
 import type { PolicySettings } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { fileFault } from '../store/check-files.js';
-import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
+import type { DatasetManifest } from '../store/manifest.js';
+import { CARD_FILE } from '../store/manifest.js';
 import { holdoutOf } from '../store/parents.js';
 import { formatCount, formatPercent, plural } from '../text.js';
 import { holdoutSection, originSection } from './card-origin.js';
 import { regenerationCommands } from './commands.js';
-import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest } from './markdown.js';
+import type { Section } from './markdown.js';
+import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest, tableIfAny } from './markdown.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
 
 const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
@@ -27,17 +29,14 @@ export function fieldTable(
   fields: Record<string, [ColumnType, string]>,
   extras: DatasetManifest['extra_columns'] = [],
 ): string {
-  return markdownTable(
-    ['Field', 'Type', 'Meaning'],
-    [
-      ...Object.entries(fields).map(([name, [type, meaning]]) => [`\`${name}\``, typeName(type), meaning]),
-      ...extras.map(({ name, type }) => [
-        PLAN_COLUMN_MEANINGS.has(name) ? `\`${name}\`` : escapeMarkdown(name),
-        escapeMarkdown(type),
-        PLAN_COLUMN_MEANINGS.get(name) ?? 'Passed through from the plan',
-      ]),
-    ],
-  );
+  const own = Object.entries(fields).map(([name, [type, meaning]]) => [`\`${name}\``, typeName(type), meaning]);
+  const fromPlan = extras.map(({ name, type }) => [
+    PLAN_COLUMN_MEANINGS.has(name) ? `\`${name}\`` : escapeMarkdown(name),
+    escapeMarkdown(type),
+    PLAN_COLUMN_MEANINGS.get(name) ?? 'Passed through from the plan',
+  ]);
+  const lines = [...own, ...fromPlan];
+  return markdownTable(['Field', 'Type', 'Meaning'], lines);
 }
 
 function loading({ splits }: DatasetManifest): string[] {
@@ -89,85 +88,68 @@ function method({ recipe, summary, rows }: DatasetManifest): string[] {
   ];
 }
 
-function composition(manifest: DatasetManifest): string[] {
+function composition(manifest: DatasetManifest): Section {
   const { splits, shards, summary, rows, rejected_rows } = manifest;
   const share = (count: number): string[] => [formatCount(count), formatPercent(count / (rows || 1))];
-  const breakdown = (title: string, counts: Record<string, number>): string[] => {
+  const breakdown = (title: string, counts: Record<string, number>): string => {
     const lines = Object.entries(counts).map(([name, count]) => [escapeMarkdown(name), ...share(count)]);
-    return lines.length ? [markdownTable([title, 'Rows', 'Share'], lines)] : [];
+    return tableIfAny([title, 'Rows', 'Share'], lines);
   };
+  const splitLines = Object.entries(splits).map(([name, split]) => [
+    `\`${name}\``,
+    ...share(split.rows),
+    formatCount(split.games),
+    formatCount(shards.filter((shard) => shard.split === name).length),
+  ]);
+  const reasonLines = ZERO_WEIGHT_REASONS.map((reason) => [
+    `\`${reason}\``,
+    ZERO_WEIGHT_MEANINGS[reason],
+    formatCount(summary.zero_weight[reason] ?? 0),
+  ]);
   return [
     '## Splits and composition',
     ...holdoutSection(holdoutOf(manifest)),
-    markdownTable(
-      ['Split', 'Rows', 'Share', 'Games', 'Shards'],
-      Object.entries(splits).map(([name, split]) => [
-        `\`${name}\``,
-        ...share(split.rows),
-        formatCount(split.games),
-        formatCount(shards.filter((shard) => shard.split === name).length),
-      ]),
-    ),
-    ...breakdown('Phase', summary.phases),
-    ...breakdown('Source', summary.sources),
-    ...(rejected_rows
-      ? [`\`rejected.jsonl\` lists ${plural(rejected_rows, 'plan row')} that could not be labelled.`]
-      : []),
+    markdownTable(['Split', 'Rows', 'Share', 'Games', 'Shards'], splitLines),
+    breakdown('Phase', summary.phases),
+    breakdown('Source', summary.sources),
+    rejected_rows > 0 && `\`rejected.jsonl\` lists ${plural(rejected_rows, 'plan row')} that could not be labelled.`,
     '## Zero-weight rows',
     'These rows carry no policy signal. They are kept, with `sample_weight` 0; multiply the loss by that weight.',
-    markdownTable(
-      ['`zero_weight_reason`', 'Meaning', 'Rows'],
-      ZERO_WEIGHT_REASONS.map((reason) => [
-        `\`${reason}\``,
-        ZERO_WEIGHT_MEANINGS[reason],
-        formatCount(summary.zero_weight[reason] ?? 0),
-      ]),
-    ),
+    markdownTable(['`zero_weight_reason`', 'Meaning', 'Rows'], reasonLines),
   ];
 }
 
 function reproducibility({ deterministic, engine_builds, recipe }: DatasetManifest): string {
   const engines = new Set(engine_builds.map((build) => build.engine_id)).size;
+  const threads = `**The labels are not reproducible**: each engine searched with ${recipe.threads} threads.`;
   const mixed =
     `**${engines} different engines labelled this dataset**, and their centipawn scales may differ. ` +
     "Each row's `engine_id` names its own; no single run gives these shards again.";
-  if (!deterministic) {
-    const threads = `**The labels are not reproducible**: each engine searched with ${recipe.threads} threads.`;
-    return engines > 1
-      ? `${threads} ${mixed}`
-      : `${threads} The commands below give similar labels, not the same ones.`;
-  }
-  if (engines > 1) return mixed;
+  if (engines > 1) return deterministic ? mixed : `${threads} ${mixed}`;
+  if (!deterministic) return `${threads} The commands below give similar labels, not the same ones.`;
   return 'The labels are reproducible: on any engine build with this `engine_id`, the commands below give the same shards, byte for byte.';
 }
 
-function provenance(manifest: DatasetManifest): string[] {
-  const { input_plan: plan, engine_builds, generator } = manifest;
+function provenance(manifest: DatasetManifest): Section {
+  const { input_plan: plan, engine_builds, generator, part, parent, selection } = manifest;
+  const builds = engine_builds.map((build) => [
+    escapeMarkdown(build.name),
+    `\`${build.engine_id}\``,
+    escapeMarkdown(build.network ?? 'none'),
+    escapeMarkdown(build.platform),
+    `\`${build.binary_sha256.slice(0, 16)}\``,
+    formatCount(build.rows),
+  ]);
   return [
     '## Engines',
-    markdownTable(
-      ['Engine', '`engine_id`', 'Network', 'Platform', 'Binary SHA-256', 'Rows'],
-      engine_builds.map((build) => [
-        escapeMarkdown(build.name),
-        `\`${build.engine_id}\``,
-        escapeMarkdown(build.network ?? 'none'),
-        escapeMarkdown(build.platform),
-        `\`${build.binary_sha256.slice(0, 16)}\``,
-        formatCount(build.rows),
-      ]),
-    ),
+    markdownTable(['Engine', '`engine_id`', 'Network', 'Platform', 'Binary SHA-256', 'Rows'], builds),
     '## Regenerate and check it',
     reproducibility(manifest),
-    ...(manifest.part
-      ? []
-      : ['Run them in a copy of this folder. They take the plan from its shards, and write into `dataset/`.']),
+    !part && 'Run them in a copy of this folder. They take the plan from its shards, and write into `dataset/`.',
     codeBlock('sh', regenerationCommands(manifest)),
-    ...(manifest.parent
-      ? [
-          `The policy was retargeted from the dataset whose manifest has the SHA-256 \`${manifest.parent.manifest_sha256}\`.`,
-        ]
-      : []),
-    (manifest.selection ? '' : `The plan had ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. `) +
+    parent &&
+      `The policy was retargeted from the dataset whose manifest has the SHA-256 \`${parent.manifest_sha256}\`.`,
+    (selection ? '' : `The plan had ${plural(plan.rows, 'row')} and the SHA-256 \`${plan.sha256}\`. `) +
       `Made with gen-policy ${escapeMarkdown(generator.version)}. ` +
       '`manifest.json` holds the recipe and the hash of every shard; `gen-policy verify .` checks every row against it.',
   ];
@@ -187,17 +169,14 @@ export function licenceNote(license: string | undefined): string[] {
 }
 
 export function makeCard(manifest: DatasetManifest): string {
+  const { part } = manifest;
   const engines = [...new Set(manifest.engine_builds.map((build) => escapeMarkdown(build.name)))].join(' and ');
-  const sections = [
+  const paragraphs = [
     frontMatter(manifest),
     '# Chess policy labels',
     `${plural(manifest.rows, manifest.recipe.chess960 ? 'Chess960 position' : 'chess position')}, each with a score and a ` +
       `probability for every legal move, for training policy networks. All rows are engine-labelled${engines && `, by ${engines}`}.`,
-    ...(manifest.part
-      ? [
-          `**This is only part ${manifest.part.index} of ${manifest.part.count}.** Join all parts with \`gen-policy merge\`.`,
-        ]
-      : []),
+    part && `**This is only part ${part.index} of ${part.count}.** Join all parts with \`gen-policy merge\`.`,
     ...loading(manifest),
     ...method(manifest),
     ...composition(manifest),
@@ -209,7 +188,7 @@ export function makeCard(manifest: DatasetManifest): string {
     ...provenance(manifest),
     ...licenceNote(manifest.license),
   ];
-  return `${sections.join('\n\n')}\n`;
+  return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }
 
 /** A card with its licence set, and any edits of its owner kept. */

@@ -1,7 +1,7 @@
 // The commands that make a dataset, written from its manifest.
 
 import { DEFAULT_RECIPE, flagOf, type Recipe } from '../recipe/recipe.js';
-import { type DatasetFields, type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
+import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
 import { printable, shellWord } from '../text.js';
 
 const ALWAYS_SHOWN = [
@@ -22,7 +22,8 @@ const ALWAYS_SHOWN = [
 function flagsOf(recipe: Recipe, keys: readonly (keyof Recipe)[]): string[] {
   return keys.flatMap((key) => {
     const value = recipe[key];
-    return value === true ? [flagOf(key)] : value === false || value === null ? [] : [`${flagOf(key)} ${value}`];
+    if (value === false || value === null) return [];
+    return value === true ? flagOf(key) : `${flagOf(key)} ${value}`;
   });
 }
 
@@ -35,33 +36,19 @@ function wrap(words: string[]): string {
   return lines.join(' \\\n');
 }
 
-/** The flags that decide which rows a run labels, and how. Each comes with its value. */
-export function runFlags(
-  run: Pick<DatasetFields, 'recipe' | 'splitting' | 'splits_from_plan' | 'part'>,
-  plan: string,
-  output: string,
-): string[] {
-  const { recipe, splitting, part } = run;
-  return [
-    `--input-plan ${shellWord(printable(plan))}`,
-    `--output ${shellWord(output)}`,
+/** To be run in the dataset's folder. A part holds only a slice of its plan, and so needs the plan itself. */
+export function regenerationCommands(manifest: DatasetManifest): string {
+  const { part, recipe, splitting } = manifest;
+  const needsSplits = part && !manifest.splits_from_plan;
+  const labelling = wrap([
+    'gen-policy',
+    `--input-plan ${part ? shellWord(printable(manifest.input_plan.file)) : 'plan.parquet'}`,
+    '--output dataset',
     ...flagsOf(recipe, ALWAYS_SHOWN),
     ...(recipe.cp_scale === DEFAULT_RECIPE.cp_scale ? [] : flagsOf(recipe, ['cp_scale'])),
     ...recipe.engine_options.map(({ name, value }) => `--engine-option ${shellWord(`${name}=${value}`)}`),
-    ...(run.splits_from_plan ? [] : [`--splits ${splitting.splits.join(',')}`, `--split-seed ${splitting.split_seed}`]),
+    ...(needsSplits ? [`--splits ${splitting.splits.join(',')}`, `--split-seed ${splitting.split_seed}`] : []),
     ...(part ? [`--part ${part.index}/${part.count}`] : []),
-  ];
-}
-
-/** To be run in the dataset's folder. A part holds only a slice of its plan, and so needs the plan itself. */
-export function regenerationCommands(manifest: DatasetManifest): string {
-  const { part, recipe } = manifest;
-  const flags = part
-    ? runFlags(manifest, manifest.input_plan.file, 'dataset')
-    : runFlags({ ...manifest, splits_from_plan: true }, 'plan.parquet', 'dataset');
-  const labelling = wrap([
-    'gen-policy',
-    ...flags,
     `--stockfish ${usesBundledEngine(manifest) ? 'bundled' : 'stockfish'}`,
     `--shard-rows ${manifest.shard_rows}`,
     ...(manifest.rejected_rows ? ['--skip-invalid'] : []),

@@ -1,3 +1,5 @@
+// Checks that the files of a finished dataset are still those that its manifest names.
+
 import { type JobContext, withProgress } from '../context.js';
 import { RunError } from '../errors.js';
 import { damagedFiles } from '../store/check-files.js';

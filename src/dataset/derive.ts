@@ -12,7 +12,7 @@ import { extraColumnsOf, openShard } from './reader.js';
 import { Scan, type ShardOutput, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
 
-export interface Derivation extends DatasetContents {
+interface Derivation extends DatasetContents {
   title: string;
   /** In plan order. */
   sources: { folder: string; manifest: DatasetManifest }[];

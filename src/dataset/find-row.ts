@@ -12,9 +12,8 @@ import { type DatasetRow, withNamedExtras } from './row.js';
 /** The stored row with this `plan_index`, with its extra columns by name. */
 export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {
   const manifest = await readDatasetManifest(folder);
-  for (const shard of manifest.shards.filter(
-    ({ first_row, end_row }) => first_row <= planIndex && planIndex < end_row,
-  )) {
+  for (const shard of manifest.shards) {
+    if (planIndex < shard.first_row || planIndex >= shard.end_row) continue;
     const file = await openShard(folder, shard);
     for await (const batch of readBatches(file.path, { columns: ['plan_index'] })) {
       const at = cellsIn(batch, 'plan_index').indexOf(planIndex);
@@ -24,12 +23,13 @@ export async function findRow(folder: string, planIndex: number): Promise<Datase
     }
   }
   const note = manifest.rejected_rows ? ', but for those in rejected.jsonl' : '';
+  const { first, end } = rangeOf(manifest);
   throw new InputError(
-    `${folder} has no row ${planIndex}. --row takes a plan_index, from ${rangeOf(manifest).first} to ${rangeOf(manifest).end - 1}${note}.`,
+    `${folder} has no row ${planIndex}. --row takes a plan_index, from ${first} to ${end - 1}${note}.`,
   );
 }
 
-/** The `plan_index` of the first row with this position, best with the same clocks, and how many rows have it. */
+/** The first row with this position, preferring one with the same clocks, and how many rows have the position. */
 export async function findPosition(
   folder: string,
   text: string,

@@ -1,3 +1,5 @@
+// Markdown and YAML for the cards of all kinds of folder.
+
 import { sha256 } from '../io/hash.js';
 import { printable } from '../text.js';
 
@@ -11,6 +13,12 @@ export function escapeMarkdown(text: string): string {
 export function markdownTable(header: string[], rows: string[][]): string {
   return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
+
+export const tableIfAny = (header: string[], rows: string[][]): string =>
+  rows.length ? markdownTable(header, rows) : '';
+
+/** The paragraphs of a part of a card. An empty or false one is left out. */
+export type Section = (string | false | undefined)[];
 
 export function codeBlock(language: string, code: string): string {
   const longestRun = Math.max(2, ...Array.from(code.matchAll(/`+/g), ([run]) => run.length));

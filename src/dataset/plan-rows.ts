@@ -5,10 +5,8 @@ import type { Column } from '../io/columns.js';
 import { isPlayerColumn, originReader } from '../splits/identity.js';
 import type { ParentRows } from '../splits/inherit.js';
 import { type DatasetManifest, rangeOf } from '../store/manifest.js';
-import { cellsIn, extraColumnsOf, openShard, readBatches } from './reader.js';
+import { extraColumnsOf, openShard, planRowsIn, readBatches } from './reader.js';
 import type { PlanRow } from './row.js';
-
-const KEYS = ['plan_index', 'fen', 'source_game_id'];
 
 export async function planColumnsOf(folder: string, { shards }: DatasetManifest): Promise<Column[]> {
   return shards[0] ? extraColumnsOf(await openShard(folder, shards[0])) : [];
@@ -17,37 +15,21 @@ export async function planColumnsOf(folder: string, { shards }: DatasetManifest)
 export const miscounted = (folder: string): InputError =>
   new InputError(`${folder} does not hold the rows that its manifest says. Run \`gen-policy verify\` on it.`);
 
-async function* rowsOfSplit(
-  folder: string,
-  manifest: DatasetManifest,
-  split: string,
-  extras: readonly string[],
-): AsyncGenerator<PlanRow[]> {
-  for (const shard of manifest.shards.filter((one) => one.split === split)) {
-    for await (const batch of readBatches((await openShard(folder, shard)).path, { columns: [...KEYS, ...extras] })) {
-      const [indices = [], fens, games] = KEYS.map((name) => cellsIn(batch, name));
-      const columns = extras.map((name) => cellsIn(batch, name));
-      yield indices.map((index, at) => ({
-        index: Number(index),
-        fen: String(fens?.[at]),
-        split,
-        game: String(games?.[at]),
-        extras: columns.map((cells) => cells[at] ?? null),
-      }));
-    }
-  }
-}
-
 /** In plan order, with the cells of these extra columns. The splits are read side by side. */
 export async function* readPlanRows(
   folder: string,
   manifest: DatasetManifest,
   extras: readonly string[],
 ): AsyncGenerator<PlanRow[]> {
-  const streams = Array.from(new Set(manifest.shards.map(({ split }) => split)), (split) => ({
-    batches: rowsOfSplit(folder, manifest, split, extras),
-    held: [] as PlanRow[],
-  }));
+  const columns = ['plan_index', 'fen', 'source_game_id', ...extras];
+  async function* rowsOfSplit(split: string): AsyncGenerator<PlanRow[]> {
+    for (const shard of manifest.shards.filter((one) => one.split === split)) {
+      const { path } = await openShard(folder, shard);
+      for await (const batch of readBatches(path, { columns })) yield planRowsIn(batch, extras, split);
+    }
+  }
+  const splits = new Set(manifest.shards.map(({ split }) => split));
+  const streams = Array.from(splits, (split) => ({ batches: rowsOfSplit(split), held: [] as PlanRow[] }));
   let { first: next, end } = rangeOf(manifest);
   let rows = 0;
   try {

@@ -10,7 +10,7 @@ import { isOriginColumn, originReader, type RowOrigin } from '../splits/identity
 import { checkedPath } from '../store/check-files.js';
 import type { DatasetManifest, Shard } from '../store/manifest.js';
 import { buildReader } from './builds.js';
-import type { Row } from './row.js';
+import type { PlanRow, Row } from './row.js';
 import { RowReader } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
 
@@ -87,27 +87,28 @@ export function cellsIn({ columns, length }: Batch, name: string): Cell[] {
   return vector ? cellsOf(vector) : new Array(length).fill(null);
 }
 
-/** As `cellsIn`, for cells that are read, and not carried along. */
+/** As `cellsIn`, but half floats and decimals become numbers. */
 export function valuesIn(batch: Batch, name: string): Cell[] {
   const vector = batch.columns.get(name);
   return vector ? valuesOf(vector) : cellsIn(batch, name);
 }
 
-/** As far as the batch has the columns. */
+/** The plan's rows, with the cells of these extra columns. The batch may lack any column. */
+export function planRowsIn(batch: Batch, extras: readonly string[], defaultSplit = ''): PlanRow[] {
+  const names = ['plan_index', 'fen', 'split', 'source_game_id', ...extras];
+  const [indices = [], fens, splits, games, ...columns] = names.map((name) => cellsIn(batch, name));
+  return indices.map((index, at) => ({
+    index: Number(index),
+    fen: String(fens?.[at]),
+    split: String(splits?.[at] ?? defaultSplit),
+    game: String(games?.[at] ?? ''),
+    extras: columns.map((cells) => cells[at] ?? null),
+  }));
+}
+
 export function originsIn(batch: Batch): RowOrigin[] {
   const names = [...batch.columns.keys()].filter(isOriginColumn);
-  const [fens = [], splits, games, ...columns] = ['fen', 'split', 'source_game_id', ...names].map((name) =>
-    cellsIn(batch, name),
-  );
-  const originOf = originReader(names);
-  return fens.map((fen, at) =>
-    originOf({
-      fen: String(fen),
-      split: String(splits?.[at] ?? ''),
-      game: String(games?.[at] ?? ''),
-      extras: columns.map((cells) => cells[at] ?? null),
-    }),
-  );
+  return planRowsIn(batch, names).map(originReader(names));
 }
 
 /** For a batch with all columns of one of our shards. */
@@ -125,7 +126,7 @@ export async function* readRows(
   const readBuilds = buildReader({ folder, manifest });
   for (const shard of manifest.shards.filter(isWanted)) {
     for await (const batch of readBatches((await openShard(folder, shard)).path)) {
-      // For its check alone.
+      // Refuses a row whose engine the manifest does not name.
       readBuilds(batch.columns);
       yield rowsOf(batch);
     }
@@ -144,9 +145,7 @@ export function slicesWith({ groups }: ShardFile, isChosen: (row: number) => boo
 export async function* readChosenRows(file: ShardFile, numbers: ReadonlySet<number>): AsyncGenerator<Row> {
   const slices = slicesWith(file, (row) => numbers.has(row));
   for await (const { firstRow, length, columns } of readBatches(file.path, undefined, slices)) {
-    const chosen = Array.from({ length }, (_, at) => at).filter((at) => numbers.has(firstRow + at));
-    if (!chosen.length) continue;
     const reader = new RowReader(columns);
-    for (const at of chosen) yield reader.row(at);
+    for (let at = 0; at < length; at++) if (numbers.has(firstRow + at)) yield reader.row(at);
   }
 }

@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
+import type { Batches } from '../io/batches.js';
 import { readLines, readTextBytes } from '../io/text-file.js';
 import { checkedPath, rejectedFileOf } from '../store/check-files.js';
 import type { LockedFolder } from '../store/folder.js';
@@ -34,10 +35,7 @@ export async function* readCheckedRejections(folder: string, manifest: DatasetMa
 }
 
 /** Returns the file's SHA-256. */
-export async function writeRejections(
-  locked: LockedFolder,
-  batches: AsyncIterable<Rejection[]> | Iterable<Rejection[]>,
-): Promise<string> {
+export async function writeRejections(locked: LockedFolder, batches: Batches<Rejection>): Promise<string> {
   async function* lines(): AsyncGenerator<string> {
     for await (const batch of batches) yield batch.map((rejection) => `${JSON.stringify(rejection)}\n`).join('');
   }

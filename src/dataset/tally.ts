@@ -5,17 +5,19 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
-import { type Build, buildKey } from '../recipe/build.js';
-import type { DatasetFields, DatasetManifest, Shard, Summary } from '../store/manifest.js';
+import type { Build } from '../recipe/build.js';
+import type { DatasetFields, Shard, Summary } from '../store/manifest.js';
 import { nameShards } from '../store/write.js';
 import { compareText } from '../text.js';
+import type { BuildRange } from './builds.js';
+import { engineBuilds, extendRanges } from './builds.js';
 import { MoveColumns } from './moves.js';
 
 /** Any further values of a column are counted together, so that free text cannot fill the manifest. */
 const MAX_CATEGORIES = 100;
 const OTHER = '(other)';
 
-type Counts = Map<string, number>;
+const newCounts = () => new Map<string, number>();
 
 export function categoryOf(known: ReadonlyMap<string, unknown>, value: Cell | undefined): string | undefined {
   if (value === null || value === undefined) return undefined;
@@ -24,7 +26,7 @@ export function categoryOf(known: ReadonlyMap<string, unknown>, value: Cell | un
 }
 
 /** Returns the name that the value was counted under, if it was. */
-export function bump(counts: Counts, value: Cell | undefined, by = 1): string | undefined {
+export function bump(counts: Map<string, number>, value: Cell | undefined, by = 1): string | undefined {
   const name = categoryOf(counts, value);
   if (name !== undefined) counts.set(name, (counts.get(name) ?? 0) + by);
   return name;
@@ -34,20 +36,19 @@ export function sortedObject<T>(map: ReadonlyMap<string, T>): Record<string, T> 
   return Object.fromEntries([...map].sort((a, b) => compareText(a[0], b[0])));
 }
 
-const COUNTED_COLUMNS = [
-  ['zero_weight', 'zero_weight_reason'],
-  ['phases', 'phase'],
-  ['sources', 'source_category'],
+const TOTALS = ['legal_moves', 'searched_moves', 'best_move_not_top'] as const;
+
+/** The keys of the summary that count rows by the values of a column. */
+const COUNTED = [
+  { key: 'zero_weight', column: 'zero_weight_reason' },
+  { key: 'phases', column: 'phase' },
+  { key: 'sources', column: 'source_category' },
 ] as const;
 
 /** The counts behind the card. */
 class SummaryTally {
   private readonly totals = { legal_moves: 0, searched_moves: 0, best_move_not_top: 0 };
-  private readonly counts: Record<'zero_weight' | 'phases' | 'sources', Counts> = {
-    zero_weight: new Map(),
-    phases: new Map(),
-    sources: new Map(),
-  };
+  private readonly counts = { zero_weight: newCounts(), phases: newCounts(), sources: newCounts() };
 
   addRows(columns: ReadonlyMap<string, Vector>): void {
     const moves = new MoveColumns(must(columns.get('teacher_moves')));
@@ -58,17 +59,16 @@ class SummaryTally {
       for (let place = start; place < end; place++) this.totals.searched_moves += searched[place] as number;
       if (moves.top(row) !== start) this.totals.best_move_not_top++;
     }
-    for (const [key, name] of COUNTED_COLUMNS) {
-      const vector = columns.get(name);
+    for (const { key, column } of COUNTED) {
+      const vector = columns.get(column);
       for (const cell of vector ? cellsOf(vector) : []) bump(this.counts[key], cell);
     }
   }
 
   addSummary(summary: Summary): void {
-    for (const key of ['legal_moves', 'searched_moves', 'best_move_not_top'] as const) this.totals[key] += summary[key];
-    for (const key of ['zero_weight', 'phases', 'sources'] as const) {
+    for (const key of TOTALS) this.totals[key] += summary[key];
+    for (const { key } of COUNTED)
       for (const [name, rows] of Object.entries(summary[key])) bump(this.counts[key], name, rows);
-    }
   }
 
   summary(): Summary {
@@ -82,41 +82,9 @@ class SummaryTally {
   }
 }
 
-/** Consecutive rows of one split that one build labelled. */
-interface BuildRange {
-  build: Build;
-  split: string;
-  first_row: number;
-  end_row: number;
-  rows: number;
-}
-
-/** Appends a range, joining it to the last if it continues that one. */
-function extendRanges(ranges: BuildRange[], next: BuildRange): void {
-  const last = ranges.at(-1);
-  if (last?.split === next.split && (last.build === next.build || buildKey(last.build) === buildKey(next.build))) {
-    last.end_row = next.end_row;
-    last.rows += next.rows;
-  } else ranges.push({ ...next });
-}
-
-/** `ranges` are in shard order. */
-function engineBuilds(ranges: Iterable<BuildRange>): DatasetManifest['engine_builds'] {
-  const joined: BuildRange[] = [];
-  for (const range of ranges) extendRanges(joined, range);
-  const builds = new Map<string, DatasetManifest['engine_builds'][number]>();
-  for (const { build, rows, ...range } of joined) {
-    const entry = builds.get(buildKey(build)) ?? { ...build, rows: 0, row_ranges: [] };
-    builds.set(buildKey(build), entry);
-    entry.rows += rows;
-    entry.row_ranges.push(range);
-  }
-  return [...builds.values()];
-}
-
 /** All that the manifest needs to know of a shard, but for its final name. */
 export interface ShardRecord extends Omit<Shard, 'file'> {
-  /** Named as receipts store it. */
+  /** Stored under this name in the work folders of unfinished runs. */
   runs: BuildRange[];
   summary: Summary;
 }
@@ -129,14 +97,8 @@ export class ShardTally {
   add(columns: ReadonlyMap<string, Vector>, builds: readonly Build[]): void {
     this.summary.addRows(columns);
     const splits = cellsOf(must(columns.get('split')));
-    for (const [at, index] of (cellsOf(must(columns.get('plan_index'))) as number[]).entries()) {
-      const range = {
-        build: must(builds[at]),
-        split: splits[at] as string,
-        first_row: index,
-        end_row: index + 1,
-        rows: 1,
-      };
+    for (const [at, row] of (cellsOf(must(columns.get('plan_index'))) as number[]).entries()) {
+      const range = { build: must(builds[at]), split: String(splits[at]), first_row: row, end_row: row + 1, rows: 1 };
       extendRanges(this.ranges, range);
     }
   }
@@ -160,8 +122,6 @@ export function summariseShards(records: readonly ShardRecord[]): FromShards {
     rows: records.reduce((sum, record) => sum + record.rows, 0),
     engine_builds: engineBuilds(records.flatMap((record) => record.runs)),
     summary: summary.summary(),
-    shards: nameShards(records).map(({ file, split, rows, bytes, sha256, first_row, end_row }) => {
-      return { file, split, rows, bytes, sha256, first_row, end_row };
-    }),
+    shards: nameShards(records),
   };
 }

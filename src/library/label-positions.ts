@@ -1,7 +1,11 @@
+// `labelPositions`: labelling without a plan, checkpoints or a dataset.
+
 import { parsePosition } from '../chess/position.js';
 import { SILENT } from '../context.js';
 import { type LabelFields, labelFields } from '../dataset/row.js';
-import { InputError, must, RunError } from '../errors.js';
+import { InputError, RunError } from '../errors.js';
+import { inOrder } from '../io/in-order.js';
+import type { RecipeChoices } from '../recipe/recipe.js';
 import { makeRecipe, type Recipe } from '../recipe/recipe.js';
 import type { EnginePool } from '../teacher/pool.js';
 import { startEngines } from '../teacher/start.js';
@@ -10,16 +14,10 @@ import type { PolicyOptions } from './policy-from-scores.js';
 
 const AHEAD_PER_ENGINE = 32;
 
+type RecipeOption = 'preset' | 'nodes' | 'nodesPerMove' | 'multipv' | 'pvPlies' | 'childEval' | 'hashMb' | 'chess960';
+
 /** Each means what the flag of the same name does, and has its default. */
-export interface LabelOptions extends PolicyOptions {
-  preset?: 'fast' | 'deep' | undefined;
-  nodes?: number | undefined;
-  nodesPerMove?: number | undefined;
-  multipv?: number | 'all' | undefined;
-  pvPlies?: number | undefined;
-  childEval?: 'quiescence' | 'static' | undefined;
-  hashMb?: number | undefined;
-  chess960?: boolean | undefined;
+export interface LabelOptions extends PolicyOptions, Pick<RecipeChoices, RecipeOption> {
   stockfish?: string | undefined;
   workers?: number | undefined;
   /** Stops the engines; the iteration then throws the signal's reason. */
@@ -56,21 +54,13 @@ export async function* labelPositions(
     { stockfish, workers, recipe, engineOptions: [], positions },
     { log: SILENT, signal },
   );
-  // Settled, so that a failure waits for its turn instead of going unhandled.
-  const window: Promise<PromiseSettledResult<LabelledPosition>[]>[] = [];
-  async function takeOldest(): Promise<LabelledPosition> {
-    const settled = must((await window.shift())?.[0]);
-    signal.throwIfAborted();
-    if (settled.status === 'rejected') throw settled.reason;
-    return settled.value;
-  }
+  let index = 0;
+  const start = (text: string) => labelOne(text, index++, pool, recipe).finally(() => signal.throwIfAborted());
   try {
-    let index = 0;
-    for await (const text of fens) {
-      window.push(Promise.allSettled([labelOne(text, index++, pool, recipe)]));
-      if (window.length === AHEAD_PER_ENGINE * pool.size) yield await takeOldest();
+    for await (const row of inOrder(fens, start, ({ length }) => length < AHEAD_PER_ENGINE * pool.size)) {
+      signal.throwIfAborted();
+      yield row;
     }
-    while (window.length) yield await takeOldest();
   } finally {
     await pool.close();
   }

@@ -1,4 +1,4 @@
-// Apart from the recipe's schema, so that the pool's threads start without loading zod.
+// How many nodes a search gets. This is apart from the recipe's schema, so that engine threads need not load zod.
 
 export interface Budget {
   nodes: number | null;

@@ -1,3 +1,5 @@
+// What is recorded of the engine that made a label.
+
 import * as z from 'zod';
 import { InputError } from '../errors.js';
 import { printable } from '../text.js';

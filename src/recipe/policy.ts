@@ -1,22 +1,16 @@
+// The published formula, which turns the scores of a position's moves into a policy.
+
 import type { Score } from '../chess/score.js';
+import type { Recipe } from './recipe.js';
 
 /** The least normal float32, so that a loss can always take the logarithm of a stored probability. */
 export const MIN_PROBABILITY = 2 ** -126;
 
 /** The part of a recipe that turns scores into a policy. */
-export interface PolicySettings {
-  temperature: number;
-  cp_scale: number;
-  cap_unsearched: boolean;
-  prefer_mates: boolean;
-}
+export type PolicySettings = Pick<Recipe, 'temperature' | 'cp_scale' | 'cap_unsearched' | 'prefer_mates'>;
 
-export function policySettingsOf({
-  temperature,
-  cp_scale,
-  cap_unsearched,
-  prefer_mates,
-}: PolicySettings): PolicySettings {
+export function policySettingsOf(recipe: PolicySettings): PolicySettings {
+  const { temperature, cp_scale, cap_unsearched, prefer_mates } = recipe;
   return { temperature, cp_scale, cap_unsearched, prefer_mates };
 }
 

@@ -1,3 +1,5 @@
+// The recipe: its keys and defaults, how users' choices make one, and how two of them differ.
+
 import * as z from 'zod';
 import { InputError } from '../errors.js';
 import { quote } from '../text.js';
@@ -78,49 +80,31 @@ export function defaultHashMb(budget: Budget): number {
   return Math.min(1024, 2 ** Math.ceil(Math.log2(Math.max(1, nodes / 65_536))));
 }
 
-/** A recipe's keys as users give them. What is left out takes its default. */
-export interface RecipeChoices {
+type CamelCase<Key> = Key extends `${infer Head}_${infer Tail}` ? `${Head}${Capitalize<CamelCase<Tail>>}` : Key;
+
+type ChosenKey = Exclude<keyof Recipe, 'version' | 'engine_options'>;
+
+/** A recipe's keys as users give them. What is left out takes its default. `nodesPerMove` replaces `nodes`. */
+export type RecipeChoices = { [Key in ChosenKey as CamelCase<Key>]?: NonNullable<Recipe[Key]> | undefined } & {
   /** Gives `nodes` and `multipv` other defaults. */
   preset?: keyof typeof PRESETS | undefined;
-  nodes?: number | undefined;
-  /** Takes the place of `nodes`. */
-  nodesPerMove?: number | undefined;
-  multipv?: Recipe['multipv'] | undefined;
-  temperature?: number | undefined;
-  cpScale?: number | undefined;
-  pvPlies?: number | undefined;
-  childEval?: Recipe['child_eval'] | undefined;
-  searchPlayed?: boolean | undefined;
-  threads?: number | undefined;
-  hashMb?: number | undefined;
-  chess960?: boolean | undefined;
-  capUnsearched?: boolean | undefined;
-  preferMates?: boolean | undefined;
-}
+};
 
-export function makeRecipe(choices: RecipeChoices, engineOptions: RecordedOption[] = []): Recipe {
+const camelCase = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+
+export function makeRecipe(choices: RecipeChoices, engine_options: RecordedOption[] = []): Recipe {
   const { preset } = choices;
   if (preset !== undefined && !Object.hasOwn(PRESETS, preset))
     throw new InputError(`there is no preset ${quote(String(preset))}. Choose ${Object.keys(PRESETS).join(' or ')}.`);
-  const defaults = preset ? PRESETS[preset] : DEFAULT_RECIPE;
-  const { nodes = defaults.nodes, multipv = defaults.multipv, nodesPerMove = null } = choices;
+  const defaults = { ...DEFAULT_RECIPE, ...(preset && PRESETS[preset]) };
+  const { nodes = defaults.nodes, nodesPerMove = null } = choices;
   const budget = { nodes: nodesPerMove === null ? nodes : null, nodes_per_move: nodesPerMove };
-  const given = Object.entries({
-    ...budget,
-    multipv,
-    temperature: choices.temperature,
-    cp_scale: choices.cpScale,
-    pv_plies: choices.pvPlies,
-    child_eval: choices.childEval,
-    search_played: choices.searchPlayed,
-    threads: choices.threads,
-    hash_mb: choices.hashMb ?? defaultHashMb(budget),
-    chess960: choices.chess960,
-    cap_unsearched: choices.capUnsearched,
-    prefer_mates: choices.preferMates,
-    engine_options: engineOptions,
-  }).filter(([, value]) => value !== undefined);
-  const parsed = recipeSchema.safeParse({ ...DEFAULT_RECIPE, ...Object.fromEntries(given) });
+  const recipe: Record<string, unknown> = { ...defaults, hash_mb: defaultHashMb(budget) };
+  for (const key of Object.keys(recipe)) {
+    const choice: unknown = Reflect.get(choices, camelCase(key));
+    if (choice !== undefined) recipe[key] = choice;
+  }
+  const parsed = recipeSchema.safeParse({ ...recipe, ...budget, version: defaults.version, engine_options });
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   throw new InputError(`the recipe's ${issue?.path.join('.')} is not valid. ${issue?.message}.`);

@@ -29,7 +29,7 @@ export function splitOfGame(gameId: string, { splits, split_seed }: Splitting): 
   return point < train ? 'train' : point < train + validation ? 'validation' : 'test';
 }
 
-export interface Deal {
+interface Assignment {
   split: string;
   /** For each player, whether their moves belong to that split. */
   owners: boolean[];
@@ -44,7 +44,7 @@ export function dealGame(
   id: string,
   players: readonly (string | undefined)[],
   stored?: Members,
-): Deal | undefined {
+): Assignment | undefined {
   if (rule.split_by === 'game') return { split: splitOfGame(id, rule), owners: [true, true] };
   const splits = players.map(
     (name) => name && ((stored && storedSplitOfPlayer(stored, name)) ?? splitOfGame(`player:${playerKey(name)}`, rule)),
@@ -61,7 +61,7 @@ export function dealRow(
   rule: SplitRule,
   { game, player, opponent }: { game: string; player?: string | undefined; opponent?: string | undefined },
 ): string | undefined {
-  const deal = dealGame(rule, game, [player, opponent]);
-  if (!deal) return splitOfGame(game, rule);
-  return deal.owners[0] ? deal.split : undefined;
+  const assigned = dealGame(rule, game, [player, opponent]);
+  if (!assigned) return splitOfGame(game, rule);
+  return assigned.owners[0] ? assigned.split : undefined;
 }

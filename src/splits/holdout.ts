@@ -41,7 +41,7 @@ export type InputRecord = z.infer<typeof inputSchema>;
 export type Exclusion = z.infer<typeof exclusionSchema>;
 export type Holdout = z.infer<typeof holdoutSchema>;
 
-/** For rows that come with splits, and no word on how they got them. */
+/** For rows that come with splits, from a source that does not say how it made them. */
 export const GIVEN_SPLITS: Holdout = { given_splits: true, excluded: [] };
 
 /** Undefined if every row came with its split. */
@@ -55,7 +55,7 @@ export const ruleFlags = ({ split_by, splits, split_seed }: SplitRule): string =
 export const namesOf = (inputs: readonly Pick<InputRecord, 'file'>[]): string =>
   printable([...new Set(inputs.map(({ file }) => file))].join(', '));
 
-/** For a summary. */
+/** One line, for a command's summary. */
 export function describeHoldout(holdout: Holdout): string {
   const { split_by, given_splits, excluded } = holdout;
   const rule = ruleOf(holdout);

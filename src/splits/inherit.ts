@@ -1,4 +1,4 @@
-// Makes the record of new data from those of its parents, and refuses whatever would contradict them.
+// Works out what new data holds out from what its parents do, and refuses whatever would contradict them.
 
 import { InputError, must } from '../errors.js';
 import { DEFAULT_SPLITTING, type SplitRule, type Splitting } from './deal.js';
@@ -19,7 +19,7 @@ export interface ParentRows extends Parent {
   players?: (() => AsyncIterable<RowOrigin[]>) | undefined;
 }
 
-export interface Request {
+interface HoldoutRequest {
   /** What the user's flags say. */
   asked: Partial<SplitRule>;
   /** Which rows get a split now: none, those that no parent has, or all anew. */
@@ -31,7 +31,7 @@ export interface Request {
 type Unit = SplitRule['split_by'];
 
 /** Whether a parent names players, and whether each is in one split. A dataset may be given shard by shard. */
-async function surveyPlayers(name: string, parents: readonly ParentRows[]): Promise<'none' | 'apart' | 'mixed'> {
+async function playerOverlap(name: string, parents: readonly ParentRows[]): Promise<'none' | 'apart' | 'mixed'> {
   const collector = new MemberCollector();
   for (const { players } of parents.filter((parent) => parent.name === name)) {
     for await (const rows of players?.() ?? []) {
@@ -42,10 +42,11 @@ async function surveyPlayers(name: string, parents: readonly ParentRows[]): Prom
   return collector.finish().players.size ? 'apart' : 'none';
 }
 
-const DEAL_BY_PLAYER = '`gen-policy select --splits 96,2,2 --split-by player`';
-
-/** Undefined if rows are only passed on, from a parent that does not say. */
-async function settleUnit(parents: readonly ParentRows[], { asked, deals }: Request): Promise<Unit | undefined> {
+/** What to split by. Undefined if rows are only passed on, from a parent that does not say how it was split. */
+async function inheritUnit(
+  parents: readonly ParentRows[],
+  { asked, deals }: HoldoutRequest,
+): Promise<Unit | undefined> {
   const distinct = [...new Map(parents.map((parent) => [parent.name, parent])).values()];
   const byPlayer = parents.find(({ holdout }) => holdout.split_by === 'player');
   if (deals === 'none' && distinct.length === 1 && !asked.split_by) return must(parents[0]).holdout.split_by;
@@ -55,7 +56,7 @@ async function settleUnit(parents: readonly ParentRows[], { asked, deals }: Requ
   const cause = byPlayer ? `${byPlayer.name} is split by player` : '--split-by player was given';
   for (const { name, holdout } of distinct) {
     if (unit === 'game') {
-      if (holdout.split_by || asked.split_by || (await surveyPlayers(name, parents)) !== 'apart') continue;
+      if (holdout.split_by || asked.split_by || (await playerOverlap(name, parents)) !== 'apart') continue;
       throw new InputError(
         `${name} has each player in one split, but does not say whether players are held out. ` +
           'If they are, add --split-by player, and for new rows the --splits and --split-seed that made it. ' +
@@ -63,7 +64,7 @@ async function settleUnit(parents: readonly ParentRows[], { asked, deals }: Requ
       );
     }
     if (holdout.split_by === 'player' && deals === 'none') continue;
-    const players = await surveyPlayers(name, parents);
+    const players = await playerOverlap(name, parents);
     if (players === 'none')
       throw new InputError(
         `${cause}, but the rows of ${name} name no player. Sample their games again with --split-by player.`,
@@ -71,7 +72,7 @@ async function settleUnit(parents: readonly ParentRows[], { asked, deals }: Requ
     if (deals === 'all' || (players === 'apart' && holdout.split_by !== 'game')) continue;
     throw new InputError(
       `${cause}, but ${name} ${players === 'mixed' ? 'has a player in two splits' : 'is split by game'}. ` +
-        `Deal its dataset anew with ${DEAL_BY_PLAYER}, or sample its games again.`,
+        'Deal its dataset anew with `gen-policy select --splits 96,2,2 --split-by player`, or sample its games again.',
     );
   }
   return unit;
@@ -85,19 +86,19 @@ function isSameSplitting(a: Splitting, b: Splitting): boolean {
   return a.split_seed === b.split_seed && a.splits.every(isSameShare);
 }
 
-/** Undefined if every row came with a split that no known shares made. */
-function settleSplitting(parents: readonly Parent[], { asked, deals }: Request): Splitting | undefined {
-  const ruled = parents.flatMap(({ name, holdout }) => {
+/** The shares and the seed. Undefined if every row came with a split, and no parent says which shares made it. */
+function inheritSplitting(parents: readonly Parent[], { asked, deals }: HoldoutRequest): Splitting | undefined {
+  const withRules = parents.flatMap(({ name, holdout }) => {
     const rule = ruleOf(holdout);
     return rule ? { name, rule } : [];
   });
-  const [first] = ruled;
+  const [first] = withRules;
   const { splits, split_seed } = first?.rule ?? DEFAULT_SPLITTING;
   const wanted = { splits: asked.splits ?? splits, split_seed: asked.split_seed ?? split_seed };
   if (deals === 'all' || !first) return deals === 'none' ? undefined : wanted;
   const made = `${first.name} was made with ${ruleFlags(first.rule)}`;
   const anew = 'deal all rows anew with `gen-policy select --splits`';
-  const other = ruled.find(({ rule }) => !isSameSplitting(rule, first.rule));
+  const other = withRules.find(({ rule }) => !isSameSplitting(rule, first.rule));
   if (other) {
     throw new InputError(
       `${made}, but ${other.name} with ${ruleFlags(other.rule)}, so each may train on what the other holds out. ` +
@@ -117,10 +118,10 @@ export const hasExclusion = ({ holdout }: Parent, one: Exclusion): boolean =>
   holdout.excluded.some((other) => isSameFile(one, other) && !one.contents === !other.contents);
 
 /** An exclusion passes on if every row has been checked against it. Otherwise the test set is needed again. */
-function settleExclusions(parents: readonly Parent[], { deals, excluded }: Request): Exclusion[] {
-  const settled = [...excluded];
+function inheritExclusions(parents: readonly Parent[], { deals, excluded }: HoldoutRequest): Exclusion[] {
+  const all = [...excluded];
   for (const { name, holdout } of parents) {
-    const inherited = holdout.excluded.filter((one) => !settled.some((other) => isSameFile(one, other)));
+    const inherited = holdout.excluded.filter((one) => !all.some((other) => isSameFile(one, other)));
     const needed = inherited.filter((one) => deals === 'new' || parents.some((parent) => !hasExclusion(parent, one)));
     if (needed[0]) {
       const unchecked = parents.find((parent) => !hasExclusion(parent, must(needed[0])))?.name;
@@ -129,12 +130,12 @@ function settleExclusions(parents: readonly Parent[], { deals, excluded }: Reque
           `Give --exclude again, with the same ${needed.length > 1 ? 'files' : `file (SHA-256 ${needed[0].sha256?.slice(0, 12)})`}.`,
       );
     }
-    settled.push(...inherited);
+    all.push(...inherited);
   }
-  return settled;
+  return all;
 }
 
-/** Says so if some games have other ids on the two sides. Rows alone cannot show that those are the same games. */
+/** A message if the two sides give some games different ids, since a game that they share would then go unnoticed. */
 export function whyIdsDiffer(ours: readonly Parent[], theirs: readonly Parent[]): string | undefined {
   const differ = (a: Parent, b: Parent): boolean => a.holdout.game_ids === 'respelled_moves' && !b.holdout.game_ids;
   for (const one of ours) {
@@ -150,19 +151,19 @@ export function whyIdsDiffer(ours: readonly Parent[], theirs: readonly Parent[])
 export const haveIdsFromMoves = (parents: readonly Parent[]): boolean =>
   parents.length > 0 && parents.every(({ holdout }) => holdout.game_ids);
 
-function settleGameIds(parents: readonly Parent[]): Holdout['game_ids'] {
+function inheritGameIds(parents: readonly Parent[]): Holdout['game_ids'] {
   const kinds = parents.map(({ holdout }) => holdout.game_ids);
   if (kinds.includes(undefined)) return undefined;
   return kinds.includes('respelled_moves') ? 'respelled_moves' : 'moves';
 }
 
-/** Call this before any work. */
-export async function inheritHoldout(parents: readonly ParentRows[], request: Request): Promise<Holdout> {
-  const split_by = await settleUnit(parents, request);
-  const splitting = settleSplitting(parents, request);
-  const excluded = settleExclusions(parents, request);
+/** Call this before any work, since it refuses parents and flags that would leak. */
+export async function inheritHoldout(parents: readonly ParentRows[], request: HoldoutRequest): Promise<Holdout> {
+  const split_by = await inheritUnit(parents, request);
+  const splitting = inheritSplitting(parents, request);
+  const excluded = inheritExclusions(parents, request);
   const otherIds = whyIdsDiffer(parents, parents);
   if (otherIds) throw new InputError(`${otherIds} Grow the older one instead, with \`gen-policy plan GAMES --keep\`.`);
   const hasGiven = request.deals !== 'all' && parents.some(({ holdout }) => holdout.given_splits);
-  return { split_by, ...splitting, given_splits: hasGiven || undefined, excluded, game_ids: settleGameIds(parents) };
+  return { split_by, ...splitting, given_splits: hasGiven || undefined, excluded, game_ids: inheritGameIds(parents) };
 }

@@ -1,4 +1,4 @@
-// The games and players of stored rows, each with its split, by which they are recognised when they come again.
+// The games and players of stored rows, each with its split, so that they are recognised when they come again.
 
 import type { Chess } from 'chessops/chess';
 import type { Color, NormalMove } from 'chessops/types';
@@ -46,7 +46,7 @@ export function findStoredGame({ games }: Members, ids: readonly string[]): { id
 /** Many games share an opening, so a position in it says nothing of which game it is from. */
 export const isPastOpening = (chess: Chess): boolean => phaseOf(chess) !== 'opening';
 
-/** With both ratings, even a position of the opening tells a game. */
+/** Together with both ratings, even a position of the opening identifies a game. */
 const withRatings = (key: number, mover: number, opponent: number): number => key + 10_000 * mover + opponent;
 
 export function reachesLandmark(
@@ -55,12 +55,12 @@ export function reachesLandmark(
   moves: readonly NormalMove[],
   ratings: Record<Color, number | null>,
 ): boolean {
-  const isLandmark = (chess: Chess): boolean => {
+  const isStored = (chess: Chess): boolean => {
     const [key, mover, opponent] = [keyOfChess(chess), ratings[chess.turn], ratings[opposite(chess.turn)]];
     if (mover && opponent && hasNumber(landmarks, withRatings(key, mover, opponent))) return true;
     return hasNumber(landmarks, key) && isPastOpening(chess);
   };
-  return findPly(start, moves, isLandmark) < Infinity;
+  return findPly(start, moves, isStored) < Infinity;
 }
 
 function add(sets: BySplit<NumberSet>, split: string, key: number): void {
@@ -76,8 +76,8 @@ export class MemberCollector {
   private readonly games: BySplit<NumberSet> = new Map();
   private readonly players: BySplit<NumberSet> = new Map();
   private readonly landmarks = new NumberSet();
-  /** The last of a game's consecutive rows is its landmark, since the fewest other games reach it. */
-  private pending: RowOrigin | undefined;
+  /** Of a game's consecutive rows only the last position is kept, since the fewest other games reach it. */
+  private lastRow: RowOrigin | undefined;
 
   addGame(ids: readonly string[], split: string): void {
     if (ids.length) this.gamesAdded++;
@@ -95,24 +95,24 @@ export class MemberCollector {
     this.addPlayer(row.player, row.split);
     const ids = hasIdFromMoves ? idsOfRow(row) : namedIdsOfRow(row);
     this.addGame(ids, row.split);
-    if (row.game !== this.pending?.game) this.addLandmark();
-    if (!hasIdFromMoves && ids.length) this.pending = row;
+    if (row.game !== this.lastRow?.game) this.addLastPosition();
+    if (!hasIdFromMoves && ids.length) this.lastRow = row;
   }
 
   finish(): Members {
-    this.addLandmark();
+    this.addLastPosition();
     const { games, players, landmarks } = this;
     for (const set of [...games.values(), ...players.values(), landmarks]) set.share();
     return { games, players, landmarks };
   }
 
-  private addLandmark(): void {
-    if (!this.pending) return;
-    const { fen, player_elo, opponent_elo } = this.pending;
+  private addLastPosition(): void {
+    if (!this.lastRow) return;
+    const { fen, player_elo, opponent_elo } = this.lastRow;
     const [key, mover = 0, opponent = 0] = [positionKey(fen), Number(player_elo), Number(opponent_elo)];
     this.landmarks.add(key);
     if ([mover, opponent].every((rating) => Number.isInteger(rating) && rating > 0 && rating < 10_000))
       this.landmarks.add(withRatings(key, mover, opponent));
-    this.pending = undefined;
+    this.lastRow = undefined;
   }
 }

@@ -12,7 +12,7 @@ import { findStoredGame, isPastOpening, type Members } from './members.js';
 
 /** Plain data, so that threads can read it. */
 export interface TestSet extends Members {
-  /** Each one's `positionKey`. */
+  /** The `positionKey` of each of its positions. */
   positions: Numbers;
 }
 

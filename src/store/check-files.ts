@@ -5,9 +5,9 @@ import { join, relative, sep } from 'node:path';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
-import { type DatasetManifest, type Manifest, REJECTED_FILE } from './manifest.js';
+import { type DatasetManifest, isDataset, type Manifest, REJECTED_FILE } from './manifest.js';
 
-export interface ListedFile {
+interface ListedFile {
   /** Relative to the folder. */
   file: string;
   bytes?: number;
@@ -20,17 +20,9 @@ export function rejectedFileOf({ rejected_sha256 = '' }: DatasetManifest): Liste
 
 /** Every file whose hash the manifest holds. */
 export function listedFiles(manifest: Manifest): ListedFile[] {
-  switch (manifest.kind) {
-    case 'dataset':
-    case 'part':
-      return manifest.rejected_rows ? [...manifest.shards, rejectedFileOf(manifest)] : manifest.shards;
-    case 'export':
-      return [...manifest.shards, ...manifest.files];
-    case 'tokens':
-      return manifest.files;
-    case 'retargeted':
-      return manifest.shards;
-  }
+  const shards = 'shards' in manifest ? manifest.shards : [];
+  if (isDataset(manifest) && manifest.rejected_rows) return [...shards, rejectedFileOf(manifest)];
+  return 'files' in manifest ? [...shards, ...manifest.files] : shards;
 }
 
 /** Hugging Face's cache keeps a snapshot as links to files named by their hashes. */

@@ -25,7 +25,7 @@ export function describeSkipped(source: string, skipped: readonly Skipped[]): st
   return `skipped ${plural(skipped.length, 'file')} in ${source}:${lines.join('')}`;
 }
 
-export interface Inputs {
+interface Inputs {
   /** Relative to the folder, in order. */
   names: string[];
   /** The files that are not wanted, apart from those of our outputs. */
@@ -70,22 +70,19 @@ export async function listInputs(root: string, isWanted: (name: string) => boole
   };
 }
 
-/** The paths of a folder's Parquet files. Those under `data/` stand for the whole, as in a dataset. */
+/** The paths of a folder's Parquet files. If it has any under `data/`, as a dataset does, only those count. */
 export async function listShards(folder: string): Promise<{ paths: string[]; warnings: string[] }> {
-  const { names, others, warnings } = await listInputs(
-    folder,
-    (name) => /\.(parquet|pq)$/i.test(name) && !/(^|\/)_/.test(name),
-  );
+  const isShard = (name: string): boolean => /\.(parquet|pq)$/i.test(name) && !/(^|\/)_/.test(name);
+  const { names, others, warnings } = await listInputs(folder, isShard);
   const hasData = names.some((name) => name.startsWith('data/'));
   const isRead = (name: string): boolean => name.startsWith('data/') || !hasData;
+  const skip = (some: string[], reason: string) => some.map((name) => ({ file: join(folder, name), reason }));
+  const notShards = others.filter((name) => SOURCE_FILE.test(name));
+  const outsideData = names.filter((name) => !isRead(name));
   const skipped = [
-    ...others
-      .filter((name) => SOURCE_FILE.test(name))
-      .map((name) => ({ name, reason: 'only Parquet files are read, and none under a name that begins with _' })),
-    ...names
-      .filter((name) => !isRead(name))
-      .map((name) => ({ name, reason: 'the files in data/ stand for the whole' })),
-  ].map(({ name, reason }) => ({ file: join(folder, name), reason }));
+    ...skip(notShards, 'only Parquet files are read, and none under a name that begins with _'),
+    ...skip(outsideData, 'the files in data/ stand for the whole'),
+  ];
   if (skipped.length) warnings.push(describeSkipped(folder, skipped));
   return { paths: names.filter(isRead).map((name) => join(folder, name)), warnings };
 }

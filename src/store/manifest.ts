@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { RowRange } from '../io/ranges.js';
 import { buildSchema, isBundledName } from '../recipe/build.js';
 import { recipeSchema, SHA256 } from '../recipe/recipe.js';
-import { holdoutSchema } from '../splits/holdout.js';
+import { holdoutSchema, sharesSchema } from '../splits/holdout.js';
 import { SPLIT_NAME } from '../splits/names.js';
 import { samplingSchema, selectionSchema } from './provenance.js';
 
@@ -90,7 +90,7 @@ const datasetSchema = z
       .describe("Only if the plan's games were named by another column than source_game_id"),
     holdout: holdoutSchema.optional().describe('What is held out. Releases before 0.3.0 did not write it'),
     splitting: z
-      .object({ splits: z.array(z.number().min(0)).length(3), split_seed: z.int() })
+      .object({ splits: sharesSchema, split_seed: z.int() })
       .describe('How games without a given split got one'),
     splits_from_plan: z
       .literal(true)
@@ -182,6 +182,7 @@ const retargetedSchema = z.object({
   license: ofDataset.license,
   parent: z.object({ shard_digest: SHA256 }),
   rows: count,
+  // In this manifest, `file` is a shard's last key.
   shards: z.array(shardSchema.omit({ file: true }).extend({ file: shardSchema.shape.file })),
 });
 
@@ -237,10 +238,7 @@ export function usesBundledEngine({ engine_builds }: DatasetManifest): boolean {
 }
 
 /** One of `count` contiguous slices of a plan, from 1. */
-export interface Part {
-  index: number;
-  count: number;
-}
+export type Part = Pick<PartManifest['part'], 'index' | 'count'>;
 
 export function partOf({ index, count }: Part, planRows: number): PartManifest['part'] {
   const boundary = (parts: number): number => Math.floor((planRows * parts) / count);

@@ -1,4 +1,4 @@
-// Opens an output folder of any kind. It may be a stranger's, so nothing in it is trusted.
+// Opens an output folder of any kind. It may have been downloaded, so nothing in it is trusted.
 
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -19,7 +19,7 @@ import {
 
 const MAX_MANIFEST_BYTES = 256 << 20;
 
-export type OpenedFolder =
+type OpenedFolder =
   | { state: 'complete'; manifest: Manifest }
   /** It has no manifest, or another tool's, or one of ours that this version cannot use. */
   | { state: 'no-manifest' | 'foreign' | 'damaged'; manifest?: undefined; problem: string };

@@ -45,7 +45,7 @@ export async function parentsOfShards(paths: readonly string[]): Promise<Map<str
   return parents;
 }
 
-/** The licence of what is made from these. */
+/** The licence of a dataset that is made from these: theirs, if they all have the same. */
 export function sharedLicense(
   parents: readonly { manifest: { license?: string | undefined } }[],
   log: Log,

@@ -63,20 +63,15 @@ export type Ancestor = z.infer<typeof ancestorSchema>;
 export type Sampling = z.infer<typeof samplingSchema>;
 export type Selecting = z.infer<typeof selectionSchema>;
 
-/** The reasons that cost any rows, in order. */
+/** The reasons for which any rows were left out, in order. */
 export function leftOutCounts(leftOut: Selecting['left_out']): { reason: string; meaning: string; count: number }[] {
   return Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
     leftOut[reason] ? { reason, meaning, count: leftOut[reason] } : [],
   );
 }
 
-export interface Provenance {
-  sampling?: Sampling | undefined;
-  selection?: Selecting | undefined;
-}
-
 /** The files at the start of the chain, so that they keep their credit however often rows are kept or selected. */
-export function firstSources({ sampling, selection }: Provenance): InputRecord[] {
+export function firstSources({ sampling, selection }: { sampling?: Sampling; selection?: Selecting }): InputRecord[] {
   const all = [
     ...(sampling?.kept?.sources ?? []),
     ...(sampling?.sources ?? []),

@@ -30,10 +30,11 @@ import {
 } from './manifest.js';
 import { manifestFileIn } from './open.js';
 
+/** In the work folder, it says that `writeNewFolder` began this folder, and so may overwrite its files. */
 const MARKER = 'derived';
 
 /** A whole shard that lies in the work folder, and the name that it is to get. */
-export interface Placement {
+interface Placement {
   path: string;
   file: string;
 }
