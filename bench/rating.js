@@ -16,21 +16,21 @@ const FIXED = 1500;
 /** `times` gets the milliseconds from each of the player's moves to the reply. */
 async function simulate(bot, rating, held, games, times) {
   const random = seededRandom(`${rating} against ${held}`);
-  const series = new PlaySession(bot, random, () => 0);
+  const session = new PlaySession(bot, random, () => 0);
   for (let number = 0; number < games; number++) {
-    await series.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
-    for (let { game } = series.view; !game.outcome; { game } = series.view) {
+    await session.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
+    for (let { game } = session.view; !game.outcome; { game } = session.view) {
       const prediction = await botPrediction(
         bot.model,
         PlayedGame.standard().replay(game.moves).value,
         bot.levels.at(rating),
       );
       const start = performance.now();
-      await series.move(drawMove(rankedMoves(prediction), 1, random), game.fen);
+      await session.move(drawMove(rankedMoves(prediction), 1, random), game.fen);
       times.push(performance.now() - start);
     }
   }
-  const { estimate, moves } = series.view;
+  const { estimate, moves } = session.view;
   return `${estimate.rating} ± ${estimate.statistical_error}, from ${moves} moves`;
 }
 

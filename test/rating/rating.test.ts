@@ -77,7 +77,9 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
 
   it('finds the style, which more moves do not shrink', () => {
     expect(map.style_error / STYLE).toBeCloseTo(1, 0.3);
-    const estimates = [1, 5, 30, 200, 5000].map((moves) => estimateRating(map, { moves, curve: GRID.map(() => 0) }));
+    const estimates = [1, 5, 30, 200, 5000].map((moves) =>
+      estimateRating(map, { moves, curve: new Float64Array(GRID.length) }),
+    );
     const errors = estimates.map((estimate) => estimate.statistical_error);
     expect(errors).toEqual([...new Set(errors)].sort((a, b) => b - a));
     expect(new Set(estimates.map((estimate) => estimate.systematic_error)).size).toBe(1);
@@ -85,14 +87,14 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
 
   it('quotes no figure outside its range', () => {
     const textAt = (peak) => {
-      const curve = GRID.map((tried) => -(((tried - peak) / 100) ** 2));
+      const curve = Float64Array.from(GRID, (tried) => -(((tried - peak) / 100) ** 2));
       return ratingText(estimateRating(map, { moves: 100, curve }), range);
     };
     expect([500, 1400, 2500].map(textAt)).toEqual(['below 1200', expect.stringMatching(/^1[56]\d\d$/), 'above 2000']);
   });
 
   it('shows no peak within its range when a far higher one lies above it', () => {
-    const curve = GRID.map((tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
+    const curve = Float64Array.from(GRID, (tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
     const likelihoods = likelihoodsOf(map, { moves: 100, curve }).map(({ likelihood }) => likelihood);
     expect(Math.max(...likelihoods)).toBeLessThan(0.001);
   });

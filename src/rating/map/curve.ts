@@ -15,7 +15,7 @@ const FLATTENING = 4;
 const TO_ENGINE = { from: 2400, to: 2700 };
 
 /** A number for each rating of `GRID`. */
-export type Curve = number[];
+export type Curve = Float64Array;
 
 /** The sum of the curves of so many moves. */
 export interface Evidence {
@@ -23,10 +23,11 @@ export interface Evidence {
   curve: Curve;
 }
 
-export const noEvidence = (): Evidence => ({ moves: 0, curve: GRID.map(() => 0) });
+export const noEvidence = (): Evidence => ({ moves: 0, curve: new Float64Array(GRID.length) });
 
 export function addEvidence(sum: Evidence, curve: ArrayLike<number>, moves = 1): void {
-  for (let at = 0; at < GRID.length; at++) sum.curve[at] = (sum.curve[at] as number) + (curve[at] as number);
+  const total = sum.curve;
+  for (let at = 0; at < total.length; at++) total[at] = (total[at] as number) + (curve[at] as number);
   sum.moves += moves;
 }
 
@@ -37,12 +38,12 @@ export function curveOfMove(policy: HumanPolicy, uci: string): Curve {
     return (1 - share) * Math.log(policy.probabilityOf(uci, rating)) + share * ofEngine;
   });
   const most = Math.max(...logs);
-  return logs.map((log) => Math.max(-MOST_NATS, log - most));
+  return Float64Array.from(logs, (log) => Math.max(-MOST_NATS, log - most));
 }
 
 /** The mean rating under the flattened curve. It is pulled toward the middle, the more so the fewer the moves. */
 export function rawEstimate(curve: Curve): number {
   const most = Math.max(...curve);
-  const weights = curve.map((log) => Math.exp((log - most) / FLATTENING));
+  const weights = GRID.map((_, at) => Math.exp(((curve[at] as number) - most) / FLATTENING));
   return weightedSum(weights, GRID) / weights.reduce((sum, weight) => sum + weight);
 }

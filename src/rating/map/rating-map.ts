@@ -82,7 +82,8 @@ export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: num
   const { raws } = mapAt(map, moves);
   const rawOf = (rating: number): number =>
     clamp(interpolate(map.ratings, raws, rating), must(GRID[0]), must(GRID.at(-1)));
-  return ratings.map((rating) => interpolate(GRID, curve, rawOf(rating)));
+  const logs = [...curve];
+  return ratings.map((rating) => interpolate(GRID, logs, rawOf(rating)));
 }
 
 /** How well each rating of the validated range explains the moves, where the best has 1. The best may lie outside it. */

@@ -23,15 +23,17 @@ export interface RatedSample extends Evidence {
 
 /** The first `most` moves of some games, taken as one player's. */
 export function joinGames(games: readonly PlayerGame[], most = Infinity): RatedSample {
-  const sample = { ...noEvidence(), rating: 0, games: 0 };
+  const evidence = noEvidence();
+  let [ratingSum, joined] = [0, 0];
   for (const { rating, curves } of games) {
-    if (sample.moves === most) break;
-    const used = curves.slice(0, most - sample.moves);
-    for (const curve of used) addEvidence(sample, curve);
-    sample.rating += rating * used.length;
-    sample.games++;
+    if (evidence.moves === most) break;
+    const used = curves.slice(0, most - evidence.moves);
+    for (const curve of used) addEvidence(evidence, curve);
+    ratingSum += rating * used.length;
+    joined++;
   }
-  return { ...sample, rating: sample.rating / sample.moves };
+  const { moves, curve } = evidence;
+  return { moves, curve, rating: ratingSum / moves, games: joined };
 }
 
 /** One game of each player, so that a few frequent players do not stand for everyone. */

@@ -3,7 +3,7 @@
 import type { PlayedGame } from '../../chess/played-game.js';
 import type { HumanPolicy } from '../../players/human/policy.js';
 import type { RatingRange } from '../../players/human/record.js';
-import { addEvidence, curveOfMove, type Evidence, noEvidence } from '../map/curve.js';
+import { addEvidence, curveOfMove, noEvidence } from '../map/curve.js';
 import { estimateRating, likelihoodsOf, type RatingMap } from '../map/rating-map.js';
 
 const TELLING_MOVES = 5;
@@ -28,10 +28,8 @@ export interface TellingMove extends GameMove {
 /** The most telling first. */
 type Telling<Move> = Record<'for' | 'against', Move[]>;
 
-/** Of one player's moves in one game. */
-export interface GameEvidence extends Evidence {
-  telling: Telling<GameMove>;
-}
+/** Of one player's moves in one game. It is saved as JSON. */
+export type GameEvidence = ReturnType<typeof evidenceOfMoves>;
 
 export type PlayerRating = ReturnType<PlayerTally['result']>;
 
@@ -64,13 +62,14 @@ function keepIfTelling<Move extends GameMove>(telling: Telling<Move>, move: Move
   list.splice(TELLING_MOVES);
 }
 
-export function evidenceOfMoves(moves: ModelledMove[], range: RatingRange): GameEvidence {
-  const evidence: GameEvidence = { ...noEvidence(), telling: { for: [], against: [] } };
+export function evidenceOfMoves(moves: ModelledMove[], range: RatingRange) {
+  const evidence = noEvidence();
+  const telling: Telling<GameMove> = { for: [], against: [] };
   for (const move of moves) {
     addEvidence(evidence, curveOfMove(move.policy, move.uci));
-    keepIfTelling(evidence.telling, describeMove(move, range));
+    keepIfTelling(telling, describeMove(move, range));
   }
-  return evidence;
+  return { moves: moves.length, curve: [...evidence.curve], telling };
 }
 
 export class PlayerTally {
