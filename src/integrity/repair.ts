@@ -13,13 +13,13 @@ import { batchOfLabelled, type ShardBatch, writeShard } from '../dataset/write.j
 import { InputError, RunError } from '../errors.js';
 import { makeFolder } from '../io/durable.js';
 import { sha256 } from '../io/hash.js';
-import { gapsIn } from '../io/ranges.js';
+import { gapsIn, type RowRange } from '../io/ranges.js';
 import { LabelCache } from '../labelling/cache.js';
 import { Checkpoints } from '../labelling/checkpoint.js';
 import { type Labelling, labelRows } from '../labelling/label-rows.js';
 import { runKey } from '../labelling/record.js';
 import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
-import { Plan, readingOf } from '../plan/plan.js';
+import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { fileFault } from '../store/check-files.js';
 import { clearWork, type LockedFolder, withLockedFolder } from '../store/folder.js';
@@ -43,12 +43,28 @@ interface Repair {
   context: JobContext;
 }
 
+/** If the plan was read by other rules, a file is remade only as it was. Other rows would not fit the rest. */
+function refuseOtherReading({ manifest, checked, locked }: Repair, file: string): void {
+  const { plan_reader, game_column } = checked.plan.record;
+  if (plan_reader === manifest.plan_reader && game_column === manifest.game_column) return;
+  throw new InputError(
+    `${locked.folder} was made by gen-policy ${printable(manifest.generator.version)}, which read the plan by other rules, and ${file} ` +
+      'cannot be remade as it was. Restore it from a copy, repair it with that release, or label the plan into a new folder.',
+  );
+}
+
+const rowsSaved = (checkpoints: Checkpoints, ranges: RowRange[]): number =>
+  ranges.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
+
 /** Returns the file's SHA-256. */
-function remakeRejections({ manifest, checked, locked }: Repair): Promise<string> {
-  if (checked.check.invalidRows !== manifest.rejected_rows)
+function remakeRejections(repair: Repair): Promise<string> {
+  const { manifest, checked, locked } = repair;
+  if (checked.check.invalidRows !== manifest.rejected_rows) {
+    refuseOtherReading(repair, REJECTED_FILE);
     throw new RunError(
       `${REJECTED_FILE} listed rows that an engine failed on, so it cannot be remade. Restore it from a copy.`,
     );
+  }
   async function* rejections(): AsyncGenerator<Rejection[]> {
     for await (const batch of readCheckedRows(checked, [checked.check.range]))
       yield batch.filter((row) => 'reason' in row);
@@ -65,9 +81,8 @@ async function relabel(repair: Repair, shard: Shard, checkpoints: Checkpoints, c
     for (const { plan_index } of batch)
       if (plan_index >= shard.first_row && plan_index < shard.end_row) rejected.add(plan_index);
   }
-  const done = saved.reduce((sum, range) => sum + (checkpoints.readHeader(range).sections[0]?.rows ?? 0), 0);
   const labelling: Labelling = {
-    task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done },
+    task: { title: 'Relabelling', unit: 'rows', total: shard.rows, done: rowsSaved(checkpoints, saved) },
     checked,
     recipe: manifest.recipe,
     gaps: gapsIn({ first: shard.first_row, end: shard.end_row }, saved),
@@ -89,12 +104,14 @@ async function remakeShard(repair: Repair, shard: Shard, cache: LabelCache): Pro
   const checkpoints = new Checkpoints(join(locked.work, name), runKey(manifest));
   await makeFolder(checkpoints.folder);
   await relabel(repair, shard, checkpoints, cache);
+  const ranges = await checkpoints.list();
+  if (rowsSaved(checkpoints, ranges) !== shard.rows) refuseOtherReading(repair, shard.file);
   const layout = { recipe: manifest.recipe, extraColumns: checked.plan.extraColumns };
   async function* rows(): AsyncGenerator<ShardBatch> {
-    for (const range of await checkpoints.list())
-      yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
+    for (const range of ranges) yield batchOfLabelled(checkpoints.readLabelled(range, shard.split), layout);
   }
   const pending = await writeShard(locked, `${checkpoints.folder}.shard`, layout, rows());
+  if (pending.sha256 !== shard.sha256) refuseOtherReading(repair, shard.file);
   await placeShards(locked, [{ path: pending.path, file: shard.file }]);
   return pending;
 }
@@ -139,7 +156,7 @@ async function checkedPlanOf(manifest: DatasetManifest, path: string, context: J
     throw new InputError(
       '`select` made this dataset, so it has no plan. Select again from the parents in its manifest.',
     );
-  const plan = await Plan.open(path, { chess960: manifest.recipe.chess960, ...readingOf(manifest) }, context.signal);
+  const plan = await Plan.open(path, { chess960: manifest.recipe.chess960 }, context.signal);
   await plan.recognise(manifest, context.signal);
   const { file, sha256: wanted } = manifest.input_plan;
   if (plan.sha256 !== wanted) {

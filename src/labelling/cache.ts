@@ -1,19 +1,48 @@
+// Stands before a labeller so that nothing is searched twice: neither a position that repeats, nor a reused one.
+
+import type { LabelledRow } from '../dataset/row.js';
 import { must, ok } from '../errors.js';
 import { DiskMap } from '../io/disk-map.js';
-import { Numbering } from '../io/spill.js';
-import { type Build, buildKey } from '../recipe/build.js';
+import type { Build } from '../recipe/build.js';
 import type { LabelRequest } from '../recipe/label.js';
 import type { PackedLabel } from '../recipe/packed-label.js';
 import type { Answer, Labeller } from '../teacher/labeller.js';
+import { placeOfBuild } from './checkpoint.js';
 
-/** Stands before a labeller so that nothing is searched twice: neither a position that repeats, nor a reused one. */
+type StoredLabel = Omit<LabelledRow, 'row'>;
+
+export const requestKey = (request: LabelRequest): string => JSON.stringify(request);
+
+/** Labels by their `requestKey`, on disk. The first label of a key stays. */
+export class LabelStore {
+  private readonly map: DiskMap;
+  private readonly builds: Build[] = [];
+
+  constructor(capacity: number) {
+    this.map = new DiskMap(capacity);
+  }
+
+  add(key: string, { label, build }: StoredLabel): void {
+    this.map.add(key, JSON.stringify([placeOfBuild(this.builds, build), label]));
+  }
+
+  get(key: string): StoredLabel | undefined {
+    const stored = this.map.get(key);
+    if (stored === undefined) return undefined;
+    const [build, label]: [number, PackedLabel] = JSON.parse(stored);
+    return { label, build: must(this.builds[build]) };
+  }
+
+  close(): void {
+    this.map.close();
+  }
+}
+
 export class LabelCache {
   /** Requests that needed no search. */
   hits = 0;
-  private readonly stored: DiskMap;
+  private readonly stored: LabelStore;
   private readonly underway = new Map<string, Promise<Answer>>();
-  private readonly buildNumbers = new Numbering();
-  private readonly builds: Build[] = [];
   private hasReusedLabels = false;
 
   /** `capacity` is the most labels that will be kept. */
@@ -21,13 +50,13 @@ export class LabelCache {
     readonly labeller: Labeller,
     capacity: number,
   ) {
-    this.stored = new DiskMap(capacity);
+    this.stored = new LabelStore(capacity);
   }
 
   /** Adds a label from an earlier dataset. */
-  reuse(request: LabelRequest, label: PackedLabel, build: Build): void {
+  reuse(request: LabelRequest, label: StoredLabel): void {
     this.hasReusedLabels = true;
-    this.store(JSON.stringify(request), label, build);
+    this.stored.add(requestKey(request), label);
   }
 
   /** As `Labeller.labelAll`. A new label is stored only if its request `repeats` later in the plan. */
@@ -35,7 +64,7 @@ export class LabelCache {
     const misses: LabelRequest[] = [];
     const resolvers: ((answer: Promise<Answer>) => void)[] = [];
     const answers = requests.map(({ request, repeats }) => {
-      const key = repeats || this.hasReusedLabels ? JSON.stringify(request) : undefined;
+      const key = repeats || this.hasReusedLabels ? requestKey(request) : undefined;
       const hit = key === undefined ? undefined : this.lookUp(key);
       if (hit !== undefined) {
         this.hits++;
@@ -55,24 +84,16 @@ export class LabelCache {
 
   private lookUp(key: string): Promise<Answer> | undefined {
     const stored = this.stored.get(key);
-    if (stored === undefined) return this.underway.get(key);
-    const [build, label]: [number, PackedLabel] = JSON.parse(stored);
-    return Promise.resolve(ok({ label, build: must(this.builds[build]) }));
+    return stored ? Promise.resolve(ok(stored)) : this.underway.get(key);
   }
 
   private keep(key: string, pending: Promise<Answer>): Promise<Answer> {
     const kept = pending.then((answer) => {
-      if (answer.ok) this.store(key, answer.value.label, answer.value.build);
+      if (answer.ok) this.stored.add(key, answer.value);
       this.underway.delete(key);
       return answer;
     });
     this.underway.set(key, kept);
     return kept;
-  }
-
-  private store(key: string, label: PackedLabel, build: Build): void {
-    const number = this.buildNumbers.numberOf(buildKey(build));
-    this.builds[number] ??= build;
-    this.stored.add(key, JSON.stringify([number, label]));
   }
 }

@@ -11,26 +11,12 @@ import type { EnginePool } from '../teacher/pool.js';
 import { startEngines } from '../teacher/start.js';
 import { encodeOutcomes } from './checkpoint.js';
 import { checkpointsOf } from './record.js';
-import { labelsToAgreeWith, openForReuse } from './reuse.js';
-import { checkRunPlan, openRun, type RunOptions } from './start.js';
+import { labelsToAgreeWith } from './reuse.js';
+import { checkRun, openRun, type RunOptions } from './start.js';
 
 const SAMPLE_ROWS = 400;
 const SAMPLE_BYTES = 32 << 20;
 const SAMPLE_MS = 3000;
-
-export interface RunEstimate {
-  rows: number;
-  rejected_rows: number;
-  /** Rows that no earlier run has saved. */
-  remaining_rows: number;
-  timed_rows: number;
-  workers: number;
-  rows_per_second: number;
-  estimated_seconds: number;
-  estimated_bytes: number;
-  /** With the checkpoints, just before they are removed. */
-  estimated_peak_bytes: number;
-}
 
 /** Rows from all over the plan. They are shuffled by the golden ratio, so a sample that is cut short is spread out too. */
 async function sampleRows(checked: CheckedPlan): Promise<PlanRow[]> {
@@ -84,13 +70,12 @@ async function estimateBytes(layout: ShardLayout, rows: LabelledRow[], count: nu
 }
 
 /** Checks the plan and times a few rows. Undefined if the dataset is already complete. It writes nothing. */
-export async function estimateRun(options: RunOptions, context: JobContext): Promise<RunEstimate | undefined> {
+export async function estimateRun(options: RunOptions, context: JobContext) {
   const opened = await openRun(options, context);
-  if (opened.complete) return undefined;
-  const reusable = await Promise.all((options.reuse ?? []).map((folder) => openForReuse(folder, options.recipe)));
-  const checked = await checkRunPlan(opened, options, context);
-  const { plan, check } = checked;
-  const checkpoints = checkpointsOf(options.output, opened.identity);
+  if ('complete' in opened) return undefined;
+  const checked = await checkRun(opened, context);
+  const { plan, check, reusable } = checked;
+  const checkpoints = checkpointsOf(options.output, checked.begun ?? checked.identity);
   const saved = await checkpoints.list();
   const earlier = labelsToAgreeWith(options.output, checkpoints.buildsOf(saved), reusable);
   const sample = await sampleRows(checked);
@@ -106,12 +91,14 @@ export async function estimateRun(options: RunOptions, context: JobContext): Pro
   return {
     rows,
     rejected_rows: check.invalidRows,
+    /** Rows that no earlier run has saved. */
     remaining_rows: remaining,
     timed_rows: labelled.length,
     workers: pool.size,
     rows_per_second: Number(rate.toPrecision(3)),
     estimated_seconds: Math.ceil(remaining / rate),
     estimated_bytes: bytes,
+    /** With the checkpoints, just before they are removed. */
     estimated_peak_bytes: bytes + Math.round((checkpointBytes / labelled.length) * rows),
   };
 }

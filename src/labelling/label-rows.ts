@@ -32,8 +32,8 @@ export interface Labelling {
   unitRows: number;
   cache: LabelCache;
   save(range: RowRange, outcomes: RowOutcome[]): Promise<void>;
-  /** Is handed both at the start, and reads them whenever it likes. */
-  watcher?: { watch(progress: Progress, failures: readonly Rejection[]): void };
+  /** Is given the progress and the list of failures, both of which go on changing. */
+  onStart?(progress: Progress, failures: readonly Rejection[]): void;
 }
 
 /** Consecutive plan rows that are labelled and saved together. */
@@ -44,15 +44,18 @@ interface Unit {
   bytes: number;
 }
 
-async function* unitsOf(
-  { checked, gaps, isWanted }: Labelling,
-  most: { rows: number; bytes: number },
+/** Cuts the rows of the gaps into units, small enough that `concurrency` of them fit in memory. */
+export async function* unitsOf(
+  { checked, gaps, isWanted, unitRows }: Pick<Labelling, 'checked' | 'gaps' | 'isWanted' | 'unitRows'>,
+  concurrency: number,
 ): AsyncGenerator<Unit> {
+  const mostRows = Math.min(unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / concurrency));
+  const mostBytes = Math.min(MAX_UNIT_BYTES, MAX_BYTES_IN_FLIGHT / concurrency);
   let unit: Unit | undefined;
   for await (const batch of readCheckedRows(checked, gaps)) {
     for (const row of batch) {
       const index = 'fen' in row ? row.index : row.plan_index;
-      if (unit && (unit.range.end !== index || unit.rows.length === most.rows || unit.bytes >= most.bytes)) {
+      if (unit && (unit.range.end !== index || unit.rows.length === mostRows || unit.bytes >= mostBytes)) {
         yield unit;
         unit = undefined;
       }
@@ -64,6 +67,25 @@ async function* unitsOf(
     }
   }
   if (unit) yield unit;
+}
+
+/** A checkpoint covers every row of its range, so a row without an outcome cuts its unit in two. */
+export function* finishedParts(
+  { range, rows }: Unit,
+  outcomes: (RowOutcome | undefined)[],
+): Generator<{ range: RowRange; outcomes: RowOutcome[] }> {
+  let { first } = range;
+  let finished: RowOutcome[] = [];
+  for (const [at, row] of rows.entries()) {
+    const outcome = outcomes[at];
+    if (outcome) finished.push(outcome);
+    else if ('fen' in row) {
+      if (row.index > first) yield { range: { first, end: row.index }, outcomes: finished };
+      first = row.index + 1;
+      finished = [];
+    }
+  }
+  if (range.end > first) yield { range: { first, end: range.end }, outcomes: finished };
 }
 
 /**
@@ -100,27 +122,15 @@ export function labelRows(job: Labelling, context: JobContext): Promise<Rejectio
     return undefined;
   }
 
-  async function labelUnit({ range, rows }: Unit, progress: Progress): Promise<void> {
-    const valid = rows.filter((row) => 'fen' in row);
-    const answers = cache.labelAll(
-      valid.map((row) => ({ request: requestOf(row), repeats: repeats(checked.check, row.index) })),
+  async function labelUnit(unit: Unit, progress: Progress): Promise<void> {
+    const valid = unit.rows.filter((row) => 'fen' in row);
+    const requests = valid.map((row) => ({ request: requestOf(row), repeats: repeats(checked.check, row.index) }));
+    const answers = cache.labelAll(requests).values();
+    const outcomes = await Promise.all(
+      unit.rows.map((row) => ('fen' in row ? outcomeOf(row, must(answers.next().value), progress) : row)),
     );
-    const labelled = await Promise.all(valid.map((row, at) => outcomeOf(row, must(answers[at]), progress)));
-    progress.advance(rows.length - valid.length);
-    // A checkpoint covers every row of its range, so a row without a label cuts the unit in two.
-    let { first } = range;
-    let outcomes: RowOutcome[] = [];
-    const saveUpTo = async (end: number): Promise<void> => {
-      if (end > first) await job.save({ first, end }, outcomes);
-      [first, outcomes] = [end + 1, []];
-    };
-    let next = 0;
-    for (const row of rows) {
-      const outcome = 'fen' in row ? labelled[next++] : row;
-      if (outcome) outcomes.push(outcome);
-      else if ('fen' in row) await saveUpTo(row.index);
-    }
-    await saveUpTo(range.end);
+    progress.advance(unit.rows.length - valid.length);
+    for (const part of finishedParts(unit, outcomes)) await job.save(part.range, part.outcomes);
     if (failures.length > MAX_FAILURES) {
       throw new RunError(
         `the engine failed on over ${formatCount(MAX_FAILURES)} positions. Try another with --stockfish.`,
@@ -129,14 +139,10 @@ export function labelRows(job: Labelling, context: JobContext): Promise<Rejectio
   }
 
   return withProgress(context, job.task, async (progress) => {
-    job.watcher?.watch(progress, failures);
-    const most = {
-      rows: Math.min(job.unitRows, MAX_UNIT_ROWS, Math.ceil(MAX_ROWS_IN_FLIGHT / labeller.concurrency)),
-      bytes: Math.min(MAX_UNIT_BYTES, MAX_BYTES_IN_FLIGHT / labeller.concurrency),
-    };
+    job.onStart?.(progress, failures);
     const queue = new PQueue({ concurrency: labeller.concurrency });
     try {
-      for await (const unit of unitsOf(job, most)) {
+      for await (const unit of unitsOf(job, labeller.concurrency)) {
         context.signal.throwIfAborted();
         if (errors.length) break;
         queue.concurrency = labeller.concurrency;

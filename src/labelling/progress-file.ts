@@ -14,7 +14,7 @@ const REPORT_MS = 2000;
 /** The rate is that of the last ten minutes, since cached rows make a run's start quicker than its rest. */
 const RATE_REPORTS = 300;
 
-export interface ProgressReport {
+interface ProgressReport {
   /** The text of its writer's lock, which tells it from an earlier run's report. */
   lock: string;
   rowsDone: number;
@@ -30,48 +30,24 @@ export async function loadProgress(folder: string): Promise<ProgressReport | und
   return unseal<ProgressReport>((await readIfPresent(join(folder, WORK_FOLDER, FILE))) ?? '');
 }
 
-export class ProgressFile {
-  private readonly history: { ms: number; done: number }[] = [];
-  private watched: { progress: Progress; failures: readonly Rejection[] } | undefined;
-  private timer: NodeJS.Timeout | undefined;
-  private writing: Promise<void> | undefined;
-  private hasWarned = false;
+/** Reports until the function that it returns is called. That takes the error that ended the labelling, if one did. */
+export function reportProgress(
+  locked: LockedFolder,
+  progress: Progress,
+  failures: readonly Rejection[],
+  log: Log,
+): (error?: unknown) => Promise<void> {
+  const history: { ms: number; done: number }[] = [];
+  let writing: Promise<void> | undefined;
+  let hasWarned = false;
 
-  constructor(
-    private readonly locked: LockedFolder,
-    private readonly log: Log,
-  ) {}
-
-  watch(progress: Progress, failures: readonly Rejection[]): void {
-    this.watched = { progress, failures };
-    const report = (): void => {
-      this.writing ??= this.write(null).finally(() => {
-        this.writing = undefined;
-      });
-    };
-    report();
-    this.timer = setInterval(report, REPORT_MS).unref();
-  }
-
-  /** Says what ended the labelling, if something did. */
-  async stop(error?: unknown): Promise<void> {
-    clearInterval(this.timer);
-    await this.writing;
-    if (error === undefined) return;
-    // The error that ends the run is reported anyway, and is likely this write's too.
-    this.hasWarned = true;
-    await this.write(error instanceof ExpectedError || isSystemError(error) ? error.message : null);
-  }
-
-  private async write(error: string | null): Promise<void> {
-    if (!this.watched) return;
-    const { progress, failures } = this.watched;
+  async function write(error: string | null): Promise<void> {
     const now = { ms: performance.now(), done: progress.done };
-    if (this.history.push(now) > RATE_REPORTS) this.history.shift();
-    const [then = now] = this.history;
+    if (history.push(now) > RATE_REPORTS) history.shift();
+    const [then = now] = history;
     const last = failures.at(-1);
     const report: ProgressReport = {
-      lock: this.locked.claim.text,
+      lock: locked.claim.text,
       rowsDone: now.done,
       rowsPerSecond: now.done > then.done ? (1000 * (now.done - then.done)) / (now.ms - then.ms) : null,
       failures: failures.length,
@@ -79,11 +55,28 @@ export class ProgressFile {
       error,
     };
     try {
-      await writeLocked(this.locked, join(this.locked.work, FILE), seal(report));
+      await writeLocked(locked, join(locked.work, FILE), seal(report));
     } catch (cause) {
       // No label depends on this file, so the run goes on.
-      if (!this.hasWarned) this.log.warn(`\`gen-policy status\` may lag behind this run: ${messageOf(cause)}`);
-      this.hasWarned = true;
+      if (!hasWarned) log.warn(`\`gen-policy status\` may lag behind this run: ${messageOf(cause)}`);
+      hasWarned = true;
     }
   }
+
+  function writeUnlessBusy(): void {
+    writing ??= write(null).finally(() => {
+      writing = undefined;
+    });
+  }
+
+  writeUnlessBusy();
+  const timer = setInterval(writeUnlessBusy, REPORT_MS).unref();
+  return async (error) => {
+    clearInterval(timer);
+    await writing;
+    if (error === undefined) return;
+    // If this write fails, it is likely for the same cause as the run, which is reported anyway.
+    hasWarned = true;
+    await write(error instanceof ExpectedError || isSystemError(error) ? error.message : null);
+  };
 }

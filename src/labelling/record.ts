@@ -54,7 +54,8 @@ export function refuseDifferences(folder: string, differences: string[]): void {
 /** Its presence marks a folder as an unfinished run of ours. */
 export const RUN_FILE = 'run.json';
 const CHECK_FILE = 'plan-check.json';
-const WORK_VERSION = 2;
+/** Raise it when plans are read differently. `migrate.ts` then rewrites the runs that were begun before. */
+export const WORK_VERSION = 3;
 
 /** A command line, and the folder that it was typed in. */
 export interface TypedCommand {
@@ -62,7 +63,7 @@ export interface TypedCommand {
   cwd: string;
 }
 
-/** The command and the count are for `status`, and 0.1.0 wrote neither. */
+/** The command and the count are for `status`. Version 1 has neither. */
 export type RunRecord = RunIdentity & { version: number; command?: TypedCommand; invalidRows?: number };
 type SavedCheck = Omit<PlanCheck, 'marks'> & { run: string; marks: string };
 
@@ -71,24 +72,25 @@ export async function loadRunRecord(folder: string): Promise<RunRecord | undefin
   return unseal<RunRecord>((await readIfPresent(join(folder, WORK_FOLDER, RUN_FILE))) ?? '');
 }
 
-async function isResumable(folder: string, identity: RunIdentity): Promise<boolean> {
+/** As `loadRunRecord`, but refuses a run that cannot be continued with this plan and recipe. */
+export async function loadRunToContinue(folder: string, identity: RunIdentity): Promise<RunRecord | undefined> {
   const record = await loadRunRecord(folder);
-  if (!record) return false;
+  if (!record) return undefined;
   if (record.version > WORK_VERSION)
     throw new InputError(`${folder} was begun by a newer gen-policy. Upgrade to continue.`);
   refuseDifferences(folder, identityDifferences(record, identity));
-  return true;
+  return record;
 }
 
 export function checkpointsOf(folder: string, identity: RunIdentity): Checkpoints {
   return new Checkpoints(join(folder, WORK_FOLDER, 'checkpoints'), runKey(identity));
 }
 
-/** The plan check of the run that is being continued, if any. Refuses a folder begun with another plan or recipe. */
-export async function loadPlanCheck(folder: string, identity: RunIdentity): Promise<PlanCheck | undefined> {
-  if (!(await isResumable(folder, identity))) return undefined;
+/** Undefined if the plan must be checked again. */
+export async function loadPlanCheck(folder: string, record: RunRecord): Promise<PlanCheck | undefined> {
+  if (record.version < WORK_VERSION) return undefined;
   const saved = unseal<SavedCheck>((await readIfPresent(join(folder, WORK_FOLDER, CHECK_FILE))) ?? '');
-  if (saved?.run !== runKey(identity)) return undefined;
+  if (saved?.run !== runKey(record)) return undefined;
   return { ...saved, marks: gunzipSync(Buffer.from(saved.marks, 'base64')) };
 }
 

@@ -72,7 +72,7 @@ export async function reuseLabels(
         // The cache has room only for the rows that the manifest counts.
         if (++rows > manifest.rows) refuse(row.index, 'there are more rows than the manifest says');
         if ('fault' in row) refuse(row.index, row.fault);
-        else if (row.build.engine_id === current.engine_id) cache.reuse(row.request, row.label, row.build);
+        else if (row.build.engine_id === current.engine_id) cache.reuse(row.request, row);
       }
     }
   });

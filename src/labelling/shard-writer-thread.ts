@@ -1,6 +1,9 @@
-// The shard writer's thread: turns checkpoints, given in plan order, into shards, and at the end into the dataset.
+// The shard writer's thread: turns checkpoints into shards, in plan order, and at the end into the dataset.
 // It holds one checkpoint and one row group in memory.
 
+import { gapsIn, type RowRange } from '../io/ranges.js';
+import { type DatasetManifest, rangeOf } from '../store/manifest.js';
+import { checkpointsOf } from './record.js';
 import './tier-up-late.js';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -21,15 +24,12 @@ import { makeFolder } from '../io/durable.js';
 import { fileStamp, listIfPresent, readIfPresent } from '../io/files.js';
 import { seal, sha256OfFile, unseal } from '../io/hash.js';
 import { assertHeld } from '../io/lock.js';
-import type { RowRange } from '../io/ranges.js';
 import { serve } from '../io/thread.js';
 import { type LockedFolder, writeLocked } from '../store/folder.js';
-import type { DatasetManifest } from '../store/manifest.js';
-import { Checkpoints, DamagedCheckpoint, REJECTED } from './checkpoint.js';
+import { type Checkpoints, DamagedCheckpoint, REJECTED } from './checkpoint.js';
 
 export interface ShardWriterSetup {
   locked: LockedFolder;
-  checkpoints: Pick<Checkpoints, 'folder' | 'run'>;
   origin: DatasetOrigin;
   extraColumns: Column[];
 }
@@ -52,6 +52,10 @@ interface SplitState {
 const splits = new Map<string, SplitState>();
 let setup: ShardWriterSetup;
 let checkpoints: Checkpoints;
+/** Checkpoints that came before their turn, by their first rows, and the row whose turn it is. */
+const waiting = new Map<number, RowRange>();
+let nextRow: number;
+let isDamaged = false;
 
 const shardFolder = (): string => join(setup.locked.work, 'shards');
 const shardPath = (split: string, number: number): string => join(shardFolder(), `${split}-${number}.shard`);
@@ -113,20 +117,26 @@ async function writeNextShard(split: string, state: SplitState): Promise<Pending
   return shard;
 }
 
-/** Writes every shard that these checkpoints fill. */
+/** Writes every shard that this checkpoint fills. */
+async function takeIn(range: RowRange): Promise<void> {
+  for (const { split, rows, last } of checkpoints.readHeader(range).sections) {
+    const state = splits.get(split) ?? { shards: [], ranges: [], rows: 0 };
+    splits.set(split, state);
+    const first = firstUnwrittenRow(state);
+    if (last < first) continue;
+    state.ranges.push(range);
+    state.rows += range.first < first ? rowsFrom(first, range, split).length : rows;
+    while (split !== REJECTED && state.rows >= setup.origin.shard_rows)
+      await writeReceipt(await writeNextShard(split, state));
+  }
+}
+
 async function add(ranges: RowRange[]): Promise<void> {
-  for (const range of ranges) {
-    for (const { split, rows, last } of checkpoints.readHeader(range).sections) {
-      const state = splits.get(split) ?? { shards: [], ranges: [], rows: 0 };
-      splits.set(split, state);
-      const first = firstUnwrittenRow(state);
-      if (last < first) continue;
-      state.ranges.push(range);
-      state.rows += range.first < first ? rowsFrom(first, range, split).length : rows;
-      while (split !== REJECTED && state.rows >= setup.origin.shard_rows) {
-        await writeReceipt(await writeNextShard(split, state));
-      }
-    }
+  for (const range of ranges) waiting.set(range.first, range);
+  for (let range = waiting.get(nextRow); range; range = waiting.get(nextRow)) {
+    waiting.delete(nextRow);
+    nextRow = range.end;
+    await takeIn(range);
   }
 }
 
@@ -146,23 +156,27 @@ async function complete(): Promise<DatasetManifest> {
   );
 }
 
-async function unlessDamaged<T>(pending: Promise<T>): Promise<T | 'damaged'> {
+/** Once a checkpoint has proved damaged, nothing more is written. The run then starts over with a new writer. */
+async function unlessDamaged<T>(work: () => Promise<T>): Promise<T | undefined> {
   try {
-    return await pending;
+    return isDamaged ? undefined : await work();
   } catch (error) {
-    if (error instanceof DamagedCheckpoint) return 'damaged';
-    throw error;
+    if (!(error instanceof DamagedCheckpoint)) throw error;
+    isDamaged = true;
+    return undefined;
   }
 }
 
 const api = {
-  start(given: ShardWriterSetup, firstGap: number): Promise<void> {
+  start(given: ShardWriterSetup, saved: RowRange[]): Promise<void> {
     setup = given;
-    checkpoints = new Checkpoints(given.checkpoints.folder, given.checkpoints.run);
-    return resume(firstGap);
+    checkpoints = checkpointsOf(given.locked.folder, given.origin);
+    const whole = rangeOf(given.origin);
+    nextRow = whole.first;
+    return resume(gapsIn(whole, saved)[0]?.first ?? whole.end);
   },
-  add: (ranges: RowRange[]) => unlessDamaged(add(ranges)),
-  complete: () => unlessDamaged(complete()),
+  add: (ranges: RowRange[]) => unlessDamaged(() => add(ranges)),
+  complete: () => unlessDamaged(complete),
 };
 
 export type ShardWriterApi = typeof api;

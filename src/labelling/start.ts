@@ -3,34 +3,38 @@
 import { droppedRightsWarning } from '../chess/position.js';
 import type { JobContext, Log } from '../context.js';
 import { confirmComplete } from '../dataset/confirm.js';
-import type { EarlierLabels } from '../engine/choose.js';
+import { type EarlierLabels, namedEngine } from '../engine/choose.js';
 import { locateEngine } from '../engine/locate.js';
 import { InputError } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
-import { type CheckedPlan, checkPlan, refuseInvalidRows } from '../plan/check.js';
-import { Plan, readingOf } from '../plan/plan.js';
+import { type CheckedPlan, checkPlan, invalidRowsError, type PlanCheck } from '../plan/check.js';
+import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import { SPLIT_FLAGS, type Splitting } from '../splits/deal.js';
-import { GIVEN_SPLITS, type Holdout } from '../splits/holdout.js';
+import type { Holdout } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
 import { refuseForeignFolder } from '../store/folder.js';
 import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
-import type { LiveOption } from '../teacher/engine-options.js';
-import { checkTablebases } from '../teacher/engine-options.js';
+import { checkTablebases, type LiveOption } from '../teacher/engine-options.js';
 import type { Labeller } from '../teacher/labeller.js';
 import { type EngineChoice, startEngines } from '../teacher/start.js';
-import { formatCount, plural, quote, shellWord } from '../text.js';
+import { formatCount, plural, shellWord } from '../text.js';
+import type { Checkpoints } from './checkpoint.js';
 import {
+  checkpointsOf,
   identityDifferences,
   loadPlanCheck,
   loadRunRecord,
+  loadRunToContinue,
   RUN_FILE,
   type RunIdentity,
+  type RunRecord,
   refuseDifferences,
   type TypedCommand,
 } from './record.js';
+import { openForReuse, type ReusableDataset } from './reuse.js';
 
 /** What a user asks of a labelling run. */
 export interface RunOptions extends EngineChoice {
@@ -42,40 +46,30 @@ export interface RunOptions extends EngineChoice {
   splitting: Splitting;
   checkpointRows: number;
   shardRows?: number | undefined;
-  skipInvalid: boolean;
+  skipInvalid?: boolean;
   part?: Part | undefined;
   /** Where labels come from, if not from engines on this machine. */
   openLabeller?: ((earlier: EarlierLabels | undefined, context: JobContext) => Promise<Labeller>) | undefined;
   license?: string | undefined;
   /** Folders of earlier datasets to take labels from. */
   reuse?: string[] | undefined;
-  allowEngineChange: boolean;
+  allowEngineChange?: boolean;
   /** What `status` gives as the way to resume. */
   command: TypedCommand;
 }
 
 export interface OpenedRun {
+  options: RunOptions;
   plan: Plan;
   identity: RunIdentity;
-  /** The manifest, if the output already is the dataset that was asked for. */
-  complete: DatasetManifest | undefined;
+  reusable: ReusableDataset[];
 }
 
-function identityOf(
-  { file, sha256, rows, readerVersion, gameColumn, sampling }: Plan,
-  holdout: Holdout | undefined,
-  { recipe, splitting, part }: RunOptions,
-): RunIdentity {
-  return {
-    input_plan: { file, sha256, rows },
-    plan_reader: readerVersion,
-    game_column: gameColumn,
-    holdout,
-    sampling,
-    recipe: recipeSchema.parse(recipe),
-    splitting,
-    part: part && partOf(part, rows),
-  };
+/** All that labelling needs to know. */
+export interface CheckedRun extends OpenedRun, CheckedPlan {
+  /** The record of the run that is being continued, if any. */
+  begun: RunRecord | undefined;
+  checkpoints: Checkpoints;
 }
 
 async function refuseOtherEngine(options: RunOptions, manifest: DatasetManifest, context: JobContext): Promise<void> {
@@ -108,55 +102,51 @@ export async function findCompleteDataset(
 }
 
 /** Undefined if the plan gives no splits. A folder may hold several plans or datasets, which must agree. */
-async function holdoutOfPlan({ path, parents }: Plan): Promise<Holdout | undefined> {
+async function holdoutOfPlan({ path, parents }: Plan, hasBegun: boolean): Promise<Holdout | undefined> {
   if (parents.length < 2) return parents[0]?.holdout;
   try {
     return await inheritHoldout(parents, { asked: {}, deals: 'none', excluded: [] });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
+    // Refusing a run that has begun would lose its labels.
+    if (hasBegun) return undefined;
     throw new InputError(
       `${error.message}\nJoin its files first, with \`gen-policy plan ${shellWord(path)} --output plan.parquet\`.`,
     );
   }
 }
 
-/** What the dataset of a run holds out. Where the plan gives no split, the run's own flags do. */
-export function holdoutOfRun({ holdout, splitting }: RunIdentity, { plan, check }: CheckedPlan): Holdout {
-  const given = holdout ?? (plan.hasSplits ? GIVEN_SPLITS : { excluded: [] });
-  // A check saved by 0.1.0 does not say.
-  if (check.givesAllSplits ?? plan.hasSplits) return given;
-  return { split_by: 'game', ...splitting, given_splits: plan.hasSplits || undefined, excluded: given.excluded };
-}
-
-/** Refuses an output that is neither empty nor this run's. */
-export async function openRun(options: RunOptions, context: JobContext): Promise<OpenedRun> {
-  const { inputPlan, recipe } = options;
-  const begun = await loadRunRecord(options.output);
-  const plan = await Plan.open(inputPlan, { chess960: recipe.chess960, ...readingOf(begun) }, context.signal);
+/** Gives the manifest if the output already is the dataset. Refuses an output that is neither empty nor this run's. */
+export async function openRun(
+  options: RunOptions,
+  context: JobContext,
+): Promise<OpenedRun | { complete: DatasetManifest }> {
+  const { inputPlan, output, recipe, splitting, part } = options;
+  const plan = await Plan.open(inputPlan, { chess960: recipe.chess960 }, context.signal);
   if (recipe.search_played && !plan.extraColumns.some(({ name }) => name === 'played_move')) {
     throw new InputError(
       `${inputPlan} has no played_move column. Sample a plan with \`gen-policy plan\`, or leave out --search-played.`,
     );
   }
-  const earlier = (await findDatasetAt(options.output)) ?? begun;
+  const earlier = (await findDatasetAt(output)) ?? (await loadRunRecord(output));
   await plan.recognise(earlier, context.signal);
-  // A run that has begun must finish, even if its files disagree.
-  const isSettled = earlier && (earlier.holdout || plan.parents.length > 1);
-  const holdout = isSettled ? earlier.holdout : await holdoutOfPlan(plan);
-  const identity = identityOf(plan, holdout, options);
+  const identity: RunIdentity = {
+    ...plan.record,
+    holdout: earlier?.holdout ?? (await holdoutOfPlan(plan, earlier !== undefined)),
+    recipe: recipeSchema.parse(recipe),
+    splitting,
+    part: part && partOf(part, plan.rows),
+  };
   const complete = await findCompleteDataset(options, identity, context);
-  const column = plan.gameColumn ?? plan.ignoredGameColumn;
-  if (column && earlier && !earlier.game_column) {
-    context.log.warn(
-      `an older release began ${options.output}, and split it without the column ${quote(column)}, so its games are in several splits. ` +
-        `Once it is complete, label the plan into a new folder with --reuse ${shellWord(options.output)}, which needs no search.`,
-    );
-  }
-  if (!complete) await refuseForeignFolder(options.output, RUN_FILE);
-  return { plan, identity, complete };
+  if (complete) return { complete };
+  await refuseForeignFolder(output, RUN_FILE);
+  // A wrong path is better reported before a long plan check than after it.
+  namedEngine(options.stockfish, recipe.threads);
+  const reusable = await Promise.all((options.reuse ?? []).map((folder) => openForReuse(folder, recipe)));
+  return { options, plan, identity, reusable };
 }
 
-function describePlan({ plan, check }: CheckedPlan, log: Log): void {
+function describePlan(plan: Plan, check: PlanCheck, log: Log): void {
   const { invalidRows, droppedRights } = check;
   const { first, end } = check.range;
   log.note(
@@ -170,16 +160,20 @@ function describePlan({ plan, check }: CheckedPlan, log: Log): void {
 }
 
 /** Checks the plan, unless the run that is being continued has done so, and says what was found. */
-export async function checkRunPlan(
-  { plan, identity }: OpenedRun,
-  options: RunOptions,
-  context: JobContext,
-): Promise<CheckedPlan> {
-  const saved = await loadPlanCheck(options.output, identity);
-  await checkTablebases(options.engineOptions, context.log, { isResumed: saved !== undefined });
+export async function checkRun(opened: OpenedRun, context: JobContext): Promise<CheckedRun> {
+  const { options, plan, identity } = opened;
+  const begun = await loadRunToContinue(options.output, identity);
+  await checkTablebases(options.engineOptions, context.log, { isResumed: begun !== undefined });
+  const saved = begun && (await loadPlanCheck(options.output, begun));
   const check = saved ?? (await checkPlan(plan, rangeOf(identity), context));
-  refuseInvalidRows(plan, check, options.skipInvalid);
-  const checked = { plan, check, splitting: options.splitting };
-  describePlan(checked, context.log);
-  return checked;
+  const hasValidRows = check.invalidRows < plan.rows;
+  if (check.invalidRows && !(options.skipInvalid && hasValidRows)) {
+    const wayOut = hasValidRows
+      ? 'Correct the plan, or add --skip-invalid to set such rows aside in rejected.jsonl.'
+      : 'No row is valid, so there is nothing to label. Correct the plan.';
+    throw invalidRowsError(plan, check, wayOut);
+  }
+  describePlan(plan, check, context.log);
+  const checkpoints = checkpointsOf(options.output, identity);
+  return { ...opened, check, splitting: options.splitting, begun, checkpoints };
 }

@@ -5,7 +5,7 @@ import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
 import { MAX_ROW_BYTES } from '../io/columns.js';
-import type { RowRange } from '../io/ranges.js';
+import { gapsIn, type RowRange } from '../io/ranges.js';
 import { KeySpill, Numbering } from '../io/spill.js';
 import { type Splitting, splitOfGame } from '../splits/deal.js';
 import { MAX_SPLITS } from '../splits/names.js';
@@ -27,8 +27,8 @@ export interface PlanCheck {
   repeatingRows: number;
   /** The splits that the plan gives. The first name is empty and means that none is given. */
   splitNames: string[];
-  /** No row of the range needs a split by hash. A check saved by 0.1.0 does not say. */
-  givesAllSplits?: boolean;
+  /** No row of the range needs a split by hash. */
+  givesAllSplits: boolean;
   /** One byte per row of the range: the number of the split that it takes from its game, and the `REPEATS` bit. */
   marks: Uint8Array;
 }
@@ -133,10 +133,7 @@ export async function checkPlan(plan: Plan, range: RowRange, context: JobContext
         }
       }
       // A row without a split takes its game's, which another part of the plan may give.
-      const elsewhere = [
-        { first: 0, end: range.first },
-        { first: range.end, end: plan.rows },
-      ].filter(({ first, end }) => lacksSplits && end > first);
+      const elsewhere = lacksSplits ? gapsIn({ first: 0, end: plan.rows }, [range]) : [];
       for await (const batch of plan.read(elsewhere)) {
         signal.throwIfAborted();
         for (const row of batch) if ('fen' in row && row.givenSplit) addGame(row);
@@ -161,16 +158,6 @@ export function listRejections(plan: Plan, first: readonly Rejection[], count: n
 export function invalidRowsError(plan: Plan, { invalidRows, firstInvalid }: PlanCheck, wayOut: string): InputError {
   const list = listRejections(plan, firstInvalid, invalidRows);
   return new InputError(`${plan.path} has ${plural(invalidRows, 'invalid row')}:\n${list}\n${wayOut}`);
-}
-
-export function refuseInvalidRows(plan: Plan, check: PlanCheck, skipInvalid: boolean): void {
-  const { invalidRows } = check;
-  const isHopeless = invalidRows === plan.rows;
-  if (!invalidRows || (skipInvalid && !isHopeless)) return;
-  const wayOut = isHopeless
-    ? 'No row is valid, so there is nothing to label. Correct the plan.'
-    : 'Correct the plan, or add --skip-invalid to set such rows aside in rejected.jsonl.';
-  throw invalidRowsError(plan, check, wayOut);
 }
 
 /** A plan that has passed its check. */

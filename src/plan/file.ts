@@ -52,7 +52,7 @@ export function encodePlan(layout: PlanLayout, rows: Batches<Cell[]>): AsyncGene
   );
 }
 
-/** The hash that a plan of the same rows has with another record, or with none, as 0.1.0 wrote it. */
+/** The hash that a plan of the same rows has with another record, or with none. */
 export async function hashWithRecord(
   path: string,
   { sampling, holdout }: PlanRecord,

@@ -1,3 +1,5 @@
+// The hash of a plan's files, and a cheap test that they still have it.
+
 import { relative, sep } from 'node:path';
 import { RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
@@ -8,7 +10,6 @@ interface Seen {
   sha256: string;
 }
 
-/** The hash of a plan's files, and a cheap test that they still have it. */
 export class Fingerprint {
   private constructor(
     private readonly root: string,

@@ -1,4 +1,6 @@
-import type { Cell, Column } from '../io/columns.js';
+// What every plan format is reduced to, and the column names that have a meaning.
+
+import { type Cell, type Column, INT32, STRING } from '../io/columns.js';
 import type { ZipMember } from '../io/zip.js';
 import type { Parent } from '../splits/inherit.js';
 import type { Sampling } from '../store/provenance.js';
@@ -6,15 +8,6 @@ import type { Sampling } from '../store/provenance.js';
 /** How a plan is to be read. */
 export interface PlanReading {
   chess960: boolean;
-  /**
-   * By the rules of 0.1.0, which took scores for clocks, `+56` for text and `Infinity` for null, and knew no notes,
-   * `.plain` or `GameId`. What it began is continued and repaired by them, so that all its rows agree.
-   */
-  isVersion1?: boolean;
-  /** As releases before 0.3.0 did, it takes games from `source_game_id` alone. What they began goes on that way. */
-  ignoresGameColumn?: boolean;
-  /** As releases before 0.3.0 did, it takes puzzles without a `PuzzleId` for plain positions. */
-  needsPuzzleId?: boolean;
   /** It is a source for `plan`, which keeps EPD's operations and columns that labelling would replace. */
   isSource?: boolean;
   /** Its positions are only compared with others. So a puzzle stays at its first, and any castling is accepted. */
@@ -32,7 +25,7 @@ export interface RawRow {
   text?: string;
 }
 
-/** What every plan format is reduced to. It can be read any number of times. */
+/** Its rows can be read any number of times. */
 export interface PlanTable {
   columns: Column[];
   rows: number;
@@ -46,27 +39,41 @@ export interface PlanTable {
   parents?: Parent[];
   /** The column that its `source_game_id` was taken from. */
   gameColumn?: string;
-  /** It holds puzzles, although its file has no `PuzzleId`. */
-  lacksPuzzleId?: boolean;
-  /** No rule for reading it has changed since 0.1.0. */
-  isReadAsInVersion1?: boolean;
+  /** The manifest's `plan_reader`: the version of the rules that it is read by. Parquet's are still the first. */
+  readerVersion?: 2 | 3;
   read(firstRow: number): AsyncIterable<RawRow[]>;
   /** Which file of a folder holds a row. */
   fileOf?(row: number): string;
 }
 
-/** Columns with a meaning, other than `fen`, `split` and `source_game_id`, and whether they hold whole numbers. */
+/** Reads a table's rows, each changed by `change`. */
+export function mapRows(table: PlanTable, change: (row: RawRow) => RawRow): PlanTable['read'] {
+  return async function* (firstRow) {
+    for await (const batch of table.read(firstRow)) yield batch.map(change);
+  };
+}
+
+/** The batches without their first `count` items. */
+export async function* skipItems<Item>(batches: AsyncIterable<Item[]>, count: number): AsyncGenerator<Item[]> {
+  let left = count;
+  for await (const batch of batches) {
+    if (left < batch.length) yield batch.slice(left);
+    left = Math.max(0, left - batch.length);
+  }
+}
+
+export const KEY_COLUMNS = ['fen', 'split', 'source_game_id'];
+
+/** The other columns with a meaning, and their types. */
 export const OPTIONAL_COLUMNS = new Map([
-  ['source_ply', 'integer'],
-  ['phase', 'text'],
-  ['source_category', 'text'],
-  ['played_move', 'text'],
-  ['player_elo', 'integer'],
+  ['source_ply', INT32],
+  ['phase', STRING],
+  ['source_category', STRING],
+  ['played_move', STRING],
+  ['player_elo', INT32],
 ]);
 
-export function isKnownColumn(name: string): boolean {
-  return name === 'fen' || name === 'split' || name === 'source_game_id' || OPTIONAL_COLUMNS.has(name);
-}
+export const KNOWN_COLUMNS = [...KEY_COLUMNS, ...OPTIONAL_COLUMNS.keys()];
 
 /** A name without its case and separators. */
 export const bareName = (name: string): string => name.toLowerCase().replace(/[\s_.-]/g, '');
@@ -74,11 +81,11 @@ export const bareName = (name: string): string => name.toLowerCase().replace(/[\
 /** The bare names of columns that hold a game, best first. `AN` is Kaggle's name for algebraic notation. */
 export const MOVE_COLUMNS = 'pgn movetext movessan moves movesuci an transcript sanmoves ucimoves movelist'.split(' ');
 
+const BY_BARE_NAME = new Map(KNOWN_COLUMNS.map((name) => [bareName(name), name]));
+
 /** `Source Game ID` and `sourceGameId` both mean `source_game_id`. Names without a meaning stay as they are. */
 export function canonicalName(header: string): string {
-  const letters = bareName(header);
-  const known = ['fen', 'split', 'source_game_id', ...OPTIONAL_COLUMNS.keys()];
-  return known.find((name) => name.replaceAll('_', '') === letters) ?? header.trim();
+  return BY_BARE_NAME.get(bareName(header)) ?? header.trim();
 }
 
 /** How spreadsheets, pandas and R write a missing value. */

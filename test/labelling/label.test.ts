@@ -139,11 +139,14 @@ it.each(['__proto__', 'constructor'])('takes %s as the name of a split, a phase 
   expect(Object.keys((await runJson(['stats', folder])).splits)).toEqual(['train', name]);
 });
 
-it('names the output after a packed plan, unless a run was begun under its longer name', async () => {
+it('names the output after a packed plan, but asks if a run was begun under its longer name', async () => {
   const cwd = dirname(newFile('packed.fen.bz2', positions(1)));
   const outputOf = async () =>
     (await runJson(['--input-plan', 'packed.fen.bz2', ...FAKE, '--dry-run'], { cwd })).output;
   expect(await outputOf()).toBe('output/packed');
   mkdirSync(join(cwd, 'output/packed.fen'), { recursive: true });
-  expect(await outputOf()).toBe('output/packed.fen');
+  const { stderr } = await run(['--input-plan', 'packed.fen.bz2', ...FAKE], { cwd, code: 2 });
+  expect(stderr).toMatch(/output\/packed.fen may hold this plan's labels.*--output/);
+  mkdirSync(join(cwd, 'output/packed'));
+  expect(await outputOf()).toBe('output/packed');
 });

@@ -4,11 +4,15 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import {
   copyOf,
+  editManifest,
+  FAKE,
   fixture,
   hashOf,
   label,
   manifestOf,
+  newFile,
   newPath,
+  positions,
   releasedManifestText,
   run,
   runJson,
@@ -31,19 +35,48 @@ it('resumes a version 1 run, keeping the rows that it had', async () => {
   expect(shardHashes(output)).toEqual(shardHashes(dataset));
 });
 
-it('resumes and repairs by the rules of 0.1.0 what that began from a plan which is now read differently', async () => {
+it('repairs a version 1 dataset into the same bytes', async () => {
+  const damaged = copyOf(dataset);
+  rmSync(join(damaged, 'data/train-00001-of-00003.parquet'));
+  await run(['repair', damaged, '--input-plan', plan, '--workers', 1]);
+  expect(shardHashes(damaged)).toEqual(shardHashes(dataset));
+});
+
+it('keeps and reuses a dataset whose plan is now read differently, and refuses to repair it into other rows', async () => {
   const [puzzles, whole] = ['puzzles.csv', 'puzzles-dataset'].map(fixture);
-  const flags = ['--stockfish', 'bundled', '--workers', 1];
-  const [resumed, damaged] = [copyOf(fixture('puzzles-half-finished')), copyOf(whole)];
-  expect((await runJson(['--input-plan', puzzles, '--output', resumed, ...flags])).new_rows).toBeLessThan(6);
-  expect(releasedManifestText(resumed)).toBe(releasedManifestText(whole));
-  const fresh = await label(puzzles, flags);
-  expect([manifestOf(whole), manifestOf(fresh)].map(({ splits }) => splits.train.games)).toEqual([6, 1]);
-  for (const folder of [damaged, fresh]) {
-    const hashes = shardHashes(folder);
-    rmSync(join(folder, 'data', Object.keys(hashes)[0]));
-    await run(['repair', folder, '--input-plan', puzzles, ...flags]);
-    expect(shardHashes(folder)).toEqual(hashes);
+  const flags = ['--input-plan', puzzles, '--stockfish', 'bundled', '--workers', 1];
+  const [old, fresh] = [copyOf(whole), newPath()];
+  expect(await runJson([...flags, '--output', old])).toMatchObject({ already_complete: true });
+  expect(await runJson(['verify', old])).toMatchObject({ ok: true });
+  expect(await runJson([...flags, '--output', fresh, '--reuse', old])).toMatchObject({ reused_rows: 6 });
+  expect([manifestOf(old), manifestOf(fresh)].map(({ splits }) => splits.train.games)).toEqual([6, 1]);
+  const hashes = shardHashes(fresh);
+  for (const folder of [old, fresh]) rmSync(join(folder, 'data/train-00000-of-00001.parquet'));
+  await run(['repair', fresh, ...flags]);
+  expect(shardHashes(fresh)).toEqual(hashes);
+  expect((await run(['repair', old, ...flags], { code: 2 })).stderr).toMatch(/gen-policy 0.1.0.*new folder/);
+  expect([shardHashes(old), manifestOf(old)]).toEqual([{}, manifestOf(whole)]);
+});
+
+it('repairs what 0.1.0 made from a text plan that is still read the same', async () => {
+  const list = newFile('plan.fen', positions(4));
+  const folder = await label(list, FAKE);
+  const hashes = shardHashes(folder);
+  editManifest(folder, (manifest) => delete manifest.plan_reader);
+  rmSync(join(folder, 'data', Object.keys(hashes)[0]));
+  await run(['repair', folder, '--input-plan', list, ...FAKE]);
+  expect(shardHashes(folder)).toEqual(hashes);
+});
+
+it('refuses to repair a shard whose rows are now in other splits', async () => {
+  const [fens, flags] = [positions(12), [...FAKE, '--splits', '1,1,1']];
+  const folder = await label(newFile('old.csv', ['fen,note', ...fens.map((fen) => `${fen},g`)]), flags);
+  const games = newFile('old.csv', ['fen,game', ...fens.map((fen) => `${fen},g`)]);
+  editManifest(folder, (manifest) => (manifest.input_plan.sha256 = hashOf(games)));
+  for (const file of Object.keys(shardHashes(folder))) {
+    const damaged = copyOf(folder);
+    rmSync(join(damaged, 'data', file));
+    expect((await run(['repair', damaged, '--input-plan', games, ...FAKE], { code: 2 })).stderr).toMatch(/other rules/);
   }
 });
 

@@ -307,22 +307,12 @@ it('keeps the players of 0.2.0 in their splits, and asks about a selection that 
   }
 });
 
-it('finishes a run of 0.2.0 that ignored a game column, and relabels it without a search', async () => {
+it('finishes a run of 0.2.0 that ignored a game column, and keeps each game in one split', async () => {
   const [output, flags] = [
     copyOf(old('half-finished')),
     ['--splits', '1,1,1', '--stockfish', 'bundled', '--nodes', 300_000, '--workers', 1],
   ];
-  const { stdout, stderr } = await run([
-    '--input-plan',
-    old('game-column.csv'),
-    '--output',
-    output,
-    ...flags,
-    '--json',
-  ]);
-  expect([JSON.parse(stdout).new_rows, stderr]).toEqual([2, expect.stringContaining('without the column "game_id"')]);
-  expect(Object.keys(splitsOfGames(await rowsOf(output)))).toHaveLength(12);
-  const again = await make('--input-plan', old('game-column.csv'), ...flags, '--reuse', output);
-  expect([again.reused_rows, manifestOf(again.path).game_column]).toEqual([12, 'game_id']);
-  expect(Object.keys(splitsOfGames(await rowsOf(again.path)))).toEqual(['g0', 'g1', 'g2']);
+  const { stdout } = await run(['--input-plan', old('game-column.csv'), '--output', output, ...flags, '--json']);
+  expect([JSON.parse(stdout).new_rows, manifestOf(output).game_column]).toEqual([2, 'game_id']);
+  expect(Object.keys(splitsOfGames(await rowsOf(output)))).toEqual(['g0', 'g1', 'g2']);
 });

@@ -1,3 +1,5 @@
+// Labelling, which is the program's own action, not a subcommand.
+
 import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePart } from '../../cluster/part.js';
@@ -15,32 +17,29 @@ import { addSplitOptions, type SplitFlags, splittingOf } from '../options/splits
 import { datasetOutput } from '../print/dataset.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session, sameCommand } from '../session.js';
 
-interface LabelFlags extends CommonFlags, RecipeFlags, SplitFlags, QueueFlags {
+/** The options that a run takes just as they are given. */
+type RunFlags = Pick<
+  RunOptions,
+  'checkpointRows' | 'shardRows' | 'skipInvalid' | 'allowEngineChange' | 'reuse' | 'license'
+>;
+
+interface LabelFlags extends CommonFlags, RunFlags, RecipeFlags, SplitFlags, QueueFlags {
   part?: string;
   config?: string;
   inputPlan?: string;
   output?: string;
-  checkpointRows: number;
-  shardRows?: number;
-  skipInvalid?: boolean;
-  allowEngineChange?: boolean;
   dryRun?: boolean;
-  reuse?: string[];
-  license?: string;
 }
 
 function defaultOutput(plan: string, part: Part | undefined): string {
   const ending = part ? `-part-${String(part.index).padStart(String(part.count).length, '0')}-of-${part.count}` : '';
-  const folderWithout = (packing: RegExp): string =>
-    join(
-      'output',
-      basename(resolve(plan))
-        .replace(packing, '')
-        .replace(/(?<=.)\.[a-z]\w*$/i, '') + ending,
-    );
-  // Where 0.2.0 began the run of a .bz2 or .zip plan.
-  const begun = folderWithout(/(?<=.)\.(gz|zst)$/i);
-  return statIfPresent(begun) ? begun : folderWithout(/(?<=.)\.(gz|zst|bz2|zip)$/i);
+  const unpacked = basename(resolve(plan)).replace(/(?<=.)\.(gz|zst|bz2|zip)$/i, '');
+  const output = join('output', unpacked.replace(/(?<=.)\.[a-z]\w*$/i, '') + ending);
+  // 0.2.0 kept the inner extension of these. Starting afresh beside its folder would search every row again.
+  const other = join('output', unpacked + ending);
+  if (/\.(bz2|zip)$/i.test(plan) && statIfPresent(other) && !statIfPresent(output))
+    throw new InputError(`${other} may hold this plan's labels. Give it as --output, or name a new folder.`);
+  return output;
 }
 
 /** `--part auto` would mean nothing in the shell of whoever resumes the run. */
@@ -80,8 +79,6 @@ async function label(inputPlan: string, flags: LabelFlags, args: string[], conte
     command: { text: sameCommand(part ? withPart(args, part) : args), cwd: process.cwd() },
     openLabeller: url ? openQueue : undefined,
     splitting: splittingOf(flags),
-    skipInvalid: flags.skipInvalid === true,
-    allowEngineChange: flags.allowEngineChange === true,
   };
   if (options.recipe.threads > 1) {
     context.log.warn(
@@ -117,7 +114,6 @@ async function readConfig(program: Command, path: string): Promise<void> {
   }
 }
 
-/** Labelling is the program's own action, not a subcommand. */
 export function addLabelling(program: Command, session: Session): void {
   program
     .optionsGroup('Labelling:')

@@ -1,11 +1,12 @@
+// CSV and TSV: finds the header, and reads the records with their line numbers.
+
 import { setImmediate } from 'node:timers/promises';
 import { CsvError, parse as parseStream } from 'csv-parse';
 import { parse } from 'csv-parse/sync';
 import { FEN_IN_TEXT } from '../../chess/position.js';
 import { InputError, must } from '../../errors.js';
-import { canonicalName } from '../table.js';
-import type { Lines } from './fen-list.js';
-import { MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
+import { canonicalName, skipItems } from '../table.js';
+import { type Lines, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
 export const DELIMITERS = [',', '\t', ';', '|'];
 const MAX_RECORD_BYTES = 4 << 20;
@@ -56,8 +57,8 @@ export function findHeader(lines: readonly string[], isWanted: (names: string[])
 /** Two stray quotes make one cell of the rows between them. A cell that is meant to span lines holds no rows. */
 function hasSwallowedRows(lines: string[], values: string[], { names, delimiter }: Header): boolean {
   if (!names.includes('fen')) {
-    const width = (line: string): number => line.replace(/\{[^{}]*\}|\[[^[\]]*\]/g, '').split(delimiter).length;
-    return names.length > 1 && lines.every((line) => !line || width(line) === names.length);
+    const cellCount = (line: string): number => line.replace(/\{[^{}]*\}|\[[^[\]]*\]/g, '').split(delimiter).length;
+    return names.length > 1 && lines.every((line) => !line || cellCount(line) === names.length);
   }
   const isRow = (line: string): boolean => {
     const cells = line.split(delimiter);
@@ -97,12 +98,9 @@ async function* splitRecords(
     if (failure && !(failure instanceof CsvError)) throw failure;
     if (failure) yield undefined;
   }
-  let skip = header.line;
-  for await (const batch of lines()) {
-    const fresh = batch.slice(skip);
-    skip = Math.max(0, skip - batch.length);
-    pending = pending.concat(fresh);
-    if (fresh.length) yield* send(() => parser.write(`${fresh.join('\n')}\n`));
+  for await (const batch of skipItems(lines(), header.line)) {
+    pending = pending.concat(batch);
+    yield* send(() => parser.write(`${batch.join('\n')}\n`));
   }
   yield* send(() => parser.end());
 }

@@ -5,8 +5,7 @@ import { quote } from '../../text.js';
 import { bareName, MOVE_COLUMNS } from '../table.js';
 import { DELIMITERS, findHeader, type Header, splitRecord } from './csv.js';
 import { NOT_A_POSITION } from './fen-list.js';
-import { withArchiveAsLines } from './games-archive.js';
-import { keysOf } from './json-lines.js';
+import { keysOf, withArchiveAsLines } from './json-lines.js';
 import { headerlessPuzzles } from './puzzles.js';
 
 export type TableFormat = { holds: 'positions' | 'games' } & (
@@ -76,8 +75,8 @@ function isUnnamedTable(content: string[]): boolean {
   if (content.slice(0, firstTag < 0 ? undefined : firstTag).some((line) => TAG_IN_CELL.test(line))) return true;
   if (firstTag >= 0 || content.length < 2 || PGN_LINE.test(content[0] ?? '')) return false;
   return DELIMITERS.some((delimiter) => {
-    const widths = new Set(content.slice(0, 10).map((line) => splitRecord(line, delimiter)?.length));
-    return widths.size === 1 && !widths.has(1);
+    const cellCounts = new Set(content.slice(0, 10).map((line) => splitRecord(line, delimiter)?.length));
+    return cellCounts.size === 1 && !cellCounts.has(1);
   });
 }
 

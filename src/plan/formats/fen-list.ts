@@ -3,9 +3,8 @@
 import { FEN_IN_TEXT } from '../../chess/position.js';
 import { STRING } from '../../io/columns.js';
 import { plural, quote } from '../../text.js';
-import type { PlanReading, PlanTable, RawRow } from '../table.js';
-
-export type Lines = () => AsyncIterable<string[]>;
+import { type PlanReading, type PlanTable, type RawRow, skipItems } from '../table.js';
+import type { Lines } from './records.js';
 
 /** Comments, and the lines of a perft suite that hold no position. */
 export const NOT_A_POSITION = /^(#|\/\/|%|(id|perft)\s|[\s,;"]*$)/;
@@ -40,18 +39,17 @@ function canBeClocks(fields: string, clocks: string): boolean {
   return halfmoves <= (fields.endsWith('-') ? MAX_CLOCK : 0);
 }
 
-function splitLine(line: string, isVersion1: boolean): PositionLine {
+function splitLine(line: string): PositionLine {
   const text = line.replace(/^(?:epd|fen|position fen)\s+/, '').replace(/^"([^"]*)"[\s,;]*$/, '$1');
   const [, fields, clocks = '', tail = ''] = POSITION.exec(text) ?? [];
   if (fields === undefined) return { fields: text, clocks: '', rest: '' };
   const rest = /^[\s,;]*$/.test(tail) ? '' : tail;
   const refuse = (fault: string): PositionLine => ({ fields: text, clocks: '', rest: '', fault });
   if (/^\s*moves\s/.test(rest)) return refuse('moves follow the FEN; give the position after them');
-  const isNote = OPERATIONS.test(rest) || !(isVersion1 || CELLS.test(rest) || FEN_IN_TEXT.test(rest));
+  const isNote = OPERATIONS.test(rest) || !(CELLS.test(rest) || FEN_IN_TEXT.test(rest));
   if (rest && !isNote)
     return refuse('other text follows the FEN; a table needs a header row that names its "fen" column');
-  if (isVersion1 || canBeClocks(fields, clocks))
-    return { fields, clocks, rest, hasScore: !clocks && /^\s+[+-]?\d/.test(rest) };
+  if (canBeClocks(fields, clocks)) return { fields, clocks, rest, hasScore: !clocks && /^\s+[+-]?\d/.test(rest) };
   return { fields, clocks: '', rest: clocks + rest, hasScore: true };
 }
 
@@ -97,18 +95,14 @@ async function* positionLines(lines: Lines): AsyncGenerator<{ text: string; line
     yield batch.map((text) => ({ text: text.trim(), line: ++line })).filter(({ text }) => !NOT_A_POSITION.test(text));
 }
 
-export async function openFenList(
-  path: string,
-  lines: Lines,
-  { isVersion1 = false, isSource }: PlanReading,
-): Promise<PlanTable> {
+export async function openFenList(path: string, lines: Lines, { isSource }: PlanReading): Promise<PlanTable> {
   const kept = new Set<string>();
   const [notes, scores] = [new LineCount(), new LineCount()];
   let [rows, loneNumbers] = [0, 0];
   for await (const batch of positionLines(lines)) {
     rows += batch.length;
     for (const { text, line } of batch) {
-      const { clocks, rest, hasScore } = splitLine(text, isVersion1);
+      const { clocks, rest, hasScore } = splitLine(text);
       if (hasScore) scores.add(line, rest);
       if (hasScore || /^\s+\d+$/.test(clocks)) loneNumbers++;
       if (!rest) continue;
@@ -118,10 +112,10 @@ export async function openFenList(
       if (wanted.length < names.length && !hasScore) notes.add(line, rest);
     }
   }
-  const areScores = !isVersion1 && loneNumbers >= ENOUGH_NUMBERS && 20 * scores.count >= loneNumbers;
+  const areScores = loneNumbers >= ENOUGH_NUMBERS && 20 * scores.count >= loneNumbers;
   const extra = KEPT_OPERATIONS.filter((name) => kept.has(name));
   function rowOf({ text, line }: { text: string; line: number }): RawRow {
-    const { fields, clocks, rest, fault } = splitLine(text, isVersion1);
+    const { fields, clocks, rest, fault } = splitLine(text);
     const operations = rest ? operationsOf(rest) : undefined;
     const given = areScores && /^\s+\d+$/.test(clocks) ? '' : clocks;
     const fromOperations = operations ? ` ${operations.get('hmvc') ?? 0} ${operations.get('fmvn') ?? 1}` : '';
@@ -138,16 +132,9 @@ export async function openFenList(
     columns: ['fen', ...extra].map((name) => ({ name, type: STRING })),
     rows,
     notes: notes.count ? [`${path}: text after the FEN${besides} is left out on ${notes}.`] : [],
-    warnings:
-      scores.count && !isVersion1
-        ? [`${path}: the number after the FEN can be no clock on ${scores}. ${outcome}.`]
-        : [],
+    warnings: scores.count ? [`${path}: the number after the FEN can be no clock on ${scores}. ${outcome}.`] : [],
     async *read(firstRow) {
-      let skip = firstRow;
-      for await (const batch of positionLines(lines)) {
-        yield batch.slice(skip).map(rowOf);
-        skip = Math.max(0, skip - batch.length);
-      }
+      for await (const batch of skipItems(positionLines(lines), firstRow)) yield batch.map(rowOf);
     },
   };
 }

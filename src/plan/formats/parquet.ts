@@ -1,3 +1,5 @@
+// A Parquet file, or a folder of them, as a plan.
+
 import { relative } from 'node:path';
 import { InputError, must } from '../../errors.js';
 import { type Cell, type Column, STRING, typeName } from '../../io/columns.js';
@@ -12,7 +14,7 @@ import { quote } from '../../text.js';
 import { type PlanRecord, recordOf } from '../file.js';
 import { bareName, canonicalName, MOVE_COLUMNS, type PlanTable, type RawRow } from '../table.js';
 
-interface Part {
+interface PlanFile {
   path: string;
   firstRow: number;
   rows: number;
@@ -50,15 +52,15 @@ function addColumns(columns: Map<string, Column>, path: string, found: Column[])
   }
 }
 
-async function* readParts(parts: Part[], columns: Column[], firstRow: number): AsyncGenerator<RawRow[]> {
-  for (const part of parts) {
-    if (part.firstRow + part.rows <= firstRow) continue;
-    const names = columns.flatMap(({ name }) => part.stored.get(name) ?? []);
-    const places = columns.map(({ name }) => (part.stored.has(name) ? names.indexOf(must(part.stored.get(name))) : -1));
-    const constants = columns.map(({ name }) => part.partition.get(name) ?? null);
-    for await (const batch of readParquet(part.path, {
+async function* readFiles(files: PlanFile[], columns: Column[], firstRow: number): AsyncGenerator<RawRow[]> {
+  for (const file of files) {
+    if (file.firstRow + file.rows <= firstRow) continue;
+    const names = columns.flatMap(({ name }) => file.stored.get(name) ?? []);
+    const places = columns.map(({ name }) => (file.stored.has(name) ? names.indexOf(must(file.stored.get(name))) : -1));
+    const constants = columns.map(({ name }) => file.partition.get(name) ?? null);
+    for await (const batch of readParquet(file.path, {
       columns: names,
-      firstRow: Math.max(0, firstRow - part.firstRow),
+      firstRow: Math.max(0, firstRow - file.firstRow),
     })) {
       yield must(batch[0]).map((_, row) => ({
         cells: places.map((place, column) => (place < 0 ? constants[column] : batch[place]?.[row]) as Cell),
@@ -79,7 +81,7 @@ export async function openParquetTable(
   isWanted: (name: string, all: Column[]) => boolean,
 ): Promise<PlanTable> {
   const byName = new Map<string, Column>();
-  const parts: Part[] = [];
+  const files: PlanFile[] = [];
   let rows = 0;
   let isChess960 = false;
   let sampling: PlanTable['sampling'];
@@ -111,7 +113,7 @@ export async function openParquetTable(
       ...wanted.map(({ name, type }) => ({ name: canonicalName(name), type })),
       ...[...partition.keys()].filter((name) => !stored.has(name)).map((name) => ({ name, type: STRING })),
     ]);
-    parts.push({ path, firstRow: rows, rows: info.rows, stored, partition });
+    files.push({ path, firstRow: rows, rows: info.rows, stored, partition });
     rows += info.rows;
     const record = recordOf(info);
     if (path === root) sampling = record.sampling;
@@ -126,8 +128,7 @@ export async function openParquetTable(
     isChess960,
     sampling,
     parents: [...parents],
-    isReadAsInVersion1: true,
-    read: (firstRow) => readParts(parts, columns, firstRow),
-    fileOf: (row) => must(parts.findLast((part) => part.firstRow <= row)).path,
+    read: (firstRow) => readFiles(files, columns, firstRow),
+    fileOf: (row) => must(files.findLast((file) => file.firstRow <= row)).path,
   };
 }

@@ -1,8 +1,8 @@
 // Stockfish's text format for training data: lines of `fen`, `move`, `score`, `ply` and `result`, and then `e`.
 
 import { gameIdOfPosition } from '../../splits/identity.js';
-import { type Lines, NOT_A_POSITION } from './fen-list.js';
-import type { RecordSource, TextRecord } from './records.js';
+import { NOT_A_POSITION } from './fen-list.js';
+import type { Lines, RecordSource, TextRecord } from './records.js';
 
 const KEYS = ['fen', 'move', 'score', 'ply', 'result'];
 const NAMES = ['fen', 'played_move', 'score', 'source_ply', 'result', 'source_game_id'];

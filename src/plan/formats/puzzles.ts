@@ -1,9 +1,11 @@
+// Lichess puzzles, whose position is the one after the opponent's move.
+
 import { movesIn } from '../../chess/history.js';
 import { after, parseUciMove } from '../../chess/moves.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
 import { type Cell, STRING } from '../../io/columns.js';
 import { quote } from '../../text.js';
-import { bareName, type PlanReading, type PlanTable, type RawRow } from '../table.js';
+import { bareName, mapRows, type PlanReading, type PlanTable, type RawRow } from '../table.js';
 import type { Header } from './csv.js';
 
 const NAMES =
@@ -33,16 +35,12 @@ function gameOf(url: Cell | undefined, id: Cell | undefined): string | null {
 }
 
 /** A Lichess puzzle's FEN is from before the opponent's move, the first of `Moves`. Other tables pass unchanged. */
-export function withPuzzlePositions(
-  path: string,
-  table: PlanTable,
-  { isVersion1, needsPuzzleId, isCompared }: PlanReading,
-): PlanTable {
+export function withPuzzlePositions(path: string, table: PlanTable, { isCompared }: PlanReading): PlanTable {
   const placeOf = (wanted: string): number => table.columns.findIndex(({ name }) => bareName(name) === wanted);
   const [fen, moves, url] = [placeOf('fen'), placeOf('moves'), placeOf('gameurl')];
-  const id = isVersion1 ? -1 : placeOf('gameid');
+  const id = placeOf('gameid');
   const lacksPuzzleId = placeOf('puzzleid') < 0;
-  const arePuzzles = !lacksPuzzleId || (!needsPuzzleId && TELLING_COLUMNS.some((name) => placeOf(name) >= 0));
+  const arePuzzles = !lacksPuzzleId || TELLING_COLUMNS.some((name) => placeOf(name) >= 0);
   // A table with game ids is a plan or dataset made from puzzles, whose move has been played already.
   if (!arePuzzles || moves < 0 || placeOf('sourcegameid') >= 0) return table;
   function advance(row: RawRow): RawRow {
@@ -57,17 +55,14 @@ export function withPuzzlePositions(
   }
   return {
     ...table,
-    isReadAsInVersion1: false,
-    lacksPuzzleId,
-    // Whatever is made from the rows is known as puzzles by its `PuzzleId`.
+    readerVersion: lacksPuzzleId ? 3 : 2,
+    // A dataset made from these rows needs a `PuzzleId` column to be recognised as puzzles.
     columns: table.columns.concat(
       [...(lacksPuzzleId ? ['PuzzleId'] : []), 'source_game_id'].map((name) => ({ name, type: STRING })),
     ),
     notes: [...table.notes, 'These are Lichess puzzles: each position is the one after the first move of Moves.'],
     warnings:
       url < 0 && id < 0 ? [`${path} has no GameUrl or GameId, so puzzles from one game may land in two splits.`] : [],
-    async *read(firstRow) {
-      for await (const batch of table.read(firstRow)) yield batch.map(advance);
-    },
+    read: mapRows(table, advance),
   };
 }

@@ -8,11 +8,10 @@ import { plural, shellWord } from '../../text.js';
 import type { PlanReading, PlanTable } from '../table.js';
 import { delimitedSource } from './csv.js';
 import { peekFormat, type TableFormat, type TextFormat, withoutNuls } from './detect.js';
-import { type Lines, openFenList } from './fen-list.js';
+import { openFenList } from './fen-list.js';
 import { jsonLinesSource } from './json-lines.js';
 import { plainSource } from './plain.js';
-import { openRecordTable, type RecordSource } from './records.js';
-import { JSON_TYPING, textTyping } from './typing.js';
+import { JSON_TYPING, type Lines, openRecordTable, type RecordSource, textTyping } from './records.js';
 
 export function recordSourceOf(path: string, format: TableFormat, lines: Lines): RecordSource<Cell> {
   return format.kind === 'delimited' ? delimitedSource(path, lines, format.header) : jsonLinesSource(path, lines);
@@ -32,14 +31,14 @@ async function onlyMember(path: string): Promise<ZipMember | undefined> {
 /** What a text file holds, and its lines, which can be read any number of times. */
 export async function openText(
   path: string,
-  reading: Pick<PlanReading, 'member' | 'isVersion1'>,
+  reading: Pick<PlanReading, 'member'>,
   signal: AbortSignal,
 ): Promise<{ format: TextFormat; lines: Lines }> {
   const member = reading.member ?? ((await isZip(path)) ? await onlyMember(path) : undefined);
   async function* lines(): AsyncGenerator<string[]> {
     for await (const batch of readLines(path, readTextBytes(path, { member }))) {
       signal.throwIfAborted();
-      yield reading.isVersion1 ? batch : batch.map(withoutNuls);
+      yield batch.map(withoutNuls);
     }
   }
   const stream = readTextBytes(path, { member });
@@ -48,21 +47,21 @@ export async function openText(
 }
 
 export async function openTextTable(path: string, reading: PlanReading, signal: AbortSignal): Promise<PlanTable> {
-  const { isVersion1 = false } = reading;
   const { format, lines } = await openText(path, reading, signal);
   if (format.kind === 'unknown') throw new FormatError(path, format.reason);
   if (format.kind === 'pgn' || ('holds' in format && format.holds === 'games'))
     throw new InputError(
       `${path} holds games${format.kind === 'pgn' ? ' (PGN)' : ''}, not positions. ${samplingAdvice(path)}`,
     );
-  if (format.kind === 'delimited') {
-    const typing = textTyping(format.header.delimiter === ';', isVersion1);
-    return openRecordTable(path, delimitedSource(path, lines, format.header), typing);
-  }
-  if (format.kind === 'plain' && !isVersion1)
-    return openRecordTable(path, plainSource(lines), textTyping(false, false));
-  if (format.kind !== 'json-lines') return openFenList(path, lines, reading);
-  const table = await openRecordTable(path, jsonLinesSource(path, lines, isVersion1), JSON_TYPING);
+  if (format.kind === 'delimited')
+    return openRecordTable(
+      path,
+      delimitedSource(path, lines, format.header),
+      textTyping(format.header.delimiter === ';'),
+    );
+  if (format.kind === 'plain') return openRecordTable(path, plainSource(lines), textTyping(false));
+  if (format.kind === 'fen-list') return openFenList(path, lines, reading);
+  const table = await openRecordTable(path, jsonLinesSource(path, lines), JSON_TYPING);
   if (table.columns.some(({ name }) => name === 'fen')) return table;
   throw new InputError(
     `${path} has no "fen" key. Write one JSON object per line, with a position under "fen", or a game under "moves".`,
