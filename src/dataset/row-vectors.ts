@@ -27,7 +27,8 @@ export function wordAt(vector: Vector, at: number): Cell {
 
 function readCells(type: ColumnType, vector: Vector): ArrayLike<Cell> {
   const { values, validity, length } = vector;
-  if (values instanceof Int16Array && !validity) return values;
+  // These are their own cells.
+  if (!validity && (values instanceof Int16Array || values instanceof Float32Array)) return values;
   if (type !== WORD) return cellsOf(vector);
   const words = new Array<Cell>(length);
   for (let at = 0; at < length; at++) words[at] = wordAt(vector, at);
