@@ -19,16 +19,12 @@ const OTHER = '(other)';
 
 const newCounts = () => new Map<string, number>();
 
-export function categoryOf(known: ReadonlyMap<string, unknown>, value: Cell | undefined): string | undefined {
-  if (value === null || value === undefined) return undefined;
-  const name = String(value).slice(0, 100);
-  return known.has(name) || known.size < MAX_CATEGORIES ? name : OTHER;
-}
-
-/** Returns the name that the value was counted under, if it was. */
+/** Returns the name that the value was counted under. A null is not counted. */
 export function bump(counts: Map<string, number>, value: Cell | undefined, by = 1): string | undefined {
-  const name = categoryOf(counts, value);
-  if (name !== undefined) counts.set(name, (counts.get(name) ?? 0) + by);
+  if (value === null || value === undefined) return undefined;
+  const own = String(value).slice(0, 100);
+  const name = counts.has(own) || counts.size < MAX_CATEGORIES ? own : OTHER;
+  counts.set(name, (counts.get(name) ?? 0) + by);
   return name;
 }
 
