@@ -6,7 +6,14 @@ import type { Color, NormalMove } from 'chessops/types';
 import { fail, must, ok, type Result } from '../errors.js';
 import { quote } from '../text.js';
 import { after, legalMoves, parseMove, spellMove } from './moves.js';
-import { makePositionFen, type Position, START_FEN, trustedPosition, withoutClocks } from './position.js';
+import {
+  makePositionFen,
+  type Position,
+  parsePosition,
+  START_FEN,
+  trustedPosition,
+  withoutClocks,
+} from './position.js';
 
 export type Ending = 'checkmate' | 'stalemate' | 'insufficient material' | 'threefold repetition' | 'fifty-move rule';
 
@@ -124,4 +131,21 @@ export class PlayedGame {
     }
     return ok(game);
   }
+}
+
+/** A list, or in a text file the moves with spaces or punctuation between them. */
+export const movesIn = (cell: unknown): string[] => String(cell ?? '').match(/[^\s,;"'[\]]+/g) ?? [];
+
+/** The game behind a row, from the `history` and `start_fen` that `plan --history` writes. */
+export function gameOfRow(fen: string, history: unknown, startFen: unknown, chess960: boolean): Result<PlayedGame> {
+  const position = parsePosition(fen, chess960);
+  if (!position.ok) return position;
+  const moves = movesIn(history);
+  if (!moves.length) return ok(PlayedGame.from(position.value));
+  const start = parsePosition(String(startFen || START_FEN), chess960);
+  if (!start.ok) return fail(`in start_fen, ${start.reason}`);
+  const game = PlayedGame.from(start.value).replay(moves);
+  if (!game.ok) return fail(`in history, ${game.reason}`);
+  const isSame = withoutClocks(game.value.position.fen) === withoutClocks(position.value.fen);
+  return isSame ? game : fail('its history does not lead to its fen');
 }

@@ -1,14 +1,14 @@
 // `merge`: joins the parts of a job array into the dataset that one run would have made.
 
 import type { JobContext } from '../context.js';
-import { confirmComplete } from '../dataset/confirm.js';
+import { confirmComplete } from '../dataset/check-folder.js';
 import { deriveDataset } from '../dataset/derive.js';
-import { extraColumnsOf, openShard } from '../dataset/reader.js';
+import { extraColumnsOf, openShard } from '../dataset/read.js';
 import { type Rejection, readCheckedRejections } from '../dataset/rejections.js';
 import { InputError, must } from '../errors.js';
 import { identityDifferences } from '../labelling/record.js';
 import { describeEngine } from '../recipe/build.js';
-import { removeLeftoverWork } from '../store/folder.js';
+import { removeLeftoverWork } from '../store/locked-folder.js';
 import { type DatasetManifest, type PartManifest, partOf } from '../store/manifest.js';
 import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
 import { holdoutOf, sharedLicense } from '../store/parents.js';

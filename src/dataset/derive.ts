@@ -3,12 +3,12 @@
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import { compiledUrl } from '../io/package.js';
-import type { LockedFolder } from '../store/folder.js';
+import type { LockedFolder } from '../store/locked-folder.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { pendingPath, writeNewFolder } from '../store/write.js';
+import type { PolicyChange } from './change-policy.js';
 import type { DeriveScan } from './derive-thread.js';
-import type { PolicyChange } from './new-policy.js';
-import { extraColumnsOf, openShard } from './reader.js';
+import { extraColumnsOf, openShard } from './read.js';
 import { Scan, type ShardOutput, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
 

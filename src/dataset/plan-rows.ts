@@ -2,10 +2,10 @@
 
 import { InputError } from '../errors.js';
 import type { Column } from '../io/columns.js';
-import { isPlayerColumn, originReader } from '../splits/identity.js';
 import type { ParentRows } from '../splits/inherit.js';
+import { isPlayerColumn, originReader } from '../splits/row-origin.js';
 import { type DatasetManifest, rangeOf } from '../store/manifest.js';
-import { extraColumnsOf, openShard, planRowsIn, readBatches } from './reader.js';
+import { extraColumnsOf, openShard, planRowsIn, readBatches } from './read.js';
 import type { PlanRow } from './row.js';
 
 export async function planColumnsOf(folder: string, { shards }: DatasetManifest): Promise<Column[]> {

@@ -5,7 +5,7 @@ import { InputError } from '../errors.js';
 import type { Batches } from '../io/batches.js';
 import { readLines, readTextBytes } from '../io/text-file.js';
 import { checkedPath, rejectedFileOf } from '../store/check-files.js';
-import type { LockedFolder } from '../store/folder.js';
+import type { LockedFolder } from '../store/locked-folder.js';
 import { type DatasetManifest, REJECTED_FILE } from '../store/manifest.js';
 import { writeListedFile } from '../store/write.js';
 

@@ -4,7 +4,7 @@ import { InputError, must } from '../errors.js';
 import type { GroupSlice, Selection } from '../io/parquet-groups.js';
 import { ParquetReader } from '../io/parquet-read.js';
 import { serve } from '../io/thread.js';
-import { type Batch, batchesOf } from './reader.js';
+import { type Batch, batchesOf } from './read.js';
 
 /** What a job sends between threads. All of it is plain data. */
 export interface ScanTypes {

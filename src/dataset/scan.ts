@@ -7,7 +7,7 @@ import { inOrder } from '../io/in-order.js';
 import { slicesOf } from '../io/parquet-groups.js';
 import { usableResources } from '../io/resources.js';
 import { ThreadPool } from '../io/thread.js';
-import type { ShardFile } from './reader.js';
+import type { ShardFile } from './read.js';
 import type { ScanApi, ScanTypes, Slice, Step } from './scan-thread.js';
 
 const OWN_MEMORY_MB = 350;

@@ -14,7 +14,7 @@ import type { Build } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import type { Holdout } from '../splits/holdout.js';
 import { compareSplits } from '../splits/names.js';
-import { type LockedFolder, writeLocked } from '../store/folder.js';
+import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
 import {
   type DatasetFields,
   type DatasetManifest,
@@ -24,15 +24,13 @@ import {
 } from '../store/manifest.js';
 import { completeFolder, nameShards } from '../store/write.js';
 import { plural } from '../text.js';
-import { makeCard } from './card.js';
-import { cellsIn, readBatches } from './reader.js';
+import { makeCard } from './card/card.js';
+import { cellsIn, readBatches } from './read.js';
 import { type Rejection, writeRejections } from './rejections.js';
-import type { LabelledRow } from './row.js';
-import { rowOf } from './row.js';
+import { type LabelledRow, rowOf } from './row.js';
 import { rowVectors } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';
-import type { FromShards } from './tally.js';
-import { type ShardRecord, ShardTally, summariseShards } from './tally.js';
+import { type FromShards, type ShardRecord, ShardTally, summariseShards } from './summary.js';
 
 export interface ShardLayout {
   recipe: Recipe;

@@ -2,8 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import type { Result } from '../errors.js';
-import { fail, must, ok, RunError } from '../errors.js';
+import { fail, must, ok, type Result, RunError } from '../errors.js';
 import { Engine } from './engine.js';
 import type { EngineCommand } from './locate.js';
 import { EngineFault } from './parse.js';

@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import { type JobContext, SILENT, withProgress } from '../context.js';
 import { teacherMoves } from '../dataset/row.js';
-import { openScoredFolder, type ScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder, type ScoredFolder } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
 import { Journal } from '../io/journal.js';
 import { PositionError, type SoFar } from '../partial.js';

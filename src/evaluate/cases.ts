@@ -1,8 +1,7 @@
 // A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
 // Those are the teacher's scores, the played move, and what solves an EPD suite's position or a Lichess puzzle.
 
-import { gameOfRow, movesIn } from '../chess/history.js';
-import type { PlayedGame } from '../chess/played-game.js';
+import { gameOfRow, movesIn, type PlayedGame } from '../chess/played-game.js';
 import { topMove } from '../dataset/row.js';
 import { fail, InputError, must, ok, type Result } from '../errors.js';
 import { solutionColumn } from '../plan/formats/puzzles.js';

@@ -2,7 +2,7 @@
 
 import { parsePosition, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
 import { NumberSet } from '../io/number-set.js';
 import { USUAL_RATING } from '../players/human/bot.js';

@@ -2,9 +2,15 @@
 
 import { droppedRightsWarning } from '../chess/position.js';
 import type { JobContext } from '../context.js';
-import { cellsIn, inspectShard, readBatches, slicesWith, valuesIn } from '../dataset/reader.js';
-import { openScoredFolder, type ScoredFolder, type ScoredShard } from '../dataset/scored.js';
-import { type ScoredBatch, scoredBatch, scoredSelection } from '../dataset/scored-batch.js';
+import { cellsIn, inspectShard, readBatches, slicesWith, valuesIn } from '../dataset/read.js';
+import {
+  openScoredFolder,
+  type ScoredBatch,
+  type ScoredFolder,
+  type ScoredShard,
+  scoredBatch,
+  scoredSelection,
+} from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
 import { cellValue } from '../io/cell-values.js';
 import type { Cell, Column } from '../io/columns.js';
@@ -12,7 +18,7 @@ import { statIfPresent } from '../io/files.js';
 import { valueAt } from '../io/vector-read.js';
 import { checkPlan, invalidRowsError, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
-import { DEFAULT_SPLITTING } from '../splits/deal.js';
+import { DEFAULT_SPLITTING } from '../splits/assign.js';
 import { compareSplits } from '../splits/names.js';
 import { listShards } from '../store/inputs.js';
 import { manifestFileIn } from '../store/open.js';

@@ -1,7 +1,7 @@
 // Reads the rows of a batch, for the thread of any format of `export`.
 
 import { rowFaults } from '../dataset/check-row.js';
-import type { Batch } from '../dataset/reader.js';
+import type { Batch } from '../dataset/read.js';
 import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { ROW_COLUMNS } from '../dataset/schema.js';

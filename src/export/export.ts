@@ -3,14 +3,14 @@
 
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';
-import { extraColumnsOf, openShard } from '../dataset/reader.js';
+import { extraColumnsOf, openShard } from '../dataset/read.js';
 import { Scan, type ShardOutput, shardSlices } from '../dataset/scan.js';
 import type { Column } from '../io/columns.js';
 import type { Written } from '../io/durable.js';
 import { sha256OfFile } from '../io/hash.js';
 import { GENERATOR } from '../io/package.js';
 import type { Recipe } from '../recipe/recipe.js';
-import type { LockedFolder } from '../store/folder.js';
+import type { LockedFolder } from '../store/locked-folder.js';
 import { type DatasetManifest, type ExportManifest, MANIFEST_FILE, SCHEMA_VERSION } from '../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../store/open.js';
 import { holdoutOf } from '../store/parents.js';

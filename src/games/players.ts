@@ -1,7 +1,7 @@
 // The names of a game's players.
 
 import type { Color } from 'chessops/types';
-import { playerKey } from '../splits/identity.js';
+import { playerKey } from '../splits/row-origin.js';
 import { type Tags, unescapedTag } from './tags.js';
 
 export function playerOf(tags: Tags, color: Color): string | undefined {

@@ -3,9 +3,9 @@
 
 import type { NormalMove } from 'chessops/types';
 import { spellMove } from '../chess/moves.js';
-import type { TokenGame } from '../dataset/tokens.js';
-import { lichessId } from '../splits/identity.js';
-import { findStoredGame, type Members, reachesLandmark } from '../splits/members.js';
+import { lichessId } from '../splits/row-origin.js';
+import { findStoredGame, reachesStoredPosition, type StoredGames } from '../splits/stored-games.js';
+import type { TokenGame } from '../store/token-games.js';
 import { START } from './batch.js';
 import { ratingsOf } from './filters.js';
 import { type Game, gameId, identify } from './game.js';
@@ -41,13 +41,13 @@ export function idsOfGame(game: KnownGame, moves?: readonly NormalMove[]): strin
 
 /** The stored id and split of a game. Both are unknown if it is found only by reaching a stored game's last position. */
 export function recognise(
-  members: Members,
+  stored: StoredGames,
   game: KnownGame,
   moves: readonly NormalMove[],
 ): { id?: string; split?: string } | undefined {
   // Last positions are noted only for stored games whose ids may differ. Without any, no replay is needed.
-  if (!members.landmarks.size) return findStoredGame(members, idsOfGame(game));
-  const found = findStoredGame(members, idsOfGame(game, moves));
+  if (!stored.lastPositions.size) return findStoredGame(stored, idsOfGame(game));
+  const found = findStoredGame(stored, idsOfGame(game, moves));
   if (found) return found;
-  return reachesLandmark(members, game.start.chess, moves, ratingsOf(game.tags)) ? {} : undefined;
+  return reachesStoredPosition(stored, game.start.chess, moves, ratingsOf(game.tags)) ? {} : undefined;
 }

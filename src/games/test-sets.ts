@@ -9,7 +9,6 @@ import { type JobContext, type Log, type Progress, withProgress } from '../conte
 import { readPlanRows } from '../dataset/plan-rows.js';
 import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
-import { readTokenGames, refuseDamagedTokens } from '../dataset/tokens.js';
 import { InputError } from '../errors.js';
 import { sha256 } from '../io/hash.js';
 import { NumberSet } from '../io/number-set.js';
@@ -17,13 +16,14 @@ import { solutionColumn } from '../plan/formats/puzzles.js';
 import { Plan } from '../plan/plan.js';
 import type { ParsedRow } from '../plan/row.js';
 import { type Exclusion, type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
-import { isOriginColumn, originReader } from '../splits/identity.js';
 import { haveIdsFromMoves, type Parent } from '../splits/inherit.js';
-import { MemberCollector } from '../splits/members.js';
+import { isOriginColumn, originReader } from '../splits/row-origin.js';
+import { StoredGameCollector } from '../splits/stored-games.js';
 import type { TestSet } from '../splits/test-set.js';
 import { type DatasetManifest, isDataset, type TokensManifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { parentOf } from '../store/parents.js';
+import { readTokenGames, refuseDamagedTokens } from '../store/token-games.js';
 import { formatCount, plural, quote } from '../text.js';
 import { type Rejected, readGames } from './batch.js';
 import { explain } from './explain.js';
@@ -47,7 +47,7 @@ export interface TestSets {
 
 class TestSetReader {
   readonly positions = new NumberSet();
-  readonly members = new MemberCollector();
+  readonly stored = new StoredGameCollector();
   readonly parents: Parent[] = [];
   /** The sum of one test set's position keys, which is the same for any order and format. */
   private sum = 0;
@@ -60,13 +60,13 @@ class TestSetReader {
 
   async read(path: string): Promise<Exclusion[]> {
     const positionsBefore = this.progress.done;
-    const gamesBefore = this.members.gamesAdded;
+    const gamesBefore = this.stored.gamesAdded;
     this.sum = 0;
     const inputs = await this.addPath(path);
     // Comparing with nothing would pass for a clean result.
     if (this.progress.done === positionsBefore)
       throw new InputError(`${path} holds no valid position. Check the file.`);
-    const contents = sha256(`${this.sum} ${this.members.gamesAdded > gamesBefore}`).slice(0, 16);
+    const contents = sha256(`${this.sum} ${this.stored.gamesAdded > gamesBefore}`).slice(0, 16);
     return inputs.map((input) => ({ ...input, contents }));
   }
 
@@ -106,8 +106,8 @@ class TestSetReader {
     for await (const games of readTokenGames(folder, manifest)) {
       for (const game of games) {
         this.addMoves(gameOfTokens(game), game.split);
-        this.members.addGame([game.id], game.split);
-        for (const name of game.players) this.members.addPlayer(name, game.split);
+        this.stored.addGame([game.id], game.split);
+        for (const name of game.players) this.stored.addPlayer(name, game.split);
       }
       this.makeRoom(folder, 0);
       this.context.signal.throwIfAborted();
@@ -139,7 +139,7 @@ class TestSetReader {
     // A suite in PGN may give only a FEN tag.
     if ('reason' in game)
       return this.addText(tagValue(game.tags, 'FEN') ?? '') && game.reason === 'no_moves' ? undefined : game;
-    for (const name of playersOf(game.tags)) this.members.addPlayer(name, '');
+    for (const name of playersOf(game.tags)) this.stored.addPlayer(name, '');
     return this.addMoves(game, '') ? undefined : { ...game, reason: 'illegal_move' };
   }
 
@@ -152,7 +152,7 @@ class TestSetReader {
     });
     // The replay has gone on with that board, so it now holds the last position.
     this.add(keyOfChess(board ?? game.start.chess));
-    this.members.addGame(idsOfGame(game, moves), split);
+    this.stored.addGame(idsOfGame(game, moves), split);
     return moves !== undefined;
   }
 
@@ -173,7 +173,7 @@ class TestSetReader {
       for (const row of rows) {
         if ('fen' in row) {
           const split = 'split' in row ? row.split : (row.givenSplit ?? '');
-          this.members.addRow(originOf({ ...row, split }), hasIdsFromMoves);
+          this.stored.addRow(originOf({ ...row, split }), hasIdsFromMoves);
         }
         // A rejected row's fault may lie in another column than the position.
         const fault = 'fen' in row ? this.addRow(row, solutions) : !this.addText(row.input) && row.reason;
@@ -233,8 +233,8 @@ export async function readTestSets(
     const reader = new TestSetReader(chess960, progress, context);
     const records: Exclusion[] = [];
     for (const path of paths) records.push(...(await reader.read(path)));
-    const { positions, members, parents } = reader;
-    return { testSet: { ...members.finish(), positions: positions.share() }, records, parents };
+    const { positions, stored, parents } = reader;
+    return { testSet: { ...stored.finish(), positions: positions.share() }, records, parents };
   });
 }
 

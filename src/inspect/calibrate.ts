@@ -1,7 +1,7 @@
 // `calibrate` of a dataset: per rating band, what the played moves give away, and which temperature does the same.
 
 import type { JobContext } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder } from '../dataset/scored-folder.js';
 import { InputError } from '../errors.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';

@@ -2,7 +2,7 @@
 
 import { lossesOf } from '../chess/score.js';
 import { ClusteredMean } from '../clustered-mean.js';
-import type { ScoredBatch } from '../dataset/scored-batch.js';
+import type { ScoredBatch } from '../dataset/scored-folder.js';
 import { must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';
 import { KeySpill } from '../io/spill.js';

@@ -2,8 +2,7 @@
 
 import type { JobContext } from '../context.js';
 import { Scan, shardSlices } from '../dataset/scan.js';
-import type { ScoredFolder } from '../dataset/scored.js';
-import { scoredSelection } from '../dataset/scored-batch.js';
+import { type ScoredFolder, scoredSelection } from '../dataset/scored-folder.js';
 import { compiledUrl } from '../io/package.js';
 import { type Calibration, CalibrationTally } from './human-loss.js';
 import type { OverlapTally } from './overlap.js';

@@ -2,21 +2,21 @@
 
 import { keyOfChess } from '../chess/position-key.js';
 import { type JobContext, withProgress } from '../context.js';
-import { bump } from '../dataset/tally.js';
-import { readTokenGames, refuseDamagedTokens, type TokenGame } from '../dataset/tokens.js';
+import { countValue } from '../dataset/summary.js';
 import { must } from '../errors.js';
 import { playMainLine } from '../games/game.js';
 import { gameOfTokens, recognise } from '../games/recognise.js';
 import { readTestSets } from '../games/test-sets.js';
 import { hasNumber, NumberSet } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { playerKey } from '../splits/identity.js';
 import { whyIdsDiffer } from '../splits/inherit.js';
-import { findStoredGame, storedSplitOfPlayer } from '../splits/members.js';
 import { compareSplits } from '../splits/names.js';
+import { playerKey } from '../splits/row-origin.js';
+import { findStoredGame, storedSplitOfPlayer } from '../splits/stored-games.js';
 import { firstGivenAway, type TestSet } from '../splits/test-set.js';
 import { isDataset, type Manifest, type TokensManifest } from '../store/manifest.js';
 import { parentOf } from '../store/parents.js';
+import { readTokenGames, refuseDamagedTokens, type TokenGame } from '../store/token-games.js';
 import type { BatchKeys } from './thread.js';
 
 export type Overlap = ReturnType<OverlapTally['result']>;
@@ -108,7 +108,7 @@ export class OverlapTally {
 
   private addRow(split: string, isShared: boolean): void {
     this.allRows++;
-    bump(this.splits, split, isShared ? 1 : 0);
+    countValue(this.splits, split, isShared ? 1 : 0);
   }
 
   private addPlayer(name: string | undefined, split: string): void {

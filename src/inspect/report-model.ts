@@ -1,7 +1,7 @@
 // `report --model`. Only a report with a model loads this.
 
 import type { JobContext } from '../context.js';
-import type { ScoredFolder } from '../dataset/scored.js';
+import type { ScoredFolder } from '../dataset/scored-folder.js';
 import { must } from '../errors.js';
 import { type Case, CaseMaker } from '../evaluate/cases.js';
 import { measure } from '../evaluate/measures.js';

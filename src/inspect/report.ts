@@ -2,7 +2,7 @@
 
 import { basename, resolve } from 'node:path';
 import type { JobContext } from '../context.js';
-import { openScoredFolder } from '../dataset/scored.js';
+import { openScoredFolder } from '../dataset/scored-folder.js';
 import { must } from '../errors.js';
 import { checkPagePath, writePage } from '../page/page.js';
 import { drawRows } from '../random.js';

@@ -1,8 +1,8 @@
 // The figures of `stats` and the report. Each batch is measured by itself, and the results are merged in order.
 
 import { withoutClocks } from '../chess/position.js';
-import type { ScoredBatch } from '../dataset/scored-batch.js';
-import { bump, sortedObject } from '../dataset/tally.js';
+import type { ScoredBatch } from '../dataset/scored-folder.js';
+import { countValue, sortedObject } from '../dataset/summary.js';
 import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/spill.js';
@@ -90,7 +90,7 @@ class Grouping {
 
   add(values: readonly Cell[], { game, index }: BatchStats): void {
     for (const [at, value] of values.entries()) {
-      const name = bump(this.rows, value);
+      const name = countValue(this.rows, value);
       if (name !== undefined) this.games.add(must(game[at]), name, must(index[at]));
     }
   }
@@ -122,7 +122,7 @@ export class StatsTally {
     this.groupings.sources.add(result.source, result);
     for (const [at, position] of result.position.entries())
       this.positions.add(position, must(split[at]), must(index[at]));
-    for (const reason of result.zeroWeight) bump(this.zeroWeight, reason);
+    for (const reason of result.zeroWeight) countValue(this.zeroWeight, reason);
     for (const key of ['legal', 'searched', 'depth', 'entropy', 'unsearched'] as const) this[key].add(values[key]);
     for (const key of ['mate', 'unsearchedTop', 'bestNotTop'] as const) this.counts[key] += counts[key];
   }

@@ -2,16 +2,15 @@
 
 import { parsePosition } from '../chess/position.js';
 import { positionKey } from '../chess/position-key.js';
-import { type Batch, originsIn } from '../dataset/reader.js';
+import { type Batch, originsIn } from '../dataset/read.js';
 import type { TeacherMove } from '../dataset/row.js';
 import { serveScan } from '../dataset/scan-thread.js';
-import type { ScoredShard } from '../dataset/scored.js';
-import { type ScoredBatch, scoredBatch } from '../dataset/scored-batch.js';
+import { type ScoredBatch, type ScoredShard, scoredBatch } from '../dataset/scored-folder.js';
 import { must } from '../errors.js';
 import type { Selection } from '../io/parquet-groups.js';
 import { valueAt } from '../io/vector-read.js';
 import type { PolicySettings } from '../recipe/policy.js';
-import { namedIdsOfRow } from '../splits/identity.js';
+import { namedIdsOfRow } from '../splits/row-origin.js';
 import { measurePlay } from './human-loss.js';
 import { measureLabels } from './stats.js';
 import { type PositionView, viewMoves } from './views.js';

@@ -2,13 +2,13 @@
 
 import { join } from 'node:path';
 import { type JobContext, type Progress, withProgress } from '../context.js';
-import { cellsIn, originsIn, readBatches } from '../dataset/reader.js';
-import { readTokenGames } from '../dataset/tokens.js';
+import { cellsIn, originsIn, readBatches } from '../dataset/read.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
-import { isPlayerColumn, playerKey } from '../splits/identity.js';
+import { isPlayerColumn, playerKey } from '../splits/row-origin.js';
 import { damagedFiles } from '../store/check-files.js';
 import type { DatasetManifest, ExportManifest, Manifest, RetargetedManifest } from '../store/manifest.js';
 import { holdoutOf } from '../store/parents.js';
+import { readTokenGames } from '../store/token-games.js';
 
 export interface Fault {
   fault: string;

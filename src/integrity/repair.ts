@@ -3,12 +3,12 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JobContext, Log } from '../context.js';
-import { buildReader } from '../dataset/builds.js';
-import { cardFault, makeCard } from '../dataset/card.js';
-import { datasetDamage } from '../dataset/confirm.js';
-import { openShard, readBatches } from '../dataset/reader.js';
+import { cardFault, makeCard } from '../dataset/card/card.js';
+import { datasetDamage } from '../dataset/check-folder.js';
+import { buildReader } from '../dataset/engine-builds.js';
+import { openShard, readBatches } from '../dataset/read.js';
 import { type Rejection, readRejections, writeRejections } from '../dataset/rejections.js';
-import { type ShardRecord, ShardTally, summariseShards } from '../dataset/tally.js';
+import { type ShardRecord, ShardTally, summariseShards } from '../dataset/summary.js';
 import { batchOfLabelled, type ShardBatch, writeShard } from '../dataset/write.js';
 import { InputError, RunError } from '../errors.js';
 import { makeFolder } from '../io/durable.js';
@@ -22,7 +22,7 @@ import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '..
 import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { fileFault } from '../store/check-files.js';
-import { clearWork, type LockedFolder, withLockedFolder } from '../store/folder.js';
+import { clearWork, type LockedFolder, withLockedFolder } from '../store/locked-folder.js';
 import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { completeFolder, placeShards, writeListedFile } from '../store/write.js';

@@ -1,7 +1,7 @@
 // `verify --replay`: labels a sample of a dataset again from its manifest alone, and compares.
 
 import { type JobContext, withProgress } from '../context.js';
-import { openShard, readChosenRows } from '../dataset/reader.js';
+import { openShard, readChosenRows } from '../dataset/read.js';
 import { type LabelFields, labelFields, labelOf, topMove } from '../dataset/row.js';
 import { must, RunError } from '../errors.js';
 import { sha256 } from '../io/hash.js';

@@ -1,13 +1,13 @@
 // A thread of `verify`: the checks that need only one row.
 
-import { buildFinder } from '../dataset/builds.js';
 import { rowFaults } from '../dataset/check-row.js';
+import { buildFinder } from '../dataset/engine-builds.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { serveScan } from '../dataset/scan-thread.js';
 import { must } from '../errors.js';
 import type { Build } from '../recipe/build.js';
 import { requestMaker } from '../recipe/label.js';
-import { isPlayerColumn } from '../splits/identity.js';
+import { isPlayerColumn } from '../splits/row-origin.js';
 import type { DatasetManifest } from '../store/manifest.js';
 
 /** A batch's faults, and the columns that the checks across rows need. */

@@ -3,8 +3,8 @@
 import { join } from 'node:path';
 import { withoutClocks } from '../chess/position.js';
 import type { JobContext } from '../context.js';
-import { cardFault } from '../dataset/card.js';
-import { inspectShard, refuseOtherColumns, type ShardFile } from '../dataset/reader.js';
+import { cardFault } from '../dataset/card/card.js';
+import { inspectShard, refuseOtherColumns, type ShardFile } from '../dataset/read.js';
 import { readRejections } from '../dataset/rejections.js';
 import { Scan, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';

@@ -20,7 +20,7 @@ import { assertHeld } from '../io/lock.js';
 import { type RowRange, rowsIn } from '../io/ranges.js';
 import { type Label, requestMaker } from '../recipe/label.js';
 import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
-import { clearWork, type LockedFolder } from '../store/folder.js';
+import { clearWork, type LockedFolder } from '../store/locked-folder.js';
 import { plural } from '../text.js';
 import { LabelStore, requestKey } from './cache.js';
 import { Checkpoints, DamagedCheckpoint, REJECTED, type RowOutcome } from './checkpoint.js';

@@ -6,7 +6,7 @@ import type { Rejection } from '../dataset/rejections.js';
 import { ExpectedError, isSystemError, messageOf } from '../errors.js';
 import { readIfPresent } from '../io/files.js';
 import { seal, unseal } from '../io/hash.js';
-import { type LockedFolder, writeLocked } from '../store/folder.js';
+import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
 import { WORK_FOLDER } from '../store/manifest.js';
 
 const FILE = 'progress.json';

@@ -8,7 +8,7 @@ import { readIfPresent } from '../io/files.js';
 import { seal, sha256, unseal } from '../io/hash.js';
 import type { PlanCheck } from '../plan/check.js';
 import { recipeDifferences } from '../recipe/recipe.js';
-import { type LockedFolder, writeLocked } from '../store/folder.js';
+import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
 import { type DatasetFields, WORK_FOLDER } from '../store/manifest.js';
 import { plural, printable } from '../text.js';
 import { Checkpoints } from './checkpoint.js';

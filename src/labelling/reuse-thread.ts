@@ -1,7 +1,7 @@
 // A thread of `--reuse`: checks the rows of an earlier dataset as `verify` does, and packs their labels.
 
-import { type BuildSource, buildReader } from '../dataset/builds.js';
 import { rowFaults } from '../dataset/check-row.js';
+import { type BuildSource, buildReader } from '../dataset/engine-builds.js';
 import { labelOf, type Row } from '../dataset/row.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { serveScan } from '../dataset/scan-thread.js';

@@ -51,7 +51,7 @@ export async function reuseLabels(
   const current = cache.labeller.build;
   refuseEngineChange(folder, manifest.engine_builds, current, 'leave out --reuse');
   // Arrow is slow to load, and other runs need it only on the shard writer's thread.
-  const { openShard } = await import('../dataset/reader.js');
+  const { openShard } = await import('../dataset/read.js');
   async function* slices(): AsyncGenerator<Slice<undefined>> {
     for (const shard of manifest.shards) yield* shardSlices(await openShard(folder, shard), undefined);
   }

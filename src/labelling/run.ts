@@ -9,7 +9,7 @@ import { Thread } from '../io/thread.js';
 import { listRejections } from '../plan/check.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { GIVEN_SPLITS, type Holdout } from '../splits/holdout.js';
-import { clearWork, type LockedFolder, removeLeftoverWork, withLockedFolder } from '../store/folder.js';
+import { clearWork, type LockedFolder, removeLeftoverWork, withLockedFolder } from '../store/locked-folder.js';
 import { type DatasetManifest, defaultShardRows } from '../store/manifest.js';
 import { startEngines } from '../teacher/start.js';
 import { formatCount, plural } from '../text.js';

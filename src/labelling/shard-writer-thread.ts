@@ -9,7 +9,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
 import type { LabelledRow } from '../dataset/row.js';
-import type { ShardRecord } from '../dataset/tally.js';
+import type { ShardRecord } from '../dataset/summary.js';
 import {
   batchOfLabelled,
   completeDataset,
@@ -25,7 +25,7 @@ import { fileStamp, listIfPresent, readIfPresent } from '../io/files.js';
 import { seal, sha256OfFile, unseal } from '../io/hash.js';
 import { assertHeld } from '../io/lock.js';
 import { serve } from '../io/thread.js';
-import { type LockedFolder, writeLocked } from '../store/folder.js';
+import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
 import { type Checkpoints, DamagedCheckpoint, REJECTED } from './checkpoint.js';
 
 export interface ShardWriterSetup {

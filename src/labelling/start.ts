@@ -2,7 +2,7 @@
 
 import { droppedRightsWarning } from '../chess/position.js';
 import type { JobContext, Log } from '../context.js';
-import { confirmComplete } from '../dataset/confirm.js';
+import { confirmComplete } from '../dataset/check-folder.js';
 import { type EarlierLabels, namedEngine } from '../engine/choose.js';
 import { locateEngine } from '../engine/locate.js';
 import { InputError } from '../errors.js';
@@ -11,10 +11,10 @@ import { type CheckedPlan, checkPlan, invalidRowsError, type PlanCheck } from '.
 import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
-import { SPLIT_FLAGS, type Splitting } from '../splits/deal.js';
+import { SPLIT_FLAGS, type Splitting } from '../splits/assign.js';
 import type { Holdout } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
-import { refuseForeignFolder } from '../store/folder.js';
+import { refuseForeignFolder } from '../store/locked-folder.js';
 import { type DatasetManifest, type Part, partOf, rangeOf } from '../store/manifest.js';
 import { findDatasetAt } from '../store/open.js';
 import { checkTablebases, type LiveOption } from '../teacher/engine-options.js';
@@ -105,7 +105,7 @@ export async function findCompleteDataset(
 async function holdoutOfPlan({ path, parents }: Plan, hasBegun: boolean): Promise<Holdout | undefined> {
   if (parents.length < 2) return parents[0]?.holdout;
   try {
-    return await inheritHoldout(parents, { asked: {}, deals: 'none', excluded: [] });
+    return await inheritHoldout(parents, { asked: {}, assigns: 'none', excluded: [] });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     // Refusing a run that has begun would lose its labels.

@@ -17,7 +17,7 @@ export async function* readDataset(folder: string, { split }: ReadOptions = {}):
     );
   }
   // Arrow is slow to load, and the rest of the library has no need of it.
-  const { readRows } = await import('../dataset/reader.js');
+  const { readRows } = await import('../dataset/read.js');
   for await (const batch of readRows(folder, manifest, (shard) => split === undefined || shard.split === split))
     for (const row of batch) yield withNamedExtras(row, manifest.extra_columns);
 }

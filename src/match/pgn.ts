@@ -2,8 +2,8 @@
 
 import { createReadStream, truncateSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { makeGamePgn } from '../chess/pgn-text.js';
 import type { GameResult } from '../chess/played-game.js';
+import { makeGamePgn } from '../chess/write-pgn.js';
 import type { Log } from '../context.js';
 import { InputError } from '../errors.js';
 import { AppendedFile } from '../io/appended-file.js';

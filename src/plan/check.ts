@@ -7,7 +7,7 @@ import { InputError, must } from '../errors.js';
 import { MAX_ROW_BYTES } from '../io/columns.js';
 import { gapsIn, type RowRange } from '../io/ranges.js';
 import { KeySpill, Numbering } from '../io/spill.js';
-import { type Splitting, splitOfGame } from '../splits/deal.js';
+import { type Splitting, splitOfGame } from '../splits/assign.js';
 import { MAX_SPLITS } from '../splits/names.js';
 import { formatBytes, formatCount, plural, quote } from '../text.js';
 import type { Plan } from './plan.js';

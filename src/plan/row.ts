@@ -6,8 +6,8 @@ import type { Rejection } from '../dataset/rejections.js';
 import { fail, InputError, ok, type Result } from '../errors.js';
 import { cellValue } from '../io/cell-values.js';
 import { type Cell, type Column, STRING, typeName } from '../io/columns.js';
-import { gameIdOfPosition } from '../splits/identity.js';
 import { parseSplit } from '../splits/names.js';
+import { gameIdOfPosition } from '../splits/row-origin.js';
 import { quote } from '../text.js';
 import { KEY_COLUMNS, KNOWN_COLUMNS, MISSING, OPTIONAL_COLUMNS, type RawRow } from './table.js';
 

@@ -3,14 +3,12 @@
 import type { JobContext } from '../context.js';
 import { describeChoice } from '../engine/choose.js';
 import type { Engine } from '../engine/engine.js';
-import type { RestartingEngine } from '../engine/pool.js';
-import { EngineGroup } from '../engine/pool.js';
+import { EngineGroup, type RestartingEngine } from '../engine/pool.js';
 import { InputError } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
 import { PositionError } from '../partial.js';
 import { printable } from '../text.js';
-import type { EnginePlayer, EngineSpec, SearchSettings } from './engine.js';
-import { chooseMove, configurePlayer } from './engine.js';
+import { chooseMove, configurePlayer, type EnginePlayer, type EngineSpec, type SearchSettings } from './engine.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 import { defaultPlayerWorkers } from './workers.js';
 

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { withLicense } from '../dataset/card.js';
+import { withLicense } from '../dataset/card/card.js';
 import { InputError } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import { sha256 } from '../io/hash.js';

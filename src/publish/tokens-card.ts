@@ -1,5 +1,5 @@
-import { holdoutSection } from '../dataset/card-origin.js';
-import { codeBlock, markdownTable } from '../dataset/markdown.js';
+import { codeBlock, markdownTable } from '../dataset/card/markdown.js';
+import { holdoutSection } from '../dataset/card/origin.js';
 import { MANIFEST_FILE, type TokensManifest, VOCABULARY_FILE } from '../store/manifest.js';
 import { holdoutOf } from '../store/parents.js';
 import { formatCount, plural } from '../text.js';

@@ -2,10 +2,9 @@
 // The rating map is fitted in map/calibrate.ts, and the bot in fit-bot.ts.
 
 import { dirname, resolve } from 'node:path';
-import { gameOfRow } from '../chess/history.js';
-import type { PlayedGame } from '../chess/played-game.js';
+import { gameOfRow, type PlayedGame } from '../chess/played-game.js';
 import { type JobContext, type Log, withProgress } from '../context.js';
-import { readRows } from '../dataset/reader.js';
+import { readRows } from '../dataset/read.js';
 import { type DatasetRow, labelOf, withNamedExtras } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';

@@ -5,7 +5,7 @@ import { must } from '../errors.js';
 import { type Cell, INT32, listOf, STRING } from '../io/columns.js';
 import { ScratchFile } from '../io/scratch.js';
 import { hashNumber } from '../random.js';
-import type { SplitRule } from '../splits/deal.js';
+import type { SplitRule } from '../splits/assign.js';
 import type { TestSet } from '../splits/test-set.js';
 import type { PlanOptions } from './options.js';
 

@@ -9,9 +9,9 @@ import { NumberSet } from '../io/number-set.js';
 import { displayName } from '../io/text-file.js';
 import { OwnColumns } from '../plan/own-columns.js';
 import { hashNumber } from '../random.js';
-import { idsOfRow, type RowOrigin } from '../splits/identity.js';
 import { haveIdsFromMoves } from '../splits/inherit.js';
-import { findStoredGame, MemberCollector, type Members, storedSplitOfPlayer } from '../splits/members.js';
+import { idsOfRow, type RowOrigin } from '../splits/row-origin.js';
+import { findStoredGame, StoredGameCollector, type StoredGames, storedSplitOfPlayer } from '../splits/stored-games.js';
 import { type Excluded, whyExcluded } from '../splits/test-set.js';
 import type { Sampling } from '../store/provenance.js';
 import { plural } from '../text.js';
@@ -22,7 +22,7 @@ import type { Sampler } from './sampler.js';
 import { playGames } from './self-play.js';
 import { ListRows, type StoredRows } from './stored-rows.js';
 
-type Collectors = (MemberCollector | undefined)[];
+type Collectors = (StoredGameCollector | undefined)[];
 
 function addMembers({ originOf, parents }: StoredRows, rows: PlanRow[], collectors: Collectors): void {
   const hasIdsFromMoves = haveIdsFromMoves(parents);
@@ -39,9 +39,9 @@ export class CandidateCollector {
   hasRespelledGames = false;
   private readonly seenGames = new NumberSet();
   /** The old plan's games and players, whose splits the rows of a list take. */
-  private keptMembers: Members | undefined;
+  private keptGames: StoredGames | undefined;
   /** Those of the old plan and the lists, whose splits the rows of a game take. */
-  private storedMembers: Members | undefined;
+  private storedGames: StoredGames | undefined;
 
   constructor(
     private readonly settings: PlanSettings,
@@ -55,13 +55,13 @@ export class CandidateCollector {
   async read(sources: PlanSource[], lists: Map<PlanSource, StoredRows>, old: StoredRows | undefined): Promise<void> {
     const { settings, context, sampler, scan } = this;
     const hasGames = sources.length > lists.size || settings.selfPlay;
-    const kept = old && lists.size ? new MemberCollector() : undefined;
-    const stored = hasGames && (old || lists.size) ? new MemberCollector() : undefined;
+    const kept = old && lists.size ? new StoredGameCollector() : undefined;
+    const stored = hasGames && (old || lists.size) ? new StoredGameCollector() : undefined;
     if (old) await this.keep(old, [kept, stored]);
     for (const list of stored ? lists.values() : [])
       for await (const rows of list.rows(settings.rule)) addMembers(list, rows, [stored]);
-    this.keptMembers = kept?.finish();
-    this.storedMembers = stored?.finish();
+    this.keptGames = kept?.finish();
+    this.storedGames = stored?.finish();
     await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
       for (const source of sources) {
         sampler.beginSource(displayName(source.path));
@@ -125,7 +125,7 @@ export class CandidateCollector {
     for await (const rows of list.rows(settings.rule)) {
       const candidates = rows.flatMap((row) => {
         if (this.isExcluded(list, row) || sampler.isKept(row)) return [];
-        const split = this.keptMembers ? this.splitOfListed(this.keptMembers, list.originOf(row)) : row.split;
+        const split = this.keptGames ? this.splitOfListed(this.keptGames, list.originOf(row)) : row.split;
         if (split === undefined) return [];
         return listRows.candidate({ ...row, split }, category, listCounts.positions_read + row.index);
       });
@@ -144,7 +144,7 @@ export class CandidateCollector {
   }
 
   /** A list's row takes its game's split in the old plan. Undefined if that would put its player into two splits. */
-  private splitOfListed(kept: Members, row: RowOrigin): string | undefined {
+  private splitOfListed(kept: StoredGames, row: RowOrigin): string | undefined {
     const split = findStoredGame(kept, idsOfRow(row))?.split ?? row.split;
     if (!row.player || this.settings.rule.split_by === 'game') return split;
     return split === (storedSplitOfPlayer(kept, row.player) ?? row.split) ? split : undefined;
@@ -152,7 +152,7 @@ export class CandidateCollector {
 
   /** The thresholds change as the sampler fills, so each batch asks anew. */
   private settingsOfGames(category: string, settings: PlanSettings): () => PickSettings {
-    return () => ({ ...settings, category, stored: this.storedMembers, thresholds: this.sampler.thresholds() });
+    return () => ({ ...settings, category, stored: this.storedGames, thresholds: this.sampler.thresholds() });
   }
 
   private readonly takeGames = (games: { product: Offers }[]): void => {

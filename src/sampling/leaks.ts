@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { withoutClocks } from '../chess/position.js';
 import { InputError } from '../errors.js';
 import { DistinctCounter, type SharedKeys } from '../io/spill.js';
-import { playerKey } from '../splits/identity.js';
+import { playerKey } from '../splits/row-origin.js';
 import { plural, quote } from '../text.js';
 import type { PlanSettings } from './candidate.js';
 import type { Sampler } from './sampler.js';

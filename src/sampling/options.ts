@@ -8,7 +8,7 @@ import { findSourceFiles, type SourceFile } from '../games/sources.js';
 import { assertWritable, isParquet, isSameFile, statIfPresent } from '../io/files.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { isOurPlan } from '../plan/file.js';
-import type { SplitRule } from '../splits/deal.js';
+import type { SplitRule } from '../splits/assign.js';
 import type { EngineChoice } from '../teacher/start.js';
 import { quote } from '../text.js';
 export const SELF_PLAY = 'self-play';

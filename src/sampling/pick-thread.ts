@@ -15,8 +15,8 @@ import { unescapedTag } from '../games/tags.js';
 import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
-import { dealGame } from '../splits/deal.js';
-import { findStoredGame, type Members } from '../splits/members.js';
+import { assignGame } from '../splits/assign.js';
+import { findStoredGame, type StoredGames } from '../splits/stored-games.js';
 import { type Excluded, firstGivenAway } from '../splits/test-set.js';
 import { type Candidate, gameNumber, type PlanSettings, rowKey, type SampledCells } from './candidate.js';
 import { stratumKey } from './quotas.js';
@@ -24,7 +24,7 @@ import { stratumKey } from './quotas.js';
 export interface PickSettings extends PlanSettings {
   category: string;
   /** The games and players of the old plan and the lists. */
-  stored: Members | undefined;
+  stored: StoredGames | undefined;
   /** For each stratum, the priority above which nothing can get in any more. */
   thresholds: Map<string, number>;
 }
@@ -43,7 +43,7 @@ const NO_OFFERS: Offers = { candidates: [], excluded: [], isRespelled: false };
 function moversOf({ id, tags }: Game, { filters, rule, stored }: PickSettings): readonly Color[] | string {
   if (rule.split_by === 'game' && !filters.players) return COLORS;
   const names = playersOf(tags);
-  const owners = dealGame(rule, id, names, stored)?.owners;
+  const owners = assignGame(rule, id, names, stored)?.owners;
   if (!owners) return 'unnamed';
   const movers = COLORS.filter((_, at) => owners[at] && isWantedPlayer(names[at], filters.players));
   return movers.length ? movers : 'held_out_opponent';
@@ -56,7 +56,7 @@ interface IdAndSplit {
 
 /** A game that is stored keeps its id and its split. Undefined if that cannot be done. */
 function idAndSplitOf(game: Game, moves: NormalMove[], { stored, rule }: PickSettings): IdAndSplit | undefined {
-  const { split } = must(dealGame(rule, game.id, playersOf(game.tags), stored));
+  const { split } = must(assignGame(rule, game.id, playersOf(game.tags), stored));
   const found = stored && recognise(stored, game, moves);
   if (!found) return { id: game.id, split };
   // Finding it by a link or a position does not tell which id the stored rows have.
@@ -173,7 +173,7 @@ function pickPositions(game: Game, settings: PickSettings): Offers | string {
   const phases: Phase[] = [];
   const moves = playMainLine(game, settings.phases && ((chess) => phases.push(phaseOf(chess))));
   if (!moves) return 'illegal_move';
-  if (testSet?.landmarks.size && recognise(testSet, game, moves)) return 'excluded_game';
+  if (testSet?.lastPositions.size && recognise(testSet, game, moves)) return 'excluded_game';
   const idAndSplit = idAndSplitOf(game, moves, settings);
   if (!idAndSplit) return 'already_planned';
   const plies = eligiblePlies(game, movers, settings);

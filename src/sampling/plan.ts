@@ -6,7 +6,7 @@ import type { GameReport } from '../games/report.js';
 import { GameScan, scanWorkers } from '../games/scan.js';
 import { readTestSets, type TestSets, warnOfPlayers } from '../games/test-sets.js';
 import { compiledUrl } from '../io/package.js';
-import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/deal.js';
+import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/assign.js';
 import { type Holdout, ruleOf } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
 import { sampledColumns } from './candidate.js';
@@ -46,8 +46,8 @@ async function settleHoldout(
 ): Promise<Holdout> {
   const unsplit = stored.find(({ givesAllSplits }) => !givesAllSplits);
   const parents = stored.flatMap((one) => one.parents);
-  const deals = hasGames || selfPlay || unsplit ? 'new' : 'none';
-  const holdout = await inheritHoldout(parents, { asked, deals, excluded: testSets?.records ?? [] });
+  const assigns = hasGames || selfPlay || unsplit ? 'new' : 'none';
+  const holdout = await inheritHoldout(parents, { asked, assigns, excluded: testSets?.records ?? [] });
   if (holdout.split_by === 'player' && unsplit) {
     throw new InputError(
       `only games can be split by player, and ${unsplit.path} is a position list. Give its games, or make it a plan of its own. ` +
@@ -56,7 +56,7 @@ async function settleHoldout(
   }
   if (holdout.split_by === 'player' && !hasGames && !stored.length)
     throw new InputError('self-play games have no players to split by. Leave out --split-by.');
-  if (deals === 'none' && !holdout.splits)
+  if (assigns === 'none' && !holdout.splits)
     log.noEffect(SPLIT_FLAGS, `on ${stored[0]?.path}, which gives every row its split`);
   if (testSets) warnOfPlayers(testSets, holdout, log);
   return unsplit ? { ...holdout, game_ids: undefined } : holdout;

@@ -9,7 +9,7 @@ import { statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
 import { inspectParquet } from '../io/parquet-read.js';
 import { encodePlan, hashWithRecord, type PlanLayout, recordOf } from '../plan/file.js';
-import type { Splitting } from '../splits/deal.js';
+import type { Splitting } from '../splits/assign.js';
 import { compareSplits } from '../splits/names.js';
 import { compareText } from '../text.js';
 import type { StoredRows } from './stored-rows.js';

@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { SHA256 } from '../recipe/recipe.js';
 import { printable } from '../text.js';
-import { type SplitRule, UNITS } from './deal.js';
+import { SPLIT_UNITS, type SplitRule } from './assign.js';
 
 export const sharesSchema = z.array(z.number().min(0)).length(3);
 
@@ -26,7 +26,10 @@ const exclusionSchema = inputSchema.omit({ category: true }).extend({
 });
 
 export const holdoutSchema = z.object({
-  split_by: z.enum(UNITS).optional().describe('What no two splits share. Absent if the splits came without saying'),
+  split_by: z
+    .enum(SPLIT_UNITS)
+    .optional()
+    .describe('What no two splits share. Absent if the splits came without saying'),
   splits: sharesSchema.optional().describe('With split_seed, what dealt the rows. Absent if all came with a split'),
   split_seed: z.int().optional(),
   given_splits: z.literal(true).optional().describe('Only if rows came with a split that these shares did not make'),

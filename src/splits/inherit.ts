@@ -1,10 +1,10 @@
 // Works out what new data holds out from what its parents do, and refuses whatever would contradict them.
 
 import { InputError, must } from '../errors.js';
-import { DEFAULT_SPLITTING, type SplitRule, type Splitting } from './deal.js';
+import { DEFAULT_SPLITTING, type SplitRule, type Splitting } from './assign.js';
 import { type Exclusion, type Holdout, type InputRecord, namesOf, ruleFlags, ruleOf } from './holdout.js';
-import type { RowOrigin } from './identity.js';
-import { MemberCollector } from './members.js';
+import type { RowOrigin } from './row-origin.js';
+import { StoredGameCollector } from './stored-games.js';
 
 /** Stored rows that have splits. */
 export interface Parent {
@@ -23,7 +23,7 @@ interface HoldoutRequest {
   /** What the user's flags say. */
   asked: Partial<SplitRule>;
   /** Which rows get a split now: none, those that no parent has, or all anew. */
-  deals: 'none' | 'new' | 'all';
+  assigns: 'none' | 'new' | 'all';
   /** What is removed now, from all rows. */
   excluded: Exclusion[];
 }
@@ -32,7 +32,7 @@ type Unit = SplitRule['split_by'];
 
 /** Whether a parent names players, and whether each is in one split. A dataset may be given shard by shard. */
 async function playerOverlap(name: string, parents: readonly ParentRows[]): Promise<'none' | 'apart' | 'mixed'> {
-  const collector = new MemberCollector();
+  const collector = new StoredGameCollector();
   for (const { players } of parents.filter((parent) => parent.name === name)) {
     for await (const rows of players?.() ?? []) {
       for (const { player, split } of rows) collector.addPlayer(player, split);
@@ -45,11 +45,11 @@ async function playerOverlap(name: string, parents: readonly ParentRows[]): Prom
 /** What to split by. Undefined if rows are only passed on, from a parent that does not say how it was split. */
 async function inheritUnit(
   parents: readonly ParentRows[],
-  { asked, deals }: HoldoutRequest,
+  { asked, assigns }: HoldoutRequest,
 ): Promise<Unit | undefined> {
   const distinct = [...new Map(parents.map((parent) => [parent.name, parent])).values()];
   const byPlayer = parents.find(({ holdout }) => holdout.split_by === 'player');
-  if (deals === 'none' && distinct.length === 1 && !asked.split_by) return must(parents[0]).holdout.split_by;
+  if (assigns === 'none' && distinct.length === 1 && !asked.split_by) return must(parents[0]).holdout.split_by;
   const unit = asked.split_by ?? (byPlayer ? 'player' : 'game');
   if (byPlayer && unit === 'game')
     throw new InputError(`${byPlayer.name} is split by player, so --split-by game would leak. Leave that flag out.`);
@@ -63,13 +63,13 @@ async function inheritUnit(
           'If not, add --split-by game.',
       );
     }
-    if (holdout.split_by === 'player' && deals === 'none') continue;
+    if (holdout.split_by === 'player' && assigns === 'none') continue;
     const players = await playerOverlap(name, parents);
     if (players === 'none')
       throw new InputError(
         `${cause}, but the rows of ${name} name no player. Sample their games again with --split-by player.`,
       );
-    if (deals === 'all' || (players === 'apart' && holdout.split_by !== 'game')) continue;
+    if (assigns === 'all' || (players === 'apart' && holdout.split_by !== 'game')) continue;
     throw new InputError(
       `${cause}, but ${name} ${players === 'mixed' ? 'has a player in two splits' : 'is split by game'}. ` +
         'Deal its dataset anew with `gen-policy select --splits 96,2,2 --split-by player`, or sample its games again.',
@@ -87,7 +87,7 @@ function isSameSplitting(a: Splitting, b: Splitting): boolean {
 }
 
 /** The shares and the seed. Undefined if every row came with a split, and no parent says which shares made it. */
-function inheritSplitting(parents: readonly Parent[], { asked, deals }: HoldoutRequest): Splitting | undefined {
+function inheritSplitting(parents: readonly Parent[], { asked, assigns }: HoldoutRequest): Splitting | undefined {
   const withRules = parents.flatMap(({ name, holdout }) => {
     const rule = ruleOf(holdout);
     return rule ? { name, rule } : [];
@@ -95,7 +95,7 @@ function inheritSplitting(parents: readonly Parent[], { asked, deals }: HoldoutR
   const [first] = withRules;
   const { splits, split_seed } = first?.rule ?? DEFAULT_SPLITTING;
   const wanted = { splits: asked.splits ?? splits, split_seed: asked.split_seed ?? split_seed };
-  if (deals === 'all' || !first) return deals === 'none' ? undefined : wanted;
+  if (assigns === 'all' || !first) return assigns === 'none' ? undefined : wanted;
   const made = `${first.name} was made with ${ruleFlags(first.rule)}`;
   const anew = 'deal all rows anew with `gen-policy select --splits`';
   const other = withRules.find(({ rule }) => !isSameSplitting(rule, first.rule));
@@ -118,11 +118,11 @@ export const hasExclusion = ({ holdout }: Parent, one: Exclusion): boolean =>
   holdout.excluded.some((other) => isSameFile(one, other) && !one.contents === !other.contents);
 
 /** An exclusion passes on if every row has been checked against it. Otherwise the test set is needed again. */
-function inheritExclusions(parents: readonly Parent[], { deals, excluded }: HoldoutRequest): Exclusion[] {
+function inheritExclusions(parents: readonly Parent[], { assigns, excluded }: HoldoutRequest): Exclusion[] {
   const all = [...excluded];
   for (const { name, holdout } of parents) {
     const inherited = holdout.excluded.filter((one) => !all.some((other) => isSameFile(one, other)));
-    const needed = inherited.filter((one) => deals === 'new' || parents.some((parent) => !hasExclusion(parent, one)));
+    const needed = inherited.filter((one) => assigns === 'new' || parents.some((parent) => !hasExclusion(parent, one)));
     if (needed[0]) {
       const unchecked = parents.find((parent) => !hasExclusion(parent, must(needed[0])))?.name;
       throw new InputError(
@@ -164,6 +164,6 @@ export async function inheritHoldout(parents: readonly ParentRows[], request: Ho
   const excluded = inheritExclusions(parents, request);
   const otherIds = whyIdsDiffer(parents, parents);
   if (otherIds) throw new InputError(`${otherIds} Grow the older one instead, with \`gen-policy plan GAMES --keep\`.`);
-  const hasGiven = request.deals !== 'all' && parents.some(({ holdout }) => holdout.given_splits);
+  const hasGiven = request.assigns !== 'all' && parents.some(({ holdout }) => holdout.given_splits);
   return { split_by, ...splitting, given_splits: hasGiven || undefined, excluded, game_ids: inheritGameIds(parents) };
 }

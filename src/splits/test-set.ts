@@ -2,16 +2,16 @@
 
 import type { Chess } from 'chessops/chess';
 import type { NormalMove } from 'chessops/types';
-import { movesIn } from '../chess/history.js';
 import { findPly, parseMove } from '../chess/moves.js';
+import { movesIn } from '../chess/played-game.js';
 import { parsePosition, START_FEN } from '../chess/position.js';
 import { keyOfChess, positionKey } from '../chess/position-key.js';
 import { hasNumber, type Numbers } from '../io/number-set.js';
-import { idsOfRow, type RowOrigin } from './identity.js';
-import { findStoredGame, isPastOpening, type Members } from './members.js';
+import { idsOfRow, type RowOrigin } from './row-origin.js';
+import { findStoredGame, isPastOpening, type StoredGames } from './stored-games.js';
 
 /** Plain data, so that threads can read it. */
-export interface TestSet extends Members {
+export interface TestSet extends StoredGames {
   /** The `positionKey` of each of its positions. */
   positions: Numbers;
 }

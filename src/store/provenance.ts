@@ -1,7 +1,7 @@
 // Where rows came from: what `plan` sampled and how, or what `select` made of which datasets.
 
 import * as z from 'zod';
-import { UNITS } from '../splits/deal.js';
+import { SPLIT_UNITS } from '../splits/assign.js';
 import { type InputRecord, inputSchema, sharesSchema } from '../splits/holdout.js';
 
 const count = z.int().min(0);
@@ -29,7 +29,7 @@ export const samplingSchema = z.object({
   seed: z.int(),
   splits: sharesSchema.optional().describe('This and the next two are as in holdout'),
   split_seed: z.int().optional(),
-  split_by: z.enum(UNITS).optional(),
+  split_by: z.enum(SPLIT_UNITS).optional(),
 });
 
 /** In the order in which `select` applies them. */
@@ -61,17 +61,25 @@ export const selectionSchema = z.object({
 
 export type Ancestor = z.infer<typeof ancestorSchema>;
 export type Sampling = z.infer<typeof samplingSchema>;
-export type Selecting = z.infer<typeof selectionSchema>;
+export type SelectionRecord = z.infer<typeof selectionSchema>;
 
 /** The reasons for which any rows were left out, in order. */
-export function leftOutCounts(leftOut: Selecting['left_out']): { reason: string; meaning: string; count: number }[] {
+export function leftOutCounts(
+  leftOut: SelectionRecord['left_out'],
+): { reason: string; meaning: string; count: number }[] {
   return Object.entries(LEFT_OUT_REASONS).flatMap(([reason, meaning]) =>
     leftOut[reason] ? { reason, meaning, count: leftOut[reason] } : [],
   );
 }
 
 /** The files at the start of the chain, so that they keep their credit however often rows are kept or selected. */
-export function firstSources({ sampling, selection }: { sampling?: Sampling; selection?: Selecting }): InputRecord[] {
+export function firstSources({
+  sampling,
+  selection,
+}: {
+  sampling?: Sampling;
+  selection?: SelectionRecord;
+}): InputRecord[] {
   const all = [
     ...(sampling?.kept?.sources ?? []),
     ...(sampling?.sources ?? []),

@@ -15,7 +15,7 @@ import {
   removeLeftoverWork,
   withLockedFolder,
   writeLocked,
-} from './folder.js';
+} from './locked-folder.js';
 import {
   CARD_FILE,
   type FileRecord,

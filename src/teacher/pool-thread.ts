@@ -2,8 +2,7 @@
 
 import type { Engine } from '../engine/engine.js';
 import type { EngineCommand } from '../engine/locate.js';
-import type { RestartingEngine } from '../engine/pool.js';
-import { EngineGroup } from '../engine/pool.js';
+import { EngineGroup, type RestartingEngine } from '../engine/pool.js';
 import { fail, InputError, must, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
 import { emit, serve } from '../io/thread.js';

@@ -8,8 +8,7 @@ import { type Build, isBundledName } from '../recipe/build.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { plural } from '../text.js';
-import type { LiveOption } from './engine-options.js';
-import { adoptEngineOptions } from './engine-options.js';
+import { adoptEngineOptions, type LiveOption } from './engine-options.js';
 import { EnginePool } from './pool.js';
 import { isStockfish } from './probe.js';
 

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
-import { splitOfGame } from '../../src/splits/deal.js';
+import { splitOfGame } from '../../src/splits/assign.js';
 import { cardOf, regenerate } from '../support/card.js';
 import { flipped } from '../support/flip.js';
 import {

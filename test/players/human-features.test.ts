@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { parseSquare } from 'chessops/util';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { exchangeGain } from '../../src/chess/exchange.js';
+import { exchangeGain } from '../../src/players/human/exchange.js';
 import { FEATURES, featuresOf } from '../../src/players/human/features.js';
 import { hashNumber } from '../../src/random.js';
 import { randomGame } from '../support/index.js';

@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import { START_FEN } from '../../src/chess/position.js';
 import { positionKey } from '../../src/chess/position-key.js';
 import { gameId } from '../../src/games/game.js';
-import { DEFAULT_SPLITTING, splitOfGame } from '../../src/splits/deal.js';
-import { gameIdOfPosition, lichessId, playerKey } from '../../src/splits/identity.js';
+import { DEFAULT_SPLITTING, splitOfGame } from '../../src/splits/assign.js';
+import { gameIdOfPosition, lichessId, playerKey } from '../../src/splits/row-origin.js';
 
 it('pins ids and splits, which released datasets depend on', () => {
   expect(gameIdOfPosition(START_FEN)).toBe('05bd4852088c5cfd');

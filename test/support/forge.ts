@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shardDigest } from '../../src/dataset/markdown.js';
+import { shardDigest } from '../../src/dataset/card/markdown.js';
 import { shardMetadata } from '../../src/dataset/write.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { inspectParquet } from '../../src/io/parquet-read.js';

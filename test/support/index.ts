@@ -12,7 +12,7 @@ import { expect, inject, vi } from 'vitest';
 import { legalMoves } from '../../src/chess/moves.js';
 import { makePositionFen } from '../../src/chess/position.js';
 import { SILENT } from '../../src/context.js';
-import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/reader.js';
+import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/read.js';
 import { installedStockfish } from '../../src/engine/locate.js';
 import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
 import { seededRandom } from '../../src/random.js';

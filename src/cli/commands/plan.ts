@@ -3,7 +3,7 @@ import type { JobContext, Log } from '../../context.js';
 import { InputError } from '../../errors.js';
 import { findSources, type GivenSource, type PlanOptions, type PlanSource } from '../../sampling/options.js';
 import { makePlan } from '../../sampling/plan.js';
-import { playerKey } from '../../splits/identity.js';
+import { playerKey } from '../../splits/row-origin.js';
 import { repeatableOption } from '../given-flags.js';
 import { flagsAddedBy, positiveNumber, wholeNumber } from '../options/common.js';
 import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from '../options/games.js';

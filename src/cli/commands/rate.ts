@@ -6,7 +6,7 @@ import { clamp } from '../../numbers.js';
 import { type RateOptions, type Ratings, rateGames } from '../../rating/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
 import { errorsText, ratingText } from '../../rating/wording.js';
-import { playerKey } from '../../splits/identity.js';
+import { playerKey } from '../../splits/row-origin.js';
 import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
 import { humanModelOption, wholeNumber, workersOption } from '../options/common.js';

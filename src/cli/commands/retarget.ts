@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { type RetargetOptions, retargetDataset, retargetForeign } from '../../curate/retarget/retarget.js';
-import { openScoredFolder } from '../../dataset/scored.js';
+import { openScoredFolder } from '../../dataset/scored-folder.js';
 import { plural } from '../../text.js';
 import { licenseOption, positiveNumber, workersOption } from '../options/common.js';
 import { REPAIRS } from '../options/recipe.js';

@@ -78,7 +78,7 @@ async function showStored(folder: string, fen: string, flags: ShowFlags, context
     flagsAddedBy(addRecipeOptions, addEngineOptions),
     'on a stored row; give its FEN alone to label it anew',
   );
-  const { findPosition, findRow } = await import('../../dataset/find-row.js');
+  const { findPosition, findRow } = await import('../../inspect/find-row.js');
   const found = flags.row === undefined ? await findPosition(folder, fen, context) : { planIndex: flags.row, rows: 1 };
   const row = await findRow(folder, found.planIndex);
   const among = found.rows > 1 ? `; one of ${formatCount(found.rows)} rows with this position` : '';

@@ -72,7 +72,7 @@ async function run(folder: string, { workers, overlap: paths }: StatsFlags, cont
     const overlap = paths && (await (await loadOverlap()).overlapOfTokens(folder, manifest, paths, context));
     return output({ games, tokens, splits }, tokenLines(folder, manifest), overlap, 'game');
   }
-  const { openScoredFolder } = await import('../../dataset/scored.js');
+  const { openScoredFolder } = await import('../../dataset/scored-folder.js');
   const { measureFolder } = await import('../../inspect/measure.js');
   const source = await openScoredFolder(folder, context);
   const overlap = paths && (await (await loadOverlap()).openOverlap(folder, manifest, paths, context));

@@ -10,8 +10,7 @@ import {
   type RecipeChoices,
   recipeSchema,
 } from '../../recipe/recipe.js';
-import type { LiveOption } from '../../teacher/engine-options.js';
-import { parseEngineOptions } from '../../teacher/engine-options.js';
+import { type LiveOption, parseEngineOptions } from '../../teacher/engine-options.js';
 import { positiveNumber, wholeNumber } from './common.js';
 import type { EngineFlags } from './engine.js';
 

@@ -1,7 +1,7 @@
 // Options that decide what is held out.
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_SPLITTING, type SplitRule, type Splitting, UNITS } from '../../splits/deal.js';
+import { DEFAULT_SPLITTING, SPLIT_UNITS, type SplitRule, type Splitting } from '../../splits/assign.js';
 import { repeatableOption } from '../given-flags.js';
 import { wholeNumber } from './common.js';
 
@@ -47,7 +47,7 @@ export function addRuleOptions(command: Command, from?: string, shares?: string)
       `seed of the hash that deals the splits ${otherwise(DEFAULT_SPLITTING.split_seed)}`,
       wholeNumber(0),
     )
-    .addOption(new Option('--split-by <unit>', `what no two splits share ${otherwise('game')}`).choices(UNITS));
+    .addOption(new Option('--split-by <unit>', `what no two splits share ${otherwise('game')}`).choices(SPLIT_UNITS));
 }
 
 export function askedRule({ splits, splitSeed, splitBy }: RuleFlags): Partial<SplitRule> {

@@ -2,13 +2,13 @@
 
 import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
-import { formulaBlock, licenceNote } from '../../dataset/card.js';
+import { formulaBlock, licenceNote } from '../../dataset/card/card.js';
+import { frontMatter } from '../../dataset/card/markdown.js';
 import { deriveDataset } from '../../dataset/derive.js';
-import { frontMatter } from '../../dataset/markdown.js';
-import { extraColumnsOf } from '../../dataset/reader.js';
+import { extraColumnsOf } from '../../dataset/read.js';
 import { readCheckedRejections } from '../../dataset/rejections.js';
 import { Scan, shardSlices } from '../../dataset/scan.js';
-import type { ScoredFolder } from '../../dataset/scored.js';
+import type { ScoredFolder } from '../../dataset/scored-folder.js';
 import { must } from '../../errors.js';
 import { sha256, sha256OfFile } from '../../io/hash.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';

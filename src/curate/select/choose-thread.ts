@@ -1,14 +1,14 @@
 // A thread of `select`'s first pass: reads the few columns that decide whether a row stays.
 
 import { withoutClocks } from '../../chess/position.js';
-import { cellsIn, originsIn } from '../../dataset/reader.js';
+import { cellsIn, originsIn } from '../../dataset/read.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { must } from '../../errors.js';
 import type { Column } from '../../io/columns.js';
 import type { Selection } from '../../io/parquet-groups.js';
-import { dealRow, type SplitRule } from '../../splits/deal.js';
-import { idsOfRow, isOriginColumn, playerKey, type RowOrigin } from '../../splits/identity.js';
+import { assignRow, type SplitRule } from '../../splits/assign.js';
+import { idsOfRow, isOriginColumn, playerKey, type RowOrigin } from '../../splits/row-origin.js';
 import { type TestSet, whyExcluded } from '../../splits/test-set.js';
 import type { LeftOutReason } from '../../store/provenance.js';
 import { convertColumns, type ParentSettings } from './convert.js';
@@ -87,7 +87,7 @@ serveScan<ChooseScan>((settings) => {
     work(batch, place) {
       const rows = originsIn(batch);
       const passes = where?.test(convertColumns(batch, must(parents[place.parent]), extraColumns), batch.length);
-      const newSplit = rule && rows.map((row) => dealRow(rule, row));
+      const newSplit = rule && rows.map((row) => assignRow(rule, row));
       return {
         ...place,
         index: cellsIn(batch, 'plan_index').map(Number),

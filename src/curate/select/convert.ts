@@ -1,10 +1,10 @@
 // Gives a parent's batch the columns and the policy of the new dataset.
 
-import type { BuildSource } from '../../dataset/builds.js';
-import { type PolicyChange, reranked, withNewPolicy } from '../../dataset/new-policy.js';
-import { type Batch, cellsIn } from '../../dataset/reader.js';
+import { type PolicyChange, reranked, withNewPolicy } from '../../dataset/change-policy.js';
+import type { BuildSource } from '../../dataset/engine-builds.js';
+import { type Batch, cellsIn } from '../../dataset/read.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
-import { checkedMoves } from '../../dataset/scored-batch.js';
+import { checkedMoves } from '../../dataset/scored-folder.js';
 import type { Column } from '../../io/columns.js';
 import type { Vector } from '../../io/vector.js';
 import { vectorOf } from '../../io/vector-build.js';

@@ -2,7 +2,7 @@
 
 import { type JobContext, type Log, withProgress } from '../../context.js';
 import { miscounted } from '../../dataset/plan-rows.js';
-import { extraColumnsOf, openShard, type ShardFile } from '../../dataset/reader.js';
+import { extraColumnsOf, openShard, type ShardFile } from '../../dataset/read.js';
 import { InputError, must } from '../../errors.js';
 import { recordDataset } from '../../games/input-records.js';
 import type { Column } from '../../io/columns.js';

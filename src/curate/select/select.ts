@@ -7,12 +7,12 @@ import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
 import { readTestSets, type TestSets, warnOfPlayers } from '../../games/test-sets.js';
 import { sha256 } from '../../io/hash.js';
-import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/deal.js';
+import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/assign.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
 import { hasExclusion, inheritHoldout, whyIdsDiffer } from '../../splits/inherit.js';
 import { type DatasetManifest, defaultShardRows } from '../../store/manifest.js';
 import { parentOf, sharedLicense } from '../../store/parents.js';
-import { leftOutCounts, type Selecting, selectionSchema } from '../../store/provenance.js';
+import { leftOutCounts, type SelectionRecord, selectionSchema } from '../../store/provenance.js';
 import { writeNewFolder } from '../../store/write.js';
 import { formatCount, plural } from '../../text.js';
 import { type Choice, type ChooseOptions, chooseRows } from './choose.js';
@@ -52,7 +52,7 @@ async function holdoutOfSelection(
     ...parentOf(folder, manifest),
     players: playerReader(folder, manifest),
   }));
-  const holdout = await inheritHoldout(parents, { asked, deals: asked.splits ? 'all' : 'none', excluded });
+  const holdout = await inheritHoldout(parents, { asked, assigns: asked.splits ? 'all' : 'none', excluded });
   if (!testSets) return holdout;
   const unchecked = parents.filter((parent) => !excluded.every((one) => hasExclusion(parent, one)));
   const otherIds = whyIdsDiffer(unchecked, testSets.parents);
@@ -78,7 +78,7 @@ async function choose(
   parents: Parents,
   options: SelectOptions,
   context: JobContext,
-): Promise<{ choice: Choice; selection: Selecting; holdout: Holdout; rule: SplitRule | undefined }> {
+): Promise<{ choice: Choice; selection: SelectionRecord; holdout: Holdout; rule: SplitRule | undefined }> {
   const { exclude = [], where, keepDuplicates = false, rows, shuffle = false, seed, asked } = options;
   const { chess960 } = must(parents.all[0]).manifest.recipe;
   const testSets = await readTestSets(exclude, chess960, context);
@@ -107,7 +107,7 @@ async function choose(
     seed,
     splits: asked.splits,
     left_out: choice.leftOut,
-  } satisfies Selecting);
+  } satisfies SelectionRecord);
   return { choice, selection, holdout, rule };
 }
 

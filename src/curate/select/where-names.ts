@@ -1,6 +1,6 @@
 // What a name in `--where` stands for: a column, a field of one, or a figure that follows from the moves.
 
-import { MoveColumns } from '../../dataset/moves.js';
+import { MoveColumns } from '../../dataset/move-columns.js';
 import { must } from '../../errors.js';
 import type { Cell, Column, ColumnType } from '../../io/columns.js';
 import type { Vector } from '../../io/vector.js';

@@ -1,7 +1,7 @@
 // A thread of `select`'s second pass: takes the chosen rows out of batches, and writes shards of them.
 
-import { buildReader } from '../../dataset/builds.js';
-import { type Batch, cellsIn } from '../../dataset/reader.js';
+import { buildReader } from '../../dataset/engine-builds.js';
+import { type Batch, cellsIn } from '../../dataset/read.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from '../../dataset/write.js';
@@ -12,7 +12,7 @@ import { joinSpans, type Vector } from '../../io/vector.js';
 import { vectorOf } from '../../io/vector-build.js';
 import { cellsOf } from '../../io/vector-read.js';
 import { type Build, buildKey } from '../../recipe/build.js';
-import type { LockedFolder } from '../../store/folder.js';
+import type { LockedFolder } from '../../store/locked-folder.js';
 import { type Bucket, type NumberedRows, takeBucket } from './buckets.js';
 import type { Choice } from './choose.js';
 import { convertColumns, type ParentSettings } from './convert.js';

@@ -8,7 +8,7 @@ import type { PendingShard } from '../../dataset/write.js';
 import { must } from '../../errors.js';
 import { compiledUrl } from '../../io/package.js';
 import { type Build, buildKey } from '../../recipe/build.js';
-import type { LockedFolder } from '../../store/folder.js';
+import type { LockedFolder } from '../../store/locked-folder.js';
 import { rangeOf } from '../../store/manifest.js';
 import { pendingPath } from '../../store/write.js';
 import { BucketWriter } from './buckets.js';

@@ -1,8 +1,8 @@
 // The card of an export to Parquet.
 
-import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card.js';
-import { holdoutSection } from '../../dataset/card-origin.js';
-import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/markdown.js';
+import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card/card.js';
+import { codeBlock, escapeMarkdown, frontMatter, markdownTable } from '../../dataset/card/markdown.js';
+import { holdoutSection } from '../../dataset/card/origin.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 import { type ExportAddition, type ExportManifest, VOCABULARY_FILE } from '../../store/manifest.js';
 import { holdoutOf } from '../../store/parents.js';

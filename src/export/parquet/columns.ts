@@ -1,8 +1,7 @@
 // The columns of an export to Parquet, and how their cells follow from a dataset's row.
 
-import { gameOfRow } from '../../chess/history.js';
 import { insertSorted } from '../../chess/move-code.js';
-import { PlayedGame } from '../../chess/played-game.js';
+import { gameOfRow, PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
 import { type DatasetRow, labelOf, type Row, scoreOf } from '../../dataset/row.js';
 import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';

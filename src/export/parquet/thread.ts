@@ -7,7 +7,7 @@ import type { Cell } from '../../io/columns.js';
 import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/parquet-write.js';
 import { vectorOf } from '../../io/vector-build.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import { writeLocked } from '../../store/folder.js';
+import { writeLocked } from '../../store/locked-folder.js';
 import { type ExportAddition, SCHEMA_VERSION } from '../../store/manifest.js';
 import { convertRows } from '../convert-rows.js';
 import type { ExportScan } from '../export.js';

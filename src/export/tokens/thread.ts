@@ -9,7 +9,7 @@ import { recognise } from '../../games/recognise.js';
 import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.js';
 import { serve } from '../../io/thread.js';
 import { Vocabulary } from '../../players/vocabulary.js';
-import { dealGame, type SplitRule } from '../../splits/deal.js';
+import { assignGame, type SplitRule } from '../../splits/assign.js';
 import { firstGivenAway, type TestSet } from '../../splits/test-set.js';
 import { printable } from '../../text.js';
 import type { TokenizedGame } from './pending-file.js';
@@ -29,8 +29,8 @@ function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<TokenizedG
   // Moves alone cannot say where such a game began.
   if (withoutClocks(start.fen) !== START) return 'setup';
   const names = rule.split_by === 'player' ? playersOf(tags) : [];
-  const deal = dealGame(rule, id, names);
-  if (!deal) return 'unnamed';
+  const assigned = assignGame(rule, id, names);
+  if (!assigned) return 'unnamed';
   const ucis: string[] = [];
   const moves = playMainLine(game, (chess, move) => ucis.push(spellMove(chess, move, false)));
   if (!moves) return 'illegal_move';
@@ -39,8 +39,8 @@ function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<TokenizedG
   const tokens = ucis.map((uci) => String.fromCharCode(vocabulary.idOfToken(uci))).join('');
   const ratings = [ratingOf(tags, 'White') ?? Number.NaN, ratingOf(tags, 'Black') ?? Number.NaN];
   const result = WHITE_OUTCOMES.get(resultOf(tags, line.result) ?? '*') ?? Number.NaN;
-  const players = names.map((name, at) => (name && deal.owners[at] ? printable(name) : '')).join('\t');
-  return { id, product: { id, split: deal.split, tokens: `${BOS}${tokens}${EOS}`, players, ratings, result } };
+  const players = names.map((name, at) => (name && assigned.owners[at] ? printable(name) : '')).join('\t');
+  return { id, product: { id, split: assigned.split, tokens: `${BOS}${tokens}${EOS}`, players, ratings, result } };
 }
 
 serve({

@@ -10,11 +10,11 @@ import { findGameFiles, totalBytes } from '../../games/sources.js';
 import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
 import { compiledUrl, GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
-import type { SplitRule } from '../../splits/deal.js';
+import type { SplitRule } from '../../splits/assign.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
 import { inheritHoldout } from '../../splits/inherit.js';
 import { STANDARD_SPLITS } from '../../splits/names.js';
-import type { LockedFolder } from '../../store/folder.js';
+import type { LockedFolder } from '../../store/locked-folder.js';
 import {
   type FileRecord,
   SCHEMA_VERSION,
@@ -76,7 +76,7 @@ export async function tokenizeGames(
   return writeNewFolder(options.output, outer, async (locked, context) => {
     const testSets = await readTestSets(options.exclude ?? [], false, context);
     const excluded = testSets?.records ?? [];
-    const { game_ids: _ofRows, ...holdout } = await inheritHoldout([], { asked, deals: 'new', excluded });
+    const { game_ids: _ofRows, ...holdout } = await inheritHoldout([], { asked, assigns: 'new', excluded });
     if (testSets) warnOfPlayers(testSets, holdout, context.log);
     const rule = must(ruleOf(holdout));
     const settings = { filters, rule, testSet: testSets?.testSet };

@@ -1,7 +1,7 @@
 // A user's own name for the column of games.
 
 import { type Cell, STRING } from '../../io/columns.js';
-import { lichessId } from '../../splits/identity.js';
+import { lichessId } from '../../splits/row-origin.js';
 import { quote } from '../../text.js';
 import { bareName, mapRows, type PlanTable } from '../table.js';
 

@@ -1,6 +1,6 @@
 // Stockfish's text format for training data: lines of `fen`, `move`, `score`, `ply` and `result`, and then `e`.
 
-import { gameIdOfPosition } from '../../splits/identity.js';
+import { gameIdOfPosition } from '../../splits/row-origin.js';
 import { NOT_A_POSITION } from './fen-list.js';
 import type { Lines, RecordSource, TextRecord } from './records.js';
 

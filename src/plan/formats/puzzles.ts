@@ -1,7 +1,7 @@
 // Lichess puzzles, whose position is the one after the opponent's move.
 
-import { movesIn } from '../../chess/history.js';
 import { after, parseUciMove } from '../../chess/moves.js';
+import { movesIn } from '../../chess/played-game.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
 import { type Cell, STRING } from '../../io/columns.js';
 import { quote } from '../../text.js';

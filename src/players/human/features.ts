@@ -6,21 +6,13 @@ import { type Chess, castlingSide } from 'chessops/chess';
 import { SquareSet } from 'chessops/squareSet';
 import { type Color, type NormalMove, ROLES, type Role, type Square } from 'chessops/types';
 import { kingCastlesTo, opposite, squareFile, squareRank } from 'chessops/util';
-import {
-  attackedBy,
-  attackersOf,
-  attacksFrom,
-  exchangeGain,
-  STAKE,
-  type Threats,
-  threatsBy,
-} from '../../chess/exchange.js';
 import { materialLead, WORTH } from '../../chess/material.js';
 import type { PlayedGame } from '../../chess/played-game.js';
 import { type Score, winChance } from '../../chess/score.js';
 import { must } from '../../errors.js';
 import { clamp } from '../../numbers.js';
 import type { Label } from '../../recipe/label.js';
+import { attackedBy, attackersOf, attacksFrom, exchangeGain, STAKE, type Threats, threatsBy } from './exchange.js';
 
 export const FEATURES = 111;
 

@@ -6,7 +6,7 @@ import { weightedSum } from '../../numbers.js';
 import { readRecord } from '../../players/human/record.js';
 import { type OnnxFile, readOnnxFile } from '../../players/model/onnx-file.js';
 import { AFTER_THE_SEARCH, recipeDifferences } from '../../recipe/recipe.js';
-import { playerKey } from '../../splits/identity.js';
+import { playerKey } from '../../splits/row-origin.js';
 import { groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
 import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../calibration.js';
 import { curveOfMove } from './curve.js';

@@ -21,7 +21,7 @@ import { FailureCount, failureOf, orPositionError, type SoFar } from '../../part
 import { HumanModel } from '../../players/human/model.js';
 import type { RatingRange } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
-import { playerKey } from '../../splits/identity.js';
+import { playerKey } from '../../splits/row-origin.js';
 import { plural } from '../../text.js';
 import { groupBy } from '../bands.js';
 import { type RatingMap, rangeOfMap, requireRatingMap } from '../map/rating-map.js';

@@ -10,7 +10,7 @@ import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.j
 import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
 import { tagValue } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
-import { playerKey } from '../../splits/identity.js';
+import { playerKey } from '../../splits/row-origin.js';
 
 const MAX_NAME = 200;
 /** People do play the same short game twice, so a copy must also agree in these. */

@@ -9,9 +9,8 @@ import type { Build } from '../recipe/build.js';
 import type { DatasetFields, Shard, Summary } from '../store/manifest.js';
 import { nameShards } from '../store/write.js';
 import { compareText } from '../text.js';
-import type { BuildRange } from './builds.js';
-import { engineBuilds, extendRanges } from './builds.js';
-import { MoveColumns } from './moves.js';
+import { type BuildRange, engineBuilds, extendRanges } from './engine-builds.js';
+import { MoveColumns } from './move-columns.js';
 
 /** Any further values of a column are counted together, so that free text cannot fill the manifest. */
 const MAX_CATEGORIES = 100;
@@ -20,7 +19,7 @@ const OTHER = '(other)';
 const newCounts = () => new Map<string, number>();
 
 /** Returns the name that the value was counted under. A null is not counted. */
-export function bump(counts: Map<string, number>, value: Cell | undefined, by = 1): string | undefined {
+export function countValue(counts: Map<string, number>, value: Cell | undefined, by = 1): string | undefined {
   if (value === null || value === undefined) return undefined;
   const own = String(value).slice(0, 100);
   const name = counts.has(own) || counts.size < MAX_CATEGORIES ? own : OTHER;
@@ -57,14 +56,14 @@ class SummaryTally {
     }
     for (const { key, column } of COUNTED) {
       const vector = columns.get(column);
-      for (const cell of vector ? cellsOf(vector) : []) bump(this.counts[key], cell);
+      for (const cell of vector ? cellsOf(vector) : []) countValue(this.counts[key], cell);
     }
   }
 
   addSummary(summary: Summary): void {
     for (const key of TOTALS) this.totals[key] += summary[key];
     for (const { key } of COUNTED)
-      for (const [name, rows] of Object.entries(summary[key])) bump(this.counts[key], name, rows);
+      for (const [name, rows] of Object.entries(summary[key])) countValue(this.counts[key], name, rows);
   }
 
   summary(): Summary {

@@ -1,12 +1,17 @@
 // The card's account of where the rows came from.
 
-import { flagOf } from '../recipe/recipe.js';
-import { type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
-import type { DatasetManifest } from '../store/manifest.js';
-import { type Ancestor, firstSources, leftOutCounts, type Sampling, type Selecting } from '../store/provenance.js';
-import { formatCount, plural } from '../text.js';
-import type { Section } from './markdown.js';
-import { escapeMarkdown, markdownTable, tableIfAny } from './markdown.js';
+import { flagOf } from '../../recipe/recipe.js';
+import { type Holdout, type InputRecord, ruleFlags, ruleOf } from '../../splits/holdout.js';
+import type { DatasetManifest } from '../../store/manifest.js';
+import {
+  type Ancestor,
+  firstSources,
+  leftOutCounts,
+  type Sampling,
+  type SelectionRecord,
+} from '../../store/provenance.js';
+import { formatCount, plural } from '../../text.js';
+import { escapeMarkdown, markdownTable, type Section, tableIfAny } from './markdown.js';
 
 const hashOf = ({ sha256 }: InputRecord): string => (sha256 ? `\`${sha256}\`` : 'not read to its end');
 
@@ -40,7 +45,7 @@ function ofSampling({ self_play, kept, filters, quotas, seed }: Sampling): Secti
   ];
 }
 
-function ofSelection(selection: Selecting, { splitting, engine_builds }: DatasetManifest): Section {
+function ofSelection(selection: SelectionRecord, { splitting, engine_builds }: DatasetManifest): Section {
   const { parents, where, keep_duplicates, rows, shuffle, splits, left_out } = selection;
   const seed = rows || shuffle ? selection.seed : undefined;
   const leftOut = leftOutCounts(left_out).map(({ meaning, count }) => [meaning, formatCount(count)]);

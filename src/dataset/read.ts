@@ -6,10 +6,10 @@ import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/p
 import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-read.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf, valuesOf } from '../io/vector-read.js';
-import { isOriginColumn, originReader, type RowOrigin } from '../splits/identity.js';
+import { isOriginColumn, originReader, type RowOrigin } from '../splits/row-origin.js';
 import { checkedPath } from '../store/check-files.js';
 import type { DatasetManifest, Shard } from '../store/manifest.js';
-import { buildReader } from './builds.js';
+import { buildReader } from './engine-builds.js';
 import type { PlanRow, Row } from './row.js';
 import { RowReader } from './row-vectors.js';
 import { ROW_COLUMNS } from './schema.js';

@@ -1,22 +1,28 @@
 // The dataset card, `README.md`. It follows from the manifest alone.
 
 import { join } from 'node:path';
-import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../chess/moves.js';
-import { type ColumnType, typeName } from '../io/columns.js';
-import { readIfPresent } from '../io/files.js';
-import { nodeBudget } from '../recipe/budget.js';
-import type { PolicySettings } from '../recipe/policy.js';
-import type { Recipe } from '../recipe/recipe.js';
-import { fileFault } from '../store/check-files.js';
-import type { DatasetManifest } from '../store/manifest.js';
-import { CARD_FILE } from '../store/manifest.js';
-import { holdoutOf } from '../store/parents.js';
-import { formatCount, formatPercent, plural } from '../text.js';
-import { holdoutSection, originSection } from './card-origin.js';
+import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../../chess/moves.js';
+import { type ColumnType, typeName } from '../../io/columns.js';
+import { readIfPresent } from '../../io/files.js';
+import { nodeBudget } from '../../recipe/budget.js';
+import type { PolicySettings } from '../../recipe/policy.js';
+import type { Recipe } from '../../recipe/recipe.js';
+import { fileFault } from '../../store/check-files.js';
+import { CARD_FILE, type DatasetManifest } from '../../store/manifest.js';
+import { holdoutOf } from '../../store/parents.js';
+import { formatCount, formatPercent, plural } from '../../text.js';
+import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from '../schema.js';
 import { regenerationCommands } from './commands.js';
-import type { Section } from './markdown.js';
-import { codeBlock, escapeMarkdown, frontMatter, markdownTable, shardDigest, tableIfAny } from './markdown.js';
-import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from './schema.js';
+import {
+  codeBlock,
+  escapeMarkdown,
+  frontMatter,
+  markdownTable,
+  type Section,
+  shardDigest,
+  tableIfAny,
+} from './markdown.js';
+import { holdoutSection, originSection } from './origin.js';
 
 const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
   no_legal_moves: 'Mate or stalemate; the lists are empty',

@@ -3,8 +3,7 @@
 import { InputError, must } from '../errors.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
-import type { Build } from '../recipe/build.js';
-import { buildKey } from '../recipe/build.js';
+import { type Build, buildKey } from '../recipe/build.js';
 import type { DatasetManifest } from '../store/manifest.js';
 
 type EngineBuilds = DatasetManifest['engine_builds'];

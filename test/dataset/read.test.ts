@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { cellsIn, openShard, readBatches } from '../../src/dataset/reader.js';
+import { cellsIn, openShard, readBatches } from '../../src/dataset/read.js';
 import { slicesOf } from '../../src/io/parquet-groups.js';
 import { readDatasetManifest } from '../../src/store/open.js';
 import { collect, fixture, rowsOf } from '../support/index.js';

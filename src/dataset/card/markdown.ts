@@ -1,7 +1,7 @@
 // Markdown and YAML for the cards of all kinds of folder.
 
-import { sha256 } from '../io/hash.js';
-import { printable } from '../text.js';
+import { sha256 } from '../../io/hash.js';
+import { printable } from '../../text.js';
 
 /** Users' text as Markdown that shows just that text: no tag, link, table cell or emphasis can come of it. */
 export function escapeMarkdown(text: string): string {

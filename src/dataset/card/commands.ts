@@ -1,8 +1,8 @@
 // The commands that make a dataset, written from its manifest.
 
-import { DEFAULT_RECIPE, flagOf, type Recipe } from '../recipe/recipe.js';
-import { type DatasetManifest, usesBundledEngine } from '../store/manifest.js';
-import { printable, shellWord } from '../text.js';
+import { DEFAULT_RECIPE, flagOf, type Recipe } from '../../recipe/recipe.js';
+import { type DatasetManifest, usesBundledEngine } from '../../store/manifest.js';
+import { printable, shellWord } from '../../text.js';
 
 const ALWAYS_SHOWN = [
   'nodes',

@@ -5,7 +5,7 @@ import type { Chess } from 'chessops/chess';
 import { SquareSet } from 'chessops/squareSet';
 import { type Color, ROLES, type Role, type Square } from 'chessops/types';
 import { opposite } from 'chessops/util';
-import { WORTH } from './material.js';
+import { WORTH } from '../../chess/material.js';
 
 /** What a piece puts at stake, in pawns. The king's keeps it from capturing a defended piece. */
 export const STAKE: Record<Role, number> = { ...WORTH, king: 100 };

@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { InputError } from '../errors.js';
 import { readLines } from '../io/text-file.js';
-import { damagedFiles } from '../store/check-files.js';
-import { type TokensManifest, VOCABULARY_FILE } from '../store/manifest.js';
 import { parseJson } from '../text.js';
+import { damagedFiles } from './check-files.js';
+import { type TokensManifest, VOCABULARY_FILE } from './manifest.js';
 
 export interface TokenGame {
   id: string;

@@ -2,12 +2,12 @@
 
 import { parsePosition, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
+import { cellsIn, openShard, readBatches, readChosenRows } from '../dataset/read.js';
+import { type DatasetRow, withNamedExtras } from '../dataset/row.js';
 import { InputError } from '../errors.js';
 import { rangeOf } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { quote } from '../text.js';
-import { cellsIn, openShard, readBatches, readChosenRows } from './reader.js';
-import { type DatasetRow, withNamedExtras } from './row.js';
 
 /** The stored row with this `plan_index`, with its extra columns by name. */
 export async function findRow(folder: string, planIndex: number): Promise<DatasetRow> {

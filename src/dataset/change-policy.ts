@@ -7,8 +7,8 @@ import { fieldOf, itemsOf, joinSpans, type Span, type Vector } from '../io/vecto
 import { vectorOf } from '../io/vector-build.js';
 import { valuesOf } from '../io/vector-read.js';
 import { type PolicySettings, policyOf, qValue } from '../recipe/policy.js';
-import { MoveColumns } from './moves.js';
-import type { Batch } from './reader.js';
+import { MoveColumns } from './move-columns.js';
+import type { Batch } from './read.js';
 import { inRankOrder } from './row.js';
 
 export interface PolicyChange {

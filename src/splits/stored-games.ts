@@ -8,18 +8,18 @@ import { phaseOf } from '../chess/position.js';
 import { keyOfChess, positionKey } from '../chess/position-key.js';
 import { hasNumber, NumberSet, type Numbers } from '../io/number-set.js';
 import { hashNumber } from '../random.js';
-import { idsOfRow, namedIdsOfRow, playerKey, type RowOrigin } from './identity.js';
 import { compareSplits } from './names.js';
+import { idsOfRow, namedIdsOfRow, playerKey, type RowOrigin } from './row-origin.js';
 
 /** Hashes by split. Those of rows without a split are under the empty name. */
 type BySplit<Set = Numbers> = Map<string, Set>;
 
 /** Plain data, so that threads can read it. */
-export interface Members {
+export interface StoredGames {
   games: BySplit;
   players: BySplit;
   /** A position of each game whose id may not follow from its moves. A game that reaches one counts as that game. */
-  landmarks: Numbers;
+  lastPositions: Numbers;
 }
 
 function latestSplit(sets: BySplit, text: string): string | undefined {
@@ -30,11 +30,14 @@ function latestSplit(sets: BySplit, text: string): string | undefined {
   return latest;
 }
 
-export const storedSplitOfPlayer = ({ players }: Members, name: string): string | undefined =>
+export const storedSplitOfPlayer = ({ players }: StoredGames, name: string): string | undefined =>
   latestSplit(players, playerKey(name));
 
 /** The one of these ids that is stored, and its split. Of several, the one in the latest split. */
-export function findStoredGame({ games }: Members, ids: readonly string[]): { id: string; split: string } | undefined {
+export function findStoredGame(
+  { games }: StoredGames,
+  ids: readonly string[],
+): { id: string; split: string } | undefined {
   return ids
     .flatMap((id) => {
       const split = latestSplit(games, id);
@@ -49,16 +52,16 @@ export const isPastOpening = (chess: Chess): boolean => phaseOf(chess) !== 'open
 /** Together with both ratings, even a position of the opening identifies a game. */
 const withRatings = (key: number, mover: number, opponent: number): number => key + 10_000 * mover + opponent;
 
-export function reachesLandmark(
-  { landmarks }: Members,
+export function reachesStoredPosition(
+  { lastPositions }: StoredGames,
   start: Chess,
   moves: readonly NormalMove[],
   ratings: Record<Color, number | null>,
 ): boolean {
   const isStored = (chess: Chess): boolean => {
     const [key, mover, opponent] = [keyOfChess(chess), ratings[chess.turn], ratings[opposite(chess.turn)]];
-    if (mover && opponent && hasNumber(landmarks, withRatings(key, mover, opponent))) return true;
-    return hasNumber(landmarks, key) && isPastOpening(chess);
+    if (mover && opponent && hasNumber(lastPositions, withRatings(key, mover, opponent))) return true;
+    return hasNumber(lastPositions, key) && isPastOpening(chess);
   };
   return findPly(start, moves, isStored) < Infinity;
 }
@@ -69,13 +72,13 @@ function add(sets: BySplit<NumberSet>, split: string, key: number): void {
   set.add(key);
 }
 
-export class MemberCollector {
+export class StoredGameCollector {
   /** Some player is in two splits. */
   hasSplitPlayer = false;
   gamesAdded = 0;
   private readonly games: BySplit<NumberSet> = new Map();
   private readonly players: BySplit<NumberSet> = new Map();
-  private readonly landmarks = new NumberSet();
+  private readonly lastPositions = new NumberSet();
   /** Of a game's consecutive rows only the last position is kept, since the fewest other games reach it. */
   private lastRow: RowOrigin | undefined;
 
@@ -99,20 +102,20 @@ export class MemberCollector {
     if (!hasIdFromMoves && ids.length) this.lastRow = row;
   }
 
-  finish(): Members {
+  finish(): StoredGames {
     this.addLastPosition();
-    const { games, players, landmarks } = this;
-    for (const set of [...games.values(), ...players.values(), landmarks]) set.share();
-    return { games, players, landmarks };
+    const { games, players, lastPositions } = this;
+    for (const set of [...games.values(), ...players.values(), lastPositions]) set.share();
+    return { games, players, lastPositions };
   }
 
   private addLastPosition(): void {
     if (!this.lastRow) return;
     const { fen, player_elo, opponent_elo } = this.lastRow;
     const [key, mover = 0, opponent = 0] = [positionKey(fen), Number(player_elo), Number(opponent_elo)];
-    this.landmarks.add(key);
+    this.lastPositions.add(key);
     if ([mover, opponent].every((rating) => Number.isInteger(rating) && rating > 0 && rating < 10_000))
-      this.landmarks.add(withRatings(key, mover, opponent));
+      this.lastPositions.add(withRatings(key, mover, opponent));
     this.lastRow = undefined;
   }
 }

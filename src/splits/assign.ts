@@ -1,9 +1,9 @@
 // Decides the split of every game, player and row that does not come with one.
 
 import { hash } from 'node:crypto';
-import { playerKey } from './identity.js';
-import { type Members, storedSplitOfPlayer } from './members.js';
 import { compareSplits } from './names.js';
+import { playerKey } from './row-origin.js';
+import { type StoredGames, storedSplitOfPlayer } from './stored-games.js';
 
 export interface Splitting {
   /** Relative sizes of train, validation and test. */
@@ -11,10 +11,10 @@ export interface Splitting {
   split_seed: number;
 }
 
-export const UNITS = ['game', 'player'] as const;
+export const SPLIT_UNITS = ['game', 'player'] as const;
 
 export interface SplitRule extends Splitting {
-  split_by: (typeof UNITS)[number];
+  split_by: (typeof SPLIT_UNITS)[number];
 }
 
 export const SPLIT_FLAGS = ['--splits', '--split-seed'];
@@ -39,11 +39,11 @@ interface Assignment {
  * Split by player, a game goes to the later of its players' splits, so no training game has a held-out player.
  * Undefined if neither is named. A player who is among the `stored` keeps that split.
  */
-export function dealGame(
+export function assignGame(
   rule: SplitRule,
   id: string,
   players: readonly (string | undefined)[],
-  stored?: Members,
+  stored?: StoredGames,
 ): Assignment | undefined {
   if (rule.split_by === 'game') return { split: splitOfGame(id, rule), owners: [true, true] };
   const splits = players.map(
@@ -57,11 +57,11 @@ export function dealGame(
 }
 
 /** Undefined if the game belongs to the opponent's split. A row without a player, as from self-play, goes by its game. */
-export function dealRow(
+export function assignRow(
   rule: SplitRule,
   { game, player, opponent }: { game: string; player?: string | undefined; opponent?: string | undefined },
 ): string | undefined {
-  const assigned = dealGame(rule, game, [player, opponent]);
+  const assigned = assignGame(rule, game, [player, opponent]);
   if (!assigned) return splitOfGame(game, rule);
   return assigned.owners[0] ? assigned.split : undefined;
 }
