@@ -59,7 +59,7 @@ const DEPTHS = new Map(LAYERS.flatMap((layer, depth) => Object.keys(layer).map((
 /** Static, dynamic and type-only imports, and re-exports. */
 const IMPORT = /\b(?:from|import)\s*\(?\s*['"`](\.[^'"`]*|gen-policy)['"`]/g;
 /** The module of a thread or a process, which is named from the root. */
-const COMPILED = /\bcompiledUrl\(\s*'([^']*\.js)'/g;
+const COMPILED = /'([a-z][\w-]*\/[\w/-]*(?:thread|host)\.js)'/g;
 
 const topOf = (file) => (file.includes('/') || file === 'index.ts' ? file.replace(/\/.*/, '/') : '*.ts');
 

@@ -11,3 +11,7 @@ export const clamp = (value: number, least: number, most: number): number => Mat
 
 export const weightedSum = (values: readonly number[], weights: readonly number[]): number =>
   values.reduce((sum, value, at) => sum + value * (weights[at] as number), 0);
+
+export function addTo<Key>(counts: Map<Key, number>, key: Key, amount = 1): void {
+  counts.set(key, (counts.get(key) ?? 0) + amount);
+}

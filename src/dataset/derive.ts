@@ -2,14 +2,13 @@
 
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
-import { compiledUrl } from '../io/package.js';
 import type { LockedFolder } from '../store/locked-folder.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { pendingPath, writeNewFolder } from '../store/write.js';
 import type { PolicyChange } from './change-policy.js';
 import type { DeriveScan } from './derive-thread.js';
 import { extraColumnsOf, openShard } from './read.js';
-import { Scan, type ShardOutput, shardSlices } from './scan.js';
+import { type ShardOutput, scanIntoShards, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
 
 interface Derivation extends DatasetContents {
@@ -55,10 +54,8 @@ export function deriveDataset(output: string, derivation: Derivation, outer: Job
   const rows = sources.reduce((sum, { manifest }) => sum + manifest.rows, 0);
   return writeNewFolder(output, outer, async (locked, context) => {
     const settings = { sources, layout: { recipe: origin.recipe, extraColumns }, locked, change };
-    const options = { module: compiledUrl('dataset/derive-thread.js'), settings, title, rows, workers };
-    const pending = await Scan.run(options, context, (scan: Scan<DeriveScan>) =>
-      scan.write(outputsOf(derivation, locked)),
-    );
+    const options = { module: 'dataset/derive-thread.js', settings, title, rows, workers };
+    const pending = await scanIntoShards<DeriveScan>(options, outputsOf(derivation, locked), context);
     return completeDataset(locked, derivation, pending);
   });
 }

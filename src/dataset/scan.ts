@@ -1,7 +1,7 @@
-// Spreads the row groups of shards over threads. Findings and failures come back in the dataset's order, so no result
+// Spreads the row groups of shards over threads. Results and failures come back in the dataset's order, so no result
 // depends on the number of threads.
 
-import { type JobContext, type Progress, withProgress } from '../context.js';
+import { type JobContext, Progress, withProgress } from '../context.js';
 import { must } from '../errors.js';
 import { inOrder } from '../io/in-order.js';
 import { slicesOf } from '../io/parquet-groups.js';
@@ -17,9 +17,9 @@ const ROWS_PER_WORKER = 10_000;
 /** A thread holds a row group whole, so larger ones are worked on one at a time. */
 const LARGE_GROUP_BYTES = 64 << 20;
 
-export interface ScanOptions<Types extends ScanTypes> {
-  /** It calls `serveScan`. */
-  module: URL;
+interface ScanOptions<Types extends ScanTypes> {
+  /** Of its threads. It calls `serveScan`. */
+  module: string;
   settings: Types['settings'];
   title: string;
   rows: number;
@@ -59,72 +59,78 @@ export function shardSlices<Shard>(
 
 const isLarge = ({ bytes }: Slice<unknown>): boolean => bytes > LARGE_GROUP_BYTES;
 
-export class Scan<Types extends ScanTypes> {
-  private nextId = 0;
-  private writers = 0;
+/** The threads of one scan. */
+async function threadsOf<Types extends ScanTypes>(options: ScanOptions<Types>): Promise<ThreadPool<ScanApi<Types>>> {
+  const size = options.workers ?? (await defaultScanWorkers(options.rows));
+  return new ThreadPool<ScanApi<Types>>(options.module, size, (thread) => thread.call('start', options.settings));
+}
 
-  private constructor(
-    private readonly threads: ThreadPool<ScanApi<Types>>,
-    private readonly progress: Progress,
-    private readonly signal: AbortSignal,
-  ) {}
+/** Tells a thread's slices and shards apart. */
+let nextId = 0;
 
-  /** The threads last as long as `use` does. */
-  static async run<Types extends ScanTypes, Result>(
-    options: ScanOptions<Types>,
-    context: JobContext,
-    use: (scan: Scan<Types>) => Promise<Result>,
-  ): Promise<Result> {
-    const { module, settings, title, rows: total, workers } = options;
-    const size = workers ?? (await defaultScanWorkers(total));
-    const threads = new ThreadPool<ScanApi<Types>>(module, size, (thread) => thread.call('start', settings));
-    return withProgress(context, { title, unit: 'rows', total }, (progress) =>
-      use(new Scan(threads, progress, context.signal)).finally(() => threads.stop()),
-    );
+/** `readers` is how many of these share the threads. */
+async function* stepsOf<Types extends ScanTypes>(
+  threads: ThreadPool<ScanApi<Types>>,
+  slices: Items<Slice<Types['shard']>>,
+  readers: () => number,
+): AsyncGenerator<Step<Types['result']>> {
+  async function start(slice: Slice<Types['shard']>) {
+    const [thread, id] = [threads.leastBusy(), nextId++];
+    return { step: await thread.call('read', id, slice), readOn: () => thread.call('readOn', id) };
   }
-
-  async *read(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Types['result']> {
-    for await (const { results } of this.progress.track(this.steps(slices))) yield* results;
+  // Two slices for each thread, so that it has the next at hand.
+  const hasRoom = (underway: readonly Slice<unknown>[], next: Slice<unknown>): boolean =>
+    underway.length * readers() < 2 * threads.size && ![...underway, next].some(isLarge);
+  for await (let { step, readOn } of inOrder(slices, start, hasRoom)) {
+    for (; !step.isLast; step = await readOn()) yield step;
+    yield step;
   }
+}
 
-  /** Each thread writes a shard at a time, and all of them read for those that do. */
-  async write(outputs: Items<ShardOutput<Types>>): Promise<Types['written'][]> {
-    const hasRoom = (underway: readonly ShardOutput<Types>[], next: ShardOutput<Types>): boolean =>
-      underway.length < this.threads.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
-    const written: Types['written'][] = [];
-    let number = 0;
-    const start = (output: ShardOutput<Types>): Promise<Types['written']> =>
-      this.writeShard(output, output.slices.some(isLarge) ? 0 : number++ % this.threads.size);
-    for await (const shard of inOrder(outputs, start, hasRoom)) written.push(shard);
-    return written;
+/** The result of each batch of these slices. */
+export async function* scanShards<Types extends ScanTypes>(
+  options: ScanOptions<Types>,
+  slices: Items<Slice<Types['shard']>>,
+  { log, signal }: JobContext,
+): AsyncGenerator<Types['result']> {
+  const threads = await threadsOf(options);
+  const progress = new Progress({ title: options.title, unit: 'rows', total: options.rows }, signal);
+  const hide = log.show(progress);
+  try {
+    for await (const { results } of progress.track(stepsOf(threads, slices, () => 1))) yield* results;
+  } finally {
+    await threads.stop().finally(hide);
   }
+}
 
-  private async writeShard(
+/** Each thread writes a shard at a time, and all of them read for those that do. */
+export async function scanIntoShards<Types extends ScanTypes>(
+  options: ScanOptions<Types>,
+  outputs: Items<ShardOutput<Types>>,
+  context: JobContext,
+): Promise<Types['written'][]> {
+  const threads = await threadsOf(options);
+  let [started, writing] = [0, 0];
+  async function write(
     { target, slices, rows = 0 }: ShardOutput<Types>,
-    threadNumber: number,
+    progress: Progress,
   ): Promise<Types['written']> {
-    this.signal.throwIfAborted();
-    const [thread, id] = [this.threads.at(threadNumber), this.nextId++];
-    this.writers++;
+    context.signal.throwIfAborted();
+    const [thread, id] = [threads.at(slices.some(isLarge) ? 0 : started++ % threads.size), nextId++];
+    writing++;
     await thread.call('beginWriting', id, target);
-    for await (const { results } of this.progress.track(this.steps(slices))) await thread.call('write', id, results);
-    this.writers--;
+    for await (const { results } of progress.track(stepsOf(threads, slices, () => writing)))
+      await thread.call('write', id, results);
+    writing--;
     const written = await thread.call('endWriting', id);
-    this.progress.advance(rows);
+    progress.advance(rows);
     return written;
   }
-
-  private async *steps(slices: Items<Slice<Types['shard']>>): AsyncGenerator<Step<Types['result']>> {
-    const start = async (slice: Slice<Types['shard']>) => {
-      const [thread, id] = [this.threads.leastBusy(), this.nextId++];
-      return { step: await thread.call('read', id, slice), readOn: () => thread.call('readOn', id) };
-    };
-    // Two slices for each thread, so that it has the next at hand.
-    const hasRoom = (underway: readonly Slice<unknown>[], next: Slice<unknown>): boolean =>
-      underway.length * Math.max(1, this.writers) < 2 * this.threads.size && ![...underway, next].some(isLarge);
-    for await (let { step, readOn } of inOrder(slices, start, hasRoom)) {
-      for (; !step.isLast; step = await readOn()) yield step;
-      yield step;
-    }
-  }
+  const hasRoom = (underway: readonly ShardOutput<Types>[], next: ShardOutput<Types>): boolean =>
+    underway.length < threads.size && ![...underway, next].some(({ slices }) => slices.some(isLarge));
+  return withProgress(context, { title: options.title, unit: 'rows', total: options.rows }, async (progress) => {
+    const written: Types['written'][] = [];
+    for await (const shard of inOrder(outputs, (output) => write(output, progress), hasRoom)) written.push(shard);
+    return written;
+  }).finally(() => threads.stop());
 }

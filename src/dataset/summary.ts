@@ -5,6 +5,7 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import type { Vector } from '../io/vector.js';
 import { cellsOf } from '../io/vector-read.js';
+import { addTo } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
 import type { DatasetFields, Shard, Summary } from '../store/manifest.js';
 import { nameShards } from '../store/write.js';
@@ -23,7 +24,7 @@ export function countValue(counts: Map<string, number>, value: Cell | undefined,
   if (value === null || value === undefined) return undefined;
   const own = String(value).slice(0, 100);
   const name = counts.has(own) || counts.size < MAX_CATEGORIES ? own : OTHER;
-  counts.set(name, (counts.get(name) ?? 0) + by);
+  addTo(counts, name, by);
   return name;
 }
 

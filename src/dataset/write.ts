@@ -10,6 +10,7 @@ import { encodeVectors, type VectorBatch } from '../io/parquet-write.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import type { Vector } from '../io/vector.js';
 import { addCellBytes, cellsOf } from '../io/vector-read.js';
+import { addTo } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import type { Holdout } from '../splits/holdout.js';
@@ -113,7 +114,7 @@ async function countSplits(shards: PendingShard[]): Promise<DatasetFields['split
   const rows = new Map<string, number>();
   try {
     for (const { path, split, rows: shardRows } of shards) {
-      rows.set(split, (rows.get(split) ?? 0) + shardRows);
+      addTo(rows, split, shardRows);
       for await (const batch of readBatches(path, { columns: ['plan_index', 'source_game_id'] })) {
         const indices = cellsIn(batch, 'plan_index');
         for (const [at, id] of cellsIn(batch, 'source_game_id').entries())

@@ -16,6 +16,7 @@ import { cellValue } from '../io/cell-values.js';
 import type { Cell, Column } from '../io/columns.js';
 import { statIfPresent } from '../io/files.js';
 import { valueAt } from '../io/vector-read.js';
+import { addTo } from '../numbers.js';
 import { checkPlan, invalidRowsError, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { DEFAULT_SPLITTING } from '../splits/assign.js';
@@ -105,7 +106,7 @@ async function countSplits(shard: ScoredShard): Promise<Map<string, number>> {
   for await (const batch of readBatches(shard.path, { columns: ['fen', 'split'] })) {
     for (const cell of cellsIn(batch, 'split')) {
       const split = String(cell ?? shard.split);
-      counts.set(split, (counts.get(split) ?? 0) + 1);
+      addTo(counts, split);
     }
   }
   return counts;

@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';
 import { extraColumnsOf, openShard } from '../dataset/read.js';
-import { Scan, type ShardOutput, shardSlices } from '../dataset/scan.js';
+import { type ShardOutput, scanIntoShards, shardSlices } from '../dataset/scan.js';
 import type { Column } from '../io/columns.js';
 import type { Written } from '../io/durable.js';
 import { sha256OfFile } from '../io/hash.js';
@@ -36,7 +36,7 @@ type CommonFields = Omit<ExportManifest, 'vocabulary' | 'additions' | 'extra_col
 
 export interface ExportFormat<Settings> {
   /** The module of its threads, and what they need to know. */
-  thread: URL;
+  thread: string;
   settings: Settings;
   /** Called once the shards are written. It writes any other files that the manifest lists. */
   finish(common: CommonFields, locked: LockedFolder): Promise<{ manifest: ExportManifest; card: string }>;
@@ -63,7 +63,7 @@ export async function exportDataset<Settings>(
     }
     const settings = { ...format.settings, recipe, locked };
     const scanning = { module: format.thread, settings, title: 'Exporting', rows, workers: options.workers };
-    const written = await Scan.run(scanning, context, (scan: Scan<ExportScan<Settings>>) => scan.write(outputs()));
+    const written = await scanIntoShards<ExportScan<Settings>>(scanning, outputs(), context);
     const shards = source.shards.map((shard, at) => ({ ...shard, ...written[at], path: pendingPath(locked, at) }));
     const common: CommonFields = {
       schema_version: SCHEMA_VERSION,

@@ -155,13 +155,13 @@ export interface UnreadTag {
 const NO_RATING = /^([-?0]*|n\/?a|none|null|nan|unr(ated)?)$/i;
 
 export function unreadTagsOf({ start, tags }: Game): UnreadTag[] {
-  const losses: UnreadTag[] = start.droppedRights ? [{ kind: 'castling', text: '' }] : [];
+  const unreadTags: UnreadTag[] = start.droppedRights ? [{ kind: 'castling', text: '' }] : [];
   for (const color of ['White', 'Black'] as const) {
     const text = ratingOf(tags, color) ? '' : (tagValue(tags, `${color}Elo`) ?? '');
-    if (!NO_RATING.test(text) && losses.at(-1)?.kind !== 'rating') losses.push({ kind: 'rating', text });
+    if (!NO_RATING.test(text) && unreadTags.at(-1)?.kind !== 'rating') unreadTags.push({ kind: 'rating', text });
   }
-  if (!resultOf(tags)) losses.push({ kind: 'result', text: tagValue(tags, 'Result') ?? '' });
-  return losses;
+  if (!resultOf(tags)) unreadTags.push({ kind: 'result', text: tagValue(tags, 'Result') ?? '' });
+  return unreadTags;
 }
 
 export function explain(game: Rejected): Explanation {

@@ -3,6 +3,7 @@
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { sha256OfFile, sha256OfListing } from '../io/hash.js';
 import { STDIN } from '../io/text-file.js';
+import { addTo } from '../numbers.js';
 import type { InputRecord } from '../splits/holdout.js';
 import { type DatasetManifest, MANIFEST_FILE } from '../store/manifest.js';
 import { type Ancestor, firstSources } from '../store/provenance.js';
@@ -32,7 +33,7 @@ export async function recordFiles(
   for (const { path, member, bytes, pipeSha256 } of files) {
     if (bytes === undefined)
       return [{ file: path === STDIN ? 'standard input' : 'a pipe', sha256: pipeSha256 ?? null }];
-    stored.set(member?.archive ?? path, (stored.get(member?.archive ?? path) ?? 0) + bytes);
+    addTo(stored, member?.archive ?? path, bytes);
   }
   const hashed: InputRecord[] = [];
   let total = 0;

@@ -13,7 +13,7 @@ export interface Kept<Product> {
 
 export interface ScannedBatch<Product> {
   /** Each game in turn, or the reason that it was left out. */
-  games: ((Kept<Product> & { line: number; losses?: UnreadTag[] }) | string)[];
+  games: ((Kept<Product> & { line: number; unreadTags?: UnreadTag[] }) | string)[];
   /** Of the first game for each reason. */
   explanations: Map<string, Explanation>;
   /** What to add to the lines of the next batch. */
@@ -42,8 +42,11 @@ export function scanBatch<Product>(
       games.push(outcome);
       if (!explanations.has(outcome)) explanations.set(outcome, explain({ ...game, reason: outcome }));
     } else if ('id' in game) {
-      const [losses, kept] = [unreadTagsOf(game), { id: outcome.id, product: outcome.product, line: game.place.line }];
-      games.push(losses.length ? { ...kept, losses } : kept);
+      const [unreadTags, kept] = [
+        unreadTagsOf(game),
+        { id: outcome.id, product: outcome.product, line: game.place.line },
+      ];
+      games.push(unreadTags.length ? { ...kept, unreadTags } : kept);
     }
   }
 }

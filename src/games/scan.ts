@@ -1,20 +1,21 @@
 // Sends games through worker threads, and counts what became of them.
 
 import { droppedRightsWarning } from '../chess/position.js';
-import type { JobContext, Progress } from '../context.js';
+import { type JobContext, type Progress, withProgress } from '../context.js';
 import { must } from '../errors.js';
 import { inOrder } from '../io/in-order.js';
 import { usableResources } from '../io/resources.js';
 import { ScratchFile } from '../io/scratch.js';
 import { KeySpill } from '../io/spill.js';
 import { ThreadPool } from '../io/thread.js';
+import { addTo } from '../numbers.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
 import type { UnreadTag } from './explain.js';
 import { type GameSource, gamesIn } from './read.js';
 import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
-import type { GameScanApi, Kept, ScannedBatch } from './scan-batch.js';
-import type { SourceFile } from './sources.js';
+import type { GameScanApi, ScannedBatch } from './scan-batch.js';
+import { type SourceFile, totalBytes } from './sources.js';
 
 /**
  * Batches in flight. Each is sent with the sampler's thresholds of that moment, which decide what it counts,
@@ -23,10 +24,6 @@ import type { SourceFile } from './sources.js';
 const WINDOW = 12;
 /** The main thread does all the decompressing, and cannot keep more workers busy. */
 const USEFUL_WORKERS = 4;
-
-export async function scanWorkers(asked: number | undefined): Promise<number> {
-  return Math.min(WINDOW, asked ?? Math.min(USEFUL_WORKERS, (await usableResources()).cores));
-}
 
 /** A source that has been begun, and how many games had passed before it. */
 type Begun = Omit<GameSource, 'batches'> & { firstGame: number };
@@ -39,41 +36,57 @@ const locate = ({ name, hasRows }: Begun, line: number): GameLocation => ({
 
 /** Takes the results in input order. */
 export class GameScan<Settings, Product> {
-  private readonly threads: ThreadPool<GameScanApi<Settings, Product>>;
   private readonly ids = new KeySpill();
   /** The line of each game that passed, since duplicates show only at the end. */
   private readonly lines = new ScratchFile();
   private readonly sources: Begun[] = [];
   private readonly rejected = new Map<string, number>();
   private readonly examples = new Map<string, Example>();
-  private readonly losses = new Map<UnreadTag['kind'], { games: number; first: GameLocation; text: string }>();
+  private readonly unreadTags = new Map<UnreadTag['kind'], { games: number; first: GameLocation; text: string }>();
   private read = 0;
   private passed = 0;
 
-  constructor(
-    module: URL,
-    workers: number,
+  private constructor(
+    private readonly threads: ThreadPool<GameScanApi<Settings, Product>>,
     public maxGames: number,
-  ) {
-    this.threads = new ThreadPool(module, workers);
+    private readonly context: JobContext,
+  ) {}
+
+  /** `module` is that of its threads, which serve a `GameScanApi`. */
+  static async start<Settings, Product>(
+    module: string,
+    { workers, maxGames = Infinity }: { workers?: number | undefined; maxGames?: number | undefined },
+    context: JobContext,
+  ): Promise<GameScan<Settings, Product>> {
+    const size = Math.min(WINDOW, workers ?? Math.min(USEFUL_WORKERS, (await usableResources()).cores));
+    return new GameScan(new ThreadPool(module, size), maxGames, context);
   }
 
   get isFull(): boolean {
     return this.read >= this.maxGames;
   }
 
+  runFiles(files: SourceFile[], settings: Settings, take: (games: Product[]) => void): Promise<void> {
+    return withProgress(
+      this.context,
+      { title: 'Reading', unit: 'bytes', total: totalBytes(files) },
+      async (progress) => {
+        for (const file of files) await this.runFile(file, () => settings, take, progress);
+      },
+    );
+  }
+
   /** Bytes count as done once their games have been taken, since reading runs many batches ahead. */
   async runFile(
     file: SourceFile,
     settings: () => Settings,
-    take: (games: Kept<Product>[]) => void,
+    take: (games: Product[]) => void,
     progress: Progress,
-    signal: AbortSignal,
   ): Promise<void> {
     if (this.isFull) return;
     const sizes: number[] = [];
     let unsent = 0;
-    const source = gamesIn(file, (bytes) => (unsent += bytes), signal);
+    const source = gamesIn(file, (bytes) => (unsent += bytes), this.context.signal);
     async function* batches(): AsyncGenerator<GameBatch> {
       for await (const batch of source.batches) {
         sizes.push(unsent);
@@ -81,26 +94,25 @@ export class GameScan<Settings, Product> {
         yield batch;
       }
     }
-    const takeAndAdvance = (games: Kept<Product>[]): void => {
+    const takeAndAdvance = (games: Product[]): void => {
       take(games);
       progress.advance(must(sizes.shift()), `${formatCount(this.read)} games`);
     };
-    await this.run({ ...source, batches: batches() }, settings, takeAndAdvance, signal);
+    await this.run({ ...source, batches: batches() }, settings, takeAndAdvance);
     progress.advance(unsent);
   }
 
   async run(
     { batches, ...source }: GameSource,
     settings: () => Settings,
-    take: (games: Kept<Product>[]) => void,
-    signal: AbortSignal,
+    take: (games: Product[]) => void,
   ): Promise<void> {
     this.sources.push({ ...source, firstGame: this.passed });
     const scan = (batch: GameBatch): Promise<ScannedBatch<Product>> =>
       this.threads.leastBusy().call('scan', batch, settings());
     let linesBefore = 0;
     for await (const scanned of inOrder(batches, scan, ({ length }) => length < WINDOW)) {
-      signal.throwIfAborted();
+      this.context.signal.throwIfAborted();
       take(this.count(scanned, linesBefore));
       linesBefore += scanned.lines;
       if (this.isFull) return;
@@ -108,7 +120,8 @@ export class GameScan<Settings, Product> {
   }
 
   /** `onDuplicate` gets each game whose id was seen before, as its number among the games that passed. */
-  async result({ log, signal }: JobContext, onDuplicate?: (game: number) => void): Promise<GameReport> {
+  async result(onDuplicate?: (game: number) => void): Promise<GameReport> {
+    const { log, signal } = this.context;
     await this.threads.stop();
     let kept = 0;
     let [original, copy] = [0, Infinity];
@@ -122,7 +135,7 @@ export class GameScan<Settings, Product> {
       const cause = `it repeats ${describeLocation(this.locationOf(original))}`;
       this.examples.set('duplicate', { ...this.locationOf(copy), move: null, cause, advice: 'It is used once.' });
     }
-    for (const [kind, { games, first, text }] of this.losses) {
+    for (const [kind, { games, first, text }] of this.unreadTags) {
       const where = `${plural(games, 'game')}, first at ${describeLocation(first)}`;
       log.warn(
         kind === 'castling'
@@ -151,25 +164,25 @@ export class GameScan<Settings, Product> {
     return locate(must(this.sources.findLast(({ firstGame }) => firstGame <= game)), must(line[0]));
   }
 
-  private count({ games, explanations }: ScannedBatch<Product>, linesBefore: number): Kept<Product>[] {
+  private count({ games, explanations }: ScannedBatch<Product>, linesBefore: number): Product[] {
     const source = must(this.sources.at(-1));
     const kept = games.slice(0, this.maxGames - this.read).flatMap((game) => {
       this.read++;
       if (typeof game === 'string') {
-        this.rejected.set(game, (this.rejected.get(game) ?? 0) + 1);
+        addTo(this.rejected, game);
         if (this.examples.has(game)) return [];
         const { line, ...explanation } = must(explanations.get(game));
         this.examples.set(game, { ...locate(source, linesBefore + line), ...explanation });
         return [];
       }
-      for (const { kind, text } of game.losses ?? []) {
-        const loss = this.losses.get(kind) ?? { games: 0, first: locate(source, linesBefore + game.line), text };
-        this.losses.set(kind, { ...loss, games: loss.games + 1 });
+      for (const { kind, text } of game.unreadTags ?? []) {
+        const unread = this.unreadTags.get(kind) ?? { games: 0, first: locate(source, linesBefore + game.line), text };
+        this.unreadTags.set(kind, { ...unread, games: unread.games + 1 });
       }
       this.ids.add(game.id, 0, this.passed++);
       return game;
     });
     this.lines.append(new Uint8Array(Float64Array.from(kept, ({ line }) => linesBefore + line).buffer));
-    return kept;
+    return kept.map(({ product }) => product);
   }
 }

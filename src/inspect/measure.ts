@@ -1,9 +1,8 @@
 // One pass over a scored folder, in flat memory, for `stats`, `report` and `calibrate`. thread.ts measures each batch.
 
 import type { JobContext } from '../context.js';
-import { Scan, shardSlices } from '../dataset/scan.js';
+import { scanShards, shardSlices } from '../dataset/scan.js';
 import { type ScoredFolder, scoredSelection } from '../dataset/scored-folder.js';
-import { compiledUrl } from '../io/package.js';
 import { type Calibration, CalibrationTally } from './human-loss.js';
 import type { OverlapTally } from './overlap.js';
 import { type Stats, StatsTally } from './stats.js';
@@ -36,19 +35,17 @@ export async function measureFolder(
     keys: overlap && { isNormalised: manifest !== undefined },
     drawn,
   };
-  const options = { module: compiledUrl('inspect/thread.js'), settings, title: 'Reading', rows, workers };
+  const options = { module: 'inspect/thread.js', settings, title: 'Reading', rows, workers };
   const slices = shards.flatMap((file) => shardSlices(file, { split: file.split, rowsBefore: file.rowsBefore }));
   const [stats, humans] = [new StatsTally(), new CalibrationTally()];
   const sample: PositionView[] = [];
   try {
-    await Scan.run(options, context, async (scan: Scan<MeasureScan>) => {
-      for await (const result of scan.read(slices)) {
-        if (result.labels) stats.merge(result.labels);
-        if (result.play) humans.merge(result.play);
-        if (result.keys) overlap?.merge(result.keys);
-        sample.push(...result.sample);
-      }
-    });
+    for await (const result of scanShards<MeasureScan>(options, slices, context)) {
+      if (result.labels) stats.merge(result.labels);
+      if (result.play) humans.merge(result.play);
+      if (result.keys) overlap?.merge(result.keys);
+      sample.push(...result.sample);
+    }
     return { stats: await stats.result(context.signal), calibration: await humans.result(context.signal), sample };
   } finally {
     stats.close();

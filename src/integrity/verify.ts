@@ -6,15 +6,15 @@ import type { JobContext } from '../context.js';
 import { cardFault } from '../dataset/card/card.js';
 import { inspectShard, refuseOtherColumns, type ShardFile } from '../dataset/read.js';
 import { readRejections } from '../dataset/rejections.js';
-import { Scan, shardSlices } from '../dataset/scan.js';
+import { scanShards, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';
 import { shardMetadata } from '../dataset/write.js';
 import { InputError, must } from '../errors.js';
 import { listFiles, statIfPresent } from '../io/files.js';
-import { compiledUrl } from '../io/package.js';
 import { METADATA_KEY } from '../io/parquet-write.js';
 import type { RowRange } from '../io/ranges.js';
 import { DistinctCounter, KeySpill, type SharedKeys } from '../io/spill.js';
+import { addTo } from '../numbers.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { fileFault, rejectedFileOf } from '../store/check-files.js';
@@ -38,10 +38,6 @@ export interface Verification {
   damagedShards: string[];
   /** Positions in more than one split. A plan can mean to have them, so they are no fault. */
   sharedPositions: SharedKeys;
-}
-
-function addTo<Key>(counts: Map<Key, number>, key: Key, rows: number): void {
-  counts.set(key, (counts.get(key) ?? 0) + rows);
 }
 
 /** The checks on a shard that has the right hash, before its rows are read. Without `file`, they cannot be. */
@@ -212,16 +208,14 @@ export async function verifyDataset(
   context: JobContext,
 ): Promise<Verification> {
   const verifier = new Verifier(manifest, context.signal);
-  const module = compiledUrl('integrity/verify-thread.js');
+  const module = 'integrity/verify-thread.js';
   try {
     await verifier.checkFolder(folder);
     const options = { module, settings: manifest, title: 'Verifying', rows: manifest.rows, workers };
-    await Scan.run(options, context, async (scan: Scan<VerifyScan>) => {
-      for await (const result of scan.read(verifier.slices(folder))) {
-        verifier.merge(result);
-        if ('index' in result && !verifier.faults.size) onRows?.(result);
-      }
-    });
+    for await (const result of scanShards<VerifyScan>(options, verifier.slices(folder), context)) {
+      verifier.merge(result);
+      if ('index' in result && !verifier.faults.size) onRows?.(result);
+    }
     await verifier.checkTotals();
     const { overlap } = await verifier.positions.count(context.signal);
     const { rows, faults, damagedShards } = verifier;

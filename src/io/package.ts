@@ -9,7 +9,7 @@ export const packageUrl = (path: string): URL => new URL(path, PACKAGE_JSON);
 
 /** A built file: a page, or the module of a thread or a process, which cannot load TypeScript. */
 export function compiledUrl(path: string): URL {
-  return packageUrl(`dist/${path}`);
+  return new URL(path, packageUrl('dist/'));
 }
 
 const { version } = JSON.parse(readFileSync(PACKAGE_JSON, 'utf8')) as { version: string };

@@ -2,6 +2,7 @@
 
 import { parentPort, type ResourceLimits, Worker } from 'node:worker_threads';
 import { InputError, must, RunError } from '../errors.js';
+import { compiledUrl } from './package.js';
 
 type Methods = Record<string, (...args: never[]) => unknown>;
 type Call = { id: number; method: string; args: unknown[] };
@@ -49,9 +50,10 @@ export class Thread<Api extends Methods, Event = never> {
   private nextId = 0;
   private failure: unknown;
 
-  constructor(module: URL, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
+  /** `module` is its path within `dist/`. */
+  constructor(module: string, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
     // Flags such as --input-type apply to the owner's entry point only, and would stop the thread from starting.
-    this.worker = new Worker(module, { resourceLimits: LIMITS, execArgv: [] });
+    this.worker = new Worker(compiledUrl(module), { resourceLimits: LIMITS, execArgv: [] });
     this.worker.on('message', (message: Message) => {
       if ('event' in message) return listener?.onEvent(message.event as Event);
       const caller = this.waiting.get(message.id);
@@ -105,20 +107,24 @@ export class ThreadPool<Api extends Methods> {
   private isStopped = false;
 
   constructor(
-    private readonly module: URL,
+    private readonly module: string,
     readonly size: number,
     /** The first call to each thread. If it fails, so do all later ones. */
     private readonly prepare?: (thread: Thread<Api>) => Promise<unknown>,
   ) {}
 
   at(number: number): Thread<Api> {
-    if (this.isStopped) throw new Error('the threads were stopped');
     const started = this.threads[number];
     if (started) return started;
+    if (this.isStopped) throw new Error('the threads were stopped');
     const thread = new Thread<Api>(this.module);
     this.threads[number] = thread;
     this.prepare?.(thread).catch((error: unknown) => thread.stop(error));
     return thread;
+  }
+
+  all(): Thread<Api>[] {
+    return Array.from({ length: this.size }, (_, number) => this.at(number));
   }
 
   leastBusy(): Thread<Api> {

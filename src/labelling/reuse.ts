@@ -1,11 +1,10 @@
 // `--reuse`: fills the cache with the labels of an earlier dataset.
 
 import type { JobContext } from '../context.js';
-import { defaultScanWorkers, Scan, shardSlices } from '../dataset/scan.js';
+import { defaultScanWorkers, scanShards, shardSlices } from '../dataset/scan.js';
 import type { Slice } from '../dataset/scan-thread.js';
 import type { EarlierLabels } from '../engine/choose.js';
 import { InputError } from '../errors.js';
-import { compiledUrl } from '../io/package.js';
 import { type Build, refuseEngineChange } from '../recipe/build.js';
 import { AFTER_THE_SEARCH, type Recipe, recipeDifferences } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
@@ -59,21 +58,19 @@ export async function reuseLabels(
     throw new InputError(`${folder} cannot be reused: in row ${index}, ${fault}. Leave out --reuse.`);
   };
   const options = {
-    module: compiledUrl('labelling/reuse-thread.js'),
+    module: 'labelling/reuse-thread.js',
     settings: { folder, manifest, recipe },
     title: 'Reading labels',
     rows: manifest.rows,
     workers: Math.min(mostWorkers, await defaultScanWorkers(manifest.rows)),
   };
-  await Scan.run(options, context, async (scan: Scan<ReuseScan>) => {
-    let rows = 0;
-    for await (const batch of scan.read(slices())) {
-      for (const row of batch) {
-        // The cache has room only for the rows that the manifest counts.
-        if (++rows > manifest.rows) refuse(row.index, 'there are more rows than the manifest says');
-        if ('fault' in row) refuse(row.index, row.fault);
-        else if (row.build.engine_id === current.engine_id) cache.reuse(row.request, row);
-      }
+  let rows = 0;
+  for await (const batch of scanShards<ReuseScan>(options, slices(), context)) {
+    for (const row of batch) {
+      // The cache has room only for the rows that the manifest counts.
+      if (++rows > manifest.rows) refuse(row.index, 'there are more rows than the manifest says');
+      if ('fault' in row) refuse(row.index, row.fault);
+      else if (row.build.engine_id === current.engine_id) cache.reuse(row.request, row);
     }
-  });
+  }
 }

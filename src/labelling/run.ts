@@ -3,7 +3,6 @@
 import { type JobContext, type Progress, withProgress } from '../context.js';
 import type { Rejection } from '../dataset/rejections.js';
 import { RunError } from '../errors.js';
-import { compiledUrl } from '../io/package.js';
 import { gapsIn, type RowRange, rowsIn } from '../io/ranges.js';
 import { Thread } from '../io/thread.js';
 import { listRejections } from '../plan/check.js';
@@ -39,7 +38,7 @@ type Run = CheckedRun & { locked: LockedFolder; counts: Pick<RunResult, 'newRows
 
 /** Hands checkpoints to a thread that writes shards, so that no engine waits for that. */
 class ShardWriter {
-  private readonly thread = new Thread<ShardWriterApi>(compiledUrl('labelling/shard-writer-thread.js'));
+  private readonly thread = new Thread<ShardWriterApi>('labelling/shard-writer-thread.js');
   private readonly failed = new AbortController();
   /** Aborts when a shard cannot be written, so that labelling stops too. */
   readonly signal = this.failed.signal;
@@ -186,5 +185,3 @@ export async function labelPlan(options: RunOptions, outer: JobContext): Promise
     return { manifest, wasComplete: complete !== undefined, ...counts };
   });
 }
-
-// Hands checkpoints to a thread that writes shards, so that no engine waits for that.

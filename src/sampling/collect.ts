@@ -71,7 +71,7 @@ export class CandidateCollector {
           progress.advance(source.bytes ?? 0);
         } else {
           const pickSettings = this.settingsOfGames(categoryOfSource(source), settings);
-          await scan.runFile(source, pickSettings, this.takeGames, progress, context.signal);
+          await scan.runFile(source, pickSettings, this.takeGames, progress);
         }
       }
     });
@@ -88,7 +88,7 @@ export class CandidateCollector {
     scan.maxGames = Infinity;
     this.sampler.beginSource(SELF_PLAY);
     const engine_id = await playGames(games, settings, context, (batch) =>
-      scan.run({ name: SELF_PLAY, hasRows: true, batches: [batch] }, pickSettings, this.takeGames, context.signal),
+      scan.run({ name: SELF_PLAY, hasRows: true, batches: [batch] }, pickSettings, this.takeGames),
     );
     return { games, engine_id };
   }
@@ -155,8 +155,8 @@ export class CandidateCollector {
     return () => ({ ...settings, category, stored: this.storedGames, thresholds: this.sampler.thresholds() });
   }
 
-  private readonly takeGames = (games: { product: Offers }[]): void => {
-    const candidates = games.flatMap(({ product: { candidates, excluded, isRespelled } }) => {
+  private readonly takeGames = (games: Offers[]): void => {
+    const candidates = games.flatMap(({ candidates, excluded, isRespelled }) => {
       for (const reason of excluded) this.excludedRows[reason]++;
       if (candidates.length || excluded.length) this.hasRespelledGames ||= isRespelled;
       // Most games of a dump offer nothing.

@@ -3,9 +3,8 @@
 import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
 import type { GameReport } from '../games/report.js';
-import { GameScan, scanWorkers } from '../games/scan.js';
+import { GameScan } from '../games/scan.js';
 import { readTestSets, type TestSets, warnOfPlayers } from '../games/test-sets.js';
-import { compiledUrl } from '../io/package.js';
 import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/assign.js';
 import { type Holdout, ruleOf } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
@@ -84,9 +83,7 @@ export async function makePlan(sources: PlanSource[], options: PlanOptions, cont
   }
 
   const settings = { ...options, rule, testSet: testSets?.testSet, columns: sampledColumns(options, rule) };
-  const module = compiledUrl('sampling/pick-thread.js');
-  const workers = await scanWorkers(options.workers);
-  const scan = new GameScan<PickSettings, Offers>(module, workers, options.maxGames ?? Infinity);
+  const scan = await GameScan.start<PickSettings, Offers>('sampling/pick-thread.js', options, context);
   const sampler = new Sampler(options);
   try {
     const collector = new CandidateCollector(settings, sampler, scan, context);
@@ -94,7 +91,7 @@ export async function makePlan(sources: PlanSource[], options: PlanOptions, cont
     const isCutShort = scan.isFull;
     const self_play = selfPlay ? await collector.play(selfPlay) : undefined;
     if (holdout.game_ids && collector.hasRespelledGames) holdout.game_ids = 'respelled_moves';
-    const games = await scan.result(context);
+    const games = await scan.result();
     const { rows, shortfalls } = await sampler.choose(signal);
     // A game's split follows from its id or its players, so only a list can give it another.
     if (lists.size) await refuseLeaks(sampler, settings, signal);

@@ -5,6 +5,7 @@ import { must } from '../errors.js';
 import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
 import { KeySpill } from '../io/spill.js';
+import { addTo } from '../numbers.js';
 import { type Candidate, CandidateRows, gameNumber, rowKey } from './candidate.js';
 import type { PlanOptions } from './options.js';
 import { apportion, parseStratum, quotasOf, Reservoir } from './quotas.js';
@@ -64,7 +65,7 @@ export class Sampler {
   keep(rows: readonly KeptRow[]): void {
     for (const { stratum = '', fen, game } of rows) {
       if (stratum && !this.keptByStratum.has(stratum)) this.addBand(parseStratum(stratum)[2]);
-      this.keptByStratum.set(stratum, (this.keptByStratum.get(stratum) ?? 0) + 1);
+      addTo(this.keptByStratum, stratum);
       this.keptKeys.add(rowKey(fen, game, this.options));
       const number = gameNumber(game);
       if (number !== undefined) this.countRow(number);

@@ -8,6 +8,7 @@ import { makeFolder, writeDurably } from '../io/durable.js';
 import { statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
 import { inspectParquet } from '../io/parquet-read.js';
+import { addTo } from '../numbers.js';
 import { encodePlan, hashWithRecord, type PlanLayout, recordOf } from '../plan/file.js';
 import type { Splitting } from '../splits/assign.js';
 import { compareSplits } from '../splits/names.js';
@@ -37,7 +38,7 @@ export async function writePlan(
       for (const { place, counts } of counted) {
         for (const row of batch) {
           const cell = row[place] ?? null;
-          if (cell !== null) counts.set(String(cell), (counts.get(String(cell)) ?? 0) + 1);
+          if (cell !== null) addTo(counts, String(cell));
         }
       }
       yield batch;

@@ -1,6 +1,5 @@
 import type { JobContext } from '../context.js';
 import { must, ok, type Result, RunError } from '../errors.js';
-import { compiledUrl } from '../io/package.js';
 import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
 import type { Label, LabelRequest } from '../recipe/label.js';
@@ -44,7 +43,7 @@ export class EnginePool implements Labeller {
   ) {
     const count = Math.ceil(size / ENGINES_PER_THREAD);
     this.threads = Array.from({ length: count }, (_, index) => {
-      const thread = new Thread<PoolThreadApi, PoolEvent>(compiledUrl('teacher/pool-thread.js'), {
+      const thread = new Thread<PoolThreadApi, PoolEvent>('teacher/pool-thread.js', {
         onEvent: (event) => this.receive(member, event),
         onCrash: (error) => void this.close(error),
       });

@@ -7,7 +7,7 @@ import { newFile } from '../support/index.js';
 function startThread(crashes) {
   const source = `import { serve } from ${JSON.stringify(compiledUrl('io/thread.js'))};
     serve({ double: (n) => 2 * n, hang: () => new Promise(() => {}), exit: (code) => process.exit(code) });`;
-  return new Thread(pathToFileURL(newFile('thread.mjs', source)), { onCrash: (error) => crashes.push(error) });
+  return new Thread(pathToFileURL(newFile('thread.mjs', source)).href, { onCrash: (error) => crashes.push(error) });
 }
 
 it.each([0, 3])('fails open and later calls when the thread exits with code %i', async (code) => {

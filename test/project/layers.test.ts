@@ -16,7 +16,7 @@ it.each([
   ['io/a.ts', "export * from '../../dist/cli/main.js';"],
   ['io/a.ts', 'const { a } = await import(\n  "../cli/main.js");'],
   ['io/a.ts', "import '../cli/main.js';"],
-  ['io/a.ts', "new Thread(compiledUrl('labelling/shard-writer-thread.js'));"],
+  ['io/a.ts', "new Thread('labelling/shard-writer-thread.js');"],
   ['io/a.ts', "import { readDataset } from 'gen-policy';"],
   ['engine/a.ts', "import type { Label } from '../recipe/label.js';"],
   ['export/a.ts', "import { a } from '../labelling/run.js';"],

@@ -7,11 +7,11 @@ import { frontMatter } from '../../dataset/card/markdown.js';
 import { deriveDataset } from '../../dataset/derive.js';
 import { extraColumnsOf } from '../../dataset/read.js';
 import { readCheckedRejections } from '../../dataset/rejections.js';
-import { Scan, shardSlices } from '../../dataset/scan.js';
+import { scanIntoShards, shardSlices } from '../../dataset/scan.js';
 import type { ScoredFolder } from '../../dataset/scored-folder.js';
 import { must } from '../../errors.js';
 import { sha256, sha256OfFile } from '../../io/hash.js';
-import { compiledUrl, GENERATOR } from '../../io/package.js';
+import { GENERATOR } from '../../io/package.js';
 import { type PolicySettings, policySettingsOf } from '../../recipe/policy.js';
 import { type DatasetManifest, MANIFEST_FILE, RETARGET_FILE, type RetargetedManifest } from '../../store/manifest.js';
 import { holdoutOf } from '../../store/parents.js';
@@ -71,10 +71,10 @@ export function retargetForeign(
       target: { path: pendingPath(locked, at), columns: shard.columns },
       slices: shardSlices(shard, undefined),
     }));
-    const module = compiledUrl('curate/retarget/foreign-thread.js');
+    const module = 'curate/retarget/foreign-thread.js';
     const settings = { before: source.policy, policy, locked };
     const scanning = { module, settings, title: 'Retargeting', rows: source.rows, workers };
-    const written = await Scan.run(scanning, context, (scan: Scan<ForeignScan>) => scan.write(outputs));
+    const written = await scanIntoShards<ForeignScan>(scanning, outputs, context);
     const shards = nameShards(
       filled.map(({ split, rows }, at) => ({ path: pendingPath(locked, at), split, rows, ...must(written[at]) })),
     );

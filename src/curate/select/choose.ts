@@ -3,9 +3,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { type JobContext, withProgress } from '../../context.js';
 import { miscounted } from '../../dataset/plan-rows.js';
-import { Scan, shardSlices } from '../../dataset/scan.js';
+import { scanShards, shardSlices } from '../../dataset/scan.js';
 import { InputError, must } from '../../errors.js';
-import { compiledUrl } from '../../io/package.js';
 import { type GroupVisitor, KeySpill } from '../../io/spill.js';
 import { seededRandom } from '../../random.js';
 import { compareSplits, MAX_SPLITS, STANDARD_SPLITS } from '../../splits/names.js';
@@ -152,10 +151,8 @@ export async function chooseRows(
   const choice = emptyChoice(parents, rule !== undefined);
   const groups = { players: new KeySpill(), games: new KeySpill(), positions: new KeySpill() };
   try {
-    const module = compiledUrl('curate/select/choose-thread.js');
-    await Scan.run({ module, settings, title: 'Choosing', rows, workers }, context, (scan: Scan<ChooseScan>) =>
-      addRows(choice, groups, parents, scan.read(slices)),
-    );
+    const scanning = { module: 'curate/select/choose-thread.js', settings, title: 'Choosing', rows, workers };
+    await addRows(choice, groups, parents, scanShards<ChooseScan>(scanning, slices, context));
     await withProgress(context, { title: 'Finding repeats', unit: 'rows', total: undefined }, async () => {
       await groups.players.forEachGroup(keepOneSplit(choice, 'player_in_two_splits'), signal);
       // A game that is split anew by player goes to the last of its splits, as in `plan`.

@@ -2,11 +2,10 @@
 
 import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
-import { Scan, type ShardOutput, shardSlices } from '../../dataset/scan.js';
+import { type ShardOutput, scanIntoShards, scanShards, shardSlices } from '../../dataset/scan.js';
 import type { Slice } from '../../dataset/scan-thread.js';
 import type { PendingShard } from '../../dataset/write.js';
 import { must } from '../../errors.js';
-import { compiledUrl } from '../../io/package.js';
 import { type Build, buildKey } from '../../recipe/build.js';
 import type { LockedFolder } from '../../store/locked-folder.js';
 import { rangeOf } from '../../store/manifest.js';
@@ -98,24 +97,20 @@ export async function writeChosen(
   const layout = { recipe: must(parents.all[0]).manifest.recipe, extraColumns: parents.extraColumns };
   const builds = shuffle || isResplit ? recordedBuilds(parents, shuffle) : undefined;
   const settings = { parents: parents.all.map((parent) => parent.settings), layout, locked, choice, builds };
-  const scanning = { module: compiledUrl('curate/select/write-thread.js'), settings, workers };
+  const scanning = { module: 'curate/select/write-thread.js', settings, workers };
   const outputs = builds ? bucketedOutputs(writing) : streamedOutputs(writing);
   if (builds) {
     const buckets = new BucketWriter(outputs.flatMap(({ target }) => target.buckets));
     const slices = parents.all.flatMap(({ shards }, parent) =>
       shards.flatMap(({ stored }) => shardSlices(stored, parent)),
     );
-    await Scan.run(
-      { ...scanning, title: 'Sorting', rows: countRows(slices) },
-      context,
-      async (scan: Scan<WriteScan>) => {
-        for await (const rows of scan.read(slices)) if (rows && 'starts' in rows) buckets.add(rows);
-      },
-    );
+    const options = { ...scanning, title: 'Sorting', rows: countRows(slices) };
+    for await (const rows of scanShards<WriteScan>(options, slices, context))
+      if (rows && 'starts' in rows) buckets.add(rows);
     buckets.end();
   }
   const rows = builds ? choice.rows : countRows(outputs.flatMap(({ slices }) => slices));
-  return Scan.run({ ...scanning, title: 'Writing', rows }, context, (scan: Scan<WriteScan>) => scan.write(outputs));
+  return scanIntoShards<WriteScan>({ ...scanning, title: 'Writing', rows }, outputs, context);
 }
 
 const countRows = (slices: readonly Slice<number>[]): number =>

@@ -2,7 +2,6 @@
 
 import type { Log } from '../../context.js';
 import { InputError } from '../../errors.js';
-import { compiledUrl } from '../../io/package.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
 import { type DatasetManifest, type ExportAddition, usesBundledEngine, VOCABULARY_FILE } from '../../store/manifest.js';
 import { writeListedFile } from '../../store/write.js';
@@ -58,7 +57,7 @@ export function parquetFormat(
   for (const { name } of source.extra_columns)
     if (Object.hasOwn(fields, name)) log.warn(`the plan's own column ${quote(name)} is replaced by the export's.`);
   return {
-    thread: compiledUrl('export/parquet/thread.js'),
+    thread: 'export/parquet/thread.js',
     settings: { vocab, additions },
     async finish(common, locked) {
       const vocabulary = new Vocabulary(vocab);

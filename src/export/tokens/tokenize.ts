@@ -4,11 +4,10 @@ import { basename } from 'node:path';
 import { type JobContext, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
 import type { GameReport } from '../../games/report.js';
-import { GameScan, scanWorkers } from '../../games/scan.js';
-import type { Kept } from '../../games/scan-batch.js';
-import { findGameFiles, totalBytes } from '../../games/sources.js';
+import { GameScan } from '../../games/scan.js';
+import { findGameFiles } from '../../games/sources.js';
 import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
-import { compiledUrl, GENERATOR } from '../../io/package.js';
+import { GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import type { SplitRule } from '../../splits/assign.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
@@ -72,7 +71,6 @@ export async function tokenizeGames(
 ): Promise<TokenSummary> {
   const { filters, asked, maxGames } = options;
   const sources = await findGameFiles(paths, outer.log);
-  const workers = await scanWorkers(options.workers);
   return writeNewFolder(options.output, outer, async (locked, context) => {
     const testSets = await readTestSets(options.exclude ?? [], false, context);
     const excluded = testSets?.records ?? [];
@@ -80,8 +78,7 @@ export async function tokenizeGames(
     if (testSets) warnOfPlayers(testSets, holdout, context.log);
     const rule = must(ruleOf(holdout));
     const settings = { filters, rule, testSet: testSets?.testSet };
-    const module = compiledUrl('export/tokens/thread.js');
-    const scan = new GameScan<TokenSettings, TokenizedGame>(module, workers, maxGames ?? Infinity);
+    const scan = await GameScan.start<TokenSettings, TokenizedGame>('export/tokens/thread.js', options, context);
 
     let duplicateBits = new Uint8Array();
     const isKept = (game: number): boolean => !(must(duplicateBits[game >>> 3]) & (1 << (game % 8)));
@@ -92,17 +89,14 @@ export async function tokenizeGames(
       endings.map((ending) => new PendingFile(locked.work, split, ending, isKept)),
     );
     let passed = 0;
-    function take(kept: Kept<TokenizedGame>[]): void {
-      const games = kept.map(({ product }) => product);
+    function take(games: TokenizedGame[]): void {
       for (const file of pending) file.add(games, passed);
       passed += games.length;
     }
     try {
-      await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(sources) }, async (progress) => {
-        for (const file of sources) await scan.runFile(file, () => settings, take, progress, context.signal);
-      });
+      await scan.runFiles(sources, settings, take);
       duplicateBits = new Uint8Array(Math.ceil(passed / 8));
-      const counts = await scan.result(context, (game) => {
+      const counts = await scan.result((game) => {
         duplicateBits[game >>> 3] = must(duplicateBits[game >>> 3]) | (1 << (game % 8));
       });
       const { splits, files } = await writeSplits(locked, pending, context);

@@ -9,7 +9,7 @@ import { printable, quote } from '../../text.js';
 import { misfit } from '../model/contract.js';
 import { ENCODINGS } from '../model/encodings.js';
 import type { OnnxFile } from '../model/onnx-file.js';
-import { type ModelThread, startThreads, stopThreads } from '../model/runtime.js';
+import { type ModelThreads, startThreads } from '../model/runtime.js';
 import { Teacher } from '../teacher.js';
 import { FEATURES, featuresOf } from './features.js';
 import { HumanPolicy } from './policy.js';
@@ -22,7 +22,7 @@ export class HumanModel {
     readonly identity: string,
     readonly record: HumanRecord,
     readonly teacher: Teacher,
-    private readonly threads: ModelThread[],
+    private readonly threads: ModelThreads,
   ) {}
 
   /** `workers` is the most engines. They take far longer than the network, so one thread serves four. */
@@ -57,7 +57,7 @@ export class HumanModel {
       { data: new Float32Array(featuresOf(game, label, moves)), shape: [moves.length, FEATURES] },
       { data: ENCODINGS.board.encode(game), shape: [1, ...ENCODINGS.board.shape] },
     ];
-    const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
+    const thread = this.threads.leastBusy();
     const result = await thread.call('run', inputs, ['lines']);
     if (!result.ok) throw misfit(this.name, `fails on the features of a position: ${quote(result.reason, 400)}`);
     const { numbers } = must(result.value[0]);
@@ -70,6 +70,6 @@ export class HumanModel {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.teacher.close(), stopThreads(this.threads)]);
+    await Promise.all([this.teacher.close(), this.threads.stop()]);
   }
 }

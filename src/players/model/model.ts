@@ -3,6 +3,7 @@
 import { PlayedGame } from '../../chess/played-game.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
+import type { Thread } from '../../io/thread.js';
 import { clamp } from '../../numbers.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
@@ -11,8 +12,8 @@ import { type Contract, type Head, misfit, readContract, shapeText } from './con
 import type { Input } from './encodings.js';
 import { refuseOtherLc0Input } from './lc0-format.js';
 import type { OnnxFile } from './onnx-file.js';
-import { type ModelThread, startThreads, stopThreads } from './runtime.js';
-import type { ModelOutput } from './thread.js';
+import { type ModelThreads, startThreads } from './runtime.js';
+import type { ModelOutput, ModelThreadApi } from './thread.js';
 
 const RUNTIME_MEMORY_MB = 150;
 /** A thread holds the weights this many times while it loads them. */
@@ -46,7 +47,7 @@ export class Model implements Predictor {
     private readonly path: string,
     readonly identity: string,
     private readonly contract: Contract,
-    private readonly threads: ModelThread[],
+    private readonly threads: ModelThreads,
     private readonly log: Log,
   ) {}
 
@@ -73,12 +74,12 @@ export class Model implements Predictor {
   }
 
   get concurrency(): number {
-    return this.threads.length;
+    return this.threads.size;
   }
 
   /** One call runs on one thread. */
   async predict(queries: readonly Query[]): Promise<(Prediction | undefined)[]> {
-    const thread = this.threads.reduce((idlest, other) => (other.openCalls < idlest.openCalls ? other : idlest));
+    const thread = this.threads.leastBusy();
     const predictions = new Map<PlayedGame, Prediction>();
     const runs = this.batchesOf(queries).map(async (batch) => {
       const inputs = batch.map(({ input }) => input);
@@ -90,12 +91,12 @@ export class Model implements Predictor {
   }
 
   close(): Promise<void> {
-    return stopThreads(this.threads);
+    return this.threads.stop();
   }
 
   /** The logits and the value for planes that no position gives. */
   private async runPlanes(input: Float32Array): Promise<{ logits: Float32Array; value: number | undefined }> {
-    const outputs = await this.run([input], must(this.threads[0]));
+    const outputs = await this.run([input], this.threads.at(0));
     return { logits: must(outputs[0]).numbers, value: this.predictionOf(PlayedGame.standard(), outputs, 0).value };
   }
 
@@ -114,7 +115,7 @@ export class Model implements Predictor {
     return batches;
   }
 
-  private async run(batch: Input[], thread: ModelThread): Promise<ModelOutput[]> {
+  private async run(batch: Input[], thread: Thread<ModelThreadApi>): Promise<ModelOutput[]> {
     const { encoding, heads } = this.contract;
     const { length } = must(batch[0]);
     const joined = new (encoding.type === 'int64' ? BigInt64Array : Float32Array)(batch.length * length);

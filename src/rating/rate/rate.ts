@@ -10,12 +10,11 @@ import { InputError, must } from '../../errors.js';
 import type { GameFilters } from '../../games/filters.js';
 import { isWantedPlayer } from '../../games/players.js';
 import type { GameReport } from '../../games/report.js';
-import { GameScan, scanWorkers } from '../../games/scan.js';
-import { findGameFiles, totalBytes } from '../../games/sources.js';
+import { GameScan } from '../../games/scan.js';
+import { findGameFiles } from '../../games/sources.js';
 import { SPEEDS } from '../../games/speed.js';
 import { inOrder } from '../../io/in-order.js';
 import { Journal } from '../../io/journal.js';
-import { compiledUrl } from '../../io/package.js';
 import { checkPagePath, writePage } from '../../page/page.js';
 import { FailureCount, failureOf, orPositionError, type SoFar } from '../../partial.js';
 import { HumanModel } from '../../players/human/model.js';
@@ -62,21 +61,18 @@ export interface RatePageData extends Pick<Ratings, 'range' | 'players'> {
 /** All are read first, so that a bad file shows before hours of searching. */
 async function readGamesToRate(
   paths: string[],
-  { filters, maxGames = Infinity, workers }: RateOptions,
+  options: RateOptions,
   context: JobContext,
 ): Promise<{ games: GameToRate[]; report: GameReport }> {
   const files = await findGameFiles(paths, context.log);
-  const scan = new GameScan<GameFilters, GameToRate>(
-    compiledUrl('rating/rate/thread.js'),
-    await scanWorkers(workers),
-    maxGames,
-  );
+  const { filters } = options;
+  const scan = await GameScan.start<GameFilters, GameToRate>('rating/rate/thread.js', options, context);
   const games: GameToRate[] = [];
   const players = new Set<string>();
-  function take(kept: { product: GameToRate }[]): void {
-    for (const { product } of kept) {
-      games.push(product);
-      for (const name of Object.values(product.names))
+  function take(kept: GameToRate[]): void {
+    for (const game of kept) {
+      games.push(game);
+      for (const name of Object.values(game.names))
         if (name && isWantedPlayer(name, filters.players)) players.add(playerKey(name));
     }
     if (games.length <= MAX_GAMES && players.size <= MAX_PLAYERS) return;
@@ -84,11 +80,9 @@ async function readGamesToRate(
     throw new InputError(`the sources have over ${limit}, which is the limit for rating. Add --player or --max-games.`);
   }
   try {
-    await withProgress(context, { title: 'Reading', unit: 'bytes', total: totalBytes(files) }, async (progress) => {
-      for (const file of files) await scan.runFile(file, () => filters, take, progress, context.signal);
-    });
+    await scan.runFiles(files, filters, take);
     const copies = new Set<number>();
-    const report = await scan.result(context, (game) => copies.add(game));
+    const report = await scan.result((game) => copies.add(game));
     for (const [reason, example] of Object.entries(report.rejected_examples))
       example.advice = ADVICE[reason] ?? example.advice;
     return { games: games.filter((_, at) => !copies.has(at)), report };

@@ -51,7 +51,7 @@ serve({
     const scanned = scanBatch(batch, filters, false, (game) => take(game, filters));
     // Rating and result tags are not used, so there is no warning of unreadable ones.
     for (const game of scanned.games)
-      if (typeof game !== 'string') game.losses = game.losses?.filter(({ kind }) => kind === 'castling');
+      if (typeof game !== 'string') game.unreadTags = game.unreadTags?.filter(({ kind }) => kind === 'castling');
     return scanned;
   },
 } satisfies GameScanApi<GameFilters, GameToRate>);
