@@ -1,9 +1,9 @@
 // A plan of any size, and an engine that labels it at once but prints as much as Stockfish.
 
 import { withoutClocks } from '../dist/chess/position.js';
-import { STRING, structOf } from '../dist/io/columns.js';
 import { writeDurably } from '../dist/io/durable.js';
-import { encodeParquet } from '../dist/io/parquet-write.js';
+import { STRING, structOf } from '../dist/io/table/columns.js';
+import { encodeParquet } from '../dist/io/table/parquet-write.js';
 import { distinctPositions, FAKE_ENGINE, SAMPLE } from './support.js';
 
 export const INSTANT_ENGINE = { stockfish: FAKE_ENGINE, env: { FAKE: JSON.stringify({ lines: 12 }) } };

@@ -7,7 +7,7 @@ import { SILENT } from '../dist/context.js';
 import { buildReader } from '../dist/dataset/engine-builds.js';
 import { cellsIn, readBatches } from '../dist/dataset/read.js';
 import { completeDataset, shardBatch, writeShard } from '../dist/dataset/write.js';
-import { vectorOf } from '../dist/io/vector-build.js';
+import { vectorOf } from '../dist/io/table/vector-cells.js';
 import { readDatasetManifest } from '../dist/store/open.js';
 import { pendingPath, writeNewFolder } from '../dist/store/write.js';
 import { compare } from './baseline.js';

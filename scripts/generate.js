@@ -6,7 +6,7 @@ import { labellingHelp } from '../dist/cli/help.js';
 import { defineCommand, makeProgram } from '../dist/cli/main.js';
 import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card/card.js';
-import { markdownTable } from '../dist/dataset/card/markdown.js';
+import { markdownTable } from '../dist/dataset/card/sections.js';
 import { MOVE_FIELDS, ROW_FIELDS } from '../dist/dataset/schema.js';
 import { ADDED_FIELDS, EXPORT_FIELDS } from '../dist/export/parquet/columns.js';
 import { manifestJsonSchema } from '../dist/store/manifest.js';

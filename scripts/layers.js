@@ -8,7 +8,7 @@ export const LAYERS = [
   { 'index.ts': 'What the package exports' },
   {
     'cli/': 'One file per command; the only place for arguments, signals, printing and exit codes',
-    'library/': 'The exported functions',
+    'library.ts': 'The exported functions',
   },
   {
     'sampling/': '`plan`: games to a plan',
@@ -44,7 +44,6 @@ const SHARED = [
   'labelling/cache.ts',
   'labelling/checkpoint.ts',
   'labelling/label-rows.ts',
-  'labelling/progress-file.ts',
   'labelling/record.ts',
   'labelling/start.ts',
 
@@ -61,7 +60,7 @@ const IMPORT = /\b(?:from|import)\s*\(?\s*['"`](\.[^'"`]*|gen-policy)['"`]/g;
 /** The module of a thread or a process, which is named from the root. */
 const COMPILED = /'([a-z][\w-]*\/[\w/-]*(?:thread|host)\.js)'/g;
 
-const topOf = (file) => (file.includes('/') || file === 'index.ts' ? file.replace(/\/.*/, '/') : '*.ts');
+const topOf = (file) => (file.includes('/') || DEPTHS.has(file) ? file.replace(/\/.*/, '/') : '*.ts');
 
 function importsOf(file, text) {
   const resolve = (path) =>

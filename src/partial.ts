@@ -9,7 +9,7 @@ const WARNINGS = 5;
 const MOST_IN_A_ROW = 10;
 
 /** With a `failure`, the result covers only a part of the work. */
-export interface SoFar<T> {
+export interface PartialResult<T> {
   result: T;
   failure: unknown;
 }

@@ -1,11 +1,12 @@
 // A position with the moves that led to it, which repetitions and some models need.
 
 import { type Chess, equalsIgnoreMoves } from 'chessops/chess';
-import { makeSan } from 'chessops/san';
+import { defaultGame, extend, makePgn, type PgnNodeData } from 'chessops/pgn';
+import { makeSan, makeSanAndPlay } from 'chessops/san';
 import type { Color, NormalMove } from 'chessops/types';
 import { fail, must, ok, type Result } from '../errors.js';
 import { quote } from '../text.js';
-import { after, legalMoves, parseMove, spellMove } from './moves.js';
+import { after, legalMoves, parseMove, parseUciMove, spellMove } from './moves.js';
 import {
   makePositionFen,
   type Position,
@@ -148,4 +149,22 @@ export function gameOfRow(fen: string, history: unknown, startFen: unknown, ches
   if (!game.ok) return fail(`in history, ${game.reason}`);
   const isSame = withoutClocks(game.value.position.fen) === withoutClocks(position.value.fen);
   return isSame ? game : fail('its history does not lead to its fen');
+}
+
+/** PGN's export format keeps under 80 columns. A line that began with `%` or `[` would be taken for an escape or a tag. */
+const LINE = /(.{1,79})(?: (?![%[])|$)/g;
+
+export function sanMovesOf(game: PlayedGame): string[] {
+  const chess = game.start.chess.clone();
+  return game.history.map((uci) => makeSanAndPlay(chess, must(parseUciMove(chess, uci))));
+}
+
+/** A game from the standard start with at least one move, and a blank line. The comment follows its last move. */
+export function makeGamePgn(game: PlayedGame, tags: Record<string, string>, comment: string | undefined): string {
+  const pgn = defaultGame<PgnNodeData>(() => new Map(Object.entries(tags)));
+  const moves = sanMovesOf(game).map((san): PgnNodeData => ({ san }));
+  if (comment) must(moves.at(-1)).comments = [comment];
+  extend(pgn.moves, moves);
+  const [head, movetext = ''] = makePgn(pgn).trimEnd().split('\n\n');
+  return `${head}\n\n${movetext.replace(LINE, '$1\n')}\n`;
 }

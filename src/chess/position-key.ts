@@ -5,7 +5,7 @@ import { parseFen } from 'chessops/fen';
 import type { Setup } from 'chessops/setup';
 import { opposite } from 'chessops/util';
 import { hashNumber } from '../random.js';
-import { parsePlainFen } from './plain-fen.js';
+import { parsePlainFen } from './position.js';
 
 type KeyedParts = Pick<Setup, 'board' | 'turn' | 'castlingRights' | 'epSquare'>;
 

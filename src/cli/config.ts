@@ -4,7 +4,7 @@ import type { EventEmitter } from 'node:events';
 import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { InputError, messageOf } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
-import { readLines, readTextBytes, STDIN } from '../io/text-file.js';
+import { readLines, readTextBytes, STDIN } from '../io/text/text-file.js';
 import { printable, quote } from '../text.js';
 import { isRepeatable } from './given-flags.js';
 

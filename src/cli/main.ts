@@ -1,9 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { hasCode, must } from '../errors.js';
 import { GENERATOR } from '../io/package.js';
-import { COMMANDS } from './command-list.js';
 import { addLabelling } from './commands/label.js';
-import { labellingHelp, overview } from './help.js';
+import { COMMANDS, labellingHelp, overview } from './help.js';
 import { type Host, Session } from './session.js';
 import { isUnderNohup, releaseLostTerminalAtExit } from './signals.js';
 

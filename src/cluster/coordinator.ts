@@ -11,9 +11,8 @@ import { sha256 } from '../io/hash.js';
 import type { RunOptions } from '../labelling/start.js';
 import { clamp } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/label.js';
-import { packLabel } from '../recipe/packed-label.js';
-import type { Answer, Labeller } from '../teacher/labeller.js';
+import { type LabelRequest, packLabel } from '../recipe/label.js';
+import type { Answer, Labeller } from '../teacher/pool.js';
 import { type PoolOptions, startEngines } from '../teacher/start.js';
 import { plural, printable } from '../text.js';
 import {

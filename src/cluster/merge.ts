@@ -8,10 +8,10 @@ import { type Rejection, readCheckedRejections } from '../dataset/rejections.js'
 import { InputError, must } from '../errors.js';
 import { identityDifferences } from '../labelling/record.js';
 import { describeEngine } from '../recipe/build.js';
-import { removeLeftoverWork } from '../store/locked-folder.js';
 import { type DatasetManifest, type PartManifest, partOf } from '../store/manifest.js';
 import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
 import { holdoutOf, sharedLicense } from '../store/parents.js';
+import { removeLeftoverWork } from '../store/write.js';
 
 const MOST_LISTED = 20;
 

@@ -7,7 +7,7 @@ import { type JobContext, withProgress } from '../context.js';
 import { fail, InputError, ok, type Result } from '../errors.js';
 import { describeEngine } from '../recipe/build.js';
 import { adoptEngineOptions } from '../teacher/engine-options.js';
-import type { EnginePool } from '../teacher/pool.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { earlierLabels, type OwnEngine, startEngines } from '../teacher/start.js';
 import {
   type Announcement,
@@ -34,7 +34,11 @@ export interface WorkerOptions extends OwnEngine {
 }
 
 /** Engines for a run, or why this worker cannot serve it. */
-async function enginesFor(run: Announcement, options: WorkerOptions, context: JobContext): Promise<Result<EnginePool>> {
+async function enginesFor(
+  run: Announcement,
+  options: WorkerOptions,
+  context: JobContext,
+): Promise<Result<TeacherPool>> {
   try {
     const engineOptions = await adoptEngineOptions(run.recipe.engine_options, options.engineOption ?? []);
     const setup = { recipe: run.recipe, engineOptions, earlier: earlierLabels('the run', [run.build]) };
@@ -54,7 +58,7 @@ async function enginesFor(run: Announcement, options: WorkerOptions, context: Jo
 async function serveRun(
   redis: RedisConnection,
   run: Announcement,
-  pool: EnginePool,
+  pool: TeacherPool,
   context: JobContext,
 ): Promise<number> {
   const broken = new AbortController();

@@ -2,8 +2,8 @@
 
 import { type JobContext, withProgress } from '../context.js';
 import { RunError } from '../errors.js';
-import { damagedFiles } from '../store/check-files.js';
 import { CARD_FILE, type DatasetManifest } from '../store/manifest.js';
+import { damagedFiles } from '../store/open.js';
 import { cardFault } from './card/card.js';
 
 /** The fault of each file that has one, the card included, by the file's name. */

@@ -1,8 +1,7 @@
 // Checks one row against the rules of chess and the recipe.
 
 import { ruleScores } from '../chess/endings.js';
-import { sortedMoves } from '../chess/move-code.js';
-import { isLegalLine, legalMoves, zeroWeightReason } from '../chess/moves.js';
+import { isLegalLine, legalMoves, sortedMoves, zeroWeightReason } from '../chess/moves.js';
 import { type Position, parsePosition } from '../chess/position.js';
 import { scoreOrder } from '../chess/score.js';
 import { MIN_PROBABILITY, policyOf } from '../recipe/policy.js';

@@ -1,9 +1,9 @@
 // A thread of `merge` and `retarget`: copies the columns of datasets into new shards.
 
 import { must } from '../errors.js';
-import type { LockedFolder } from '../store/locked-folder.js';
-import { type PolicyChange, reranked, withNewPolicy } from './change-policy.js';
+import type { LockedFolder } from '../store/write.js';
 import { type BuildSource, buildReader } from './engine-builds.js';
+import { type PolicyChange, reranked, withNewPolicy } from './move-columns.js';
 import { serveScan } from './scan-thread.js';
 import { checkedMoves } from './scored-folder.js';
 import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from './write.js';

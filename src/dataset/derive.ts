@@ -2,11 +2,10 @@
 
 import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
-import type { LockedFolder } from '../store/locked-folder.js';
 import type { DatasetManifest } from '../store/manifest.js';
-import { pendingPath, writeNewFolder } from '../store/write.js';
-import type { PolicyChange } from './change-policy.js';
+import { type LockedFolder, pendingPath, writeNewFolder } from '../store/write.js';
 import type { DeriveScan } from './derive-thread.js';
+import type { PolicyChange } from './move-columns.js';
 import { extraColumnsOf, openShard } from './read.js';
 import { type ShardOutput, scanIntoShards, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';

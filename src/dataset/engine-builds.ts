@@ -1,8 +1,8 @@
 // `engine_builds` in a dataset's manifest: which build of an engine labelled which rows.
 
 import { InputError, must } from '../errors.js';
-import type { Vector } from '../io/vector.js';
-import { cellsOf } from '../io/vector-read.js';
+import type { Vector } from '../io/table/vector.js';
+import { cellsOf } from '../io/table/vector-cells.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { DatasetManifest } from '../store/manifest.js';
 

@@ -1,7 +1,7 @@
 // The plan that a dataset was labelled from, read back out of its shards.
 
 import { InputError } from '../errors.js';
-import type { Column } from '../io/columns.js';
+import type { Column } from '../io/table/columns.js';
 import type { ParentRows } from '../splits/inherit.js';
 import { isPlayerColumn, originReader } from '../splits/row-origin.js';
 import { type DatasetManifest, rangeOf } from '../store/manifest.js';

@@ -1,14 +1,14 @@
 // The one reader of shards, ours or another tool's. It gives batches of chosen columns, as vectors.
 
 import { InputError, must } from '../errors.js';
-import type { Cell, Column } from '../io/columns.js';
-import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/parquet-groups.js';
-import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/parquet-read.js';
-import type { Vector } from '../io/vector.js';
-import { cellsOf, valuesOf } from '../io/vector-read.js';
+import type { Cell, Column } from '../io/table/columns.js';
+import { encodedBytes, type GroupSlice, type Selection, slicesOf } from '../io/table/parquet-groups.js';
+import { inspectParquet, type ParquetInfo, ParquetReader } from '../io/table/parquet-read.js';
+import type { Vector } from '../io/table/vector.js';
+import { cellsOf, valuesOf } from '../io/table/vector-cells.js';
 import { isOriginColumn, originReader, type RowOrigin } from '../splits/row-origin.js';
-import { checkedPath } from '../store/check-files.js';
 import type { DatasetManifest, Shard } from '../store/manifest.js';
+import { checkedPath } from '../store/open.js';
 import { buildReader } from './engine-builds.js';
 import type { PlanRow, Row } from './row.js';
 import { RowReader } from './row-vectors.js';

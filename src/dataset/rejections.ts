@@ -3,11 +3,10 @@
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
 import type { Batches } from '../io/batches.js';
-import { readLines, readTextBytes } from '../io/text-file.js';
-import { checkedPath, rejectedFileOf } from '../store/check-files.js';
-import type { LockedFolder } from '../store/locked-folder.js';
+import { readLines, readTextBytes } from '../io/text/text-file.js';
 import { type DatasetManifest, REJECTED_FILE } from '../store/manifest.js';
-import { writeListedFile } from '../store/write.js';
+import { checkedPath, rejectedFileOf } from '../store/open.js';
+import { type LockedFolder, writeListedFile } from '../store/write.js';
 
 export interface Rejection {
   plan_index: number;

@@ -1,12 +1,11 @@
 // Rows to and from the vectors of one of our shards, by the types that schema.ts declares.
 // `cellsOf` and `vectorOf` convert any type. The rest are short cuts for lists of moves, which are most of a row.
 
-import { codeOfBytes, uciOfCode } from '../chess/move-code.js';
+import { codeOfBytes, uciOfCode } from '../chess/moves.js';
 import { must } from '../errors.js';
-import { type Cell, type Column, type ColumnType, FLOAT32, INT16, INT32 } from '../io/columns.js';
-import { isNull, itemsOf, newBits, setBit, type Vector, vectorFrom } from '../io/vector.js';
-import { vectorOf } from '../io/vector-build.js';
-import { bytesOf, cellsOf, valueAt } from '../io/vector-read.js';
+import { type Cell, type Column, type ColumnType, FLOAT32, INT16, INT32 } from '../io/table/columns.js';
+import { isNull, itemsOf, newBits, setBit, type Vector, vectorFrom } from '../io/table/vector.js';
+import { bytesOf, cellsOf, valueAt, vectorOf } from '../io/table/vector-cells.js';
 import type { Row } from './row.js';
 import { COLUMNS_OF_MOVE, MOVE, ROW_COLUMNS, WORD, WORD_LETTERS } from './schema.js';
 

@@ -1,12 +1,11 @@
 // The value of each field of a row, and the way back from a row to its label.
 
-import { sortedMoves } from '../chess/move-code.js';
+import { sortedMoves } from '../chess/moves.js';
 import type { Score } from '../chess/score.js';
 import { must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
+import type { Cell } from '../io/table/columns.js';
 import type { Build } from '../recipe/build.js';
-import type { Label, ScoredMove } from '../recipe/label.js';
-import { type PackedLabel, unpackLabel } from '../recipe/packed-label.js';
+import { type Label, type PackedLabel, type ScoredMove, unpackLabel } from '../recipe/label.js';
 import { policyOf, qValue } from '../recipe/policy.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { LABEL_FIELDS, MOVE_FIELDS, ROW_FIELDS, ShapeOf } from './schema.js';

@@ -1,8 +1,8 @@
 // A thread of a scan: decodes the slices that it is given, does a job's work on each batch, and may write shards.
 
 import { InputError, must } from '../errors.js';
-import type { GroupSlice, Selection } from '../io/parquet-groups.js';
-import { ParquetReader } from '../io/parquet-read.js';
+import type { GroupSlice, Selection } from '../io/table/parquet-groups.js';
+import { ParquetReader } from '../io/table/parquet-read.js';
 import { serve } from '../io/thread.js';
 import { type Batch, batchesOf } from './read.js';
 

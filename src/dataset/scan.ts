@@ -4,8 +4,8 @@
 import { type JobContext, Progress, withProgress } from '../context.js';
 import { must } from '../errors.js';
 import { inOrder } from '../io/in-order.js';
-import { slicesOf } from '../io/parquet-groups.js';
 import { usableResources } from '../io/resources.js';
+import { slicesOf } from '../io/table/parquet-groups.js';
 import { ThreadPool } from '../io/thread.js';
 import type { ShardFile } from './read.js';
 import type { ScanApi, ScanTypes, Slice, Step } from './scan-thread.js';

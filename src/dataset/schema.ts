@@ -15,7 +15,7 @@ import {
   listOf,
   STRING,
   structOf,
-} from '../io/columns.js';
+} from '../io/table/columns.js';
 
 /** `value` is never set. It only carries the type of the field's values. */
 type Field<Value> = [type: ColumnType, meaning: string] & { value?: Value };

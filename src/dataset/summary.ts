@@ -2,9 +2,9 @@
 // It is counted per shard, so that no label is read again at the end.
 
 import { must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
-import type { Vector } from '../io/vector.js';
-import { cellsOf } from '../io/vector-read.js';
+import type { Cell } from '../io/table/columns.js';
+import type { Vector } from '../io/table/vector.js';
+import { cellsOf } from '../io/table/vector-cells.js';
 import { addTo } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
 import type { DatasetFields, Shard, Summary } from '../store/manifest.js';

@@ -4,18 +4,17 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError, must } from '../errors.js';
 import type { Batches } from '../io/batches.js';
-import { type Column, textBytes, typeName } from '../io/columns.js';
 import { GENERATOR } from '../io/package.js';
-import { encodeVectors, type VectorBatch } from '../io/parquet-write.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
-import type { Vector } from '../io/vector.js';
-import { addCellBytes, cellsOf } from '../io/vector-read.js';
+import { type Column, textBytes, typeName } from '../io/table/columns.js';
+import { encodeVectors, type VectorBatch } from '../io/table/parquet-write.js';
+import type { Vector } from '../io/table/vector.js';
+import { addCellBytes, cellsOf } from '../io/table/vector-cells.js';
 import { addTo } from '../numbers.js';
 import type { Build } from '../recipe/build.js';
 import { type Recipe, recipeSchema } from '../recipe/recipe.js';
 import type { Holdout } from '../splits/holdout.js';
 import { compareSplits } from '../splits/names.js';
-import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
 import {
   type DatasetFields,
   type DatasetManifest,
@@ -23,7 +22,7 @@ import {
   REJECTED_FILE,
   SCHEMA_VERSION,
 } from '../store/manifest.js';
-import { completeFolder, nameShards } from '../store/write.js';
+import { completeFolder, type LockedFolder, nameShards, writeLocked } from '../store/write.js';
 import { plural } from '../text.js';
 import { makeCard } from './card/card.js';
 import { cellsIn, readBatches } from './read.js';

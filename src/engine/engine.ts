@@ -8,7 +8,7 @@ import {
   EngineFault,
   type Greeting,
   type Line,
-  parseChoice,
+  parseBestMove,
   parseEvaluations,
   parseGreeting,
   parseSearch,
@@ -142,7 +142,7 @@ export class Engine {
 
   /** The move that the engine chooses. The caller checks that it is legal. */
   async play(search: Search): Promise<BestMove> {
-    return parseChoice(await this.go(search));
+    return parseBestMove(await this.go(search));
   }
 
   /** The static evaluation after each move, in centipawns from White's side. No move may give check. */

@@ -1,6 +1,5 @@
 // Reads what an engine prints.
-import { codeOfUci, uciOfCode } from '../chess/move-code.js';
-import { UCI_MOVE } from '../chess/moves.js';
+import { codeOfUci, UCI_MOVE, uciOfCode } from '../chess/moves.js';
 import type { Bound, Score, Wdl } from '../chess/score.js';
 import { quote } from '../text.js';
 
@@ -140,7 +139,7 @@ export interface BestMove {
  * The move that a search ended with. A weakened engine may choose one that none of its lines starts with.
  * Only the move must make sense, since engines other than Stockfish print all sorts of things.
  */
-export function parseChoice(output: string): BestMove {
+export function parseBestMove(output: string): BestMove {
   const texts = linesBackwards(output);
   const move = moveOf(String(texts.next().value));
   if (!UCI_MOVE.test(move)) throw new EngineFault(`it played ${quote(move)}, which is not a move`);

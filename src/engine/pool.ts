@@ -67,7 +67,7 @@ export class RestartingEngine {
   }
 }
 
-export class EngineGroup {
+export class EnginePool {
   readonly engines: RestartingEngine[];
   private readonly idle: RestartingEngine[];
   private readonly queue: PQueue;

@@ -6,12 +6,11 @@ import { teacherMoves } from '../dataset/row.js';
 import { openScoredFolder, type ScoredFolder } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
 import { Journal } from '../io/journal.js';
-import { PositionError, type SoFar } from '../partial.js';
+import { type PartialResult, PositionError } from '../partial.js';
 import { drawRows } from '../random.js';
-import { nodeBudget } from '../recipe/budget.js';
 import { describeEngine, isBundledName } from '../recipe/build.js';
-import { DEFAULT_RECIPE, defaultHashMb, type Recipe, TYPICAL_LEGAL_MOVES } from '../recipe/recipe.js';
-import type { EnginePool } from '../teacher/pool.js';
+import { DEFAULT_RECIPE, defaultHashMb, nodeBudget, type Recipe, TYPICAL_LEGAL_MOVES } from '../recipe/recipe.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { type OwnEngine, startEngines, startEnginesFor } from '../teacher/start.js';
 import { formatCount, formatDuration, plural } from '../text.js';
 import { type Case, CaseMaker, keyOfCase, type MeasuredRow, measureCase } from './cases.js';
@@ -44,7 +43,7 @@ type Audit = AuditPlan & Figures & { engine_id: string; worst: MeasuredRow[] };
 type Sample = { source: ScoredFolder; chess960: boolean; cases: Case[] };
 
 /** The engines that search them deeply. */
-type Judge = { pool: EnginePool; recipe: Recipe };
+type Judge = { pool: TeacherPool; recipe: Recipe };
 
 /** Rows without a legal move have no label to be wrong, and are left out. */
 async function drawSample(source: ScoredFolder, options: AuditOptions, context: JobContext): Promise<Sample> {
@@ -75,7 +74,7 @@ async function startJudge({ source, chess960, cases }: Sample, nodes: number, ow
 }
 
 /** What the pool would take for all cases, from timing a few. */
-async function estimateSeconds(pool: EnginePool, cases: Case[]): Promise<number> {
+async function estimateSeconds(pool: TeacherPool, cases: Case[]): Promise<number> {
   const label = (some: Case[]) => Promise.all(some.map(({ game }) => pool.label({ fen: game.position.fen })));
   const countMoves = (some: Case[]): number => some.reduce((sum, { game }) => sum + game.legalMoves.size, 0);
   const timed = cases.slice(0, TIMED_ROWS_PER_ENGINE * pool.size);
@@ -119,7 +118,7 @@ export async function audit(
   folder: string,
   options: AuditOptions,
   context: JobContext,
-): Promise<SoFar<Audit | AuditPlan>> {
+): Promise<PartialResult<Audit | AuditPlan>> {
   const source = await openScoredFolder(folder, context);
   if (!source.manifest) context.log.noEffect(['--engine-option'], 'without a manifest that records the option');
   // Each move gets at least what the whole position had.

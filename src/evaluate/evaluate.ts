@@ -6,10 +6,9 @@ import { InputError, ok } from '../errors.js';
 import { Journal } from '../io/journal.js';
 import type { Predictor } from '../players/predictor.js';
 import { plural, quote } from '../text.js';
-import { type Breakdown, breakdownBy } from './breakdown.js';
 import { type Case, CaseMaker, keyOfCase, measureCase, queriesOf } from './cases.js';
 import { checkColumns, openPredictor, type PredictorOptions } from './predictors.js';
-import { type MeasuredBatch, tallyCases } from './tally.js';
+import { type Breakdown, breakdownBy, type MeasuredBatch, tallyCases } from './tally.js';
 import { openTarget, type Target, type TargetOptions } from './target.js';
 
 export interface EvaluateOptions extends TargetOptions, PredictorOptions {

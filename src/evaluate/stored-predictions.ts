@@ -6,7 +6,7 @@ import type { Score } from '../chess/score.js';
 import type { Log } from '../context.js';
 import { scoreOf, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
-import { DiskMap } from '../io/disk-map.js';
+import { DiskMap } from '../io/scratch.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../players/predictor.js';
 import type { Vocabulary } from '../players/vocabulary.js';
 import { plural } from '../text.js';

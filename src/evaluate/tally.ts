@@ -1,15 +1,72 @@
 // Adds up the measures of any number of rows in flat memory: their means, overall and by group, and the worst rows.
 
-import { ClusteredMean } from '../clustered-mean.js';
+import { phaseOf } from '../chess/position.js';
 import type { JobContext } from '../context.js';
-import { must } from '../errors.js';
+import { InputError, must } from '../errors.js';
+import { bandStart, RATING_BAND } from '../games/rating-band.js';
 import { compareNames } from '../io/files.js';
 import { inOrder } from '../io/in-order.js';
 import { KeySpill, Numbering } from '../io/spill.js';
+import type { Cell } from '../io/table/columns.js';
+import { ClusteredMean } from '../numbers.js';
 import { FailureCount, failureOf, orPositionError } from '../partial.js';
-import type { Breakdown } from './breakdown.js';
+import { bareName } from '../plan/table.js';
+import { formatCount, quote } from '../text.js';
 import { type Case, type MeasuredRow, NO_ANSWER } from './cases.js';
 import { MEASURE_NAMES, type Measure, type Measures } from './measures.js';
+import type { Layout } from './target.js';
+
+const MAX_GROUPS = 1000;
+/** The group of rows whose cell is empty. */
+const NONE = '(none)';
+
+/** What every row has, with or without a column. */
+const OF_ANY_ROW: Record<string, (one: Case) => Cell> = {
+  split: ({ row }) => row.split,
+  source_game_id: ({ row }) => row.game,
+  phase: ({ game }) => phaseOf(game.chess),
+};
+
+function namesOf(cell: Cell | undefined, column: string): string[] {
+  if (cell === null || cell === undefined || cell === '') return [];
+  if (Array.isArray(cell)) return cell.flatMap((item) => namesOf(item, column));
+  if (/(elo|rating)$/.test(column) && Number(cell) > 0) {
+    const least = bandStart(Number(cell));
+    return [`${least}-${least + RATING_BAND - 1}`];
+  }
+  const text = typeof cell === 'object' ? JSON.stringify(cell) : String(cell);
+  // A Lichess puzzle has several of each.
+  if (column === 'themes' || column === 'openingtags') return text.match(/[^\s,;"'[\]]+/g) ?? [];
+  // pandas writes a list into CSV as Python prints it.
+  const isList = /^\[(('[^']*'|"[^"]*")[,\s]*)*\]$/.test(text);
+  return isList ? Array.from(text.matchAll(/'[^']*'|"[^"]*"/g), ([item]) => item.slice(1, -1)) : [text];
+}
+
+export interface Breakdown {
+  /** As the target spells it. */
+  column: string;
+  groupsOf(one: Case): string[];
+}
+
+export function breakdownBy(wanted: string, { path, columns }: Layout): Breakdown {
+  const stored = columns.map(({ name }) => name).filter((name) => name !== 'teacher_moves');
+  const names = [...new Set([...stored, ...Object.keys(OF_ANY_ROW)])];
+  const column = names.includes(wanted) ? wanted : names.find((name) => bareName(name) === bareName(wanted));
+  if (!column)
+    throw new InputError(`${path} has no column ${quote(wanted)}. --by takes one of ${quote(names.join(', '), 600)}.`);
+  const derive = stored.includes(column) ? undefined : OF_ANY_ROW[column];
+  const bare = bareName(column);
+  const seen = new Set<string>();
+  const groupsOf = (one: Case): string[] => {
+    const named = namesOf(derive ? derive(one) : one.row.cells.get(column), bare);
+    const groups = named.length ? [...new Set(named)] : [NONE];
+    for (const group of groups) seen.add(group);
+    if (seen.size <= MAX_GROUPS) return groups;
+    throw new InputError(`${quote(column)} has over ${formatCount(MAX_GROUPS)} values. Give --by a column with fewer.`);
+  };
+  return { column, groupsOf };
+}
+
 /** A measure that no row has is left out. Standard errors are clustered by game, so one game gives null. */
 export type Figures = { rows: number; games: number } & { [Name in Measure]?: number } & {
   [Name in Measure as `${Name}_se`]?: number | null;

@@ -12,10 +12,9 @@ import {
   scoredSelection,
 } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
-import { cellValue } from '../io/cell-values.js';
-import type { Cell, Column } from '../io/columns.js';
 import { statIfPresent } from '../io/files.js';
-import { valueAt } from '../io/vector-read.js';
+import { type Cell, type Column, cellValue } from '../io/table/columns.js';
+import { valueAt } from '../io/table/vector-cells.js';
 import { addTo } from '../numbers.js';
 import { checkPlan, invalidRowsError, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';

@@ -5,16 +5,15 @@ import { join } from 'node:path';
 import type { JobContext } from '../context.js';
 import { extraColumnsOf, openShard } from '../dataset/read.js';
 import { type ShardOutput, scanIntoShards, shardSlices } from '../dataset/scan.js';
-import type { Column } from '../io/columns.js';
 import type { Written } from '../io/durable.js';
 import { sha256OfFile } from '../io/hash.js';
 import { GENERATOR } from '../io/package.js';
+import type { Column } from '../io/table/columns.js';
 import type { Recipe } from '../recipe/recipe.js';
-import type { LockedFolder } from '../store/locked-folder.js';
 import { type DatasetManifest, type ExportManifest, MANIFEST_FILE, SCHEMA_VERSION } from '../store/manifest.js';
 import { readDatasetManifest, refusePart } from '../store/open.js';
 import { holdoutOf } from '../store/parents.js';
-import { completeFolder, pendingPath, writeNewFolder } from '../store/write.js';
+import { completeFolder, type LockedFolder, pendingPath, writeNewFolder } from '../store/write.js';
 
 export interface ExportOptions {
   output: string;

@@ -1,4 +1,4 @@
-// Says why one game was left out and what to do about it, or what a game that is kept has lost.
+// What became of the games: why one was left out and what to do about it, and what a kept one has lost.
 
 import { opposite } from 'chessops/util';
 import { makePositionFen } from '../chess/position.js';
@@ -169,3 +169,22 @@ export function explain(game: Rejected): Explanation {
   const [cause, advice] = wordsOf(game);
   return { line: game.place.line, move: null, cause, advice };
 }
+
+export interface GameLocation {
+  file: string;
+  line: number | null;
+  row: number | null;
+}
+
+export type Example = GameLocation & Omit<Explanation, 'line'>;
+
+export interface GameReport {
+  games_read: number;
+  games_kept: number;
+  games_rejected: Record<string, number>;
+  /** The first game that was left out for each reason. */
+  rejected_examples: Record<string, Example>;
+}
+
+export const describeLocation = ({ file, line, row }: GameLocation): string =>
+  `${file}, ${line === null ? `row ${row}` : `line ${line}`}`;

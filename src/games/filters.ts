@@ -1,9 +1,8 @@
 // What a game's tags say of it, and the filters that go by them.
 
 import { COLORS, type Color } from 'chessops/types';
-import { isWantedPlayer, playerOf } from './players.js';
 import { SPEEDS, type Speed, speedOf } from './speed.js';
-import { type Tags, tagValue } from './tags.js';
+import { isWantedPlayer, playerOf, type Tags, tagValue } from './tags.js';
 
 export interface GameFilters {
   minElo?: number;

@@ -1,6 +1,6 @@
 // A game's main line, from the text of its moves.
 
-import { decodeText } from '../io/text-file.js';
+import { decodeText } from '../io/text/text-file.js';
 import { MAX_GAME_BYTES } from './pgn.js';
 
 const MAX_VARIATION_DEPTH = 200;

@@ -3,10 +3,10 @@
 import { createHash } from 'node:crypto';
 import { FEN_IN_TEXT } from '../chess/position.js';
 import { InputError, must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
-import { inspectParquet, readParquet } from '../io/parquet-read.js';
-import { displayName, readLines, readTextBytes } from '../io/text-file.js';
-import { valuesOf } from '../io/vector-read.js';
+import type { Cell } from '../io/table/columns.js';
+import { inspectParquet, readParquet } from '../io/table/parquet-read.js';
+import { valuesOf } from '../io/table/vector-cells.js';
+import { displayName, readLines, readTextBytes } from '../io/text/text-file.js';
 import { looksLikePgn, peekFormat, type TextFormat } from '../plan/formats/detect.js';
 import type { RecordSource } from '../plan/formats/records.js';
 import { recordSourceOf } from '../plan/formats/text.js';

@@ -11,9 +11,8 @@ import { ThreadPool } from '../io/thread.js';
 import { addTo } from '../numbers.js';
 import { formatCount, plural, quote } from '../text.js';
 import type { GameBatch } from './batch.js';
-import type { UnreadTag } from './explain.js';
+import { describeLocation, type Example, type GameLocation, type GameReport, type UnreadTag } from './explain.js';
 import { type GameSource, gamesIn } from './read.js';
-import { describeLocation, type Example, type GameLocation, type GameReport } from './report.js';
 import type { GameScanApi, ScannedBatch } from './scan-batch.js';
 import { type SourceFile, totalBytes } from './sources.js';
 

@@ -1,7 +1,7 @@
 // Rows of a table as games: which columns stand for which tags, under the names that sites and data sets use.
 
 import { START_FEN, withoutClocks } from '../chess/position.js';
-import type { Cell } from '../io/columns.js';
+import type { Cell } from '../io/table/columns.js';
 import { bareName, MISSING, MOVE_COLUMNS } from '../plan/table.js';
 import type { TableGame } from './batch.js';
 import { splitGames } from './pgn.js';

@@ -1,7 +1,9 @@
 // One tag of PGN that is held as Latin-1 text: where it starts, where it ends, and its name and value.
 
+import type { Color } from 'chessops/types';
 import { FEN_IN_TEXT } from '../chess/position.js';
-import { decodeText } from '../io/text-file.js';
+import { decodeText } from '../io/text/text-file.js';
+import { playerKey } from '../splits/row-origin.js';
 
 /** Values are undecoded bytes. */
 export type Tags = ReadonlyMap<string, string>;
@@ -123,3 +125,15 @@ export function tagValue(tags: Tags, name: string): string | undefined {
 /** As `tagValue`, for free text, in which quotes and backslashes are escaped. */
 export const unescapedTag = (tags: Tags, name: string): string | undefined =>
   tagValue(tags, name)?.replace(/\\(["\\])/g, '$1');
+
+export function playerOf(tags: Tags, color: Color): string | undefined {
+  return unescapedTag(tags, color === 'white' ? 'White' : 'Black');
+}
+
+/** White and Black. */
+export const playersOf = (tags: Tags): (string | undefined)[] => [playerOf(tags, 'white'), playerOf(tags, 'black')];
+
+/** `wanted` are keys. Without them, anyone is wanted, named or not. */
+export function isWantedPlayer(name: string | undefined, wanted: readonly string[] | undefined): boolean {
+  return !wanted || (name !== undefined && wanted.includes(playerKey(name)));
+}

@@ -18,8 +18,7 @@ import type { ParsedRow } from '../plan/row.js';
 import { type Exclusion, type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
 import { haveIdsFromMoves, type Parent } from '../splits/inherit.js';
 import { isOriginColumn, originReader } from '../splits/row-origin.js';
-import { StoredGameCollector } from '../splits/stored-games.js';
-import type { TestSet } from '../splits/test-set.js';
+import { StoredGameCollector, type TestSet } from '../splits/stored-games.js';
 import { type DatasetManifest, isDataset, type TokensManifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { parentOf } from '../store/parents.js';
@@ -28,12 +27,10 @@ import { formatCount, plural, quote } from '../text.js';
 import { type Rejected, readGames } from './batch.js';
 import { explain } from './explain.js';
 import { type Game, playMainLine } from './game.js';
-import { recordFiles, recordFolder } from './input-records.js';
-import { playersOf } from './players.js';
 import { gamesIn } from './read.js';
 import { gameOfTokens, idsOfGame, type KnownGame } from './recognise.js';
-import { findSourceFiles, type SourceFile } from './sources.js';
-import { tagValue } from './tags.js';
+import { findSourceFiles, recordFiles, recordFolder, type SourceFile } from './sources.js';
+import { playersOf, tagValue } from './tags.js';
 
 /** They are held in memory. */
 const MAX_POSITIONS = 100_000_000;

@@ -1,12 +1,11 @@
 // What people's moves give away, per rating band, and the temperature at which the policy gives away as much.
 
 import { lossesOf } from '../chess/score.js';
-import { ClusteredMean } from '../clustered-mean.js';
 import type { ScoredBatch } from '../dataset/scored-folder.js';
 import { must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';
 import { KeySpill } from '../io/spill.js';
-import { clamp } from '../numbers.js';
+import { ClusteredMean, clamp } from '../numbers.js';
 import { type PolicySettings, policyValues } from '../recipe/policy.js';
 
 /** A band with fewer of either is marked thin, since even its standard error is unreliable. */

@@ -7,7 +7,7 @@ import { type Case, CaseMaker } from '../evaluate/cases.js';
 import { measure } from '../evaluate/measures.js';
 import { checkColumns } from '../evaluate/predictors.js';
 import { layoutOf, readScoredRows } from '../evaluate/target.js';
-import { openModel } from '../players/open-model.js';
+import { openModel } from '../players/kinds.js';
 import type { ModelView } from './views.js';
 
 /** What a model makes of the drawn rows. */

@@ -4,8 +4,8 @@ import { withoutClocks } from '../chess/position.js';
 import type { ScoredBatch } from '../dataset/scored-folder.js';
 import { countValue, sortedObject } from '../dataset/summary.js';
 import { must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
 import { DistinctCounter } from '../io/spill.js';
+import type { Cell } from '../io/table/columns.js';
 import { compareSplits } from '../splits/names.js';
 
 export type Stats = Awaited<ReturnType<StatsTally['result']>>;

@@ -5,8 +5,8 @@ import { type JobContext, type Progress, withProgress } from '../context.js';
 import { cellsIn, originsIn, readBatches } from '../dataset/read.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import { isPlayerColumn, playerKey } from '../splits/row-origin.js';
-import { damagedFiles } from '../store/check-files.js';
 import type { DatasetManifest, ExportManifest, Manifest, RetargetedManifest } from '../store/manifest.js';
+import { damagedFiles } from '../store/open.js';
 import { holdoutOf } from '../store/parents.js';
 import { readTokenGames } from '../store/token-games.js';
 

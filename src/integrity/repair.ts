@@ -21,11 +21,16 @@ import { runKey } from '../labelling/record.js';
 import { type CheckedPlan, checkPlan, listRejections, readCheckedRows } from '../plan/check.js';
 import { Plan } from '../plan/plan.js';
 import { refuseEngineChange } from '../recipe/build.js';
-import { fileFault } from '../store/check-files.js';
-import { clearWork, type LockedFolder, withLockedFolder } from '../store/locked-folder.js';
 import { CARD_FILE, type DatasetManifest, REJECTED_FILE, rangeOf, type Shard } from '../store/manifest.js';
-import { readDatasetManifest } from '../store/open.js';
-import { completeFolder, placeShards, writeListedFile } from '../store/write.js';
+import { fileFault, readDatasetManifest } from '../store/open.js';
+import {
+  clearWork,
+  completeFolder,
+  type LockedFolder,
+  placeShards,
+  withLockedFolder,
+  writeListedFile,
+} from '../store/write.js';
 import { type OwnEngine, startEnginesFor } from '../teacher/start.js';
 import { printable } from '../text.js';
 

@@ -10,7 +10,7 @@ import { type Build, refuseEngineChange } from '../recipe/build.js';
 import { type LabelRequest, requestMaker } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
-import type { EnginePool } from '../teacher/pool.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { type OwnEngine, startEnginesFor } from '../teacher/start.js';
 import { type Verification, verifyDataset } from './verify.js';
 import type { CheckedRows } from './verify-thread.js';
@@ -64,7 +64,7 @@ async function readSample(
   return stored;
 }
 
-async function replayRows(rows: StoredRow[], pool: EnginePool, recipe: Recipe, context: JobContext): Promise<Replay> {
+async function replayRows(rows: StoredRow[], pool: TeacherPool, recipe: Recipe, context: JobContext): Promise<Replay> {
   const same = { digest: 0, best: 0, top: 0 };
   const different: number[] = [];
   await withProgress(context, { title: 'Replaying', unit: 'rows', total: rows.length }, async (progress) => {

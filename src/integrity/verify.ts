@@ -11,13 +11,12 @@ import type { Slice } from '../dataset/scan-thread.js';
 import { shardMetadata } from '../dataset/write.js';
 import { InputError, must } from '../errors.js';
 import { listFiles, statIfPresent } from '../io/files.js';
-import { METADATA_KEY } from '../io/parquet-write.js';
 import type { RowRange } from '../io/ranges.js';
 import { DistinctCounter, KeySpill, type SharedKeys } from '../io/spill.js';
+import { METADATA_KEY } from '../io/table/parquet-write.js';
 import { addTo } from '../numbers.js';
 import { type Build, buildKey } from '../recipe/build.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { fileFault, rejectedFileOf } from '../store/check-files.js';
 import {
   CARD_FILE,
   type DatasetManifest,
@@ -26,6 +25,7 @@ import {
   rangeOf,
   type Shard,
 } from '../store/manifest.js';
+import { fileFault, rejectedFileOf } from '../store/open.js';
 import { printable } from '../text.js';
 import { type Fault, LeakFinder } from './leaks.js';
 import type { CheckedRows, VerifyScan } from './verify-thread.js';

@@ -6,11 +6,11 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { JobContext, Log } from '../context.js';
 import { isSystemError } from '../errors.js';
-import { AppendedFile } from './appended-file.js';
-import { DiskMap } from './disk-map.js';
+import { AppendedFile } from './durable.js';
 import { listIfPresent, statIfPresent } from './files.js';
 import { seal, sha256, unseal } from './hash.js';
 import { GENERATOR } from './package.js';
+import { DiskMap } from './scratch.js';
 
 const KEPT_MS = 30 * 86_400_000;
 /** No line is shorter than its checksum and its key. */

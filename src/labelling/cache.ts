@@ -2,11 +2,10 @@
 
 import type { LabelledRow } from '../dataset/row.js';
 import { must, ok } from '../errors.js';
-import { DiskMap } from '../io/disk-map.js';
+import { DiskMap } from '../io/scratch.js';
 import type { Build } from '../recipe/build.js';
-import type { LabelRequest } from '../recipe/label.js';
-import type { PackedLabel } from '../recipe/packed-label.js';
-import type { Answer, Labeller } from '../teacher/labeller.js';
+import type { LabelRequest, PackedLabel } from '../recipe/label.js';
+import type { Answer, Labeller } from '../teacher/pool.js';
 import { placeOfBuild } from './checkpoint.js';
 
 type StoredLabel = Omit<LabelledRow, 'row'>;

@@ -15,7 +15,7 @@ import { seal, sha256, unseal } from '../io/hash.js';
 import { assertHeld } from '../io/lock.js';
 import type { RowRange } from '../io/ranges.js';
 import { type Build, buildKey } from '../recipe/build.js';
-import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
+import { type LockedFolder, writeLocked } from '../store/write.js';
 
 /** The section of rejected rows; no split can have this name. */
 export const REJECTED = '(rejected)';

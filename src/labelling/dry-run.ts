@@ -7,7 +7,7 @@ import { must, RunError } from '../errors.js';
 import { gapsIn, rowsIn } from '../io/ranges.js';
 import { type CheckedPlan, readCheckedRows } from '../plan/check.js';
 import { type RequestMaker, requestMaker } from '../recipe/label.js';
-import type { EnginePool } from '../teacher/pool.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { startEngines } from '../teacher/start.js';
 import { encodeOutcomes } from './checkpoint.js';
 import { checkpointsOf } from './record.js';
@@ -36,7 +36,7 @@ async function sampleRows(checked: CheckedPlan): Promise<PlanRow[]> {
 }
 
 async function timeRows(
-  pool: EnginePool,
+  pool: TeacherPool,
   rows: PlanRow[],
   requestOf: RequestMaker,
 ): Promise<{ labelled: LabelledRow[]; rate: number }> {

@@ -9,7 +9,7 @@ import type { RowRange } from '../io/ranges.js';
 import { type CheckedPlan, readCheckedRows, repeats } from '../plan/check.js';
 import { requestMaker } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
-import type { Answer } from '../teacher/labeller.js';
+import type { Answer } from '../teacher/pool.js';
 import { formatCount } from '../text.js';
 import type { LabelCache } from './cache.js';
 import type { RowOutcome } from './checkpoint.js';

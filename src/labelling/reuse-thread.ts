@@ -6,8 +6,7 @@ import { labelOf, type Row } from '../dataset/row.js';
 import { RowReader } from '../dataset/row-vectors.js';
 import { serveScan } from '../dataset/scan-thread.js';
 import type { Build } from '../recipe/build.js';
-import { type LabelRequest, requestMaker } from '../recipe/label.js';
-import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
+import { type LabelRequest, type PackedLabel, packLabel, requestMaker } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 

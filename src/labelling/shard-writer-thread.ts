@@ -19,13 +19,13 @@ import {
   writeShard,
 } from '../dataset/write.js';
 import { must } from '../errors.js';
-import type { Column } from '../io/columns.js';
 import { makeFolder } from '../io/durable.js';
 import { fileStamp, listIfPresent, readIfPresent } from '../io/files.js';
 import { seal, sha256OfFile, unseal } from '../io/hash.js';
 import { assertHeld } from '../io/lock.js';
+import type { Column } from '../io/table/columns.js';
 import { serve } from '../io/thread.js';
-import { type LockedFolder, writeLocked } from '../store/locked-folder.js';
+import { type LockedFolder, writeLocked } from '../store/write.js';
 import { type Checkpoints, DamagedCheckpoint, REJECTED } from './checkpoint.js';
 
 export interface ShardWriterSetup {

@@ -9,7 +9,7 @@ import { assertWritable } from '../io/files.js';
 import { sha256 } from '../io/hash.js';
 import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
-import { failureOf, type SoFar } from '../partial.js';
+import { failureOf, type PartialResult } from '../partial.js';
 import type { NamedPlayer, Player } from '../players/kinds.js';
 import { type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
@@ -89,7 +89,7 @@ export async function playMatch(
   b: NamedPlayer,
   options: MatchOptions,
   context: JobContext,
-): Promise<SoFar<MatchResult>> {
+): Promise<PartialResult<MatchResult>> {
   const { games, seed, pgn } = options;
   const { log, signal } = context;
   if (pgn) assertWritable(dirname(pgn));

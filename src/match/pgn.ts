@@ -2,12 +2,10 @@
 
 import { createReadStream, truncateSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import type { GameResult } from '../chess/played-game.js';
-import { makeGamePgn } from '../chess/write-pgn.js';
+import { type GameResult, makeGamePgn } from '../chess/played-game.js';
 import type { Log } from '../context.js';
 import { InputError } from '../errors.js';
-import { AppendedFile } from '../io/appended-file.js';
-import { writeDurably } from '../io/durable.js';
+import { AppendedFile, writeDurably } from '../io/durable.js';
 import { statIfPresent } from '../io/files.js';
 import { plural, printable } from '../text.js';
 import type { FinishedGame, GameRecord } from './game.js';

@@ -1,8 +1,7 @@
 // The score of a match, and its Elo difference with a 95% interval that takes pairs of games as the independent draws.
 
-import { ClusteredMean } from '../clustered-mean.js';
 import { must } from '../errors.js';
-import { clamp } from '../numbers.js';
+import { ClusteredMean, clamp } from '../numbers.js';
 import type { Forfeit, GameRecord } from './game.js';
 
 const Z_95 = 1.959964;

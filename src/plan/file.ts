@@ -2,9 +2,9 @@
 
 import { createHash } from 'node:crypto';
 import type { Batches } from '../io/batches.js';
-import type { Cell, Column } from '../io/columns.js';
-import { inspectParquet, type ParquetInfo, readParquet } from '../io/parquet-read.js';
-import { cellAt, encodeParquet, METADATA_KEY } from '../io/parquet-write.js';
+import type { Cell, Column } from '../io/table/columns.js';
+import { inspectParquet, type ParquetInfo, readParquet } from '../io/table/parquet-read.js';
+import { cellAt, encodeParquet, METADATA_KEY } from '../io/table/parquet-write.js';
 import { type Holdout, holdoutSchema } from '../splits/holdout.js';
 import { type Sampling, samplingSchema } from '../store/provenance.js';
 import { parseJson } from '../text.js';

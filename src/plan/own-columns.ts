@@ -2,7 +2,7 @@
 
 import type { Log } from '../context.js';
 import { must } from '../errors.js';
-import { type Cell, type Column, type ColumnType, FLOAT64, INT64, STRING, typeName } from '../io/columns.js';
+import { type Cell, type Column, type ColumnType, FLOAT64, INT64, STRING, typeName } from '../io/table/columns.js';
 import { quote } from '../text.js';
 
 /** The type that holds the values of both, if there is one. */

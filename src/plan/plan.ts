@@ -1,11 +1,12 @@
 // Opens a plan in any format, reads its rows, and notices if its files change meanwhile.
 
-import { basename, resolve } from 'node:path';
+import { basename, relative, resolve, sep } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
-import { InputError } from '../errors.js';
-import { type Column, rowBytes, textBytes } from '../io/columns.js';
+import { InputError, RunError } from '../errors.js';
 import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
+import { sha256OfFile, sha256OfListing } from '../io/hash.js';
 import type { RowRange } from '../io/ranges.js';
+import { type Column, rowBytes, textBytes } from '../io/table/columns.js';
 import { GIVEN_SPLITS } from '../splits/holdout.js';
 import type { ParentRows } from '../splits/inherit.js';
 import { isPlayerColumn, originReader, type RowOrigin } from '../splits/row-origin.js';
@@ -14,12 +15,57 @@ import type { DatasetFields } from '../store/manifest.js';
 import { whyUnfinished } from '../store/open.js';
 import type { Sampling } from '../store/provenance.js';
 import { formatCount } from '../text.js';
-import { Fingerprint } from './fingerprint.js';
 import { withGameColumn } from './formats/game-column.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
 import { mapRows, type PlanReading, type PlanTable } from './table.js';
+
+interface Seen {
+  stamp: string | undefined;
+  sha256: string;
+}
+
+export class Fingerprint {
+  private constructor(
+    private readonly root: string,
+    private readonly files: Map<string, Seen>,
+  ) {}
+
+  /** `stamps` are those of the files from before they were first read. */
+  static async take(root: string, stamps: Map<string, string | undefined>, signal: AbortSignal): Promise<Fingerprint> {
+    const files = new Map<string, Seen>();
+    for (const [path, stamp] of stamps) {
+      files.set(path, { stamp, sha256: await sha256OfFile(path, signal) });
+      if (fileStamp(path) !== stamp)
+        throw new RunError(`${path} is still being written. Run the command again when it is whole.`);
+    }
+    return new Fingerprint(root, files);
+  }
+
+  /** Of a file, its own hash. Of a folder, the hash of what `sha256sum` prints for its shards. */
+  get sha256(): string {
+    const shards = Array.from(this.files, ([path, { sha256 }]) => {
+      return { file: relative(this.root, path).replaceAll(sep, '/'), sha256 };
+    });
+    return this.files.get(this.root)?.sha256 ?? sha256OfListing(shards);
+  }
+
+  async assertUnchanged(paths: Iterable<string> = this.files.keys()): Promise<void> {
+    for (const path of paths) {
+      const seen = this.files.get(path);
+      const stamp = fileStamp(path);
+      if (!seen || stamp === seen.stamp) continue;
+      if (stamp === undefined || (await sha256OfFile(path)) !== seen.sha256) {
+        throw new RunError(
+          `the plan changed during the run: ${path} was ${stamp ? 'rewritten' : 'removed'}. ` +
+            'Put the original back to continue, or label the new plan into another --output.',
+        );
+      }
+      seen.stamp = stamp;
+    }
+  }
+}
 
 /** Row numbers are held in 32 bits. */
 const MAX_ROWS = 4_000_000_000;

@@ -1,7 +1,7 @@
 // What every plan format is reduced to, and the column names that have a meaning.
 
-import { type Cell, type Column, INT32, STRING } from '../io/columns.js';
-import type { ZipMember } from '../io/zip.js';
+import { type Cell, type Column, INT32, STRING } from '../io/table/columns.js';
+import type { ZipMember } from '../io/text/zip.js';
 import type { Parent } from '../splits/inherit.js';
 import type { Sampling } from '../store/provenance.js';
 

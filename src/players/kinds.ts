@@ -6,8 +6,7 @@ import type { JobContext } from '../context.js';
 import { InputError, must, ok, type Result } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import type { Recipe } from '../recipe/recipe.js';
-import { type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from './engine.js';
-import { EnginePlayers } from './engine-players.js';
+import { EnginePlayers, type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from './engine.js';
 import { BotLevels, HumanPredictor } from './human/bot.js';
 import { HumanModel } from './human/model.js';
 import { isHumanModel, readRecord } from './human/record.js';
@@ -181,4 +180,10 @@ async function startEnginePlayer(spec: EngineSpec, options: PlayerOptions, conte
       });
     });
   return { predictor: engines, temperature: 0, identity: engines.identity, withMover };
+}
+
+/** What `--model` names, for a caller that wants only its predictions. `workers` is the most threads or engines. */
+export async function openModel(name: string, workers: number | undefined, context: JobContext): Promise<Predictor> {
+  const spec = await parsePlayer(name, { workers }, 'model');
+  return (await spec.start(context)).predictor;
 }

@@ -8,17 +8,17 @@ import { PositionError } from '../partial.js';
 import type { Build } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
-import type { EnginePool } from '../teacher/pool.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { type EngineChoice, type PoolOptions, startEngines } from '../teacher/start.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 
 export class Teacher implements Predictor {
   readonly history = 'unused';
   /** An engine is told when it starts whether it plays Chess960, so that takes a pool of its own. */
-  private chess960: Promise<EnginePool> | undefined;
+  private chess960: Promise<TeacherPool> | undefined;
 
   private constructor(
-    private readonly standard: EnginePool,
+    private readonly standard: TeacherPool,
     private readonly options: PoolOptions,
     private readonly context: JobContext,
   ) {}
@@ -51,7 +51,7 @@ export class Teacher implements Predictor {
       if (started.status === 'fulfilled') await started.value?.close();
   }
 
-  private poolFor960(): Promise<EnginePool> {
+  private poolFor960(): Promise<TeacherPool> {
     const { options, context } = this;
     const recipe = { ...options.recipe, chess960: true };
     this.chess960 ??= startEngines({ ...options, recipe }, { ...context, log: SILENT });

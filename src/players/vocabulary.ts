@@ -3,7 +3,7 @@
 import { kingAttacks, knightAttacks, queenAttacks } from 'chessops/attacks';
 import { SquareSet } from 'chessops/squareSet';
 import { makeSquare, parseSquare } from 'chessops/util';
-import { codeOfUci, MOVE_CODES, RANK_BITS } from '../chess/move-code.js';
+import { codeOfUci, MOVE_CODES, RANK_BITS } from '../chess/moves.js';
 import { trustedPosition } from '../chess/position.js';
 import { must } from '../errors.js';
 import { sha256 } from '../io/hash.js';

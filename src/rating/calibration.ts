@@ -17,7 +17,7 @@ import { HumanModel } from '../players/human/model.js';
 import type { HumanPolicy } from '../players/human/policy.js';
 import { isHumanModel, recordKey } from '../players/human/record.js';
 import { type OnnxFile, readOnnxFile, withMetadata } from '../players/model/onnx-file.js';
-import { type PackedLabel, packLabel, unpackLabel } from '../recipe/packed-label.js';
+import { type PackedLabel, packLabel, unpackLabel } from '../recipe/label.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { formatCount, plural, quote } from '../text.js';

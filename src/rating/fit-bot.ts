@@ -1,12 +1,11 @@
 // `calibrate --fit bot`: finds the settings at which the bot gives away as much win chance per move as people do.
 
 import { lossesOf } from '../chess/score.js';
-import { ClusteredMean } from '../clustered-mean.js';
 import type { JobContext } from '../context.js';
 import { scoreOf } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';
-import { weightedSum } from '../numbers.js';
+import { ClusteredMean, weightedSum } from '../numbers.js';
 import { BotLevels } from '../players/human/bot.js';
 import type { HumanPolicy } from '../players/human/policy.js';
 import type { BotSettings } from '../players/human/record.js';

@@ -3,7 +3,6 @@
 import * as z from 'zod';
 import { InputError } from '../errors.js';
 import { quote } from '../text.js';
-import { type Budget, nodeBudget } from './budget.js';
 
 export const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 
@@ -126,4 +125,13 @@ export function recipeDifferences(before: Recipe, now: Recipe, ignored: (keyof R
     .map((key) => [key, shown(before[key]), shown(now[key])] as const)
     .filter(([, was, is]) => was !== is)
     .map(([key, was, is]) => `${flagOf(key)} was ${was}, now ${is}`);
+}
+
+export interface Budget {
+  nodes: number | null;
+  nodes_per_move: number | null;
+}
+
+export function nodeBudget({ nodes, nodes_per_move }: Budget, legalMoves: number): number {
+  return nodes ?? (nodes_per_move ?? 1) * legalMoves;
 }

@@ -2,11 +2,11 @@
 
 import { withoutClocks } from '../chess/position.js';
 import { must } from '../errors.js';
-import { type Cell, INT32, listOf, STRING } from '../io/columns.js';
 import { ScratchFile } from '../io/scratch.js';
+import { type Cell, INT32, listOf, STRING } from '../io/table/columns.js';
 import { hashNumber } from '../random.js';
 import type { SplitRule } from '../splits/assign.js';
-import type { TestSet } from '../splits/test-set.js';
+import type { TestSet } from '../splits/stored-games.js';
 import type { PlanOptions } from './options.js';
 
 const COLUMNS = [

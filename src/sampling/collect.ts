@@ -6,13 +6,19 @@ import { InputError } from '../errors.js';
 import type { GameScan } from '../games/scan.js';
 import { totalBytes } from '../games/sources.js';
 import { NumberSet } from '../io/number-set.js';
-import { displayName } from '../io/text-file.js';
+import { displayName } from '../io/text/text-file.js';
 import { OwnColumns } from '../plan/own-columns.js';
 import { hashNumber } from '../random.js';
 import { haveIdsFromMoves } from '../splits/inherit.js';
 import { idsOfRow, type RowOrigin } from '../splits/row-origin.js';
-import { findStoredGame, StoredGameCollector, type StoredGames, storedSplitOfPlayer } from '../splits/stored-games.js';
-import { type Excluded, whyExcluded } from '../splits/test-set.js';
+import {
+  type Excluded,
+  findStoredGame,
+  StoredGameCollector,
+  type StoredGames,
+  storedSplitOfPlayer,
+  whyExcluded,
+} from '../splits/stored-games.js';
 import type { Sampling } from '../store/provenance.js';
 import { plural } from '../text.js';
 import type { PlanSettings } from './candidate.js';

@@ -6,7 +6,7 @@ import { InputError } from '../errors.js';
 import type { GameFilters } from '../games/filters.js';
 import { findSourceFiles, type SourceFile } from '../games/sources.js';
 import { assertWritable, isParquet, isSameFile, statIfPresent } from '../io/files.js';
-import { inspectParquet } from '../io/parquet-read.js';
+import { inspectParquet } from '../io/table/parquet-read.js';
 import { isOurPlan } from '../plan/file.js';
 import type { SplitRule } from '../splits/assign.js';
 import type { EngineChoice } from '../teacher/start.js';

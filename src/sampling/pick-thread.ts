@@ -8,16 +8,14 @@ import { keyOfChess } from '../chess/position-key.js';
 import { must } from '../errors.js';
 import { ratingsOf, resultOf } from '../games/filters.js';
 import { type Game, playMainLine } from '../games/game.js';
-import { isWantedPlayer, playerOf, playersOf } from '../games/players.js';
 import { idsOfGame, recognise } from '../games/recognise.js';
 import { type GameScanApi, scanBatch } from '../games/scan-batch.js';
-import { unescapedTag } from '../games/tags.js';
+import { isWantedPlayer, playerOf, playersOf, unescapedTag } from '../games/tags.js';
 import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
 import { assignGame } from '../splits/assign.js';
-import { findStoredGame, type StoredGames } from '../splits/stored-games.js';
-import { type Excluded, firstGivenAway } from '../splits/test-set.js';
+import { type Excluded, findStoredGame, firstGivenAway, type StoredGames } from '../splits/stored-games.js';
 import { type Candidate, gameNumber, type PlanSettings, rowKey, type SampledCells } from './candidate.js';
 import { stratumKey } from './quotas.js';
 

@@ -2,7 +2,7 @@
 
 import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
-import type { GameReport } from '../games/report.js';
+import type { GameReport } from '../games/explain.js';
 import { GameScan } from '../games/scan.js';
 import { readTestSets, type TestSets, warnOfPlayers } from '../games/test-sets.js';
 import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/assign.js';
@@ -13,10 +13,9 @@ import { CandidateCollector } from './collect.js';
 import { countSharedPositions, refuseLeaks } from './leaks.js';
 import type { PlanOptions, PlanSource } from './options.js';
 import type { Offers, PickSettings } from './pick-thread.js';
-import { recordOptions, recordSources } from './record.js';
 import { Sampler, type Shortfall } from './sampler.js';
 import { openList, openOldPlan, type StoredRows } from './stored-rows.js';
-import { NO_TALLIES, restorePlan, type Tallies, writePlan } from './write.js';
+import { NO_TALLIES, recordOptions, recordSources, restorePlan, type Tallies, writePlan } from './write.js';
 export interface PlanSummary extends GameReport, Tallies {
   positions_read: number;
   positions_invalid: number;

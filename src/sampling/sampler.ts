@@ -2,9 +2,9 @@
 
 import type { PlanRow } from '../dataset/row.js';
 import { must } from '../errors.js';
-import type { Cell } from '../io/columns.js';
 import { NumberSet } from '../io/number-set.js';
 import { KeySpill } from '../io/spill.js';
+import type { Cell } from '../io/table/columns.js';
 import { addTo } from '../numbers.js';
 import { type Candidate, CandidateRows, gameNumber, rowKey } from './candidate.js';
 import type { PlanOptions } from './options.js';

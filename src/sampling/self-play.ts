@@ -9,7 +9,7 @@ import { Journal } from '../io/journal.js';
 import { drawIndex, seededRandom } from '../random.js';
 import { qValue, softmax } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
-import type { EnginePool } from '../teacher/pool.js';
+import type { TeacherPool } from '../teacher/pool.js';
 import { startEngines } from '../teacher/start.js';
 import type { PlanOptions } from './options.js';
 
@@ -20,7 +20,7 @@ const MAX_PLIES = 240;
 const TEMPERATURE = { opening: 0.05, later: 0.02 };
 const BATCH_GAMES = 256;
 
-async function playGame(pool: EnginePool, seed: number, index: number): Promise<[result: string, movetext: string]> {
+async function playGame(pool: TeacherPool, seed: number, index: number): Promise<[result: string, movetext: string]> {
   const random = seededRandom(`${seed}:self-play:${index}`);
   let game = PlayedGame.standard();
   const sans: string[] = [];

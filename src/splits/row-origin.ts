@@ -2,7 +2,7 @@
 
 import { hash } from 'node:crypto';
 import { withoutClocks } from '../chess/position.js';
-import type { Cell } from '../io/columns.js';
+import type { Cell } from '../io/table/columns.js';
 
 /** The id of a position that comes without a game. */
 export function gameIdOfPosition(fen: string): string {

@@ -5,10 +5,10 @@ import { open, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { InputError } from '../errors.js';
-import { readLines } from '../io/text-file.js';
+import { readLines } from '../io/text/text-file.js';
 import { parseJson } from '../text.js';
-import { damagedFiles } from './check-files.js';
 import { type TokensManifest, VOCABULARY_FILE } from './manifest.js';
+import { damagedFiles } from './open.js';
 
 export interface TokenGame {
   id: string;

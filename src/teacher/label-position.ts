@@ -8,9 +8,8 @@ import { type Score, scoreOrder, type Wdl } from '../chess/score.js';
 import type { Engine } from '../engine/engine.js';
 import { EngineFault, type Line } from '../engine/parse.js';
 import { must } from '../errors.js';
-import { nodeBudget } from '../recipe/budget.js';
 import type { Label, LabelRequest, ScoredMove } from '../recipe/label.js';
-import type { Recipe } from '../recipe/recipe.js';
+import { nodeBudget, type Recipe } from '../recipe/recipe.js';
 import { quote } from '../text.js';
 
 /** What the rules say about a position, worked out before an engine is asked. */

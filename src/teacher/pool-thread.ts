@@ -2,12 +2,11 @@
 
 import type { Engine } from '../engine/engine.js';
 import type { EngineCommand } from '../engine/locate.js';
-import { EngineGroup, type RestartingEngine } from '../engine/pool.js';
+import { EnginePool, type RestartingEngine } from '../engine/pool.js';
 import { fail, InputError, must, type Result, RunError } from '../errors.js';
 import { fileStamp } from '../io/files.js';
 import { emit, serve } from '../io/thread.js';
-import type { LabelRequest } from '../recipe/label.js';
-import { type PackedLabel, packLabel } from '../recipe/packed-label.js';
+import { type LabelRequest, type PackedLabel, packLabel } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';
 import { type LiveOption, refuseUnusableOption } from './engine-options.js';
 import { labelPosition } from './label-position.js';
@@ -35,7 +34,7 @@ export type PoolEvent = { results: Results } | { retry: string };
 const announceRetry = (retry: string): void => emit({ retry } satisfies PoolEvent);
 
 let setup: PoolSetup;
-let pool: EngineGroup | undefined;
+let pool: EnginePool | undefined;
 /** Of the first engine. Every later one must be the same, or a dataset would name the wrong build. */
 let firstName: string | undefined;
 let unsent: Results = [];
@@ -105,7 +104,7 @@ const api = {
       if (probe && number === 0) probed ??= await probeEngine(engine, command, engineOptions);
       await engine.configure({ threads: recipe.threads, hashMb: recipe.hash_mb, chess960: recipe.chess960 });
     }
-    pool = new EngineGroup({ ...setup, prepare }, size);
+    pool = new EnginePool({ ...setup, prepare }, size);
     await Promise.all(pool.engines.map(startEngine));
     return probed;
   },

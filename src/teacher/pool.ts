@@ -1,12 +1,28 @@
+// Labels on this machine: engines that are driven from threads.
+
 import type { JobContext } from '../context.js';
 import { must, ok, type Result, RunError } from '../errors.js';
 import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
-import type { Label, LabelRequest } from '../recipe/label.js';
-import { unpackLabel } from '../recipe/packed-label.js';
-import type { Answer, Labeller } from './labeller.js';
+import { type Label, type LabelRequest, type PackedLabel, unpackLabel } from '../recipe/label.js';
 import type { PoolEvent, PoolSetup, PoolThreadApi } from './pool-thread.js';
 import type { ProbeResult } from './probe.js';
+
+/** A label and the build that made it, or why the engine could not label the position. */
+export type Answer = Result<{ label: PackedLabel; build: Build }>;
+
+/** Where a run gets its labels: the pool on this machine, or workers behind a queue. */
+export interface Labeller {
+  /** The engine that every label must agree with. */
+  readonly build: Build;
+  /** How many units keep it busy. */
+  readonly concurrency: number;
+  /** For the progress line. */
+  readonly status?: string | undefined;
+  /** One promise per request. They reject once the labeller is closed or broken. */
+  labelAll(requests: LabelRequest[]): Promise<Answer>[];
+  close(reason?: unknown): Promise<void>;
+}
 
 const ENGINES_PER_THREAD = 12;
 /** Requests that a thread holds per engine, so that no engine waits for the main thread. */
@@ -26,7 +42,7 @@ interface Caller {
 }
 
 /** Engine processes, driven from worker threads. Positions start in the order asked; callers bound how many. */
-export class EnginePool implements Labeller {
+export class TeacherPool implements Labeller {
   private probed: ProbeResult | undefined;
   private readonly threads: PoolThread[];
   private readonly callers = new Map<number, Caller>();
@@ -53,9 +69,9 @@ export class EnginePool implements Labeller {
     context.signal.addEventListener('abort', this.onAbort);
   }
 
-  static async start(setup: PoolSetup, size: number, context: JobContext): Promise<EnginePool> {
+  static async start(setup: PoolSetup, size: number, context: JobContext): Promise<TeacherPool> {
     context.signal.throwIfAborted();
-    const pool = new EnginePool(size, context);
+    const pool = new TeacherPool(size, context);
     try {
       const starts = pool.threads.map((member, index) =>
         member.thread.call('start', setup, member.engines, index === 0),

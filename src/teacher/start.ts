@@ -9,7 +9,7 @@ import type { Recipe } from '../recipe/recipe.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { plural } from '../text.js';
 import { adoptEngineOptions, type LiveOption } from './engine-options.js';
-import { EnginePool } from './pool.js';
+import { TeacherPool } from './pool.js';
 import { isStockfish } from './probe.js';
 
 /** What the command itself needs beside its engines. */
@@ -47,7 +47,7 @@ export function defaultWorkers({ cores, memoryMb }: Resources, command: EngineCo
 }
 
 /** Starts a pool, and says in one line which engine it is. */
-export async function startEngines(options: PoolOptions, context: JobContext): Promise<EnginePool> {
+export async function startEngines(options: PoolOptions, context: JobContext): Promise<TeacherPool> {
   const { recipe, engineOptions } = options;
   const command = await chooseEngine(options.stockfish, recipe.threads, options.earlier);
   if (command.warning) context.log.warn(command.warning);
@@ -59,7 +59,7 @@ export async function startEngines(options: PoolOptions, context: JobContext): P
   }
   const workers = options.workers ?? defaultWorkers(resources, command, recipe);
   const size = Math.max(1, Math.min(workers, options.positions));
-  const pool = await EnginePool.start(
+  const pool = await TeacherPool.start(
     { command, engineOptions, recipe, timeoutSeconds: options.engineTimeout },
     size,
     context,
@@ -86,7 +86,7 @@ export async function startEnginesFor(
   own: OwnEngine,
   positions: number,
   context: JobContext,
-): Promise<EnginePool> {
+): Promise<TeacherPool> {
   const { recipe } = manifest;
   const engineOptions = await adoptEngineOptions(recipe.engine_options, own.engineOption ?? []);
   const earlier = earlierLabels('the dataset', manifest.engine_builds);

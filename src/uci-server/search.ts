@@ -9,7 +9,7 @@ import type { Player } from '../players/kinds.js';
 import { applyMask, drawMove, type Prediction, rankedMoves } from '../players/predictor.js';
 import { qValue } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
-import type { Go } from './commands.js';
+import type { Go } from './protocol.js';
 
 /** After `stop` or `movetime`, a prediction that is nearly there is still better than none. */
 const GRACE_MS = 1000;

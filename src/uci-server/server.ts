@@ -9,8 +9,7 @@ import { isHumanModel, readRecord } from '../players/human/record.js';
 import { botSpec, type Player, type PlayerSpec } from '../players/kinds.js';
 import { readOnnxFile } from '../players/model/onnx-file.js';
 import { printable, quote } from '../text.js';
-import { parseGo, parsePositionCommand, parseSetOption } from './commands.js';
-import { UciOptions } from './options.js';
+import { parseGo, parsePositionCommand, parseSetOption, UciOptions } from './protocol.js';
 import { type SearchSetup, ServerSearch } from './search.js';
 
 export interface ServerSetup extends Pick<SearchSetup, 'random' | 'say'> {

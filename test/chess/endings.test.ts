@@ -2,8 +2,7 @@ import { Chess } from 'chessops/chess';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { ruleScore, ruleScores } from '../../src/chess/endings.js';
-import { codeOfUci, uciOfCode } from '../../src/chess/move-code.js';
-import { legalMoves, UCI_MOVE } from '../../src/chess/moves.js';
+import { codeOfUci, legalMoves, UCI_MOVE, uciOfCode } from '../../src/chess/moves.js';
 import { parsePosition } from '../../src/chess/position.js';
 import { seededRandom } from '../../src/random.js';
 

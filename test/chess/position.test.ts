@@ -2,8 +2,7 @@ import { makeFen, parseFen } from 'chessops/fen';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { legalMoves, parseMove, spellMove } from '../../src/chess/moves.js';
-import { parsePlainFen } from '../../src/chess/plain-fen.js';
-import { parsePosition } from '../../src/chess/position.js';
+import { parsePlainFen, parsePosition } from '../../src/chess/position.js';
 import { randomGame } from '../support/index.js';
 
 it.each([

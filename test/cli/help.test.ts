@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
-import { COMMANDS } from '../../src/cli/command-list.js';
+import { COMMANDS } from '../../src/cli/help.js';
 import { newFile, newPath, positions, QUICK, run } from '../support/index.js';
 
 it('shows the commands first, then the common options, and the rest one step away', async () => {

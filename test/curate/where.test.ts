@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Where } from '../../src/curate/select/where.js';
 import { InputError } from '../../src/errors.js';
-import { BOOL, FLOAT64, INT32, listOf, STRING, structOf } from '../../src/io/columns.js';
-import { vectorOf } from '../../src/io/vector-build.js';
+import { BOOL, FLOAT64, INT32, listOf, STRING, structOf } from '../../src/io/table/columns.js';
+import { vectorOf } from '../../src/io/table/vector-cells.js';
 
 const cents = (value) => Buffer.from(BigInt64Array.of(BigInt(value), value < 0 ? -1n : 0n).buffer).toString('base64');
 const move = (policy_probability, mate_distance = null) => ({ policy_probability, mate_distance });

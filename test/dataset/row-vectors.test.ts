@@ -1,9 +1,8 @@
 import { expect, it } from 'vitest';
 import { RowReader, rowVectors } from '../../src/dataset/row-vectors.js';
 import { ROW_COLUMNS } from '../../src/dataset/schema.js';
-import { STRING } from '../../src/io/columns.js';
-import { vectorOf } from '../../src/io/vector-build.js';
-import { cellsOf } from '../../src/io/vector-read.js';
+import { STRING } from '../../src/io/table/columns.js';
+import { cellsOf, vectorOf } from '../../src/io/table/vector-cells.js';
 
 /** Every declared field gets a value of its type. With `hasNulls`, each is null in some row. */
 function cellOf(type, n, hasNulls) {

@@ -6,7 +6,7 @@ import { START_FEN, trustedPosition } from '../../src/chess/position.js';
 import { Engine } from '../../src/engine/engine.js';
 import { bundledEngine, locateEngine } from '../../src/engine/locate.js';
 import { DEFAULT_RECIPE } from '../../src/recipe/recipe.js';
-import { EnginePool } from '../../src/teacher/pool.js';
+import { TeacherPool } from '../../src/teacher/pool.js';
 import { ENGINES, fixture, manifestOf, newPath, positions, QUIET, ROOT } from '../support/index.js';
 
 describe.each(ENGINES)('playing with %s', (stockfish) => {
@@ -88,7 +88,7 @@ describe('the bundled engine', () => {
   it("gives the same engine_id in the package's own launcher, and warns", async () => {
     const command = installWith(LAUNCHER, (path) => appendFileSync(path, '\n// patched'));
     expect([isHosted(command), command.warning]).toEqual([false, expect.stringContaining('its own launcher')]);
-    const pool = await EnginePool.start({ command, engineOptions: [], recipe: DEFAULT_RECIPE }, 1, QUIET);
+    const pool = await TeacherPool.start({ command, engineOptions: [], recipe: DEFAULT_RECIPE }, 1, QUIET);
     await pool.close();
     expect(pool.build.engine_id).toBe(manifestOf(fixture('dataset')).engine_builds[0].engine_id);
   });

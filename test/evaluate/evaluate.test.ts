@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { winChance } from '../../src/chess/score.js';
 import { scoreOf, topMove } from '../../src/dataset/row.js';
-import { FLOAT32, listOf, STRING, structOf } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { FLOAT32, listOf, STRING, structOf } from '../../src/io/table/columns.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { ENGINES, FAKE, label, newFile, newPath, QUICK, randomGame, rowsOf, run, runJson } from '../support/index.js';
 import { boardModel, movesModel } from '../support/onnx.js';

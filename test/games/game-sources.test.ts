@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { START_FEN } from '../../src/chess/position.js';
-import { INT16, listOf, STRING, structOf } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { INT16, listOf, STRING, structOf } from '../../src/io/table/columns.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import { BZIP2, zipOf } from '../support/archives.js';
 import { hashOf, newFile, newPath, pgnOf, positions, randomGame, run, shared, tableOf } from '../support/index.js';
 

@@ -1,9 +1,18 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { BOOL, FLOAT64, floatCell, INT16, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/columns.js';
-import { packRows, unpackRows } from '../../src/io/packed-rows.js';
-import { vectorOf } from '../../src/io/vector-build.js';
-import { cellsOf } from '../../src/io/vector-read.js';
+import {
+  BOOL,
+  FLOAT64,
+  floatCell,
+  INT16,
+  INT64,
+  integerCell,
+  listOf,
+  STRING,
+  structOf,
+} from '../../src/io/table/columns.js';
+import { packRows, unpackRows } from '../../src/io/table/packed-rows.js';
+import { cellsOf, vectorOf } from '../../src/io/table/vector-cells.js';
 
 const base64 = (size) => fc.uint8Array(size).map((bytes) => Buffer.from(bytes).toString('base64'));
 const text = fc.oneof(

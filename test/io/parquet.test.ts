@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { BOOL, FLOAT64, floatCell, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/columns.js';
 import { compiledUrl } from '../../src/io/package.js';
-import { encodeParquet, encodeVectors, vectorBatch } from '../../src/io/parquet-write.js';
-import { vectorOf } from '../../src/io/vector-build.js';
+import { BOOL, FLOAT64, floatCell, INT64, integerCell, listOf, STRING, structOf } from '../../src/io/table/columns.js';
+import { encodeParquet, encodeVectors, vectorBatch } from '../../src/io/table/parquet-write.js';
+import { vectorOf } from '../../src/io/table/vector-cells.js';
 import { collect, newFile, tableOf } from '../support/index.js';
 
 const encode = async (columns, batches) =>
@@ -104,7 +104,7 @@ it('blames a panic on its own file, and not on those read beside it', async () =
 });
 
 it("leaves another WebAssembly module's errors to the program, and still catches its own afterwards", async () => {
-  const script = `import { readParquet } from ${JSON.stringify(compiledUrl('io/parquet-read.js'))};
+  const script = `import { readParquet } from ${JSON.stringify(compiledUrl('io/table/parquet-read.js'))};
     const caught = [];
     process.on('uncaughtException', (error) => caught.push(error.message));
     const timer = setInterval(() => { throw new WebAssembly.RuntimeError('not Parquet'); });

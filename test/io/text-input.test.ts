@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readLines, readTextBytes } from '../../src/io/text-file.js';
-import { listZip } from '../../src/io/zip.js';
+import { readLines, readTextBytes } from '../../src/io/text/text-file.js';
+import { listZip } from '../../src/io/text/zip.js';
 import { BZIP2, BZIP2_TEXT, zipOf } from '../support/archives.js';
 import { collect, newFile } from '../support/index.js';
 import { zstdOf } from '../support/zstd.js';

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { materialLead } from '../../src/chess/material.js';
 import { withoutClocks } from '../../src/chess/position.js';
-import { ClusteredMean } from '../../src/clustered-mean.js';
 import { BOOK, openings } from '../../src/match/openings.js';
 import { eloOfScore, estimateElo, MAX_ELO } from '../../src/match/score.js';
+import { ClusteredMean } from '../../src/numbers.js';
 import { seededRandom } from '../../src/random.js';
 import { played } from '../support/played.js';
 

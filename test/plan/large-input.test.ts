@@ -2,10 +2,10 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { STRING, structOf } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
-import { cellAt, encodeParquet } from '../../src/io/parquet-write.js';
+import { STRING, structOf } from '../../src/io/table/columns.js';
+import { inspectParquet, readParquet } from '../../src/io/table/parquet-read.js';
+import { cellAt, encodeParquet } from '../../src/io/table/parquet-write.js';
 import { FAKE, label, manifestOf, newFile, newPath, pgnOf, positions, run, runJson } from '../support/index.js';
 
 async function planWithNotes(rows) {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { openModel } from '../../src/players/kinds.js';
 import { ENCODINGS } from '../../src/players/model/encodings.js';
-import { openModel } from '../../src/players/open-model.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { softmax } from '../../src/recipe/policy.js';
 import { newFile, QUIET, randomGame, run } from '../support/index.js';

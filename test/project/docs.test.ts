@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { generatedFiles } from '../../scripts/generate.js';
 import { DOWNLOAD_HINT } from '../../src/engine/locate.js';
-import { STRING } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { STRING } from '../../src/io/table/columns.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import { newPath, pgnOf, positions, ROOT, randomGame, run, tableOf } from '../support/index.js';
 import { runScript } from '../support/script.js';
 

@@ -3,7 +3,8 @@ import { layerFaults } from '../../scripts/layers.js';
 
 it('allows imports within a folder, at any depth, and down the layers', () => {
   const sources = {
-    'export/parquet/card.ts': "import { a } from '../merge.js';\nimport { b } from '../../io/hash.js';\nimport 'zod';",
+    'export/parquet/format.ts':
+      "import { a } from '../merge.js';\nimport { b } from '../../io/hash.js';\nimport 'zod';",
     'io/hash.ts': "import { must } from '../errors.js';",
   };
   expect(layerFaults(sources)).toEqual([]);

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { openModel } from '../../src/players/open-model.js';
+import { openModel } from '../../src/players/kinds.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import {
   label,

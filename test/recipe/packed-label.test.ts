@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { UCI_MOVE, ZERO_WEIGHT_REASONS } from '../../src/chess/moves.js';
-import { packLabel, unpackLabel } from '../../src/recipe/packed-label.js';
+import { packLabel, unpackLabel } from '../../src/recipe/label.js';
 
 const uci = fc.stringMatching(UCI_MOVE);
 const score = fc.oneof(fc.record({ cp: fc.integer() }), fc.record({ mate: fc.integer({ min: -32767, max: 32767 }) }));

@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { inspectParquet } from '../../src/io/parquet-read.js';
+import { inspectParquet } from '../../src/io/table/parquet-read.js';
 import { encodePlan, recordOf } from '../../src/plan/file.js';
 import { cardOf, regenerate } from '../support/card.js';
 import { flipped } from '../support/flip.js';

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
-import { INT16, STRING, structOf } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { INT16, STRING, structOf } from '../../src/io/table/columns.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import {
   ENGINES,
   FAKE,

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shardDigest } from '../../src/dataset/card/markdown.js';
+import { shardDigest } from '../../src/dataset/card/sections.js';
 import { shardMetadata } from '../../src/dataset/write.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { inspectParquet } from '../../src/io/parquet-read.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { inspectParquet } from '../../src/io/table/parquet-read.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import { copyOf, manifestOf, tableOf } from './index.js';
 
 /** A copy with the rows of its first shard changed, and every hash that would give the change away. */

@@ -14,7 +14,7 @@ import { makePositionFen } from '../../src/chess/position.js';
 import { SILENT } from '../../src/context.js';
 import { readBatches, rowsOf as rowsOfBatch } from '../../src/dataset/read.js';
 import { installedStockfish } from '../../src/engine/locate.js';
-import { inspectParquet, readParquet } from '../../src/io/parquet-read.js';
+import { inspectParquet, readParquet } from '../../src/io/table/parquet-read.js';
 import { seededRandom } from '../../src/random.js';
 import { QUICK_START } from './global-setup.js';
 

@@ -2,9 +2,9 @@
 
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { BOOL, FLOAT32, INT32, listOf, STRING, structOf } from '../../src/io/columns.js';
 import { writeDurably } from '../../src/io/durable.js';
-import { encodeParquet } from '../../src/io/parquet-write.js';
+import { BOOL, FLOAT32, INT32, listOf, STRING, structOf } from '../../src/io/table/columns.js';
+import { encodeParquet } from '../../src/io/table/parquet-write.js';
 import { label, newFile, newPath, positions, QUICK, shared } from './index.js';
 
 export const HOSTILE = '</script><img src=x onerror="document.title=1">';

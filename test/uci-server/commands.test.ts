@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { START_FEN } from '../../src/chess/position.js';
-import { parseChoice } from '../../src/engine/parse.js';
-import { parseGo, parsePositionCommand, parseSetOption } from '../../src/uci-server/commands.js';
+import { parseBestMove } from '../../src/engine/parse.js';
+import { parseGo, parsePositionCommand, parseSetOption } from '../../src/uci-server/protocol.js';
 import { ServerSearch } from '../../src/uci-server/search.js';
 import { randomGame } from '../support/index.js';
 import { played } from '../support/played.js';
@@ -50,7 +50,7 @@ it('reads go and setoption in any order of their words', () => {
 it("takes an engine's score from its best line, and not from its remarks", () => {
   const lines = ['multipv 1 score mate -2 pv a2a3', 'multipv 2 score cp 5 pv b2b3', 'string score cp 9'];
   const output = `${lines.map((line) => `info ${line}\n`).join('')}bestmove b2b3 ponder a7a6`;
-  expect(parseChoice(output)).toEqual({ move: 'b2b3', score: { mate: -2 } });
+  expect(parseBestMove(output)).toEqual({ move: 'b2b3', score: { mate: -2 } });
 });
 
 it.each([

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../errors.js';
+import { describeLocation, type Example, type GameReport } from '../../games/explain.js';
 import { FILTER_PRESETS, type GameFilters } from '../../games/filters.js';
-import { describeLocation, type Example, type GameReport } from '../../games/report.js';
 import { SPEEDS, type Speed } from '../../games/speed.js';
 import { formatCount, printable } from '../../text.js';
 import { lowerCaseList, wholeNumber } from './common.js';

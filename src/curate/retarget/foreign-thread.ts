@@ -1,12 +1,12 @@
 // A thread of `retarget` for another tool's data: replaces the policy's vector, and copies the others.
 
-import { columnsWithNewPolicy, type PolicyChange, withNewPolicy } from '../../dataset/change-policy.js';
+import { columnsWithNewPolicy, type PolicyChange, withNewPolicy } from '../../dataset/move-columns.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { checkedMoves } from '../../dataset/scored-folder.js';
-import type { Column } from '../../io/columns.js';
 import type { Written } from '../../io/durable.js';
-import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/parquet-write.js';
-import { type LockedFolder, writeLocked } from '../../store/locked-folder.js';
+import type { Column } from '../../io/table/columns.js';
+import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/table/parquet-write.js';
+import { type LockedFolder, writeLocked } from '../../store/write.js';
 
 export interface ForeignScan {
   settings: PolicyChange & { locked: LockedFolder };

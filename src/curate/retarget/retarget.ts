@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
 import { formulaBlock, licenceNote } from '../../dataset/card/card.js';
-import { frontMatter } from '../../dataset/card/markdown.js';
+import { frontMatter } from '../../dataset/card/sections.js';
 import { deriveDataset } from '../../dataset/derive.js';
 import { extraColumnsOf } from '../../dataset/read.js';
 import { readCheckedRejections } from '../../dataset/rejections.js';

@@ -5,15 +5,14 @@ import { cellsIn, originsIn } from '../../dataset/read.js';
 import { serveScan } from '../../dataset/scan-thread.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { must } from '../../errors.js';
-import type { Column } from '../../io/columns.js';
-import type { Selection } from '../../io/parquet-groups.js';
+import type { Column } from '../../io/table/columns.js';
+import type { Selection } from '../../io/table/parquet-groups.js';
 import { assignRow, type SplitRule } from '../../splits/assign.js';
 import { idsOfRow, isOriginColumn, playerKey, type RowOrigin } from '../../splits/row-origin.js';
-import { type TestSet, whyExcluded } from '../../splits/test-set.js';
+import { type TestSet, whyExcluded } from '../../splits/stored-games.js';
 import type { LeftOutReason } from '../../store/provenance.js';
 import { convertColumns, type ParentSettings } from './convert.js';
-import { Where } from './where.js';
-import { DERIVED_FROM } from './where-names.js';
+import { DERIVED_FROM, Where } from './where.js';
 
 /** What is not asked for is undefined. */
 export interface RowKeys {

@@ -1,13 +1,13 @@
 // Gives a parent's batch the columns and the policy of the new dataset.
 
-import { type PolicyChange, reranked, withNewPolicy } from '../../dataset/change-policy.js';
 import type { BuildSource } from '../../dataset/engine-builds.js';
+import { type PolicyChange, reranked, withNewPolicy } from '../../dataset/move-columns.js';
 import { type Batch, cellsIn } from '../../dataset/read.js';
 import { ROW_COLUMNS } from '../../dataset/schema.js';
 import { checkedMoves } from '../../dataset/scored-folder.js';
-import type { Column } from '../../io/columns.js';
-import type { Vector } from '../../io/vector.js';
-import { vectorOf } from '../../io/vector-build.js';
+import type { Column } from '../../io/table/columns.js';
+import type { Vector } from '../../io/table/vector.js';
+import { vectorOf } from '../../io/table/vector-cells.js';
 
 /** What a thread needs to know of a parent. */
 export interface ParentSettings extends BuildSource {

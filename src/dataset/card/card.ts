@@ -2,13 +2,12 @@
 
 import { join } from 'node:path';
 import { ZERO_WEIGHT_REASONS, type ZeroWeightReason } from '../../chess/moves.js';
-import { type ColumnType, typeName } from '../../io/columns.js';
 import { readIfPresent } from '../../io/files.js';
-import { nodeBudget } from '../../recipe/budget.js';
+import { type ColumnType, typeName } from '../../io/table/columns.js';
 import type { PolicySettings } from '../../recipe/policy.js';
-import type { Recipe } from '../../recipe/recipe.js';
-import { fileFault } from '../../store/check-files.js';
+import { nodeBudget, type Recipe } from '../../recipe/recipe.js';
 import { CARD_FILE, type DatasetManifest } from '../../store/manifest.js';
+import { fileFault } from '../../store/open.js';
 import { holdoutOf } from '../../store/parents.js';
 import { formatCount, formatPercent, plural } from '../../text.js';
 import { MOVE_FIELDS, PLAN_COLUMN_MEANINGS, ROW_FIELDS } from '../schema.js';
@@ -17,12 +16,13 @@ import {
   codeBlock,
   escapeMarkdown,
   frontMatter,
+  holdoutSection,
   markdownTable,
+  originSection,
   type Section,
   shardDigest,
   tableIfAny,
-} from './markdown.js';
-import { holdoutSection, originSection } from './origin.js';
+} from './sections.js';
 
 const ZERO_WEIGHT_MEANINGS: Record<ZeroWeightReason, string> = {
   no_legal_moves: 'Mate or stalemate; the lists are empty',

@@ -1,13 +1,13 @@
 // The columns of an export to Parquet, and how their cells follow from a dataset's row.
 
-import { insertSorted } from '../../chess/move-code.js';
+import { insertSorted } from '../../chess/moves.js';
 import { gameOfRow, PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
 import { type DatasetRow, labelOf, type Row, scoreOf } from '../../dataset/row.js';
 import { type Fields, ROW_FIELDS } from '../../dataset/schema.js';
 import { fail, must, ok, type Result } from '../../errors.js';
 import { parseResult, WHITE_OUTCOMES } from '../../games/filters.js';
-import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/columns.js';
+import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/table/columns.js';
 import { FEATURES, featuresOf } from '../../players/human/features.js';
 import { ENCODINGS } from '../../players/model/encodings.js';
 import type { Vocabulary } from '../../players/vocabulary.js';

@@ -3,12 +3,12 @@
 import { serveScan } from '../../dataset/scan-thread.js';
 import { columnsOf, ROW_COLUMNS, ROW_FIELDS } from '../../dataset/schema.js';
 import { must } from '../../errors.js';
-import type { Cell } from '../../io/columns.js';
-import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/parquet-write.js';
-import { vectorOf } from '../../io/vector-build.js';
+import type { Cell } from '../../io/table/columns.js';
+import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/table/parquet-write.js';
+import { vectorOf } from '../../io/table/vector-cells.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import { writeLocked } from '../../store/locked-folder.js';
 import { type ExportAddition, SCHEMA_VERSION } from '../../store/manifest.js';
+import { writeLocked } from '../../store/write.js';
 import { convertRows } from '../convert-rows.js';
 import type { ExportScan } from '../export.js';
 import { exportedCells, fieldsWith } from './columns.js';

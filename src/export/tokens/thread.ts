@@ -4,13 +4,13 @@ import { spellMove } from '../../chess/moves.js';
 import { START_FEN, withoutClocks } from '../../chess/position.js';
 import { type GameFilters, ratingOf, resultOf, WHITE_OUTCOMES } from '../../games/filters.js';
 import { type Game, playMainLine } from '../../games/game.js';
-import { playersOf } from '../../games/players.js';
 import { recognise } from '../../games/recognise.js';
 import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.js';
+import { playersOf } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import { assignGame, type SplitRule } from '../../splits/assign.js';
-import { firstGivenAway, type TestSet } from '../../splits/test-set.js';
+import { firstGivenAway, type TestSet } from '../../splits/stored-games.js';
 import { printable } from '../../text.js';
 import type { TokenizedGame } from './pending-file.js';
 

@@ -3,7 +3,7 @@
 import { basename } from 'node:path';
 import { type JobContext, withProgress } from '../../context.js';
 import { must } from '../../errors.js';
-import type { GameReport } from '../../games/report.js';
+import type { GameReport } from '../../games/explain.js';
 import { GameScan } from '../../games/scan.js';
 import { findGameFiles } from '../../games/sources.js';
 import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
@@ -13,7 +13,6 @@ import type { SplitRule } from '../../splits/assign.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
 import { inheritHoldout } from '../../splits/inherit.js';
 import { STANDARD_SPLITS } from '../../splits/names.js';
-import type { LockedFolder } from '../../store/locked-folder.js';
 import {
   type FileRecord,
   SCHEMA_VERSION,
@@ -21,7 +20,7 @@ import {
   type TokensManifest,
   VOCABULARY_FILE,
 } from '../../store/manifest.js';
-import { completeFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
+import { completeFolder, type LockedFolder, writeListedFile, writeNewFolder } from '../../store/write.js';
 import { PendingFile, type TokenizedGame } from './pending-file.js';
 import type { TokenSettings } from './thread.js';
 

@@ -1,8 +1,7 @@
 // The report in the browser: its figures and charts. positions.ts adds the board.
 
 import type { ChartConfiguration, ChartDataset } from 'chart.js';
-import { BLUE, Chart, ORANGE } from '../../page/chart.js';
-import { add, byId, pageData } from '../../page/dom.js';
+import { add, BLUE, byId, Chart, ORANGE, pageData } from '../../page/browser.js';
 import type { Band } from '../human-loss.js';
 import type { ReportPageData } from '../report.js';
 import type { Distribution, Groups } from '../stats.js';

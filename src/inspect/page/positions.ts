@@ -2,7 +2,7 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import type { DrawShape } from '@lichess-org/chessground/draw';
-import { add, byId, squaresOf, turnOf } from '../../page/dom.js';
+import { add, byId, squaresOf, turnOf } from '../../page/browser.js';
 import { policyOf } from '../../recipe/policy.js';
 import { formatPercent } from '../../text.js';
 import type { ReportPageData } from '../report.js';

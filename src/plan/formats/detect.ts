@@ -1,6 +1,6 @@
 // Tells what a text file holds from the structure of its first lines, since files are often misnamed.
 
-import { peek, splitLines } from '../../io/text-file.js';
+import { peek, splitLines } from '../../io/text/text-file.js';
 import { quote } from '../../text.js';
 import { bareName, MOVE_COLUMNS } from '../table.js';
 import { DELIMITERS, findHeader, type Header, splitRecord } from './csv.js';

@@ -1,7 +1,7 @@
 // A position on each line: FEN, or EPD, and whatever notes and scores their authors put after them.
 
 import { FEN_IN_TEXT } from '../../chess/position.js';
-import { STRING } from '../../io/columns.js';
+import { STRING } from '../../io/table/columns.js';
 import { plural, quote } from '../../text.js';
 import { type PlanReading, type PlanTable, type RawRow, skipItems } from '../table.js';
 import type { Lines } from './records.js';

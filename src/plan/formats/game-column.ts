@@ -1,6 +1,6 @@
 // A user's own name for the column of games.
 
-import { type Cell, STRING } from '../../io/columns.js';
+import { type Cell, STRING } from '../../io/table/columns.js';
 import { lichessId } from '../../splits/row-origin.js';
 import { quote } from '../../text.js';
 import { bareName, mapRows, type PlanTable } from '../table.js';

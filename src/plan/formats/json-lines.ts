@@ -1,8 +1,8 @@
 // JSON Lines, also as Python writes them, and chess.com's monthly archive, which is turned into them.
 
 import { InputError, messageOf } from '../../errors.js';
-import type { Cell } from '../../io/columns.js';
-import { displayName, peek } from '../../io/text-file.js';
+import type { Cell } from '../../io/table/columns.js';
+import { displayName, peek } from '../../io/text/text-file.js';
 import { printable } from '../../text.js';
 import { canonicalName } from '../table.js';
 import { type Lines, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';

@@ -2,10 +2,10 @@
 
 import { relative } from 'node:path';
 import { InputError, must } from '../../errors.js';
-import { type Cell, type Column, STRING, typeName } from '../../io/columns.js';
-import { refuseLargeGroup } from '../../io/parquet-groups.js';
-import { inspectParquet, readParquet } from '../../io/parquet-read.js';
-import { METADATA_KEY } from '../../io/parquet-write.js';
+import { type Cell, type Column, STRING, typeName } from '../../io/table/columns.js';
+import { refuseLargeGroup } from '../../io/table/parquet-groups.js';
+import { inspectParquet, readParquet } from '../../io/table/parquet-read.js';
+import { METADATA_KEY } from '../../io/table/parquet-write.js';
 import { GIVEN_SPLITS } from '../../splits/holdout.js';
 import type { Parent } from '../../splits/inherit.js';
 import { holdoutOfSampling, parentsOfShards } from '../../store/parents.js';

@@ -3,7 +3,7 @@
 import { after, parseUciMove } from '../../chess/moves.js';
 import { movesIn } from '../../chess/played-game.js';
 import { makePositionFen, parsePosition } from '../../chess/position.js';
-import { type Cell, STRING } from '../../io/columns.js';
+import { type Cell, STRING } from '../../io/table/columns.js';
 import { quote } from '../../text.js';
 import { bareName, mapRows, type PlanReading, type PlanTable, type RawRow } from '../table.js';
 import type { Header } from './csv.js';

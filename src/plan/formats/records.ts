@@ -11,7 +11,7 @@ import {
   integerCell,
   listOf,
   STRING,
-} from '../../io/columns.js';
+} from '../../io/table/columns.js';
 import { quote } from '../../text.js';
 import { KNOWN_COLUMNS, MISSING, type PlanTable, type RawRow, skipItems } from '../table.js';
 

@@ -1,9 +1,9 @@
 // Opens a text file of any format as a plan.
 
 import { FormatError, InputError } from '../../errors.js';
-import type { Cell } from '../../io/columns.js';
-import { readLines, readTextBytes } from '../../io/text-file.js';
-import { isZip, listZip, type ZipMember } from '../../io/zip.js';
+import type { Cell } from '../../io/table/columns.js';
+import { readLines, readTextBytes } from '../../io/text/text-file.js';
+import { isZip, listZip, type ZipMember } from '../../io/text/zip.js';
 import { plural, shellWord } from '../../text.js';
 import type { PlanReading, PlanTable } from '../table.js';
 import { delimitedSource } from './csv.js';

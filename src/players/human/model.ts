@@ -6,7 +6,7 @@ import type { JobContext } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import type { Label } from '../../recipe/label.js';
 import { printable, quote } from '../../text.js';
-import { misfit } from '../model/contract.js';
+import { contractError } from '../model/contract.js';
 import { ENCODINGS } from '../model/encodings.js';
 import type { OnnxFile } from '../model/onnx-file.js';
 import { type ModelThreads, startThreads } from '../model/runtime.js';
@@ -59,10 +59,10 @@ export class HumanModel {
     ];
     const thread = this.threads.leastBusy();
     const result = await thread.call('run', inputs, ['lines']);
-    if (!result.ok) throw misfit(this.name, `fails on the features of a position: ${quote(result.reason, 400)}`);
+    if (!result.ok) throw contractError(this.name, `fails on the features of a position: ${quote(result.reason, 400)}`);
     const { numbers } = must(result.value[0]);
     if (numbers.length !== 2 * moves.length || !numbers.every(Number.isFinite))
-      throw misfit(this.name, `does not give two finite numbers for each move of ${game.position.fen}`);
+      throw contractError(this.name, `does not give two finite numbers for each move of ${game.position.fen}`);
     const best = must(label.searched[0]);
     const chances = new Map([...label.searched, ...label.unsearched].map(({ uci, score }) => [uci, winChance(score)]));
     const losses = moves.map((uci) => Math.max(0, winChance(best.score) - must(chances.get(uci))));

@@ -32,7 +32,7 @@ export interface Contract extends InputSettings {
   isFromLc0: boolean;
 }
 
-export const misfit = (path: string, cause: string): InputError =>
+export const contractError = (path: string, cause: string): InputError =>
   new InputError(`the model ${path} ${cause}. Export it again to fit docs/models.md.`);
 
 export const shapeText = (shape: Port['shape']): string => printable(`[${shape.join(', ')}]`);
@@ -45,7 +45,7 @@ function readMetadata(path: string, metadata: ReadonlyMap<string, string>): Inpu
     const text = metadata.get(PREFIX + key);
     if (text !== undefined && fits(text)) return text;
     const found = text === undefined ? `no ${PREFIX}${key}` : `${PREFIX}${key} ${quote(text)}`;
-    throw misfit(path, `has ${found} in its metadata, where ${expected} is expected`);
+    throw contractError(path, `has ${found} in its metadata, where ${expected} is expected`);
   }
   const oneOf = <Name extends string>(key: string, names: readonly Name[]): Name =>
     read(key, (text) => names.includes(text as Name), names.join(' or ')) as Name;
@@ -75,7 +75,7 @@ export function readContract(path: string, metadata: ReadonlyMap<string, string>
   const encoding = ENCODINGS[name];
   if (!input || ports.inputs.length > 1 || !fitsInput(input, encoding)) {
     const expected = `${encoding.type} ${shapeText(['batch', ...encoding.shape])}`;
-    throw misfit(path, `takes ${listPorts(ports.inputs)}, where the ${name} encoding is one input, ${expected}`);
+    throw contractError(path, `takes ${listPorts(ports.inputs)}, where the ${name} encoding is one input, ${expected}`);
   }
   const widths = { policy: settings.vocabulary.tokens.length, value: 1, wdl: 3 };
   const heads = (['policy', 'value', 'wdl'] as const).flatMap((kind): Head | [] => {
@@ -83,7 +83,7 @@ export function readContract(path: string, metadata: ReadonlyMap<string, string>
     if (port?.type === 'float32') return { kind, name: port.name, width: widths[kind] };
     if (!port && kind !== 'policy') return [];
     const expected = `"${kind}", float32 ${shapeText(['batch', widths[kind]])}`;
-    throw misfit(path, `gives ${listPorts(ports.outputs)}, where ${expected} is expected`);
+    throw contractError(path, `gives ${listPorts(ports.outputs)}, where ${expected} is expected`);
   });
   return { ...settings, encoding, heads, takesOneAtATime: input.shape[0] === 1, isFromLc0: isLc0 };
 }

@@ -3,12 +3,12 @@
 import { PlayedGame } from '../../chess/played-game.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
+import { defaultPlayerWorkers } from '../../io/resources.js';
 import type { Thread } from '../../io/thread.js';
 import { clamp } from '../../numbers.js';
 import { printable, quote } from '../../text.js';
 import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
-import { defaultPlayerWorkers } from '../workers.js';
-import { type Contract, type Head, misfit, readContract, shapeText } from './contract.js';
+import { type Contract, contractError, type Head, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
 import { refuseOtherLc0Input } from './lc0-format.js';
 import type { OnnxFile } from './onnx-file.js';
@@ -123,12 +123,13 @@ export class Model implements Predictor {
     const shape = [batch.length, ...encoding.shape.map((size) => (typeof size === 'number' ? size : length))];
     const names = heads.map(({ name }) => name);
     const result = await thread.call('run', [{ data: joined, shape }], names);
-    if (!result.ok) throw misfit(this.path, `fails on an input of ${shapeText(shape)}: ${quote(result.reason, 400)}`);
+    if (!result.ok)
+      throw contractError(this.path, `fails on an input of ${shapeText(shape)}: ${quote(result.reason, 400)}`);
     for (const [at, { name, width }] of heads.entries()) {
       const { shape: found, numbers } = must(result.value[at]);
       if (found[0] === batch.length && numbers.length === batch.length * width) continue;
       const expected = shapeText([batch.length, width]);
-      throw misfit(this.path, `gives ${quote(name)} as ${shapeText(found)}, where ${expected} is expected`);
+      throw contractError(this.path, `gives ${quote(name)} as ${shapeText(found)}, where ${expected} is expected`);
     }
     return result.value;
   }

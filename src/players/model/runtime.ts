@@ -3,7 +3,7 @@
 import { must } from '../../errors.js';
 import { ThreadPool } from '../../io/thread.js';
 import { quote } from '../../text.js';
-import { misfit } from './contract.js';
+import { contractError } from './contract.js';
 import type { OnnxFile } from './onnx-file.js';
 import type { ModelThreadApi, Ports } from './thread.js';
 
@@ -21,7 +21,7 @@ export async function startThreads<T>(
   signal.addEventListener('abort', () => void threads.stop(signal.reason));
   try {
     const loaded = must((await Promise.all(threads.all().map((thread) => thread.call('load', bytes))))[0]);
-    if (!loaded.ok) throw misfit(name, `cannot be loaded by onnxruntime: ${quote(loaded.reason, 400)}`);
+    if (!loaded.ok) throw contractError(name, `cannot be loaded by onnxruntime: ${quote(loaded.reason, 400)}`);
     return await use(threads, loaded.value);
   } catch (error) {
     await threads.stop();

@@ -10,17 +10,19 @@ import { playerKey } from '../../splits/row-origin.js';
 import { groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
 import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../calibration.js';
 import { curveOfMove } from './curve.js';
-import { fitMap, LEAST_PLAYERS, styleError } from './fit.js';
-import { estimateRating, type RatingMap, readRatingMap } from './rating-map.js';
 import {
   bandWeights,
+  fitMap,
   frequentPlayers,
   joinGames,
+  LEAST_PLAYERS,
   onePerPlayer,
   type PlayerGame,
   type RatedSample,
   samplesOf,
-} from './samples.js';
+  styleError,
+} from './fit.js';
+import { estimateRating, type RatingMap, readRatingMap } from './rating-map.js';
 
 const HEADLINE_MOVES = 20;
 const HEADLINE_GAMES = 5;

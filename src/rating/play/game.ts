@@ -3,8 +3,7 @@
 import type { ByColor, Color } from 'chessops/types';
 import { opposite } from 'chessops/util';
 import * as z from 'zod';
-import { defeatOf, type Ending, type GameResult, PlayedGame } from '../../chess/played-game.js';
-import { makeGamePgn } from '../../chess/write-pgn.js';
+import { defeatOf, type Ending, type GameResult, makeGamePgn, PlayedGame } from '../../chess/played-game.js';
 import { type Speed, speedOfDuration } from '../../games/speed.js';
 import type { Curve } from '../map/curve.js';
 

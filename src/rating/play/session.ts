@@ -1,7 +1,6 @@
 // A person's games against the bot, and the estimate that they add up to. The page only shows what is decided here.
 
-import { defeatOf } from '../../chess/played-game.js';
-import { sanMovesOf } from '../../chess/write-pgn.js';
+import { defeatOf, sanMovesOf } from '../../chess/played-game.js';
 import { InputError, must } from '../../errors.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';

@@ -7,16 +7,16 @@ import { PlayedGame } from '../../chess/played-game.js';
 import { trustedPosition } from '../../chess/position.js';
 import { type JobContext, withProgress } from '../../context.js';
 import { InputError, must } from '../../errors.js';
+import type { GameReport } from '../../games/explain.js';
 import type { GameFilters } from '../../games/filters.js';
-import { isWantedPlayer } from '../../games/players.js';
-import type { GameReport } from '../../games/report.js';
 import { GameScan } from '../../games/scan.js';
 import { findGameFiles } from '../../games/sources.js';
 import { SPEEDS } from '../../games/speed.js';
+import { isWantedPlayer } from '../../games/tags.js';
 import { inOrder } from '../../io/in-order.js';
 import { Journal } from '../../io/journal.js';
 import { checkPagePath, writePage } from '../../page/page.js';
-import { FailureCount, failureOf, orPositionError, type SoFar } from '../../partial.js';
+import { FailureCount, failureOf, orPositionError, type PartialResult } from '../../partial.js';
 import { HumanModel } from '../../players/human/model.js';
 import type { RatingRange } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
@@ -125,7 +125,7 @@ async function ratePlayers(
   wanted: string[] | undefined,
   { model, map }: { model: HumanModel; map: RatingMap },
   context: JobContext,
-): Promise<SoFar<PlayerRating[]>> {
+): Promise<PartialResult<PlayerRating[]>> {
   const identity = [model.identity, paths.map((path) => resolve(path)), wanted];
   const journal = await Journal.open<[Color, GameEvidence][]>('rate', identity, context);
   const failures = new FailureCount('game', context.log);
@@ -155,7 +155,11 @@ async function ratePlayers(
   return { result: [...tallies.values()].map((tally) => tally.result(map)), failure };
 }
 
-export async function rateGames(paths: string[], options: RateOptions, context: JobContext): Promise<SoFar<Ratings>> {
+export async function rateGames(
+  paths: string[],
+  options: RateOptions,
+  context: JobContext,
+): Promise<PartialResult<Ratings>> {
   const { output, filters, workers } = options;
   if (output !== undefined) await checkPagePath(output, 'rate');
   const file = await readOnnxFile(options.model);

@@ -5,10 +5,9 @@ import { type ByColor, COLORS } from 'chessops/types';
 import { spellMove } from '../../chess/moves.js';
 import type { GameFilters } from '../../games/filters.js';
 import { type Game, playMainLine } from '../../games/game.js';
-import { isWantedPlayer, playerOf } from '../../games/players.js';
 import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.js';
 import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
-import { tagValue } from '../../games/tags.js';
+import { isWantedPlayer, playerOf, tagValue } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
 import { playerKey } from '../../splits/row-origin.js';
 

@@ -3,8 +3,7 @@
 import { Chessground } from '@lichess-org/chessground';
 import type { Color, Key } from '@lichess-org/chessground/types';
 import { opposite } from 'chessops/util';
-import { BLUE, Chart, ORANGE } from '../../../page/chart.js';
-import { add, byId, pageData, squaresOf, turnOf } from '../../../page/dom.js';
+import { add, BLUE, byId, Chart, ORANGE, pageData, squaresOf, turnOf } from '../../../page/browser.js';
 import { plural } from '../../../text.js';
 import { errorsText, ratingText } from '../../wording.js';
 import type { PlayPageData, PlayReply } from '../play.js';

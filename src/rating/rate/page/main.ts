@@ -1,8 +1,7 @@
 // The page of `rate`: every player's rating, and for one of them the curve and the most telling moves.
 
 import { Chessground } from '@lichess-org/chessground';
-import { BLUE, Chart } from '../../../page/chart.js';
-import { add, byId, pageData, squaresOf, turnOf } from '../../../page/dom.js';
+import { add, BLUE, byId, Chart, pageData, squaresOf, turnOf } from '../../../page/browser.js';
 import { formatCount, formatPercent, plural } from '../../../text.js';
 import { errorsText, ratingText } from '../../wording.js';
 import type { RatePageData } from '../rate.js';

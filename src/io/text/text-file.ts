@@ -4,14 +4,12 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import type { Hash } from 'node:crypto';
 import { constants, createReadStream, openSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { addAbortSignal, pipeline, Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
+import { addAbortSignal, type Readable } from 'node:stream';
 import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { ExpectedError, FormatError, InputError, isSystemError, messageOf } from '../errors.js';
-import { decompressBzip2 } from './bzip2.js';
-import { statIfPresent } from './files.js';
+import { ExpectedError, FormatError, InputError, isSystemError, messageOf } from '../../errors.js';
+import { statIfPresent } from '../files.js';
+import { decompressBzip2, decompressGzip, decompressZstd } from './decompress.js';
 import { readMember, type ZipMember } from './zip.js';
-import { decompressZstd } from './zstd.js';
 
 const CHUNK_BYTES = 1 << 18;
 const DECOMPRESSORS: [magic: RegExp, decompress: (chunks: AsyncIterable<Buffer>) => AsyncIterable<Buffer>][] = [
@@ -80,11 +78,6 @@ async function* readRaw(path: string, { onRead, digest, signal }: Reading): Asyn
     digest?.update(chunk);
     yield chunk;
   }
-}
-
-function decompressGzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
-  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
-  return pipeline(Readable.from(chunks, { objectMode: false }), gunzip, (error) => error && gunzip.destroy(error));
 }
 
 async function* decompressed(path: string, reading: Reading): AsyncGenerator<Buffer> {

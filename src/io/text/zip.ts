@@ -2,9 +2,9 @@
 
 import { crc32 } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
-import { FormatError, InputError, isSystemError, messageOf } from '../errors.js';
-import { printable } from '../text.js';
-import { compareNames, isHidden, startsWith } from './files.js';
+import { FormatError, InputError, isSystemError, messageOf } from '../../errors.js';
+import { printable } from '../../text.js';
+import { compareNames, isHidden, startsWith } from '../files.js';
 
 export interface ZipMember {
   archive: string;

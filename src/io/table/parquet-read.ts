@@ -1,10 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Field, tableFromIPC } from 'apache-arrow';
 import type { ParquetFile, ReaderOptions, RecordBatch } from 'parquet-wasm/node';
-import { ExpectedError, InputError, isSystemError, messageOf, must } from '../errors.js';
-import { printable } from '../text.js';
-import { vectorsFromIpc } from './arrow.js';
-import { fromArrowType } from './arrow-types.js';
+import { ExpectedError, InputError, isSystemError, messageOf, must } from '../../errors.js';
+import { printable } from '../../text.js';
+import { fromArrowType, vectorsFromIpc } from './arrow.js';
 import type { Column, ColumnBatch } from './columns.js';
 import {
   batchRows,
@@ -19,7 +18,7 @@ import {
 } from './parquet-groups.js';
 import { guardedRead, parquet } from './parquet-wasm.js';
 import type { Vector } from './vector.js';
-import { cellsOf } from './vector-read.js';
+import { cellsOf } from './vector-cells.js';
 
 const PROBE_ROWS = 8;
 

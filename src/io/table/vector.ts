@@ -1,6 +1,6 @@
 // A column of a batch in Arrow's memory layout, but as plain data, so that it crosses threads without a cell being read.
 
-import { must } from '../errors.js';
+import { must } from '../../errors.js';
 import type { ColumnType } from './columns.js';
 
 export type Values =

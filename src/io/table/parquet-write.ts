@@ -1,14 +1,13 @@
 // Rows or vectors to zstd Parquet. Equal rows give equal bytes, however they were batched.
 
 import type { RecordBatch as WasmBatch } from 'parquet-wasm/node';
-import { must } from '../errors.js';
+import { must } from '../../errors.js';
+import { type Batches, regroup } from '../batches.js';
 import { ipcEncoder } from './arrow.js';
-import { type Batches, regroup } from './batches.js';
 import { type Cell, type Column, rowBytes } from './columns.js';
 import { parquet } from './parquet-wasm.js';
 import { joinSpans, type Vector } from './vector.js';
-import { vectorOf } from './vector-build.js';
-import { addCellBytes } from './vector-read.js';
+import { addCellBytes, vectorOf } from './vector-cells.js';
 
 /** Part of the file format: other sizes give other bytes. */
 const ROW_GROUP_ROWS = 2048;

@@ -3,8 +3,7 @@
 
 import type { ColumnType } from './columns.js';
 import { bitAt, newBits, setBit, startOf, type Values, type Vector, vectorFrom } from './vector.js';
-import { vectorOf } from './vector-build.js';
-import { bytesOf } from './vector-read.js';
+import { bytesOf, vectorOf } from './vector-cells.js';
 
 /** A length takes one byte, or this byte and four more. */
 const LONG = 255;

@@ -1,8 +1,8 @@
 // What a Parquet footer says of a row group: which parts of it to read, and in batches of what size.
 
 import type { RowGroupMetaData } from 'parquet-wasm/node';
-import { InputError } from '../errors.js';
-import { formatBytes } from '../text.js';
+import { InputError } from '../../errors.js';
+import { formatBytes } from '../../text.js';
 import { type Column, leavesOf } from './columns.js';
 
 /** Small enough that V8 frees a batch of labelled rows while it is still young, which keeps the heap small. */

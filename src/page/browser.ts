@@ -1,6 +1,7 @@
-// Helpers for the pages' scripts.
+// What the scripts of all pages use.
 
 import type { Color, Key } from '@lichess-org/chessground/types';
+import * as chartJs from 'chart.js';
 
 export const byId = (id: string): HTMLElement => document.getElementById(id) as HTMLElement;
 
@@ -15,3 +16,14 @@ export function add<Tag extends keyof HTMLElementTagNameMap>(parent: Element, ta
 export const turnOf = (fen: string): Color => (fen.split(' ')[1] === 'b' ? 'black' : 'white');
 
 export const squaresOf = (uci: string): [from: Key, to: Key] => [uci.slice(0, 2) as Key, uci.slice(2, 4) as Key];
+
+export const Chart = chartJs.Chart;
+export const [BLUE, ORANGE] = ['#2f6fb3', '#d98a1f'];
+
+Chart.register(chartJs.BarController, chartJs.BarElement);
+Chart.register(chartJs.LineController, chartJs.LineElement, chartJs.PointElement, chartJs.Filler);
+Chart.register(chartJs.CategoryScale, chartJs.LinearScale, chartJs.Legend, chartJs.Tooltip);
+Chart.defaults.animation = false;
+Chart.defaults.plugins.legend.display = false;
+// So that a chart's numbers can be read from outside the bundle, with `Chart.getChart(canvas)`.
+Object.assign(window, { Chart });

@@ -1,3 +1,9 @@
+// Unpacks gzip, zstd and bzip2 as streams.
+
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { ExpectedError, isSystemError } from '../../errors.js';
+
 /** zstddec ignores error codes and spins on corrupt input, so this many empty outputs in a row mean damage. */
 const MOST_EMPTY_OUTPUTS = 256;
 /** Input is fed in small slices, so that little is left to decode when a reader stops early. */
@@ -48,4 +54,27 @@ export async function* decompressZstd(chunks: AsyncIterable<Buffer>): AsyncGener
     release(outputs);
     await source.return(undefined);
   }
+}
+
+/** Reads any number of streams, as pbzip2 writes them, and throws if one is cut short or fails its checksum. */
+export async function* decompressBzip2(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const { default: unbzip2 } = await import('@openpgp/unbzip2-stream');
+  const source = Readable.from(chunks);
+  const blocks = unbzip2(Readable.toWeb(source) as ReadableStream<Uint8Array>);
+  try {
+    // The library throws when it is cancelled, so we close its source ourselves.
+    for await (const block of blocks.values({ preventCancel: true }))
+      yield Buffer.from(block.buffer, block.byteOffset, block.length);
+  } catch (error) {
+    if (error instanceof ExpectedError || isSystemError(error)) throw error;
+    // Running out of input shows as a TypeError, whose words would help nobody.
+    throw new Error('invalid bzip2 data', { cause: error });
+  } finally {
+    source.destroy();
+  }
+}
+
+export function decompressGzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const gunzip = createGunzip({ chunkSize: 1 << 18 });
+  return pipeline(Readable.from(chunks, { objectMode: false }), gunzip, (error) => error && gunzip.destroy(error));
 }
