@@ -34,6 +34,8 @@ export interface ExportScan<Settings, Result = unknown> {
 type CommonFields = Omit<ExportManifest, 'vocabulary' | 'additions' | 'extra_columns' | 'files'>;
 
 export interface ExportFormat<Settings> {
+  /** Of its shards' names, such as `.parquet`. */
+  ending: string;
   /** The module of its threads, and what they need to know. */
   thread: string;
   settings: Settings;
@@ -63,7 +65,12 @@ export async function exportDataset<Settings>(
     const settings = { ...format.settings, recipe, locked };
     const scanning = { module: format.thread, settings, title: 'Exporting', rows, workers: options.workers };
     const written = await scanIntoShards<ExportScan<Settings>>(scanning, outputs(), context);
-    const shards = source.shards.map((shard, at) => ({ ...shard, ...written[at], path: pendingPath(locked, at) }));
+    const shards = source.shards.map((shard, at) => ({
+      ...shard,
+      ...written[at],
+      file: shard.file.replace(/\.parquet$/, format.ending),
+      path: pendingPath(locked, at),
+    }));
     const common: CommonFields = {
       schema_version: SCHEMA_VERSION,
       kind: 'export',

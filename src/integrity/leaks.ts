@@ -5,7 +5,13 @@ import { type JobContext, type Progress, withProgress } from '../context.js';
 import { cellsIn, originsIn, readBatches } from '../dataset/read.js';
 import { DistinctCounter, describeOverlap } from '../io/spill.js';
 import { isPlayerColumn, playerKey } from '../splits/row-origin.js';
-import type { DatasetManifest, ExportManifest, Manifest, RetargetedManifest } from '../store/manifest.js';
+import {
+  type DatasetManifest,
+  type ExportManifest,
+  type Manifest,
+  type RetargetedManifest,
+  SHARD_FILE,
+} from '../store/manifest.js';
 import { damagedFiles } from '../store/open.js';
 import { holdoutOf } from '../store/parents.js';
 import { readTokenGames } from '../store/token-games.js';
@@ -71,6 +77,10 @@ async function addShards(
   }
 }
 
+/** An export for another trainer does not say which games its rows are from. */
+export const namesGames = (manifest: Manifest): boolean =>
+  manifest.kind !== 'export' || manifest.shards.every(({ file }) => SHARD_FILE.test(file));
+
 /** All that `verify` does for the kinds of folder whose rows we cannot check. */
 export async function verifyHashesAndSplits(
   folder: string,
@@ -78,7 +88,7 @@ export async function verifyHashesAndSplits(
   context: JobContext,
 ): Promise<Fault[]> {
   const damaged = await damagedFiles(folder, manifest, context.signal);
-  if (damaged.size)
+  if (damaged.size || !namesGames(manifest))
     return Array.from(damaged, ([file, fault]) => ({ fault: `${file} ${fault}`, count: 1, first: file }));
   const finder = new LeakFinder(manifest);
   return withProgress(context, { title: 'Checking splits', unit: 'rows', total: undefined }, async (progress) => {

@@ -2,6 +2,7 @@
 
 import { basename, relative, resolve, sep } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';
+import { ROW_FIELDS } from '../dataset/schema.js';
 import { InputError, RunError } from '../errors.js';
 import { fileStamp, isParquet, statIfPresent } from '../io/files.js';
 import { sha256OfFile, sha256OfListing } from '../io/hash.js';
@@ -19,7 +20,7 @@ import { withGameColumn } from './formats/game-column.js';
 import { withPuzzlePositions } from './formats/puzzles.js';
 import { openTextTable } from './formats/text.js';
 import { type ParsedRow, RowParser } from './row.js';
-import { mapRows, type PlanReading, type PlanTable } from './table.js';
+import { KEY_COLUMNS, mapRows, type PlanReading, type PlanTable } from './table.js';
 
 interface Seen {
   stamp: string | undefined;
@@ -71,18 +72,7 @@ export class Fingerprint {
 const MAX_ROWS = 4_000_000_000;
 
 /** The columns that labelling writes. A plan's own are replaced, so that a dataset can serve as a plan. */
-const LABEL_COLUMNS = [
-  'plan_index',
-  'legal_moves',
-  'teacher_moves',
-  'best_move',
-  'principal_variation',
-  'root_value',
-  'root_wdl',
-  'sample_weight',
-  'zero_weight_reason',
-  'engine_id',
-];
+const LABEL_COLUMNS = Object.keys(ROW_FIELDS).filter((name) => !KEY_COLUMNS.includes(name));
 
 /** Leaves out the columns for which `isKept` is false. */
 function withColumns(table: PlanTable, isKept: (name: string, all: Column[]) => boolean): PlanTable {

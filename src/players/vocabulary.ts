@@ -7,7 +7,7 @@ import { codeOfUci, MOVE_CODES, RANK_BITS } from '../chess/moves.js';
 import { trustedPosition } from '../chess/position.js';
 import { must } from '../errors.js';
 import { sha256 } from '../io/hash.js';
-import type { ExportManifest } from '../store/manifest.js';
+import type { TokensManifest } from '../store/manifest.js';
 
 interface Rule {
   tokens(): string[];
@@ -103,7 +103,7 @@ export class Vocabulary {
   }
 
   /** As a manifest describes it. */
-  get record(): ExportManifest['vocabulary'] {
+  get record(): TokensManifest['vocabulary'] {
     const { name, tokens, mirrors } = this;
     return { name, size: tokens.length, mirrors_black: mirrors, sha256: sha256(tokens.join('\n')) };
   }

@@ -30,7 +30,7 @@ export const holdoutSchema = z.object({
     .enum(SPLIT_UNITS)
     .optional()
     .describe('What no two splits share. Absent if the splits came without saying'),
-  splits: sharesSchema.optional().describe('With split_seed, what dealt the rows. Absent if all came with a split'),
+  splits: sharesSchema.optional().describe('With split_seed, what split the rows. Absent if all came with a split'),
   split_seed: z.int().optional(),
   given_splits: z.literal(true).optional().describe('Only if rows came with a split that these shares did not make'),
   excluded: z.array(exclusionSchema).describe('The test sets that are left out of all splits'),
@@ -63,6 +63,6 @@ export function describeHoldout(holdout: Holdout): string {
   const { split_by, given_splits, excluded } = holdout;
   const rule = ruleOf(holdout);
   const given = split_by === 'player' ? 'by player, as given' : 'as given';
-  const dealt = rule ? `${ruleFlags(rule)}${given_splits ? `, or ${given}` : ''}` : given;
-  return `Splits: ${dealt}${excluded.length ? `; without ${namesOf(excluded)}` : ''}`;
+  const how = rule ? `${ruleFlags(rule)}${given_splits ? `, or ${given}` : ''}` : given;
+  return `Splits: ${how}${excluded.length ? `; without ${namesOf(excluded)}` : ''}`;
 }

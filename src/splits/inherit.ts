@@ -72,7 +72,7 @@ async function inheritUnit(
     if (assigns === 'all' || (players === 'apart' && holdout.split_by !== 'game')) continue;
     throw new InputError(
       `${cause}, but ${name} ${players === 'mixed' ? 'has a player in two splits' : 'is split by game'}. ` +
-        'Deal its dataset anew with `gen-policy select --splits 96,2,2 --split-by player`, or sample its games again.',
+        'Split its dataset anew with `gen-policy select --splits 96,2,2 --split-by player`, or sample its games again.',
     );
   }
   return unit;
@@ -97,7 +97,7 @@ function inheritSplitting(parents: readonly Parent[], { asked, assigns }: Holdou
   const wanted = { splits: asked.splits ?? splits, split_seed: asked.split_seed ?? split_seed };
   if (assigns === 'all' || !first) return assigns === 'none' ? undefined : wanted;
   const made = `${first.name} was made with ${ruleFlags(first.rule)}`;
-  const anew = 'deal all rows anew with `gen-policy select --splits`';
+  const anew = 'split all rows anew with `gen-policy select --splits`';
   const other = withRules.find(({ rule }) => !isSameSplitting(rule, first.rule));
   if (other) {
     throw new InputError(

@@ -20,14 +20,14 @@ export const WORK_FOLDER = '.work';
 
 /** The only names that a manifest may give, so that a downloaded one cannot point outside its folder. */
 export const SHARD_FILE = /^data\/[A-Za-z0-9_]{1,64}-[0-9]{5,10}-of-[0-9]{5,10}\.parquet$/;
+/** An export's shards end as its format has it. */
+export const ANY_SHARD_FILE = /^data\/\w{1,64}-\d{5,10}-of-\d{5,10}(\.\w{1,10}){1,2}$/;
 
 export const TOKEN_FILE = /^(train|validation|test)\.((offsets\.|ratings\.|result\.)?bin|(ids|players)\.txt)$/;
 
-/** What `--with` can add. */
-export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome', 'features'] as const;
+/** What `tokenize --with` can add. */
 export const TOKEN_ADDITIONS = ['ratings', 'result'] as const;
 
-export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];
 export type TokenAddition = (typeof TOKEN_ADDITIONS)[number];
 
 export const LICENSE_ID = /^[a-z0-9][a-z0-9.+-]{0,63}$/;
@@ -140,7 +140,7 @@ const exportSchema = z.object({
   schema_version: ofDataset.schema_version,
   kind: z.literal('export'),
   generator,
-  vocabulary,
+  vocabulary: vocabulary.optional(),
   parent: ofDataset.parent.unwrap(),
   recipe: recipeSchema,
   engines: z.array(z.object({ engine_id: z.string(), name: z.string(), rows: count })),
@@ -150,7 +150,7 @@ const exportSchema = z.object({
   splits: ofDataset.splits,
   additions: z.array(z.string()).optional(),
   extra_columns: ofDataset.extra_columns,
-  shards: ofDataset.shards,
+  shards: z.array(ofDataset.shards.element.extend({ file: z.string().regex(ANY_SHARD_FILE) })),
   files: z.array(fileSchema),
 });
 

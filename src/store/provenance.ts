@@ -55,7 +55,7 @@ export const selectionSchema = z.object({
   rows: count.optional().describe('The size of the sample that was asked for'),
   shuffle: z.boolean(),
   seed: z.int(),
-  splits: sharesSchema.optional().describe('Only if the games were dealt anew, by the seed in splitting'),
+  splits: sharesSchema.optional().describe('Only if the games were split anew, by the seed in splitting'),
   left_out: z.record(z.string(), count).describe('Rows by reason'),
 });
 

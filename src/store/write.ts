@@ -10,13 +10,13 @@ import { listIfPresent, readIfPresent, statIfPresent } from '../io/files.js';
 import { assertHeld, type Claim, LOCK_FILE, Lock } from '../io/lock.js';
 import { quote } from '../text.js';
 import {
+  ANY_SHARD_FILE,
   CARD_FILE,
   type FileRecord,
   KINDS,
   type Manifest,
   manifestText,
   REJECTED_FILE,
-  SHARD_FILE,
   TOKEN_FILE,
   VOCABULARY_FILE,
   WORK_FOLDER,
@@ -197,7 +197,7 @@ export async function placeShards({ folder, claim }: LockedFolder, shards: reado
 async function removeShards({ folder, claim }: LockedFolder): Promise<void> {
   assertHeld(claim);
   for (const name of await listIfPresent(join(folder, 'data'))) {
-    if (SHARD_FILE.test(`data/${name}`)) await rm(join(folder, 'data', name));
+    if (ANY_SHARD_FILE.test(`data/${name}`)) await rm(join(folder, 'data', name));
   }
 }
 

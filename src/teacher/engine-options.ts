@@ -116,8 +116,6 @@ export async function adoptEngineOptions(
   });
 }
 
-// Which UCI options a recipe may set on an engine.
-
 /** A recipe's option as the engine is to get it, with real paths. */
 export interface LiveOption extends EngineOption {
   /** From a manifest or a queue, not from this user. */

@@ -148,7 +148,7 @@ describe.skipIf(!REDIS)('a queue', () => {
 
   it('drops a forged result and a forged job, and records the build that really labelled', async () => {
     const folder = newPath();
-    const running = coordinator(folder, ['--input-plan', ratedPlan(20), '--stockfish', 'bundled', '--nodes', 20]);
+    const running = coordinator(folder, ['--stockfish', 'bundled', '--nodes', 20]);
     const connection = new Redis(url);
     try {
       await until(() => connection.exists(RUNS_KEY));
@@ -168,7 +168,7 @@ describe.skipIf(!REDIS)('a queue', () => {
       });
       expect(other.output.stderr).toContain('not a list of legal positions');
       expect(manifestOf(folder).engine_builds).toMatchObject([
-        { engine_id: build.engine_id, name: expect.stringContaining('Multithreaded'), rows: 20 },
+        { engine_id: build.engine_id, name: expect.stringContaining('Multithreaded'), rows: 150 },
       ]);
     } finally {
       connection.disconnect();

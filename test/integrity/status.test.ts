@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { seal, unseal } from '../../src/io/hash.js';
 import { shellWord } from '../../src/text.js';
-import { cleanHashes, fens, job } from '../support/disturbed-run.js';
+import { cleanHashes, fens, job, QUICK_CLOCK } from '../support/disturbed-run.js';
 import {
   commandOf,
   copyOf,
@@ -71,7 +71,7 @@ it('tells a run on another host by its heartbeat', async () => {
     host: 'elsewhere',
   });
   utimesSync(lock, 0, 0);
-  expect((await status(work.folder)).state).toBe('stopped');
+  expect((await runJson(['status', work.folder], { env: QUICK_CLOCK })).state).toBe('stopped');
 });
 
 it('shows the failures, the error and the real part of a run that ended by itself', async () => {

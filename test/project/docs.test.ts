@@ -48,9 +48,9 @@ it('links only to files and headings that exist', () => {
   }
 });
 
-it('names only source files that exist on the architecture page', () => {
+it('names only source files that exist on the pages for developers', () => {
   const files = Array.from(
-    read('docs/architecture.md').matchAll(/`((?!src\/|test\/)[\w/-]+\.ts)`/g),
+    (read('docs/architecture.md') + read('docs/developing.md')).matchAll(/`((?!src\/|test\/)[\w/-]+\.ts)`/g),
     ([, file]) => file,
   );
   expect(files.length).toBeGreaterThan(20);

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
+import { must } from '../../errors.js';
 import { type ExportOptions, exportDataset } from '../../export/export.js';
+import { EXPORT_ADDITIONS } from '../../export/parquet/columns.js';
 import { type ParquetOptions, parquetFormat } from '../../export/parquet/format.js';
 import { VOCABULARY_NAMES } from '../../players/vocabulary.js';
-import { EXPORT_ADDITIONS } from '../../store/manifest.js';
 import { plural } from '../../text.js';
 import { licenseOption, withOption, workersOption } from '../options/common.js';
 import { describeShards, loadingLines } from '../print/dataset.js';
@@ -18,7 +19,7 @@ async function run(folder: string, flags: ExportFlags, context: JobContext): Pro
     (source) => parquetFormat(folder, source, flags, context.log),
     context,
   );
-  const { vocabulary } = manifest;
+  const vocabulary = must(manifest.vocabulary);
   const { json, lines } = describeShards(flags.output, manifest);
   const headline = `Exported with the ${vocabulary.name} vocabulary of ${plural(vocabulary.size, 'token')}.`;
   return { json: { ...json, vocabulary }, text: [headline, ...lines, ...loadingLines(flags.output)].join('\n') };

@@ -9,16 +9,9 @@ import { playerKey } from '../../splits/row-origin.js';
 import { formatCount, plural, printable, shellWord } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
 import { flagsAddedBy, positiveNumber, wholeNumber } from '../options/common.js';
-import {
-  addGameOptions,
-  describeGames,
-  filtersOf,
-  GAME_SOURCES,
-  type GameFlags,
-  refuseEmptyRange,
-  whyNoGames,
-} from '../options/games.js';
+import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags, refuseEmptyRange } from '../options/games.js';
 import { addRuleOptions, askedRule, positionsOption, type RuleFlags, threeShares } from '../options/splits.js';
+import { describeGames, whyNoGames } from '../print/games.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
 function describeShortfall({ source_category, phase, min_elo, wanted, found }: Shortfall): string {

@@ -10,7 +10,8 @@ import { playerKey } from '../../splits/row-origin.js';
 import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
 import { humanModelOption, wholeNumber, workersOption } from '../options/common.js';
-import { describeGames, GAME_SOURCES, speedList, whyNoGames } from '../options/games.js';
+import { GAME_SOURCES, speedList } from '../options/games.js';
+import { describeGames, whyNoGames } from '../print/games.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
 /** More players get a line each, and no more. */

@@ -6,15 +6,9 @@ import { describeHoldout } from '../../splits/holdout.js';
 import { TOKEN_ADDITIONS } from '../../store/manifest.js';
 import { alignColumns, plural } from '../../text.js';
 import { withOption, workersOption } from '../options/common.js';
-import {
-  addGameOptions,
-  describeGames,
-  filtersOf,
-  GAME_SOURCES,
-  type GameFlags,
-  whyNoGames,
-} from '../options/games.js';
+import { addGameOptions, filtersOf, GAME_SOURCES, type GameFlags } from '../options/games.js';
 import { addRuleOptions, askedRule, positionsOption, type RuleFlags } from '../options/splits.js';
+import { describeGames, whyNoGames } from '../print/games.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
 type TokenizeFlags = CommonFlags & GameFlags & RuleFlags & Omit<TokenizeOptions, 'filters' | 'asked'>;

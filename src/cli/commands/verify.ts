@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
-import { type Fault, verifyHashesAndSplits } from '../../integrity/leaks.js';
+import { type Fault, namesGames, verifyHashesAndSplits } from '../../integrity/leaks.js';
 import type { Replay } from '../../integrity/replay.js';
 import { type Verification, verifyDataset } from '../../integrity/verify.js';
 import { statIfPresent } from '../../io/files.js';
@@ -73,8 +73,9 @@ export async function verifyFolder(
   const files = listedFiles(manifest).length;
   const faults = await verifyHashesAndSplits(folder, manifest, context);
   const ok = !faults.length;
+  const splits = namesGames(manifest) ? ', and nothing is in two splits' : '';
   const lines = ok
-    ? [`${folder} is sound: the hashes of all ${plural(files, 'file')} match, and nothing is in two splits.`]
+    ? [`${folder} is sound: the hashes of all ${plural(files, 'file')} match${splits}.`]
     : [...describeFaults(folder, faults), 'Make the folder again.'];
   return { json: { ok, files, faults }, text: lines.join('\n'), exitCode: ok ? 0 : 1 };
 }

@@ -44,7 +44,7 @@ export function addRuleOptions(command: Command, from?: string, shares?: string)
     )
     .option(
       '--split-seed <n>',
-      `seed of the hash that deals the splits ${otherwise(DEFAULT_SPLITTING.split_seed)}`,
+      `seed of the hash that assigns the splits ${otherwise(DEFAULT_SPLITTING.split_seed)}`,
       wholeNumber(0),
     )
     .addOption(new Option('--split-by <unit>', `what no two splits share ${otherwise('game')}`).choices(SPLIT_UNITS));

@@ -13,7 +13,6 @@ import { ENCODINGS } from '../../players/model/encodings.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
 import { policyValues } from '../../recipe/policy.js';
 import type { Recipe } from '../../recipe/recipe.js';
-import type { ExportAddition } from '../../store/manifest.js';
 import { quote } from '../../text.js';
 
 /** The columns of an export that a dataset does not have. */
@@ -37,7 +36,11 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
   weight: ROW_FIELDS.sample_weight,
 };
 
-/** The columns that `--with` adds. */
+/** What `--with` can add. */
+export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome', 'features'] as const;
+
+export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];
+
 export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
   board: [BINARY, 'The `board` encoding: 16 planes of 8 by 8, one byte a square, in hundredths'],
   scores: [

@@ -5,18 +5,12 @@ import { fieldTable, formulaBlock, licenceNote } from '../../dataset/card/card.j
 import { codeBlock, escapeMarkdown, frontMatter, holdoutSection, markdownTable } from '../../dataset/card/sections.js';
 import { InputError } from '../../errors.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import {
-  type DatasetManifest,
-  type ExportAddition,
-  type ExportManifest,
-  usesBundledEngine,
-  VOCABULARY_FILE,
-} from '../../store/manifest.js';
+import { type DatasetManifest, type ExportManifest, usesBundledEngine, VOCABULARY_FILE } from '../../store/manifest.js';
 import { holdoutOf } from '../../store/parents.js';
 import { writeListedFile } from '../../store/write.js';
 import { formatCount, plural, quote } from '../../text.js';
 import type { ExportFormat } from '../export.js';
-import { fieldsWith, SOURCE_COLUMNS } from './columns.js';
+import { type ExportAddition, fieldsWith, SOURCE_COLUMNS } from './columns.js';
 import type { ParquetSettings } from './thread.js';
 
 const BOARD_LINE = '\nplanes = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8) / np.float32(100)';
@@ -120,6 +114,7 @@ export function parquetFormat(
   for (const { name } of source.extra_columns)
     if (Object.hasOwn(fields, name)) log.warn(`the plan's own column ${quote(name)} is replaced by the export's.`);
   return {
+    ending: '.parquet',
     thread: 'export/parquet/thread.js',
     settings: { vocab, additions },
     async finish(common, locked) {

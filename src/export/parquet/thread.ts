@@ -7,11 +7,11 @@ import type { Cell } from '../../io/table/columns.js';
 import { encodeVectors, type VectorBatch, vectorBatch } from '../../io/table/parquet-write.js';
 import { vectorOf } from '../../io/table/vector-cells.js';
 import { Vocabulary, type VocabularyName } from '../../players/vocabulary.js';
-import { type ExportAddition, SCHEMA_VERSION } from '../../store/manifest.js';
+import { SCHEMA_VERSION } from '../../store/manifest.js';
 import { writeLocked } from '../../store/write.js';
 import { convertRows } from '../convert-rows.js';
 import type { ExportScan } from '../export.js';
-import { exportedCells, fieldsWith } from './columns.js';
+import { type ExportAddition, exportedCells, fieldsWith } from './columns.js';
 
 export interface ParquetSettings {
   vocab: VocabularyName;

@@ -1,4 +1,4 @@
-// Vectors to rows of bytes and back, so that rows can be dealt out and reordered without becoming objects.
+// Vectors to rows of bytes and back, so that rows can be put into buckets and reordered without becoming objects.
 // The bytes last only as long as one command, and are no file format.
 
 import type { ColumnType } from './columns.js';

@@ -112,8 +112,6 @@ function jsonCell(value: Cell, type: ColumnType): Cell {
 
 export const JSON_TYPING: Typing<Cell> = { typeOf: (value) => jsonType(value, 0), cellOf: jsonCell };
 
-// Gives the columns of a text format their types, from all of their values.
-
 /** With this many more words than numbers, a column is plainly text, and its further values are not looked at. */
 const PLAINLY_TEXT = 1000;
 
