@@ -82,7 +82,10 @@ class BoardNetwork(Student):
             board = torch.where(swap[:, None, None, None], board.flip(3), board)
             ids = torch.where(swap[:, None], self.other_wing[ids], ids)
         matches, value = self.heads(board)
-        logits = matches.gather(1, self.pairs[ids]) + self.bias[ids]
+        return self.sums(matches.gather(1, self.pairs[ids]) + self.bias[ids], value, batch)
+
+    def sums(self, logits: Tensor, value: Tensor, batch: Batch) -> Sums:
+        """`logits` are in the order of `legal_move_ids`."""
         legal, policy, weight = batch["legal"], batch["probabilities"], batch["weight"]
         log_policy = logits.float().masked_fill(~legal, -1e9).log_softmax(1)
         is_best = (batch["legal_move_ids"] == batch["best_move_id"][:, None]) & legal

@@ -2,9 +2,9 @@
 
 import type { JobContext } from '../context.js';
 import { confirmComplete } from '../dataset/check-folder.js';
-import { deriveDataset } from '../dataset/derive.js';
 import { extraColumnsOf, openShard } from '../dataset/read.js';
 import { type Rejection, readCheckedRejections } from '../dataset/rejections.js';
+import { rewriteDataset } from '../dataset/rewrite.js';
 import { InputError, must } from '../errors.js';
 import { identityDifferences } from '../labelling/record.js';
 import { describeEngine } from '../recipe/build.js';
@@ -126,7 +126,7 @@ export async function mergeParts(
     for (const { folder, manifest } of parts) yield* readCheckedRejections(folder, manifest);
   }
   const extraColumns = extraColumnsOf(await openShard(sample.folder, must(sample.manifest.shards[0])));
-  const derivation = {
+  const rewriting = {
     title: 'Merging',
     origin,
     extraColumns,
@@ -135,5 +135,5 @@ export async function mergeParts(
     rejectedRows: parts.reduce((sum, { manifest }) => sum + manifest.rejected_rows, 0),
     rejections: rejections(),
   };
-  return deriveDataset(options.output, derivation, context);
+  return rewriteDataset(options.output, rewriting, context);
 }

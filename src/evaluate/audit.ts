@@ -6,7 +6,7 @@ import { teacherMoves } from '../dataset/row.js';
 import { openScoredFolder, type ScoredFolder } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
 import { Journal } from '../io/journal.js';
-import { type PartialResult, PositionError } from '../partial.js';
+import { type PartialResult, PositionError } from '../partial-result.js';
 import { drawRows } from '../random.js';
 import { describeEngine, isBundledName } from '../recipe/build.js';
 import { DEFAULT_RECIPE, defaultHashMb, nodeBudget, type Recipe, TYPICAL_LEGAL_MOVES } from '../recipe/recipe.js';

@@ -154,7 +154,7 @@ function teacherOf({ moves, cpScale }: Reference, prediction: Prediction): Teach
 const probabilityOf = ({ policy, hasNoAnswer }: Prediction, uci: string): number =>
   hasNoAnswer ? MIN_PROBABILITY : must(policy?.get(uci));
 
-/** Kullback and Leibler's. Rounding can leave that of equal policies just below 0. */
+/** KL divergence, clamped at 0 against rounding. */
 function divergence(policy: readonly number[], predicted: readonly number[]): number {
   const sum = policy.reduce((sum, p, at) => sum + (p && p * Math.log(p / must(predicted[at]))), 0);
   return Math.max(0, sum);

@@ -9,7 +9,7 @@ import { inOrder } from '../io/in-order.js';
 import { KeySpill, Numbering } from '../io/spill.js';
 import type { Cell } from '../io/table/columns.js';
 import { ClusteredMean } from '../numbers.js';
-import { FailureCount, failureOf, orPositionError } from '../partial.js';
+import { FailureCount, failureOf, orPositionError } from '../partial-result.js';
 import { bareName } from '../plan/table.js';
 import { formatCount, quote } from '../text.js';
 import { type Case, type MeasuredRow, NO_ANSWER } from './cases.js';

@@ -1,5 +1,5 @@
 // `export`: writes a dataset again, shard for shard, in a trainer's format. A format is a folder beside this file,
-// with an `ExportFormat` and a thread; `parquet/` is the example.
+// with an `ExportFormat` and a thread; `parquet/` is the example. `tokens/` is `tokenize`, which reads games.
 
 import { join } from 'node:path';
 import type { JobContext } from '../context.js';
@@ -21,7 +21,7 @@ export interface ExportOptions {
   workers?: number;
 }
 
-/** What a format's thread gives `serveScan`. It turns each batch into a `Result`, and those of a shard into one file. */
+/** The type argument for `serveScan`. A thread turns each batch into a `Result`, and those of a shard into one file. */
 export interface ExportScan<Settings, Result = unknown> {
   settings: Settings & { recipe: Recipe; locked: LockedFolder };
   shard: undefined;

@@ -7,8 +7,8 @@ import { must } from '../errors.js';
 import { checkPagePath, writePage } from '../page/page.js';
 import { drawRows } from '../random.js';
 import { plural } from '../text.js';
-import { hasHumanMoves, shallowWarning } from './calibrate.js';
-import { measureFolder } from './measure.js';
+import { hasHumanMoves, shallowWarning } from './fit-temperature.js';
+import { measureFolder } from './scan-folder.js';
 import type { Stats } from './stats.js';
 import { figuresOf } from './views.js';
 

@@ -58,7 +58,7 @@ export class LabelCache {
     this.stored.add(requestKey(request), label);
   }
 
-  /** As `Labeller.labelAll`. A new label is stored only if its request `repeats` later in the plan. */
+  /** As `Labeller.labelAll`. A new label is stored only if it `repeats`: its FEN occurs more than once in the plan. */
   labelAll(requests: { request: LabelRequest; repeats: boolean }[]): Promise<Answer>[] {
     const misses: LabelRequest[] = [];
     const resolvers: ((answer: Promise<Answer>) => void)[] = [];

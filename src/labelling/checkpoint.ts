@@ -36,7 +36,7 @@ interface Section {
   sha256: string;
 }
 
-/** A checkpoint is this header on one sealed line, then one gzipped JSON array per split. */
+/** A checkpoint is this header on one line with a checksum, then one gzipped JSON array per split. */
 interface Header extends RowRange {
   version: number;
   run: string;

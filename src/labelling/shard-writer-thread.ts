@@ -4,7 +4,7 @@
 import { gapsIn, type RowRange } from '../io/ranges.js';
 import { type DatasetManifest, rangeOf } from '../store/manifest.js';
 import { checkpointsOf } from './record.js';
-import './tier-up-late.js';
+import './wasm-flag.js';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Rejection } from '../dataset/rejections.js';

@@ -9,7 +9,7 @@ import { assertWritable } from '../io/files.js';
 import { sha256 } from '../io/hash.js';
 import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
-import { failureOf, type PartialResult } from '../partial.js';
+import { failureOf, type PartialResult } from '../partial-result.js';
 import type { NamedPlayer, Player } from '../players/kinds.js';
 import { type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';

@@ -185,7 +185,7 @@ export class Plan {
     };
   }
 
-  /** If this plan has the same rows as an earlier one, it takes on that one's hash and record, so that its run goes on. */
+  /** If this plan has the same rows as an earlier one, it adopts that one's hash and sampling record, so that the run can resume. */
   async recognise(
     earlier: Pick<DatasetFields, 'input_plan' | 'sampling' | 'holdout'> | undefined,
     signal: AbortSignal,

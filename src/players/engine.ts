@@ -10,7 +10,7 @@ import { EnginePool, type RestartingEngine } from '../engine/pool.js';
 import { InputError, type Result } from '../errors.js';
 import { sha256OfFile } from '../io/hash.js';
 import { defaultPlayerWorkers } from '../io/resources.js';
-import { PositionError } from '../partial.js';
+import { PositionError } from '../partial-result.js';
 import { printable, quote } from '../text.js';
 import type { Prediction, Predictor, Query } from './predictor.js';
 

@@ -16,7 +16,7 @@ import { type OnnxFile, readOnnxFile } from './model/onnx-file.js';
 import { drawMove, type Predictor, rankedMoves } from './predictor.js';
 import { Teacher } from './teacher.js';
 
-/** A command that offers engines gives `nodes`. */
+/** `nodes` is required if the player may be an engine. */
 export interface PlayerOptions extends Partial<SearchOptions> {
   temperature?: number | undefined;
   stockfish?: string | undefined;
@@ -45,7 +45,7 @@ export interface PlayerSpec {
   start(context: JobContext): Promise<Player>;
 }
 
-/** It says which flags apply. `match` takes any family, `--model` the first, and `--engine` the last. */
+/** It says which flags apply. `match` takes any family, `--model` only models, and `--engine` only engines. */
 type Family = 'model' | 'bot' | 'random' | 'engine';
 
 export type NamedPlayer = PlayerSpec & { name: string; family: Family };

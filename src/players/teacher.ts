@@ -4,7 +4,7 @@ import type { PlayedGame } from '../chess/played-game.js';
 import { type JobContext, SILENT } from '../context.js';
 import { scoreOf, teacherMoves, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
-import { PositionError } from '../partial.js';
+import { PositionError } from '../partial-result.js';
 import type { Build } from '../recipe/build.js';
 import type { Label } from '../recipe/label.js';
 import type { Recipe } from '../recipe/recipe.js';

@@ -11,7 +11,7 @@ import type { HumanPolicy } from '../players/human/policy.js';
 import type { BotSettings } from '../players/human/record.js';
 import { readOnnxFile } from '../players/model/onnx-file.js';
 import { groupBy, inRange, sortedBands, validatedRange } from './bands.js';
-import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from './calibration.js';
+import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from './held-out.js';
 
 /** A band is validated if both splits have so many positions in it. */
 const LEAST_POSITIONS = 100;

@@ -71,7 +71,7 @@ function putMove({ uci, score }: ScoredMove, at: number): number {
   return at + MOVE_BYTES;
 }
 
-/** Every move of the label is known to be legal. */
+/** The caller has checked that every move is legal. */
 export function packLabel({ searched, unsearched, pv, wdl, zeroWeight }: Label): PackedLabel {
   const reason = zeroWeight ? ZERO_WEIGHT_REASONS.indexOf(zeroWeight) + 1 : 0;
   const head = [searched.length, unsearched.length, pv.length, reason, wdl?.win ?? NO_WDL, wdl?.draw, wdl?.loss];

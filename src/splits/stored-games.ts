@@ -1,4 +1,5 @@
 // The games and players of stored rows, each with its split, so that they are recognised when they come again.
+// It also decides which rows a test set excludes.
 
 import type { Chess } from 'chessops/chess';
 import type { Color, NormalMove } from 'chessops/types';
@@ -34,7 +35,7 @@ function latestSplit(sets: BySplit, text: string): string | undefined {
 export const storedSplitOfPlayer = ({ players }: StoredGames, name: string): string | undefined =>
   latestSplit(players, playerKey(name));
 
-/** The one of these ids that is stored, and its split. Of several, the one in the latest split. */
+/** The one of these ids that is stored, and its split. Of several, test comes before validation, and that before train. */
 export function findStoredGame(
   { games }: StoredGames,
   ids: readonly string[],

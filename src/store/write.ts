@@ -59,7 +59,7 @@ export async function refuseForeignFolder(folder: string, marker: string): Promi
   );
 }
 
-/** Removes all of `.work/` but the lock. */
+/** Removes all of `.work/` but the lock and the names in `keep`. */
 export async function clearWork({ work, claim }: LockedFolder, keep: string[] = []): Promise<void> {
   assertHeld(claim);
   for (const name of await listIfPresent(work)) {

@@ -15,7 +15,7 @@ export type Answer = Result<{ label: PackedLabel; build: Build }>;
 export interface Labeller {
   /** The engine that every label must agree with. */
   readonly build: Build;
-  /** How many units keep it busy. */
+  /** How many batches of plan rows to label at once. */
   readonly concurrency: number;
   /** For the progress line. */
   readonly status?: string | undefined;
@@ -124,7 +124,7 @@ export class TeacherPool implements Labeller {
 
   private async shutDown(): Promise<void> {
     this.context.signal.removeEventListener('abort', this.onAbort);
-    // The call fails on a thread that has crashed. We already have that error, and its engines die with their guards.
+    // The call fails on a thread that has crashed. We already have that error, and a watchdog shell ends its engines.
     await Promise.allSettled(this.threads.map(({ thread }) => thread.call('close')));
     await Promise.all(this.threads.map(({ thread }) => thread.stop(this.closeReason)));
     for (const caller of this.callers.values()) caller.reject(this.closeReason);

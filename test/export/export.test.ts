@@ -143,7 +143,7 @@ it('takes a new format from a thread and a description alone', async () => {
   const written = join(output, 'data/test-00000-of-00001.txt');
   const held = (await rowsOf(folder)).filter(({ split }) => split === 'test');
   expect(readFileSync(written, 'utf8')).toBe(held.map(({ fen }) => `${fen}\n`).join(''));
-  expect((await run(['verify', output])).stdout).toMatch(/all 2 files match\./);
+  expect((await run(['verify', output])).stdout).toContain(`all ${manifestOf(folder).shards.length} files match.`);
   appendFileSync(written, 'x');
   await run(['verify', output], { code: 1 });
 });

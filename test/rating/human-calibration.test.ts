@@ -50,7 +50,7 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
   const [folder, output] = [await label(plan, [...BUNDLED, '--preset', 'fast']), newPath('club.onnx')];
   const { stdout, stderr } = await run([...fitting(folder, 'rating', output), '--speeds', 'rapid']);
   expect(stdout).toMatch(/It rates from 1200 to 1600, in rapid/);
-  expect(stderr).toMatch(/style's offset stays that of human/);
+  expect(stderr).toMatch(/style error stays that of human/);
   const games = newFile(
     'games.pgn',
     LINES.map((line, at) => `[White "w${at}"]\n\n${line.join(' ')} *\n`),

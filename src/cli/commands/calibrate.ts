@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { Speed } from '../../games/speed.js';
-import { calibrateTemperature, requireAllMoves } from '../../inspect/calibrate.js';
+import { calibrateTemperature, requireAllMoves } from '../../inspect/fit-temperature.js';
 import { type Calibration, LEAST } from '../../inspect/human-loss.js';
 import type { BotFit } from '../../rating/fit-bot.js';
 import type { Accuracy, RatingFit } from '../../rating/map/calibrate.js';
@@ -109,7 +109,7 @@ async function run(folder: string, flags: CalibrateFlags, context: JobContext): 
   }
   if (!model || !fit || !output) throw new InputError('--model, --fit and --output go together. Give all three.');
   // Loaded late, so that calibrating a dataset does not pay for the code of models.
-  const { openHeldOut } = await import('../../rating/calibration.js');
+  const { openHeldOut } = await import('../../rating/held-out.js');
   const { calibrateBot } = await import('../../rating/fit-bot.js');
   const { calibrateRating } = await import('../../rating/map/calibrate.js');
   const heldOut = await openHeldOut(folder);

@@ -73,7 +73,7 @@ async function run(folder: string, { workers, overlap: paths }: StatsFlags, cont
     return output({ games, tokens, splits }, tokenLines(folder, manifest), overlap, 'game');
   }
   const { openScoredFolder } = await import('../../dataset/scored-folder.js');
-  const { measureFolder } = await import('../../inspect/measure.js');
+  const { measureFolder } = await import('../../inspect/scan-folder.js');
   const source = await openScoredFolder(folder, context);
   const overlap = paths && (await (await loadOverlap()).openOverlap(folder, manifest, paths, context));
   const { stats } = await measureFolder(source, { labels: true, overlap }, workers, context);

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { JobContext } from '../../context.js';
 import { formulaBlock, licenceNote } from '../../dataset/card/card.js';
 import { frontMatter } from '../../dataset/card/sections.js';
-import { deriveDataset } from '../../dataset/derive.js';
 import { extraColumnsOf } from '../../dataset/read.js';
 import { readCheckedRejections } from '../../dataset/rejections.js';
+import { rewriteDataset } from '../../dataset/rewrite.js';
 import { scanIntoShards, shardSlices } from '../../dataset/scan.js';
 import type { ScoredFolder } from '../../dataset/scored-folder.js';
 import { must } from '../../errors.js';
@@ -34,7 +34,7 @@ export async function retargetDataset(
 ): Promise<DatasetManifest> {
   const recipe = { ...source.recipe, ...changes };
   const parent = { manifest_sha256: await sha256OfFile(join(folder, MANIFEST_FILE)) };
-  const derivation = {
+  const rewriting = {
     title: 'Retargeting',
     origin: { ...source, holdout: holdoutOf(source), recipe, license, parent },
     extraColumns: shards[0] ? extraColumnsOf(shards[0]) : [],
@@ -44,7 +44,7 @@ export async function retargetDataset(
     rejectedRows: source.rejected_rows,
     rejections: readCheckedRejections(folder, source),
   };
-  return deriveDataset(output, derivation, context);
+  return rewriteDataset(output, rewriting, context);
 }
 
 function makeForeignCard(manifest: RetargetedManifest): string {

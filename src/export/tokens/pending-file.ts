@@ -50,7 +50,7 @@ export class PendingFile {
     this.file = new ScratchFile(folder);
   }
 
-  /** Takes those of its split. `first` is the number of the first game. */
+  /** Appends the games of this file's split. `first` is the number of the first game. */
   add(games: readonly TokenizedGame[], first: number): void {
     const parts: Buffer[] = [];
     for (const [at, game] of games.entries()) {

@@ -194,7 +194,7 @@ export function cellsOf(vector: Vector): Cell[] {
   return cells;
 }
 
-/** For cells that are read, and not carried along. */
+/** As `cellsOf`, but decimals and half floats become numbers. Use `cellsOf` to copy a column unchanged. */
 export const valuesOf = (vector: Vector): Cell[] => cellValues(vector.type, cellsOf(vector));
 
 /** One of `valuesOf`, without reading the others. */

@@ -8,7 +8,7 @@ import { type OnnxFile, readOnnxFile } from '../../players/model/onnx-file.js';
 import { AFTER_THE_SEARCH, recipeDifferences } from '../../recipe/recipe.js';
 import { playerKey } from '../../splits/row-origin.js';
 import { groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
-import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../calibration.js';
+import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../held-out.js';
 import { curveOfMove } from './curve.js';
 import {
   bandWeights,
@@ -58,7 +58,7 @@ export function checkMap(map: RatingMap, games: readonly PlayerGame[]) {
   const individuals = frequentPlayers(games, HEADLINE_GAMES);
   const ofIndividuals = (size: number): RatedSample[] => individuals.flatMap((own) => inGroups(own, size));
   return {
-    /** In these the bands count alike. */
+    /** Each rating band has equal weight. */
     lengths: map.lengths.map(({ moves }) => {
       const samples = samplesOf(players, moves);
       return { moves, ...accuracyOf(map, samples, bandWeights(samples)) };
@@ -127,7 +127,7 @@ export async function calibrateRating(heldOut: HeldOut, options: CalibrateOption
   if (!fitted.ok) throw new InputError(`${heldOut.folder} gives no rating map: ${fitted.reason}.`);
   const { map, isStyleMeasured } = fitted.value;
   if (!isStyleMeasured)
-    context.log.warn(`too few named players have many games, so the style's offset stays that of ${file.name}.`);
+    context.log.warn(`too few named players have many games, so the style error stays that of ${file.name}.`);
   await write(map);
   return { rating_map: map, test: checkMap(map, splits.test) };
 }

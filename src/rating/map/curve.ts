@@ -5,7 +5,7 @@ import { clamp, weightedSum } from '../../numbers.js';
 import type { HumanPolicy } from '../../players/human/policy.js';
 
 const STEP = 50;
-/** It reaches well beyond people's ratings, since a mean is pulled away from the ends. */
+/** Wider than people's ratings, since an estimate near an end of the grid is biased inward. */
 export const GRID = Array.from({ length: 61 }, (_, at) => 100 + STEP * at);
 /** The most nats that one move counts against any rating. A slip of the mouse is not worth more. */
 const MOST_NATS = 6;

@@ -1,4 +1,4 @@
-// Fits a rating map: the line that undoes the pull toward the middle, and the sizes of the errors.
+// Fits a rating map: the line from raw estimates, which lean toward average ratings, to true ones, and the sizes of the errors.
 
 import { fail, must, ok, type Result } from '../../errors.js';
 import { bandStart, RATING_BAND } from '../../games/rating-band.js';
@@ -48,7 +48,7 @@ export const onePerPlayer = (games: readonly PlayerGame[]): PlayerGame[] =>
 export const frequentPlayers = (games: readonly PlayerGame[], least: number): PlayerGame[][] =>
   [...groupBy(games, (game) => game.player)].flatMap(([name, own]) => (name && own.length >= least ? [own] : []));
 
-/** Samples of exactly so many moves. A joined one starts at every game and goes on in its band, so they overlap. */
+/** Samples of exactly so many moves. A longer one starts at each game and is filled from the next games of its band, so samples share games. */
 export function samplesOf(games: readonly PlayerGame[], moves: number): RatedSample[] {
   const samples =
     moves <= LONGEST_GAME
@@ -132,7 +132,7 @@ function biasError(map: RatingMap, samples: RatedSample[]): number {
   return Math.hypot(...biases) / Math.sqrt(biases.length);
 }
 
-/** Both splits have only games of the range. `style` stands in where it cannot be measured. */
+/** Both splits have only games of the range. `style` is the old map's `style_error`, for too few players with enough games. */
 export function fitMap(
   { validation, test }: Record<'validation' | 'test', PlayerGame[]>,
   { min, max }: RatingRange,
@@ -152,7 +152,7 @@ export function fitMap(
   const styleOffset = measured ?? style;
   if (styleOffset === undefined) {
     return fail(
-      `a style's offset needs ${LEAST_PLAYERS} players with ${LEAST_GAMES} games each in validation. ` +
+      `the style error needs ${LEAST_PLAYERS} players with ${LEAST_GAMES} games each in validation. ` +
         'Add such games, and sample them with --split-by player',
     );
   }

@@ -71,13 +71,13 @@ export function estimateRating(map: RatingMap, { moves, curve }: Evidence) {
     rating,
     /** It shrinks with more moves. */
     statistical_error: Math.round(error),
-    /** It does not. */
+    /** Bias and playing style. More moves do not shrink it. */
     systematic_error: Math.round(Math.hypot(bias_error, style_error)),
     in_range: rating >= ratings[0] && rating <= ratings[2],
   };
 }
 
-/** Reads a curve at ratings of the map's scale, as they stand for a player with so many moves. */
+/** The log-likelihood at each calibrated rating, which is converted to the raw scale for this number of moves. */
 export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: number[]): number[] {
   const { raws } = mapAt(map, moves);
   const rawOf = (rating: number): number =>

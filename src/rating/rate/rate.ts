@@ -16,7 +16,7 @@ import { isWantedPlayer } from '../../games/tags.js';
 import { inOrder } from '../../io/in-order.js';
 import { Journal } from '../../io/journal.js';
 import { checkPagePath, writePage } from '../../page/page.js';
-import { FailureCount, failureOf, orPositionError, type PartialResult } from '../../partial.js';
+import { FailureCount, failureOf, orPositionError, type PartialResult } from '../../partial-result.js';
 import { HumanModel } from '../../players/human/model.js';
 import type { RatingRange } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';

@@ -8,7 +8,7 @@ import { serveScan } from './scan-thread.js';
 import { checkedMoves } from './scored-folder.js';
 import { type PendingShard, type ShardBatch, type ShardLayout, shardBatch, writeShard } from './write.js';
 
-export interface DeriveScan {
+export interface RewriteScan {
   settings: { sources: BuildSource[]; layout: ShardLayout; locked: LockedFolder; change: PolicyChange | undefined };
   /** The place of its dataset in `sources`. */
   shard: number;
@@ -18,7 +18,7 @@ export interface DeriveScan {
   written: PendingShard;
 }
 
-serveScan<DeriveScan>(({ sources, layout, locked, change }) => {
+serveScan<RewriteScan>(({ sources, layout, locked, change }) => {
   const buildReaders = sources.map(buildReader);
   return {
     work(batch, source) {

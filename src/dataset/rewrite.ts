@@ -4,13 +4,13 @@ import type { JobContext } from '../context.js';
 import { InputError } from '../errors.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { type LockedFolder, pendingPath, writeNewFolder } from '../store/write.js';
-import type { DeriveScan } from './derive-thread.js';
 import type { PolicyChange } from './move-columns.js';
 import { extraColumnsOf, openShard } from './read.js';
+import type { RewriteScan } from './rewrite-thread.js';
 import { type ShardOutput, scanIntoShards, shardSlices } from './scan.js';
 import { completeDataset, type DatasetContents } from './write.js';
 
-interface Derivation extends DatasetContents {
+interface Rewriting extends DatasetContents {
   title: string;
   /** In plan order. */
   sources: { folder: string; manifest: DatasetManifest }[];
@@ -21,12 +21,12 @@ interface Derivation extends DatasetContents {
 
 /** Cuts each split's rows into shards. A source's shard has its hash checked before any of its rows is read. */
 async function* outputsOf(
-  { sources, origin, extraColumns }: Derivation,
+  { sources, origin, extraColumns }: Rewriting,
   locked: LockedFolder,
-): AsyncGenerator<ShardOutput<DeriveScan>> {
+): AsyncGenerator<ShardOutput<RewriteScan>> {
   let count = 0;
   for (const split of new Set(sources.flatMap(({ manifest }) => manifest.shards.map((shard) => shard.split)))) {
-    let slices: ShardOutput<DeriveScan>['slices'] = [];
+    let slices: ShardOutput<RewriteScan>['slices'] = [];
     let room = origin.shard_rows;
     for (const [source, { folder, manifest }] of sources.entries()) {
       for (const shard of manifest.shards.filter((one) => one.split === split)) {
@@ -48,13 +48,13 @@ async function* outputsOf(
   }
 }
 
-export function deriveDataset(output: string, derivation: Derivation, outer: JobContext): Promise<DatasetManifest> {
-  const { title, sources, origin, extraColumns, change, workers } = derivation;
+export function rewriteDataset(output: string, rewriting: Rewriting, outer: JobContext): Promise<DatasetManifest> {
+  const { title, sources, origin, extraColumns, change, workers } = rewriting;
   const rows = sources.reduce((sum, { manifest }) => sum + manifest.rows, 0);
   return writeNewFolder(output, outer, async (locked, context) => {
     const settings = { sources, layout: { recipe: origin.recipe, extraColumns }, locked, change };
-    const options = { module: 'dataset/derive-thread.js', settings, title, rows, workers };
-    const pending = await scanIntoShards<DeriveScan>(options, outputsOf(derivation, locked), context);
-    return completeDataset(locked, derivation, pending);
+    const options = { module: 'dataset/rewrite-thread.js', settings, title, rows, workers };
+    const pending = await scanIntoShards<RewriteScan>(options, outputsOf(rewriting, locked), context);
+    return completeDataset(locked, rewriting, pending);
   });
 }

@@ -7,7 +7,7 @@ import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { formatPercent, printable, shellWord } from '../text.js';
 import { type Calibration, SHALLOW_DEPTH } from './human-loss.js';
-import { measureFolder } from './measure.js';
+import { measureFolder } from './scan-folder.js';
 
 const DEEP_ENOUGH = '--multipv all --nodes-per-move 5000';
 const MOSTLY = 0.5;
