@@ -7,7 +7,7 @@ import { type Cell, type Column, type ColumnType, FLOAT32, INT16, INT32 } from '
 import { isNull, itemsOf, newBits, setBit, type Vector, vectorFrom } from '../io/table/vector.js';
 import { bytesOf, cellsOf, valueAt, vectorOf } from '../io/table/vector-cells.js';
 import type { Row } from './row.js';
-import { COLUMNS_OF_MOVE, MOVE, ROW_COLUMNS, WORD, WORD_LETTERS } from './schema.js';
+import { COLUMNS_OF_MOVE, MOVE, ROW_COLUMNS, ROW_FIELDS, WORD, WORD_LETTERS } from './schema.js';
 
 // These two are compiled from the declared names, since a loop over the names takes twice as long for each row.
 const readFields = COLUMNS_OF_MOVE.map(({ name }, place) => `${name}: cells[${place}][at]`);
@@ -54,6 +54,9 @@ function readerOf(type: ColumnType, vector: Vector): (at: number) => Cell {
   };
 }
 
+/** V8 would make a slow dictionary of an object that gains this many keys one by one. */
+const BLANK_ROW = Object.fromEntries([...Object.keys(ROW_FIELDS), 'extras'].map((name) => [name, null]));
+
 export class RowReader {
   private readonly fields: { name: string; read(at: number): Cell }[];
   private readonly extras: Cell[][];
@@ -66,7 +69,7 @@ export class RowReader {
 
   /** A damaged row may hold nulls that its type does not allow. `rowFaults` finds them. */
   row(at: number): Row {
-    const row: Record<string, Cell> = {};
+    const row: Record<string, Cell> = { ...BLANK_ROW };
     for (const { name, read } of this.fields) row[name] = read(at);
     row.extras = this.extras.map((column) => column[at] as Cell);
     return row as Row;

@@ -36,7 +36,13 @@ export interface LabelledRow {
 export type DatasetRow = StandardFields & Record<string, Cell>;
 
 export function withNamedExtras({ extras, ...fields }: Row, extraColumns: readonly { name: string }[]): DatasetRow {
-  return { ...fields, ...Object.fromEntries(extraColumns.map(({ name }, column) => [name, extras[column] ?? null])) };
+  const row: DatasetRow = fields;
+  for (const [column, { name }] of extraColumns.entries()) {
+    // Defined, not assigned, since a column may be named `__proto__`.
+    const value = extras[column] ?? null;
+    Object.defineProperty(row, name, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return row;
 }
 
 export function scoreOf({ score_cp, mate_distance }: Pick<TeacherMove, 'score_cp' | 'mate_distance'>): Score {

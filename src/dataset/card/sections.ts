@@ -122,7 +122,7 @@ export function holdoutSection(holdout: Holdout): string[] {
   const { split_by, given_splits, excluded } = holdout;
   const rule = ruleOf(holdout);
   const how =
-    rule && `${given_splits ? 'Rows that came without a split' : 'They'} were split by \`${ruleFlags(rule)}\`.`;
+    rule && `${given_splits ? 'Rows that came without a split' : 'They'} were assigned by \`${ruleFlags(rule)}\`.`;
   const withGames = excluded.filter(({ contents }) => contents);
   const byPosition = excluded.filter(({ contents }) => !contents);
   return [
