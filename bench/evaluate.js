@@ -4,19 +4,27 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { PlayedGame } from '../dist/chess/played-game.js';
 import { modelPath } from '../dist/players/model/built-in.js';
 import { BATCH_POSITIONS } from '../dist/players/model/model.js';
+import { encodeTactics } from '../dist/players/tactics/encode.js';
 import { middleBy, range, round, run } from './support.js';
 
 const BARE_MS = 10_000;
+/** It has about as many legal moves as the average position. */
+const TYPICAL = PlayedGame.standard().replay('e4 e5 Nf3 Nc6 Bc4 Nf6'.split(' ')).value;
 
 async function bareThread(model) {
   const { env, InferenceSession, Tensor } = await import('onnxruntime-web');
   env.wasm.numThreads = 1;
   const session = await InferenceSession.create(readFileSync(modelPath(model)));
-  const [{ name, shape }] = session.inputMetadata;
-  const dims = [BATCH_POSITIONS, ...shape.slice(1)];
-  const numbers = Float32Array.from({ length: dims.reduce((a, b) => a * b) }, (_, at) => Number(at % 23 === 0));
+  const [{ name, type, shape }] = session.inputMetadata;
+  const row = type === 'int8' ? encodeTactics(TYPICAL.chess, [...TYPICAL.legalMoves.values()]) : undefined;
+  const dims = [BATCH_POSITIONS, ...(row ? [row.length] : shape.slice(1))];
+  const size = { length: dims.reduce((a, b) => a * b) };
+  const numbers = row
+    ? Int8Array.from(size, (_, at) => row[at % row.length])
+    : Float32Array.from(size, (_, at) => Number(at % 23 === 0));
   const feeds = { [name]: new Tensor(numbers, dims) };
   await session.run(feeds);
   const start = performance.now();
@@ -34,7 +42,7 @@ async function bareRate(model) {
   return rates.reduce((a, b) => a + b);
 }
 
-/** `model` takes planes: the board, or Lc0's. */
+/** `model` takes tactics or planes. */
 export async function measureEvaluating({ model, repeats, seconds }, scratch) {
   const [pgn, plan] = [join(scratch, 'games.pgn'), join(scratch, 'plan.parquet')];
   const rows = Math.round(seconds * (await bareRate(model)));

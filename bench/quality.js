@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { round, run, shuffledPositions } from './support.js';
 
 const RECIPES = {
+  bulk: ['--preset', 'bulk'],
   fast: ['--preset', 'fast'],
   default: [],
   static: ['--child-eval', 'static'],

@@ -24,7 +24,7 @@ export const LAYERS = [
     'uci-server/': '`uci`: being an engine',
     'rating/': '`rate`, `play`, the rating map, and `calibrate` of a model',
   },
-  { 'players/': 'What chooses moves: models, engines, the teacher and bots' },
+  { 'players/': 'What chooses moves: models and their search, engines, the teacher and bots' },
   {
     'teacher/': 'The searches that make a label, and the threads that run them',
     'games/': 'Reading and filtering games',

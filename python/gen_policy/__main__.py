@@ -9,22 +9,24 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .board import BoardNetwork
-from .checks import require_columns
 from .export_loader import RATING, ExportLoader
 from .folder import Folder, InputError
 from .human import HumanNetwork, teacher_of
 from .loader import Loader
 from .moves import MovesNetwork
 from .ranks import EXPECTED, SHARED, own_rank
-from .report import describe
+from .report import describe, say
 from .run import BATCH_SIZES, CONTEXT, train
 from .signals import Stopped
 from .student import Student
+from .tactics import TacticsNetwork
+from .targets import Target
+from .tower import TowerNetwork
 
 # Layers and width. `large` and `huge` are philidor's 51M and 142M for `moves`.
 SIZES = {
-    "board": {"tiny": (2, 32), "small": (6, 64), "medium": (10, 128), "large": (15, 192), "huge": (20, 256)},
+    "board": {"tiny": (1, 32), "small": (3, 128), "medium": (6, 192), "large": (8, 256), "huge": (12, 384)},
+    "tower": {"tiny": (2, 32), "small": (6, 64), "medium": (10, 128), "large": (15, 192), "huge": (20, 256)},
     "moves": {"tiny": (2, 64), "small": (5, 128), "medium": (8, 256), "large": (16, 512), "huge": (20, 768)},
     "human": {"tiny": (1, 32), "small": (3, 96), "medium": (6, 128), "large": (8, 256), "huge": (12, 384)},
 }
@@ -33,7 +35,7 @@ VALIDATION_ROWS = {"board": 10_000, "moves": 1_000, "human": 50_000}
 RATE = 0.004
 FOR_HUMAN = ["features", "board", "played_move_id"]
 # The flags that make a network. All others but --json are options of `train`.
-SETTINGS = ["network", "size", "temperature", "labels"]
+SETTINGS = ["network", "design", "size", "temperature", "labels"]
 
 
 def number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
@@ -53,11 +55,12 @@ def numbers(text: str) -> list[float]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m gen_policy", description=__doc__)
     networks = parser.add_subparsers(dest="network", required=True)
-    board = networks.add_parser("board", help="distil the teacher's policy and value", description=__doc__)
+    board = networks.add_parser("board", help="learn the teacher's score of every move", description=__doc__)
     board.add_argument("data", type=Path, nargs="+", help="folders from `gen-policy export --with board`")
+    board.add_argument("--design", choices=["tactics", "tower"], help="tower reads bare planes (default: tactics)")
     target = board.add_mutually_exclusive_group()
-    target.add_argument("--temperature", type=number(float, 1e-6), help="a new policy; needs `--with scores`")
-    target.add_argument("--labels", choices=["soft", "hard"], help="hard is best_move alone (default: soft)")
+    target.add_argument("--temperature", type=number(float, 1e-6), help="learn softmax(q / this), from `--with scores`")
+    target.add_argument("--labels", choices=["soft", "hard"], help="learn the export's own policy, or best_move alone")
     moves = networks.add_parser("moves", help="predict a game's next move", description=__doc__)
     moves.add_argument("data", type=Path, nargs="+", help="folders from `gen-policy tokenize`")
     moves.add_argument("--context", type=number(int, 3), default=CONTEXT, help=f"most tokens read (default: {CONTEXT})")
@@ -69,6 +72,7 @@ def parse_arguments() -> argparse.Namespace:
         add("--output", type=Path, required=True, metavar="DIR", help="for model.onnx and checkpoint.pt")
         add("--weights", type=numbers, metavar="A,B", help="each folder's share of the rows (default: by its size)")
         add("--allow-leaks", action="store_true", help="mix folders even if one trains on what another holds out")
+        add("--start-from", type=Path, metavar="DIR", help="take the first weights from this earlier --output")
         add("--size", choices=SIZES[name], default="small", help=f"layers x width: {sizes}{default}")
         add("--minutes", type=number(float, 1e-3), help="budget of training time (default: 60, if there is no other)")
         add("--epochs", type=number(float, 1e-6), help="budget of passes over the data")
@@ -87,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def make_human(loader: Loader, layers: int, width: int) -> Student:
-    require_columns(loader, FOR_HUMAN)
+    loader.require(FOR_HUMAN)
     for folder in loader.folders:
         if teacher_of(folder.manifest) != teacher_of(loader.manifest):
             raise InputError(f"{folder} has another recipe or engine than {loader.folders[0]}. Label both alike.")
@@ -98,6 +102,22 @@ def make_human(loader: Loader, layers: int, width: int) -> Student:
     return HumanNetwork(loader.manifest, batch["features"].size(2), layers, width)
 
 
+def make_board(args: argparse.Namespace, loader: Loader) -> Student:
+    loader.require(["board", "scores"] if args.temperature else ["board"])
+    if not args.design:
+        args.design = "tactics" if "tactics" in loader.additions else "tower"
+        if args.design == "tower":
+            say(
+                "Warning: an export has no tactics, so this trains the weaker --design tower. "
+                "Export its dataset again `--with board` for a student that wins won positions."
+            )
+    target = Target(args.labels, args.temperature)
+    if args.design == "tower":
+        return TowerNetwork(loader.tokens, loader.manifest["vocabulary"], *SIZES["tower"][args.size], target)
+    loader.require(["tactics", "utilities"])
+    return TacticsNetwork(*SIZES["board"][args.size], target)
+
+
 def make_student(args: argparse.Namespace, loader: Loader) -> Student:
     layers, width = SIZES[args.network][args.size]
     student: Student
@@ -106,10 +126,8 @@ def make_student(args: argparse.Namespace, loader: Loader) -> Student:
     elif args.network == "human":
         student = make_human(loader, layers, width)
     else:
-        require_columns(loader, ["board", "scores"] if args.temperature else ["board"])
-        vocabulary = loader.manifest["vocabulary"]
-        student = BoardNetwork(loader.tokens, vocabulary, layers, width, args.temperature, args.labels)
-    student.settings = {name: getattr(args, name, None) for name in SETTINGS}
+        student = make_board(args, loader)
+    student.settings = {name: getattr(args, name) for name in SETTINGS if name in args}
     return student
 
 

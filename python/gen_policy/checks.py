@@ -12,14 +12,6 @@ def some_rows(values: Tensor, count: int, first: int = 0) -> Tensor:
     return values[torch.arange(first, first + count) % len(values)]
 
 
-def require_columns(loader: Loader, needed: list[str]) -> None:
-    for folder in loader.folders:
-        if missing := [name for name in needed if name not in loader.additions_of(folder)]:
-            raise InputError(
-                f"{folder} lacks {' and '.join(missing)}. Export it again with `--with {','.join(needed)}`."
-            )
-
-
 def tried_on(network: nn.Module, inputs: Tensor) -> list[Tensor]:
     try:
         return outputs_of(network, inputs)
@@ -39,7 +31,7 @@ def check_forward(network: nn.Module, loader: Loader, batch: Batch, context: int
         inputs = torch.randint(size, (3, context), generator=torch.Generator().manual_seed(0))
         allowed, wanted = [[[3, context, size]]], f"logits [games, length, {size}]"
     else:
-        require_columns(loader, ["board"])
+        loader.require(["board"])
         inputs = some_rows(batch["board"], 3)
         allowed = [[[3, size]], [[3, size], [3]], [[3, size], [3, 1]]]
         wanted = f"logits [rows, {size}], or those and values [rows]"

@@ -37,6 +37,15 @@ def move_features(column: pa.Array, mask: NDArray[np.bool_]) -> torch.Tensor:
     return torch.from_numpy(values)
 
 
+def padded_bytes(column: pa.Array) -> torch.Tensor:
+    ends = np.cumsum(pc.binary_length(column).to_numpy()).tolist()
+    rows = np.split(np.frombuffer(column.buffers()[2], np.int8, ends[-1]), ends[:-1])
+    values = np.zeros((len(rows), max(map(len, rows))), np.int8)
+    for place, row in zip(values, rows, strict=True):
+        place[: len(row)] = row
+    return torch.from_numpy(values)
+
+
 def joined(tables: list[pa.Table]) -> pa.Table:
     # Two plans may give a rating different types.
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
@@ -127,11 +136,13 @@ class ExportLoader(Loader):
                     batch[name] = boards(column)
                 case "features":
                     batch[name] = move_features(column, legal)
+                case "tactics":
+                    batch[name] = padded_bytes(column)
                 case "legal_move_ids":
                     batch[name] = padded(column, legal, 0, np.int64)
                 case "probabilities":
                     batch[name] = padded(column, legal, 0, np.float32)
-                case "scores":
+                case "scores" | "utilities":
                     batch[name] = padded(column, legal, -np.inf, np.float32)
                 case "wdl":
                     is_given = column.is_valid().to_numpy(zero_copy_only=False)

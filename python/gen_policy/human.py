@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .board import CASTLING_PLANE, PLANES
 from .built_in import BuiltIn
 from .folder import Manifest
 from .loader import Batch
 from .student import Contract, Sums
+from .tower import CASTLING_PLANE, PLANES
 
 # Of a move's features, the first are the piece and its two squares. The others are amounts from 0 to 255.
 NAMING = 3

@@ -47,6 +47,7 @@ class Loader(IterableDataset[Batch]):
         *,
         weights: Sequence[float] | None = None,
         allow_leaks: bool = False,
+        additions: Sequence[str] | None = None,
         shuffle: bool = True,
         seed: int = 0,
         workers: int = 0,
@@ -71,6 +72,9 @@ class Loader(IterableDataset[Batch]):
         # What `--with` added to all the folders.
         added = [self.additions_of(one) for one in self.folders]
         self.additions = [name for name in added[0] if all(name in its for its in added)]
+        if additions is not None:
+            self.require(additions)
+            self.additions = list(additions)
         blocks = self.open()
         self.order = Order(blocks, epoch_rows([sum(sizes) for sizes in blocks], weights), shuffle, seed)
         # In shared memory, so that persistent workers see `set_epoch` too. `start` is where the next pass begins.
@@ -79,6 +83,13 @@ class Loader(IterableDataset[Batch]):
 
     def additions_of(self, folder: Folder) -> list[str]:
         raise NotImplementedError
+
+    def require(self, additions: Sequence[str]) -> None:
+        for folder in self.folders:
+            if missing := [name for name in additions if name not in self.additions_of(folder)]:
+                raise InputError(
+                    f"{folder} lacks {' and '.join(missing)}. Export it again with `--with {','.join(additions)}`."
+                )
 
     def open(self) -> list[list[int]]:
         """For each folder, the rows of each block."""

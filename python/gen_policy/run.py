@@ -16,6 +16,7 @@ from typing import TypedDict
 import torch
 from torch import nn
 
+from .checkpoint import take_weights
 from .checks import check_forward, check_sums
 from .export_loader import ExportLoader
 from .folder import Folder, InputError
@@ -131,6 +132,8 @@ def train(
     *,
     weights: Sequence[float] | None = None,
     allow_leaks: bool = False,
+    additions: Sequence[str] | None = None,
+    start_from: str | PathLike[str] | None = None,
     minutes: float | None = None,
     epochs: float | None = None,
     steps: int | None = None,
@@ -173,6 +176,7 @@ def train(
                 batch_size or BATCH_SIZES[kind],
                 weights=weights,
                 allow_leaks=allow_leaks,
+                additions=additions,
                 seed=seed,
                 workers=workers,
             )
@@ -185,6 +189,7 @@ def train(
             check_forward(student, loader, example, context)
             first_loss = check_sums(student, example)
             identity = identity_of(student, loader, context)
+            identity |= {"additions": additions and sorted(additions), "start_from": start_from and str(start_from)}
             if ranks.rank == 0:
                 # A network that cannot be written must not be found out after its training.
                 onnx_bytes(student, vocabulary, example, context)
@@ -193,6 +198,8 @@ def train(
             trainer = Trainer(student, ranks, learning_rate, seed, bfloat16, context, first_loss)
             if checkpoint.exists():
                 trainer.resume(checkpoint, identity)
+            elif start_from:
+                take_weights(student, Path(start_from), None if allow_leaks else loader.folders)
         progress, parameters = trainer.progress, sum(one.numel() for one in student.parameters())
         ranks.require_same("data, network and options", (identity, budget, learning_rate))
         ranks.require_same(f"{checkpoint}, on a disk that they share", progress)

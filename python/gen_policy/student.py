@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .loader import Batch
+from .targets import Target, is_best_move
 from .token_loader import END, PAD
 
 # Sums over a batch. `count` is what they are divided by, and `loss` is what training minimises.
@@ -65,21 +66,18 @@ def usual_sums(network: nn.Module, batch: Batch) -> Sums:
     if "tokens" in batch:
         return move_sums(outputs_of(network, batch["tokens"][:, :-1])[0], batch["tokens"])
     logits, *value = outputs_of(network, batch["board"])
-    return policy_sums(logits.gather(1, batch["legal_move_ids"]), value[0].flatten() if value else None, batch)
+    values = value[0].flatten() if value else None
+    return policy_sums(logits.gather(1, batch["legal_move_ids"]), values, batch, Target().policy(batch))
 
 
-def is_best_move(batch: Batch) -> Tensor:
-    return (batch["legal_move_ids"] == batch["best_move_id"][:, None]) & batch["legal"]
-
-
-def policy_sums(logits: Tensor, value: Tensor | None, batch: Batch, target: Tensor | None = None) -> Sums:
-    """`logits` and `target` are in the order of `legal_move_ids`. The target is the teacher's policy unless given."""
+def policy_sums(logits: Tensor, value: Tensor | None, batch: Batch, target: Tensor) -> Sums:
+    """`logits` and `target` are in the order of `legal_move_ids`. The figures are against the export's policy."""
     policy, weight = batch["probabilities"], batch["weight"]
     log_policy = logits.float().masked_fill(~batch["legal"], -1e9).log_softmax(1)
     choice = log_policy.argmax(1, keepdim=True)
     rows = {
         "count": torch.ones_like(weight),
-        "loss": -((policy if target is None else target) * log_policy).sum(1),
+        "loss": -(target * log_policy).sum(1),
         "kl": (torch.xlogy(policy, policy) - policy * log_policy).sum(1),
         "top_move_agreement": policy.gather(1, choice)[:, 0] == policy.amax(1),
         "best_move_agreement": is_best_move(batch).gather(1, choice)[:, 0],

@@ -8,12 +8,12 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import count, islice
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from .checkpoint import read_checkpoint
 from .folder import InputError
 from .loader import Batch, Loader, differences
 from .output import write_whole
@@ -26,6 +26,8 @@ WARM_UP_STEPS = 50
 DECAY_SHARE = 0.7
 # An untrained network's usual mean loss is under 10. A loss on a larger scale gets a higher limit.
 DIVERGED_LOSS, DIVERGED_FACTOR = 100, 10
+# What a checkpoint of 0.2.0 does not say.
+UNRECORDED = {"ranks": 1, "design": "tower"}
 
 
 @dataclass
@@ -208,13 +210,8 @@ class Trainer:
 
     def resume(self, path: Path, identity: dict[str, object]) -> None:
         """`identity` is the data and the settings, which must be those that the checkpoint was trained with."""
-        try:
-            # On a GPU it would take room beside the network, and AdamW keeps its counts of steps on the CPU.
-            checkpoint = torch.load(path, "cpu", weights_only=True)
-            earlier = checkpoint["identity"]
-        except (OSError, EOFError, LookupError, RuntimeError, UnpicklingError, ValueError) as error:
-            raise InputError(f"{path} is damaged, or is not our checkpoint. Give another --output.") from error
-        if changes := differences({"ranks": 1} | earlier, identity):
+        checkpoint = read_checkpoint(path, "Give another --output.")
+        if changes := differences(UNRECORDED | checkpoint["identity"], identity):
             raise InputError(f"{path} was trained with {changes}. Go back to that, or give another --output.")
         self.progress = Progress(**checkpoint["progress"])
         try:

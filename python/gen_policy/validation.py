@@ -9,7 +9,7 @@ BATCH_SIZE = 32
 
 
 def own_loader(like: Loader, folder: Folder, split: str, rows: int) -> Loader:
-    return type(like)(folder.path, split, min(rows, BATCH_SIZE), rank=0, world_size=1)
+    return type(like)(folder.path, split, min(rows, BATCH_SIZE), additions=like.additions, rank=0, world_size=1)
 
 
 class Validation:

@@ -165,11 +165,12 @@ export function sanMovesOf(game: PlayedGame): string[] {
   return game.history.map((uci) => makeSanAndPlay(chess, must(parseUciMove(chess, uci))));
 }
 
-/** A game from the standard start with at least one move, and a blank line. The comment follows its last move. */
+/** A game and a blank line. The comment follows its last move. */
 export function makeGamePgn(game: PlayedGame, tags: Record<string, string>, comment: string | undefined): string {
-  const pgn = defaultGame<PgnNodeData>(() => new Map(Object.entries(tags)));
+  const setUp = game.start.fen === START_FEN ? {} : { SetUp: '1', FEN: game.start.fen };
+  const pgn = defaultGame<PgnNodeData>(() => new Map(Object.entries({ ...tags, ...setUp })));
   const moves = sanMovesOf(game).map((san): PgnNodeData => ({ san }));
-  if (comment) must(moves.at(-1)).comments = [comment];
+  if (comment) (moves.at(-1) ?? pgn).comments = [comment];
   extend(pgn.moves, moves);
   const [head, movetext = ''] = makePgn(pgn).trimEnd().split('\n\n');
   return `${head}\n\n${movetext.replace(LINE, '$1\n')}\n`;

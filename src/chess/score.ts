@@ -1,5 +1,7 @@
 // An engine's score of a move, and the win chance that it stands for.
 
+import { clamp } from '../numbers.js';
+
 /** From the side to move at the root. `mate` counts moves, is never 0, and is positive when the mover mates. */
 export type Score = { cp: number } | { mate: number };
 
@@ -20,6 +22,26 @@ export function formatScore(score: Score): string {
   if ('mate' in score) return `#${score.mate}`;
   return `${score.cp > 0 ? '+' : ''}${(score.cp / 100).toFixed(2)}`;
 }
+
+/** Tablebase wins come as about this many centipawns, whose utility is 2.83. */
+const MOST_CP = 20_000;
+const MATE_UTILITY = 3;
+
+/**
+ * Like q near 0, but it goes on rising, so that +15 stays above +5. Any mate is above any other score, and a mate in 1
+ * has 4. Trained models depend on this scale.
+ */
+export function utilityOf(score: Score): number {
+  if ('mate' in score) return Math.sign(score.mate) * (MATE_UTILITY + 1 / Math.sqrt(Math.abs(score.mate)));
+  return 0.6 * Math.asinh(clamp(score.cp, -MOST_CP, MOST_CP) / 360);
+}
+
+/** A utility that is only estimated proves no mate, so it comes back as centipawns. */
+export const centipawnsOf = (utility: number): number => clamp(360 * Math.sinh(utility / 0.6), -MOST_CP, MOST_CP);
+
+/** For a model that has only a value, which is like q. 0.999 is about 2,300 centipawns. */
+export const utilityOfValue = (value: number): number =>
+  utilityOf({ cp: 600 * Math.atanh(clamp(value, -0.999, 0.999)) });
 
 /** Lichess's curve, from 0 to 1. */
 export function winChance(score: Score): number {

@@ -14,6 +14,7 @@ import type { TeacherPool } from '../teacher/pool.js';
 import { type OwnEngine, startEngines, startEnginesFor } from '../teacher/start.js';
 import { formatCount, formatDuration, plural } from '../text.js';
 import { type Case, CaseMaker, keyOfCase, type MeasuredRow, measureCase } from './cases.js';
+import { MEASURE_NAMES } from './measures.js';
 import { masked, unmaskedLabel } from './stored-predictions.js';
 import { type Figures, tallyCases } from './tally.js';
 import { layoutOf, readScoredRows } from './target.js';
@@ -104,7 +105,11 @@ async function measureLabels({ source, cases }: Sample, judge: Judge, worst: num
     context.log.warn(
       `${folder} has labels by ${describeEngine(other)}, so the figures include how the engines differ.`,
     );
-  const journal = await Journal.open<MeasuredRow>('audit', [resolve(folder), judge.recipe, engine_id], context);
+  const journal = await Journal.open<MeasuredRow>(
+    'audit',
+    [resolve(folder), judge.recipe, engine_id, MEASURE_NAMES],
+    context,
+  );
   const done = cases.filter((one) => journal.find(keyOfCase(one))).length;
   return withProgress(context, { title: 'Auditing', unit: 'rows', total: cases.length, done }, (progress) => {
     const remember = (one: Case): Promise<MeasuredRow> =>

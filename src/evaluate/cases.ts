@@ -1,13 +1,14 @@
 // A case is a target's row once it is known to be valid: the position with its history, and the row's answers.
 // Those are the teacher's scores, the played move, and what solves an EPD suite's position or a Lichess puzzle.
 
+import { ruleScores } from '../chess/endings.js';
 import { gameOfRow, movesIn, type PlayedGame } from '../chess/played-game.js';
 import { topMove } from '../dataset/row.js';
 import { fail, InputError, must, ok, type Result } from '../errors.js';
 import { solutionColumn } from '../plan/formats/puzzles.js';
 import type { Prediction, Predictor, Query } from '../players/predictor.js';
 import { quote } from '../text.js';
-import { type Measures, measure, type Reference } from './measures.js';
+import { type Measures, measure, measureBaseline, type Reference } from './measures.js';
 import type { Layout, TargetRow } from './target.js';
 
 export interface Case {
@@ -56,7 +57,7 @@ export function measureCase(one: Case, answers: (Prediction | undefined)[]): Mea
   const [step, answer] = [reference ? undefined : steps[listed], must(answers[listed])];
   const [mostPoints] = [...points].find(([, share]) => share === 1) ?? [];
   const solution = {
-    isSolved: miss === undefined ? undefined : miss < 0,
+    solved: miss === undefined ? undefined : Number(miss < 0),
     points: points.size ? (points.get(prediction.top) ?? 0) : undefined,
   };
   return {
@@ -66,6 +67,13 @@ export function measureCase(one: Case, answers: (Prediction | undefined)[]): Mea
     expected: must(topMove(reference?.moves ?? [])?.move_uci ?? step?.expected ?? played ?? mostPoints),
     ...measure(prediction, reference, played, solution),
   };
+}
+
+/** For the measures that `measured` has. */
+export function baselineOf({ game, reference, played, steps, points }: Case, measured: Measures): Measures {
+  const shares = [...points.values()].reduce((sum, share) => sum + share, 0);
+  const solution = { solved: chanceToSolve(steps), points: shares / game.legalMoves.size };
+  return measureBaseline(game, reference, played, solution, measured);
 }
 
 /** Another tool may spell castling the other way, or leave moves out. */
@@ -192,4 +200,13 @@ function firstMiss(steps: readonly SolutionStep[], answers: readonly (Prediction
     if (!isRight(answer.top)) return at;
   }
   return -1;
+}
+
+/** For a player that moves at random. */
+function chanceToSolve(steps: readonly SolutionStep[]): number {
+  return steps.reduceRight((later, { game, isRight }) => {
+    const endings = ruleScores(game.chess, game.legalMoves);
+    const chanceAfter = (uci: string): number => ('mate' in (endings.get(uci) ?? {}) ? 1 : isRight(uci) ? later : 0);
+    return [...game.legalMoves.keys()].reduce((sum, uci) => sum + chanceAfter(uci), 0) / game.legalMoves.size;
+  }, 1);
 }

@@ -2,13 +2,14 @@
 
 import { resolve } from 'node:path';
 import { type JobContext, type Progress, withProgress } from '../context.js';
-import { InputError, ok } from '../errors.js';
+import { InputError, must, ok } from '../errors.js';
 import { Journal } from '../io/journal.js';
 import type { Predictor } from '../players/predictor.js';
 import { plural, quote } from '../text.js';
-import { type Case, CaseMaker, keyOfCase, measureCase, queriesOf } from './cases.js';
+import { baselineOf, type Case, CaseMaker, keyOfCase, type MeasuredRow, measureCase, queriesOf } from './cases.js';
+import { hasFlatPolicy, MEASURE_NAMES } from './measures.js';
 import { checkColumns, openPredictor, type PredictorOptions } from './predictors.js';
-import { type Breakdown, breakdownBy, type MeasuredBatch, tallyCases } from './tally.js';
+import { type Breakdown, breakdownBy, type MeasuredBatch, MeasureTally, tallyCases } from './tally.js';
 import { openTarget, type Target, type TargetOptions } from './target.js';
 
 export interface EvaluateOptions extends TargetOptions, PredictorOptions {
@@ -72,22 +73,39 @@ async function measureTarget(
     const answers = await predictor.predict(cases.flatMap(queriesOf));
     return cases.map((one) => measureCase(one, answers.splice(0, queriesOf(one).length)) ?? null);
   }
-  const run = [identity, resolve(target.path), target.split, target.chess960];
+  const baseline = new MeasureTally();
+  let flatRows = 0;
+  function onRow(one: Case, row: MeasuredRow): void {
+    baseline.add(one.row.game, baselineOf(one, row), breakdown?.groupsOf(one));
+    if (one.reference && hasFlatPolicy(one.reference)) flatRows++;
+  }
+  const run = [identity, MEASURE_NAMES, resolve(target.path), target.split, target.chess960];
   const journal = identity ? await Journal.open<MeasuredBatch>('evaluate', run, context) : undefined;
-  const tallied = await withProgress(context, { title: 'Evaluating', unit: 'rows', total: target.rows }, (progress) => {
+  const work = withProgress(context, { title: 'Evaluating', unit: 'rows', total: target.rows }, async (progress) => {
     function remember(cases: Case[]): Promise<MeasuredBatch> {
       const work = journal?.remember(cases.map(keyOfCase), () => measureBatch(cases)) ?? measureBatch(cases);
       return work.finally(() => progress.advance(cases.length));
     }
     const ahead = (ROWS_AHEAD * concurrency) / batchSize;
-    return tallyCases(batches(progress), remember, { ahead, worst, breakdown }, context);
-  }).finally(() => journal?.close());
+    const tallied = await tallyCases(batches(progress), remember, { ahead, worst, breakdown, onRow }, context);
+    return { tallied, uniform: await baseline.result() };
+  });
+  const { tallied, uniform } = await work.finally(() => {
+    baseline.close();
+    journal?.close();
+  });
+  const groups = tallied.groups.map((figures, at) => {
+    const { group: _, ...ofGroup } = must(uniform.groups[at]);
+    return { ...figures, baseline: ofGroup };
+  });
   const result = {
     split: target.split,
     ...tallied.all,
+    baseline: uniform.all,
+    flat_rows: target.hasLabels ? flatRows : undefined,
     unanswered_rows: tallied.unanswered,
     skipped_rows: { ...skipped, no_prediction: tallied.unpredicted, engine_failed: tallied.failed },
-    by: breakdown && { column: breakdown.column, groups: tallied.groups },
+    by: breakdown && { column: breakdown.column, groups },
     worst: worst ? tallied.worst : undefined,
   };
   return { result, failure: tallied.failure };

@@ -1,12 +1,13 @@
 // The measures: how one prediction compares with the teacher's scores, the played move or a solution.
 // A new measure is one more entry of the table below. docs/measuring.md defines them for users.
 
-import { lossesOf, type Score, winChance } from '../chess/score.js';
+import type { PlayedGame } from '../chess/played-game.js';
+import { lossesOf, type Score, scoreOrder, winChance } from '../chess/score.js';
 import { scoreOf, type TeacherMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { weightedSum } from '../numbers.js';
-import type { Prediction } from '../players/predictor.js';
-import { MIN_PROBABILITY, qValue } from '../recipe/policy.js';
+import { type Prediction, uniformPrediction } from '../players/predictor.js';
+import { isFlat, MIN_PROBABILITY, qValue } from '../recipe/policy.js';
 
 /** A move that gives away more points of win chance than this is a blunder. Lichess's limit is 15. */
 const BLUNDER_POINTS = 20;
@@ -38,7 +39,7 @@ interface TeacherView extends Reference {
 }
 
 /** How the top moves fared in a puzzle or a suite. */
-type SolutionResult = { isSolved?: boolean | undefined; points?: number | undefined };
+type SolutionResult = { solved?: number | undefined; points?: number | undefined };
 
 /** All that is known of one row. */
 type Comparison = Prediction & SolutionResult & { teacher: TeacherView | undefined; played: string | undefined };
@@ -46,6 +47,8 @@ type Comparison = Prediction & SolutionResult & { teacher: TeacherView | undefin
 interface Definition {
   /** `digits` are those after the point; a share is shown in per cent. Only a measure with a `heading` is shown by group. */
   shown: { label: string; unit?: string; heading?: string; digits: number | 'share' };
+  /** Its baseline is the mean over every legal move as the top one, or this number. Otherwise it is a uniform policy's. */
+  baseline?: 'any move' | number;
   /** Undefined where the row or the prediction lacks what it needs. True counts as 1. */
   of(row: Comparison): number | boolean | undefined;
 }
@@ -58,17 +61,34 @@ const TABLE = {
   },
   top_move_agreement: {
     shown: { label: 'Top move agrees', heading: 'Top move', digits: 'share' },
+    baseline: 'any move',
     // The teacher has no preference among moves that it gives the same probability, such as two mates.
     of: ({ teacher, hasNoAnswer }) =>
       teacher && !hasNoAnswer && teacher.policy[teacher.top] === Math.max(...teacher.policy),
   },
+  best_move_agreement: {
+    shown: { label: 'Top move is best_move', digits: 'share' },
+    baseline: 'any move',
+    of: ({ teacher, hasNoAnswer }) => teacher && !hasNoAnswer && teacher.top === 0,
+  },
   top_move_loss: {
     shown: { label: "Top move's loss", unit: 'points of win chance', heading: 'Loss', digits: 2 },
+    baseline: 'any move',
     of: ({ teacher }) => teacher?.topLoss,
   },
   blunder_rate: {
     shown: { label: 'Blunder rate', unit: `top moves that lose over ${BLUNDER_POINTS}`, digits: 'share' },
+    baseline: 'any move',
     of: ({ teacher, hasNoAnswer }) => teacher && (hasNoAnswer || teacher.topLoss > BLUNDER_POINTS),
+  },
+  missed_mate_rate: {
+    shown: { label: 'Missed mates', unit: 'or slower ones', digits: 'share' },
+    baseline: 'any move',
+    of({ teacher, hasNoAnswer }) {
+      if (!teacher?.scores.some((score) => 'mate' in score && score.mate > 0)) return undefined;
+      const orders = teacher.scores.map(scoreOrder);
+      return hasNoAnswer || must(orders[teacher.top]) < Math.max(...orders);
+    },
   },
   expected_loss: {
     shown: { label: 'Expected loss', unit: 'points of win chance', digits: 2 },
@@ -77,6 +97,7 @@ const TABLE = {
   },
   rank_correlation: {
     shown: { label: 'Rank correlation', digits: 3 },
+    baseline: 0,
     of: ({ teacher, hasNoAnswer }) =>
       teacher?.predicted && (hasNoAnswer ? 0 : rankCorrelation(teacher.policy, teacher.predicted)),
   },
@@ -90,6 +111,7 @@ const TABLE = {
   },
   played_move_agreement: {
     shown: { label: 'Played move predicted', heading: 'Played move', digits: 'share' },
+    baseline: 'any move',
     of: ({ played, top, hasNoAnswer }) => (played ? !hasNoAnswer && top === played : undefined),
   },
   played_move_log_likelihood: {
@@ -98,14 +120,14 @@ const TABLE = {
   },
   solved: {
     shown: { label: 'Solved', heading: 'Solved', digits: 'share' },
-    of: ({ isSolved }) => isSolved,
+    of: ({ solved }) => solved,
   },
   points: {
     shown: { label: 'Points', unit: 'of the most that can be had', heading: 'Points', digits: 'share' },
     of: ({ points, hasNoAnswer }) => points && (hasNoAnswer ? 0 : points),
   },
   legal_top_move: {
-    shown: { label: 'Top move legal before masking', unit: 'low if it learned under a mask', digits: 'share' },
+    shown: { label: 'Top move legal before masking', digits: 'share' },
     of: ({ isTopLegal }) => isTopLegal,
   },
   legal_probability: {
@@ -139,6 +161,38 @@ export function measure(
     if (value !== undefined) measures[name] = Number(value);
   }
   return measures;
+}
+
+/** What a player that knows only the legal moves, and takes every position to be even, gets in the measures that a row has. */
+export function measureBaseline(
+  game: PlayedGame,
+  reference: Reference | undefined,
+  played: string | undefined,
+  solution: SolutionResult,
+  measured: Measures,
+): Measures {
+  const prediction = { ...uniformPrediction(game), value: 0 };
+  const teacher = reference && teacherOf(reference, prediction);
+  const row = { ...prediction, ...solution, teacher, played };
+  const moves = reference?.moves.map((move) => move.move_uci) ?? [...game.legalMoves.keys()];
+  const choices = moves.map((uci, top) => ({
+    top: uci,
+    played,
+    teacher: teacher && { ...teacher, top, topLoss: must(teacher.losses[top]) },
+  }));
+  const measures: Measures = {};
+  for (const name of MEASURE_NAMES.filter((one) => measured[one] !== undefined)) {
+    const { baseline, of } = MEASURES[name];
+    const sum = baseline === 'any move' && choices.reduce((total, choice) => total + Number(of(choice)), 0);
+    const value = sum === false ? (baseline ?? of(row)) : sum / choices.length;
+    if (value !== undefined) measures[name] = Number(value);
+  }
+  return measures;
+}
+
+export function hasFlatPolicy({ moves }: Reference): boolean {
+  const entropy = moves.reduce((sum, { policy_probability: p }) => sum - (p && p * Math.log(p)), 0);
+  return isFlat(entropy, moves.length);
 }
 
 function teacherOf({ moves, cpScale }: Reference, prediction: Prediction): TeacherView {

@@ -7,7 +7,7 @@ import type { Log } from '../context.js';
 import { scoreOf, topMove } from '../dataset/row.js';
 import { must } from '../errors.js';
 import { DiskMap } from '../io/scratch.js';
-import { applyMask, type Prediction, type Predictor, type Query } from '../players/predictor.js';
+import { maskWithLegality, type Prediction, type Predictor, type Query } from '../players/predictor.js';
 import type { Vocabulary } from '../players/vocabulary.js';
 import { plural } from '../text.js';
 import type { Reference } from './measures.js';
@@ -60,7 +60,7 @@ export function masked(game: PlayedGame, unmasked: Unmasked, vocabulary?: Vocabu
       [logits[first], logits[other]] = [logOfSum(must(logits[first]), must(logits[other])), -Infinity];
     return first;
   });
-  const { top, policy, ...legality } = applyMask(logits, game, places);
+  const { top, policy, ...legality } = maskWithLegality(logits, game, places);
   return { top, policy: isBareMove ? undefined : policy, value, ...(label ?? legality) };
 }
 

@@ -161,13 +161,15 @@ interface TallyOptions {
   ahead: number;
   worst: number;
   breakdown?: Breakdown | undefined;
+  /** Sees each case that is measured. */
+  onRow?(one: Case, row: MeasuredRow): void;
 }
 
 /** Goes on past a batch that an engine fails on. After any other `failure`, the figures are those of the rows so far. */
 export async function tallyCases(
   batches: AsyncIterable<Case[]> | Iterable<Case[]>,
   measureBatch: (cases: Case[]) => Promise<MeasuredBatch>,
-  { ahead, worst, breakdown }: TallyOptions,
+  { ahead, worst, breakdown, onRow }: TallyOptions,
   { log, signal }: JobContext,
 ) {
   const tally = new MeasureTally();
@@ -179,6 +181,7 @@ export async function tallyCases(
     if (row.move === NO_ANSWER) counts.unanswered++;
     tally.add(one.row.game, row, breakdown?.groupsOf(one));
     worstRows.add(row);
+    onRow?.(one, row);
   }
   async function addAll(): Promise<void> {
     const start = async (cases: Case[]) => ({ cases, rows: await orPositionError(measureBatch(cases)) });

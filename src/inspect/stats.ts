@@ -6,6 +6,7 @@ import { countValue, sortedObject } from '../dataset/summary.js';
 import { must } from '../errors.js';
 import { DistinctCounter } from '../io/spill.js';
 import type { Cell } from '../io/table/columns.js';
+import { isFlat } from '../recipe/policy.js';
 import { compareSplits } from '../splits/names.js';
 
 export type Stats = Awaited<ReturnType<StatsTally['result']>>;
@@ -18,7 +19,7 @@ const SIX_FIELDS = /^[^ ]*(?: [^ ]*){5}$/;
 
 /** It gives values, with NaN for none, since sums of floats would depend on where the batches were cut. */
 export function measureLabels(batch: ScoredBatch) {
-  const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
+  const counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0, flat: 0 };
   const { moves } = batch;
   const [probabilities, isSearched] = [moves.field('policy_probability'), moves.field('searched')];
   const [depths, mates] = [moves.field('depth'), moves.field('mate_distance')];
@@ -44,6 +45,7 @@ export function measureLabels(batch: ScoredBatch) {
     unsearchedShares[row] = unsearched;
     const top = moves.top(row);
     if (hasMate) counts.mate++;
+    if (isFlat(entropies[row] as number, end - start)) counts.flat++;
     if (!isSearched[top]) counts.unsearchedTop++;
     if (probabilities[moves.find(row, batch.bestMove[row])] !== probabilities[top]) counts.bestNotTop++;
   }
@@ -111,7 +113,7 @@ export class StatsTally {
   private readonly depth = new Histogram(1);
   private readonly entropy = new Histogram(0.1);
   private readonly unsearched = new Histogram(0.05);
-  private readonly counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0 };
+  private readonly counts = { mate: 0, unsearchedTop: 0, bestNotTop: 0, flat: 0 };
   private readonly zeroWeight = new Map<string, number>();
 
   merge(result: BatchStats): void {
@@ -124,7 +126,7 @@ export class StatsTally {
       this.positions.add(position, must(split[at]), must(index[at]));
     for (const reason of result.zeroWeight) countValue(this.zeroWeight, reason);
     for (const key of ['legal', 'searched', 'depth', 'entropy', 'unsearched'] as const) this[key].add(values[key]);
-    for (const key of ['mate', 'unsearchedTop', 'bestNotTop'] as const) this.counts[key] += counts[key];
+    for (const key of ['mate', 'unsearchedTop', 'bestNotTop', 'flat'] as const) this.counts[key] += counts[key];
   }
 
   async result(signal: AbortSignal) {
@@ -145,6 +147,7 @@ export class StatsTally {
       with_mate_score: portion(counts.mate),
       unsearched_top_move: portion(counts.unsearchedTop),
       best_move_not_top: portion(counts.bestNotTop),
+      flat_rows: counts.flat,
       zero_weight: sortedObject(this.zeroWeight),
       shared_positions: (await this.positions.count(signal)).overlap.count,
     };

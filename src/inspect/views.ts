@@ -66,6 +66,7 @@ export function figuresOf(stats: Stats): [name: string, value: string][] {
     ['Probability on unsearched moves', `mean ${formatPercent(stats.unsearched_probability.mean ?? 0)}`],
     ['Top move is unsearched', portion(stats.unsearched_top_move)],
     ['best_move is not the top move', portion(stats.best_move_not_top)],
+    ['The policy is nearly uniform', portion({ rows: stats.flat_rows, share: stats.flat_rows / (stats.rows || 1) })],
     ['Rows with a mate score', portion(stats.with_mate_score)],
     ['Zero weight', zeroWeight.join(', ') || 'none'],
     ['Positions in two splits', formatCount(stats.shared_positions)],

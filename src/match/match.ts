@@ -3,14 +3,16 @@
 import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import PQueue from 'p-queue';
+import { START_FEN, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
-import { must } from '../errors.js';
+import { InputError, must } from '../errors.js';
 import { assertWritable } from '../io/files.js';
 import { sha256 } from '../io/hash.js';
 import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
 import { failureOf, type PartialResult } from '../partial-result.js';
 import type { NamedPlayer, Player } from '../players/kinds.js';
+import { type Book, openingsOf, readBook } from './book.js';
 import { type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
 import { MatchPgn } from './pgn.js';
@@ -19,12 +21,16 @@ import { type MatchResult, Scoreboard } from './score.js';
 /** Games that may be finished or under way, for each that is played at once, while a long one holds up their order. */
 const GAMES_AHEAD = 16;
 const FORFEIT_WARNINGS = 5;
+export const USUAL_GAMES = 100;
 
 export interface MatchOptions {
-  games: number;
+  games?: number | undefined;
   seed: number;
   pgn?: string | undefined;
+  openings?: string | undefined;
 }
+
+type Schedule = { games: number; seed: number; book: Book | undefined };
 
 type Names = [a: string, b: string];
 type SavedGames = Pick<MatchPgn, 'find' | 'add' | 'close'>;
@@ -39,8 +45,8 @@ async function openJournal(id: string, context: JobContext): Promise<SavedGames>
   };
 }
 
-function* pairings([a, b]: Names, { games, seed }: MatchOptions, stop: AbortSignal): Generator<Pairing> {
-  const starts = openings(seed);
+function* pairings([a, b]: Names, { games, seed, book }: Schedule, stop: AbortSignal): Generator<Pairing> {
+  const starts = book ? openingsOf(book) : openings(seed);
   for (let number = 1; number <= games && !stop.aborted; number += 2) {
     const opening = starts.next().value;
     yield { number, opening, names: { white: a, black: b } };
@@ -53,7 +59,7 @@ async function* playAll(
   names: Names,
   players: readonly Player[],
   saved: SavedGames,
-  options: MatchOptions,
+  schedule: Schedule,
   outer: AbortSignal,
 ): AsyncGenerator<GameRecord> {
   const [a, b] = [must(players[0]), must(players[1])];
@@ -65,7 +71,7 @@ async function* playAll(
     const finished = await a.withMover((ofA) =>
       b.withMover((ofB) => {
         const movers = pairing.number % 2 ? { white: ofA, black: ofB } : { white: ofB, black: ofA };
-        return playGame(pairing, movers, options.seed, signal);
+        return playGame(pairing, movers, schedule.seed, signal);
       }),
     );
     saved.add(finished);
@@ -79,9 +85,26 @@ async function* playAll(
     );
   }
   const ahead = GAMES_AHEAD * queue.concurrency;
-  for await (const game of inOrder(pairings(names, options, signal), start, ({ length }) => length < ahead))
+  for await (const game of inOrder(pairings(names, schedule, signal), start, ({ length }) => length < ahead))
     if (game) yield game;
   signal.throwIfAborted();
+}
+
+async function scheduleOf({ games, seed, openings: path }: MatchOptions, context: JobContext): Promise<Schedule> {
+  const wanted = games ?? USUAL_GAMES;
+  const book = path === undefined ? undefined : await readBook(path, Math.ceil(wanted / 2), context);
+  const most = 2 * (book?.openings.length ?? Infinity);
+  if (games && games > most)
+    context.log.warn(`${path} has openings for only ${most} games. They are played again, which narrows no interval.`);
+  return { games: games ?? Math.min(wanted, most), seed, book };
+}
+
+function refuseSetUps(name: string, { predictor }: Player, book: Book | undefined): void {
+  if (
+    predictor.history === 'needed' &&
+    book?.openings.some(({ fen }) => withoutClocks(fen) !== withoutClocks(START_FEN))
+  )
+    throw new InputError(`${name} reads a game's moves, so it cannot start from a position. Give --openings as PGN.`);
 }
 
 export async function playMatch(
@@ -90,19 +113,25 @@ export async function playMatch(
   options: MatchOptions,
   context: JobContext,
 ): Promise<PartialResult<MatchResult>> {
-  const { games, seed, pgn } = options;
+  const { pgn } = options;
+  const schedule = await scheduleOf(options, context);
+  const { games, seed, book } = schedule;
   const { log, signal } = context;
   if (pgn) assertWritable(dirname(pgn));
   const names: Names = a.name === b.name ? [`${a.name} (A)`, `${b.name} (B)`] : [a.name, b.name];
   const players: Player[] = [];
   try {
-    for (const spec of [a, b]) players.push(await spec.start(context));
+    for (const spec of [a, b]) {
+      players.push(await spec.start(context));
+      refuseSetUps(spec.name, must(players.at(-1)), book);
+    }
+    const identities = players.map(({ identity }) => identity);
     // A game does not depend on --games, so a match can be made longer.
-    const id = sha256(JSON.stringify([names, players.map(({ identity }) => identity), seed])).slice(0, 16);
+    const id = sha256(JSON.stringify([names, identities, seed, ...(book ? [book.digest] : [])])).slice(0, 16);
     const saved = pgn ? await MatchPgn.open(pgn, id, log) : await openJournal(id, context);
-    const board = new Scoreboard();
+    const board = new Scoreboard(book?.openings.length);
     const work = withProgress(context, { title: 'Playing', unit: 'games', total: games }, async (progress) => {
-      for await (const game of playAll(names, players, saved, options, signal)) {
+      for await (const game of playAll(names, players, saved, schedule, signal)) {
         board.add(game);
         const { forfeit } = game;
         if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)

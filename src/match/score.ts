@@ -1,4 +1,4 @@
-// The score of a match, and its Elo difference with a 95% interval that takes pairs of games as the independent draws.
+// The score of a match, and its Elo difference with a 95% interval that takes the openings as the independent draws.
 
 import { must } from '../errors.js';
 import { ClusteredMean, clamp } from '../numbers.js';
@@ -38,17 +38,18 @@ export class Scoreboard {
   readonly counts = { games: 0, wins: 0, draws: 0, losses: 0 };
   readonly forfeits: Forfeit[] = [];
   private readonly endings: Record<string, number> = {};
-  private readonly pairs = new ClusteredMean();
-  private pair = { number: 0, points: 0, games: 0 };
+  private readonly byOpening = new Map<number, [points: number, games: number]>();
 
-  /** In the order of their numbers. A stopped match has gaps. */
+  /** After this many `openings` the first comes again. */
+  constructor(private readonly openings = Infinity) {}
+
   add({ number, result, ending, forfeit }: GameRecord): void {
     const points = result === '1/2-1/2' ? 0.5 : Number((result === '1-0') === (number % 2 === 1));
     this.counts.games++;
     this.counts[points === 1 ? 'wins' : points ? 'draws' : 'losses']++;
-    if (Math.ceil(number / 2) !== this.pair.number) this.beginPair(Math.ceil(number / 2));
-    this.pair.points += points;
-    this.pair.games++;
+    const opening = Math.ceil(number / 2) % this.openings;
+    const [sum, games] = this.byOpening.get(opening) ?? [0, 0];
+    this.byOpening.set(opening, [sum + points, games + 1]);
     const key = ending.replace(/\W/g, '_');
     this.endings[key] = (this.endings[key] ?? 0) + 1;
     if (forfeit && this.forfeits.length < FORFEITS_LISTED) this.forfeits.push(forfeit);
@@ -56,14 +57,10 @@ export class Scoreboard {
 
   /** It takes at least one game. */
   result() {
-    this.beginPair(0);
-    const { counts, pairs, endings, forfeits } = this;
+    const { counts, endings, forfeits } = this;
+    const pairs = new ClusteredMean();
+    for (const [points, games] of this.byOpening.values()) pairs.addCluster(points, games);
     const score = { score: must(pairs.mean), score_se: pairs.standardError };
     return { ...counts, ...score, ...estimateElo(pairs), endings, forfeits };
-  }
-
-  private beginPair(number: number): void {
-    if (this.pair.games) this.pairs.addCluster(this.pair.points, this.pair.games);
-    this.pair = { number, points: 0, games: 0 };
   }
 }

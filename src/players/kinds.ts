@@ -6,6 +6,7 @@ import type { JobContext } from '../context.js';
 import { InputError, must, ok, type Result } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import type { Recipe } from '../recipe/recipe.js';
+import { playableMoves } from './draws.js';
 import { EnginePlayers, type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from './engine.js';
 import { BotLevels, HumanPredictor } from './human/bot.js';
 import { HumanModel } from './human/model.js';
@@ -13,7 +14,8 @@ import { isHumanModel, readRecord } from './human/record.js';
 import { BUILT_IN_MODELS, MODEL_CHOICES } from './model/built-in.js';
 import { Model } from './model/model.js';
 import { type OnnxFile, readOnnxFile } from './model/onnx-file.js';
-import { drawMove, type Predictor, rankedMoves } from './predictor.js';
+import { drawMove, type Predictor, uniformPrediction } from './predictor.js';
+import { MOST_EVALUATIONS, SearchingModel } from './search/search.js';
 import { Teacher } from './teacher.js';
 
 /** `nodes` is required if the player may be an engine. */
@@ -65,8 +67,11 @@ const isModelName = (name: string): boolean => /\.(onnx|gz)$/i.test(name) || BUI
 const KINDS: PlayerKind[] = [
   {
     family: 'model',
-    choices: `a model (${MODEL_CHOICES})`,
+    choices: `a model (${MODEL_CHOICES}), board:200 for a search`,
     async parse(name, options, wanted) {
+      const [, model = '', evaluations] = /^(.+):(\d*)$/.exec(name) ?? [];
+      if (evaluations !== undefined && (wanted || isModelName(model)))
+        return searchSpec(await readOnnxFile(model), Number(evaluations), options);
       return wanted || isModelName(name) ? modelSpec(await readOnnxFile(name), options) : undefined;
     },
   },
@@ -113,11 +118,11 @@ export async function parsePlayer(name: string, options: PlayerOptions, wanted?:
 /** A player that draws its moves from a predictor's policy. */
 function playerOf(predictor: Predictor, temperature = 0, rating?: number): Player {
   const mover: Mover = async (game, random) => {
-    // Every game starts from the standard position, so any model has an answer.
     const [prediction] = await predictor.predict([{ game, rating }]);
-    return ok(drawMove(rankedMoves(must(prediction)), temperature, random));
+    return ok(drawMove(playableMoves(game, must(prediction), temperature), temperature, random));
   };
-  const identity = [predictor.identity, temperature, rating];
+  // Games from before such a player avoided draws must not pass for its own.
+  const identity = [predictor.identity, temperature, rating, ...(predictor.hasValue ? ['avoids draws'] : [])];
   return { predictor, temperature, identity, withMover: (play) => play(mover) };
 }
 
@@ -127,6 +132,19 @@ function modelSpec(file: OnnxFile, { workers, temperature }: PlayerOptions): Pla
       ? new HumanPredictor(await HumanModel.open(file, workers, context))
       : await Model.open(file, workers, context);
     return playerOf(model, temperature);
+  }
+  return { file, start };
+}
+
+function searchSpec(file: OnnxFile, evaluations: number, { workers, temperature }: PlayerOptions): PlayerSpec {
+  const { name } = file;
+  if (evaluations < 1 || evaluations > MOST_EVALUATIONS)
+    throw new InputError(`a search takes from 1 to ${MOST_EVALUATIONS} evaluations a move, as in ${name}:200.`);
+  async function start(context: JobContext): Promise<Player> {
+    const model = isHumanModel(file) ? undefined : await Model.open(file, workers, context);
+    if (model?.hasValue) return playerOf(new SearchingModel(model, evaluations), temperature);
+    await model?.close();
+    throw new InputError(`${name} has no value output, which a search needs. Leave out :${evaluations}.`);
   }
   return { file, start };
 }
@@ -141,10 +159,9 @@ export function botSpec(file: OnnxFile, rating: number | undefined, { workers }:
 }
 
 /** The teacher has no name, since only `uci` offers it, as its default. */
-export function teacherSpec(recipe: Recipe, { stockfish, workers, temperature = 0 }: PlayerOptions): PlayerSpec {
-  // Its policy has the recipe's temperature in it already.
+export function teacherSpec(recipe: Recipe, { stockfish, workers, temperature }: PlayerOptions): PlayerSpec {
   const start = async (context: JobContext): Promise<Player> =>
-    playerOf(await Teacher.start(recipe, { stockfish, workers }, context), temperature / recipe.temperature);
+    playerOf(await Teacher.start(recipe, { stockfish, workers }, context), temperature);
   return { start };
 }
 
@@ -152,11 +169,7 @@ function randomPlayer({ workers = availableParallelism() }: PlayerOptions): Play
   const uniform: Predictor = {
     history: 'unused',
     concurrency: workers,
-    predict: async (queries) =>
-      queries.map(({ game }) => {
-        const moves = [...game.legalMoves.keys()];
-        return { top: must(moves[0]), policy: new Map(moves.map((uci) => [uci, 1 / moves.length])) };
-      }),
+    predict: async (queries) => queries.map(({ game }) => uniformPrediction(game)),
     close: () => Promise.resolve(),
   };
   // The same move as a draw from that policy, but games take a third less time.

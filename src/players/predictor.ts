@@ -14,10 +14,14 @@ export interface Prediction {
   /** For the side to move, from -1 to 1. */
   value?: number | undefined;
   wdl?: Wdl | undefined;
+  /** Of the position and of each move, on the scale of `utilityOf`. */
+  utility?: number | undefined;
+  utilities?: ReadonlyMap<string, number> | undefined;
   /** In place of `value`, from a search. */
   score?: Score | undefined;
-  /** Only from the teacher. */
+  /** From the teacher, or from a model's search. */
   moveScores?: ReadonlyMap<string, Score> | undefined;
+  search?: { evaluations: number; line: string[] } | undefined;
   /** It gave no legal move any weight. `top` and `policy` are then stand-ins, for a player that must move. */
   hasNoAnswer?: boolean | undefined;
   /** Whether its first choice was legal before the mask. */
@@ -35,6 +39,8 @@ export interface Query {
   row?: number | undefined;
   /** The mover's. */
   rating?: number | undefined;
+  /** For a model's search: the moves to look at, another budget than its own, and when to end early. */
+  limits?: { moves?: string[] | undefined; evaluations?: number | undefined; isOver?(): boolean } | undefined;
 }
 
 export interface Predictor {
@@ -44,6 +50,8 @@ export interface Predictor {
   readonly contextLength?: number | undefined;
   /** Whether its answer depends on a query's rating. */
   readonly readsRating?: boolean;
+  /** Whether its predictions have a `value`. */
+  readonly hasValue?: boolean;
   /** How many calls it can work on at once. */
   readonly concurrency: number;
   /** How many positions a call should have. By default one. */
@@ -73,6 +81,17 @@ export function applyMask(logits: ArrayLike<number>, game: PlayedGame, places: r
   const most = Math.max(...legal);
   const top = places.indexOf(Math.min(...places.filter((_, at) => legal[at] === most)));
   const probabilities = softmax(most === -Infinity ? legal.map(() => 0) : legal, 1);
+  return {
+    top: must(moves[top]),
+    policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
+    hasNoAnswer: most === -Infinity,
+  };
+}
+
+/** As `applyMask`, for logits that are meant to tell legal moves from illegal ones. */
+export function maskWithLegality(logits: ArrayLike<number>, game: PlayedGame, places: readonly number[]): Prediction {
+  const legal = places.map((place) => logits[place] ?? -Infinity);
+  const most = Math.max(...legal);
   const all = isMultipliedByMask(logits, legal) ? legal : logits;
   let highest = -Infinity;
   for (let place = 0; place < all.length; place++) highest = Math.max(highest, all[place] as number);
@@ -83,12 +102,16 @@ export function applyMask(logits: ArrayLike<number>, game: PlayedGame, places: r
   };
   const legalProbability = most > -Infinity ? weightOf(legal) / weightOf(all) : 0;
   return {
-    top: must(moves[top]),
-    policy: new Map(moves.map((uci, at) => [uci, must(probabilities[at])])),
+    ...applyMask(logits, game, places),
     isTopLegal: most > -Infinity && most === highest,
     legalProbability,
     hasNoAnswer: !legalProbability && legal.every((logit) => logit === most),
   };
+}
+
+export function uniformPrediction({ legalMoves }: PlayedGame): Prediction {
+  const moves = [...legalMoves.keys()];
+  return { top: must(moves[0]), policy: new Map(moves.map((uci) => [uci, 1 / moves.length])) };
 }
 
 /** The moves of a policy, the likeliest first. */

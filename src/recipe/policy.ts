@@ -1,6 +1,6 @@
 // The published formula, which turns the scores of a position's moves into a policy.
 
-import type { Score } from '../chess/score.js';
+import { type Score, utilityOf } from '../chess/score.js';
 import type { Recipe } from './recipe.js';
 
 /** The least normal float32, so that a loss can always take the logarithm of a stored probability. */
@@ -36,24 +36,38 @@ export function softmax(q: readonly number[], temperature: number): number[] {
 
 type Moves = readonly { score: Score; searched: boolean }[];
 
-/** The softmax's input for each move: its q, after `prefer_mates` and `cap_unsearched`. */
-export function policyValues(moves: Moves, { cp_scale, prefer_mates, cap_unsearched }: PolicySettings): number[] {
-  const values: number[] = [];
+/** Holds each unsearched move at or below the worst searched one, since the search has rejected it. */
+function capUnsearched(values: number[], moves: Moves, exceptMates: boolean): number[] {
   let cap = Infinity;
-  for (const { score, searched } of moves) {
-    const q = qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0);
-    values.push(q);
-    if (searched) cap = Math.min(cap, q);
-  }
-  if (!cap_unsearched) return values;
+  for (const [at, { searched }] of moves.entries()) if (searched) cap = Math.min(cap, values[at] as number);
   for (const [at, { score, searched }] of moves.entries()) {
     // Capping a mate would put it below centipawn scores again.
-    const isExempt = searched || (prefer_mates && 'mate' in score && score.mate > 0);
+    const isExempt = searched || (exceptMates && 'mate' in score && score.mate > 0);
     if (!isExempt) values[at] = Math.min(cap, values[at] as number);
   }
   return values;
 }
 
+/** The softmax's input for each move: its q, after `prefer_mates` and `cap_unsearched`. */
+export function policyValues(moves: Moves, { cp_scale, prefer_mates, cap_unsearched }: PolicySettings): number[] {
+  const values: number[] = [];
+  for (const { score } of moves)
+    values.push(qValue(score, cp_scale) + (prefer_mates && 'mate' in score ? 1 / score.mate : 0));
+  return cap_unsearched ? capUnsearched(values, moves, prefer_mates) : values;
+}
+
+/** What students learn, and what the teacher plays by. */
+export function utilitiesOf(moves: Moves): number[] {
+  const values = moves.map(({ score }) => utilityOf(score));
+  return capUnsearched(values, moves, true);
+}
+
 export function policyOf(moves: Moves, settings: PolicySettings): number[] {
   return softmax(policyValues(moves, settings), settings.temperature);
 }
+
+/** A policy is flat if a uniform one is within this KL of it. */
+export const FLAT_KL = 0.1;
+
+/** Such a row hardly tells a good player from a random one. A forced move is counted apart, by its weight of 0. */
+export const isFlat = (entropy: number, moves: number): boolean => moves > 1 && Math.log(moves) - entropy < FLAT_KL;

@@ -67,6 +67,7 @@ export const DEFAULT_RECIPE: Recipe = {
 
 /** Budgets by name. docs/recipe.md has what they cost and give. */
 export const PRESETS = {
+  bulk: { nodes: 500, multipv: 1 },
   fast: { nodes: 2000, multipv: 1 },
   deep: { nodes: 100_000, multipv: 'all' },
 } as const;
@@ -94,7 +95,9 @@ const camelCase = (key: string): string => key.replace(/_(.)/g, (_, letter: stri
 export function makeRecipe(choices: RecipeChoices, engine_options: RecordedOption[] = []): Recipe {
   const { preset } = choices;
   if (preset !== undefined && !Object.hasOwn(PRESETS, preset))
-    throw new InputError(`there is no preset ${quote(String(preset))}. Choose ${Object.keys(PRESETS).join(' or ')}.`);
+    throw new InputError(
+      `there is no preset ${quote(String(preset))}. Choose among ${Object.keys(PRESETS).join(', ')}.`,
+    );
   const defaults = { ...DEFAULT_RECIPE, ...(preset && PRESETS[preset]) };
   const { nodes = defaults.nodes, nodesPerMove = null } = choices;
   const budget = { nodes: nodesPerMove === null ? nodes : null, nodes_per_move: nodesPerMove };

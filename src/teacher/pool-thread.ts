@@ -12,6 +12,9 @@ import { type LiveOption, refuseUnusableOption } from './engine-options.js';
 import { labelPosition } from './label-position.js';
 import { type ProbeResult, probeEngine } from './probe.js';
 
+/** A player may ask for another budget than the recipe's. Such a label is never stored. */
+export type PoolRequest = LabelRequest & { budget?: Pick<Recipe, 'nodes' | 'multipv'> | undefined };
+
 /** The deadline multiplier of each attempt at a position. */
 const PATIENCE = [1, 2, 4];
 /** An ordinary position. An engine that fails on it too is broken, and the position before it was not to blame. */
@@ -55,9 +58,11 @@ async function startEngine(engine: RestartingEngine): Promise<void> {
 }
 
 /** Gives a failed result for a position that no attempt could label, and throws if the engine is broken. */
-async function labelOn(engine: RestartingEngine, request: LabelRequest): Promise<Result<PackedLabel>> {
-  const attempt = (request: LabelRequest, patience: number): Promise<Result<PackedLabel>> =>
-    engine.attempt(async (started) => packLabel(await labelPosition(started, request, setup.recipe)), patience);
+async function labelOn(engine: RestartingEngine, request: PoolRequest): Promise<Result<PackedLabel>> {
+  const attempt = ({ budget, ...request }: PoolRequest, patience: number): Promise<Result<PackedLabel>> => {
+    const recipe = budget ? { ...setup.recipe, ...budget } : setup.recipe;
+    return engine.attempt(async (started) => packLabel(await labelPosition(started, request, recipe)), patience);
+  };
   let reason = '';
   for (const patience of PATIENCE) {
     if (reason) announceRetry(reason);
@@ -80,7 +85,7 @@ function sendResults(): void {
   unsent = [];
 }
 
-async function answer(engine: RestartingEngine, id: number, request: LabelRequest): Promise<void> {
+async function answer(engine: RestartingEngine, id: number, request: PoolRequest): Promise<void> {
   const result = await labelOn(engine, request);
   unsent.push([id, result]);
   // More requests come only in return for results, so send them before the queue is empty.
@@ -108,7 +113,7 @@ const api = {
     await Promise.all(pool.engines.map(startEngine));
     return probed;
   },
-  async label(requests: [id: number, request: LabelRequest][]): Promise<void> {
+  async label(requests: [id: number, request: PoolRequest][]): Promise<void> {
     await Promise.all(requests.map(([id, request]) => must(pool).lend((engine) => answer(engine, id, request))));
   },
   async close(): Promise<void> {

@@ -5,7 +5,7 @@ import { must, ok, type Result, RunError } from '../errors.js';
 import { Thread } from '../io/thread.js';
 import type { Build } from '../recipe/build.js';
 import { type Label, type LabelRequest, type PackedLabel, unpackLabel } from '../recipe/label.js';
-import type { PoolEvent, PoolSetup, PoolThreadApi } from './pool-thread.js';
+import type { PoolEvent, PoolRequest, PoolSetup, PoolThreadApi } from './pool-thread.js';
 import type { ProbeResult } from './probe.js';
 
 /** A label and the build that made it, or why the engine could not label the position. */
@@ -104,7 +104,7 @@ export class TeacherPool implements Labeller {
     return new Promise((resolve, reject) => this.callers.set(id, { resolve, reject }));
   }
 
-  async label(request: LabelRequest): Promise<Result<Label>> {
+  async label(request: PoolRequest): Promise<Result<Label>> {
     const answer = await this.answer(request);
     return answer.ok ? ok(unpackLabel(answer.value.label)) : answer;
   }

@@ -26,9 +26,12 @@ export interface Go {
   searchMoves: string[];
   moveTimeMs: number | undefined;
   clockMs: Record<Color, number | undefined>;
+  incrementMs: Record<Color, number | undefined>;
+  movesToGo: number | undefined;
+  nodes: number | undefined;
 }
 
-/** Limits of depth and nodes are met by any answer, since there is no search. */
+/** A limit of depth means nothing to a search that counts evaluations, and is not read. */
 export function parseGo(words: readonly string[]): Go {
   function numberAfter(word: string): number | undefined {
     const number = words.includes(word) ? Number(words[words.indexOf(word) + 1]) : Number.NaN;
@@ -41,6 +44,9 @@ export function parseGo(words: readonly string[]): Go {
     searchMoves: listed.filter((word) => UCI_MOVE.test(word)),
     moveTimeMs: numberAfter('movetime'),
     clockMs: { white: numberAfter('wtime'), black: numberAfter('btime') },
+    incrementMs: { white: numberAfter('winc'), black: numberAfter('binc') },
+    movesToGo: numberAfter('movestogo'),
+    nodes: numberAfter('nodes'),
   };
 }
 

@@ -1,14 +1,11 @@
 // One `go`: asks the predictor, and answers with a legal move whether or not that comes in time.
 
-import { materialGain, materialLead } from '../chess/material.js';
+import { materialGain } from '../chess/material.js';
 import type { PlayedGame } from '../chess/played-game.js';
-import type { Score } from '../chess/score.js';
-import { must } from '../errors.js';
-import { clamp } from '../numbers.js';
+import { playableMoves } from '../players/draws.js';
 import type { Player } from '../players/kinds.js';
 import { applyMask, drawMove, type Prediction, rankedMoves } from '../players/predictor.js';
-import { qValue } from '../recipe/policy.js';
-import { DEFAULT_RECIPE } from '../recipe/recipe.js';
+import { infoLines } from './info.js';
 import type { Go } from './protocol.js';
 
 /** After `stop` or `movetime`, a prediction that is nearly there is still better than none. */
@@ -16,8 +13,8 @@ const GRACE_MS = 1000;
 /** The longest delay that a timer takes. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MATE_CP = 10_000;
-/** About 2,300 centipawns. */
-const MOST_VALUE = 0.999;
+/** The clock is shared out as if this many moves were left, unless the GUI says. */
+const MOVES_LEFT = 30;
 
 export interface SearchSetup {
   /** It may still be starting. */
@@ -43,33 +40,6 @@ function byMaterial(game: PlayedGame): Prediction {
   );
 }
 
-/**
- * A model has a value only for the position, which its top move is taken to keep. The other moves' follow by running
- * the teacher's formula backwards. Without a value or a score, the material stands in.
- */
-function scoreOfMove(game: PlayedGame, { top, policy, value, score, moveScores }: Prediction, uci: string): Score {
-  const known = moveScores?.get(uci);
-  if (known) return known;
-  if (game.after(uci).chess.isCheckmate()) return { mate: 1 };
-  const { cp_scale, temperature } = DEFAULT_RECIPE;
-  const best = value ?? qValue(score ?? { cp: materialLead(game.chess) }, cp_scale);
-  const q = best + temperature * Math.log(must(policy?.get(uci)) / must(policy?.get(top)));
-  return { cp: Math.round(cp_scale * Math.atanh(clamp(q, -MOST_VALUE, MOST_VALUE))) };
-}
-
-function infoLines(game: PlayedGame, prediction: Prediction, moves: string[], showWdl: boolean, ms: number): string[] {
-  return moves.map((uci, line) => {
-    const score = scoreOfMove(game, prediction, uci);
-    const wdl = showWdl && uci === prediction.top ? prediction.wdl : undefined;
-    return [
-      `info depth 1 seldepth 1 multipv ${line + 1}`,
-      'cp' in score ? `score cp ${score.cp}` : `score mate ${score.mate}`,
-      ...(wdl ? [`wdl ${wdl.win} ${wdl.draw} ${wdl.loss}`] : []),
-      `nodes 1 time ${Math.round(ms)} pv ${uci}`,
-    ].join(' ');
-  });
-}
-
 /** Node 20 has no `Promise.withResolvers`. */
 function deferred(): { promise: Promise<undefined>; resolve(): void } {
   let resolve = (): void => undefined;
@@ -87,6 +57,8 @@ export class ServerSearch {
   private readonly isLate = deferred();
   private timer: NodeJS.Timeout | undefined;
   private deadlineMs = Infinity;
+  /** When a model's search is to end with what it has. */
+  private searchEndMs = Infinity;
 
   /** Without a game, the last `position` was not valid. `earlier` is the search that must answer first. */
   constructor(
@@ -112,13 +84,25 @@ export class ServerSearch {
     if (go.infinite) return;
     this.mayAnswer.resolve();
     const clockMs = game && go.clockMs[game.chess.turn];
-    if (clockMs !== undefined) this.giveUpIn((clockMs - setup.overheadMs) / 2);
-    if (go.moveTimeMs !== undefined) this.giveUpIn(go.moveTimeMs + GRACE_MS);
+    if (game && clockMs !== undefined) {
+      const leftMs = clockMs - setup.overheadMs;
+      const shareMs = leftMs / (go.movesToGo || MOVES_LEFT) + (go.incrementMs[game.chess.turn] ?? 0);
+      this.endSearchIn(Math.min(shareMs, leftMs / 4));
+      this.giveUpIn(leftMs / 2);
+    }
+    if (go.moveTimeMs === undefined) return;
+    this.endSearchIn(go.moveTimeMs - setup.overheadMs);
+    this.giveUpIn(go.moveTimeMs + GRACE_MS);
   }
 
   stop(): void {
     this.mayAnswer.resolve();
+    this.endSearchIn(0);
     this.giveUpIn(GRACE_MS);
+  }
+
+  private endSearchIn(ms: number): void {
+    this.searchEndMs = Math.min(this.searchEndMs, performance.now() + ms);
   }
 
   private giveUpIn(ms: number): void {
@@ -140,9 +124,13 @@ export class ServerSearch {
 
   private async choose(game: PlayedGame): Promise<string> {
     const { player, rating, random, multipv, showWdl, say } = this.setup;
+    const allowed = [...new Set(this.go.searchMoves.map((text) => game.spell(text)))];
+    const moves = allowed.filter((uci) => uci !== undefined);
+    const isOver = (): boolean => performance.now() >= this.searchEndMs;
+    const limits = { moves: moves.length ? moves : undefined, evaluations: this.go.nodes, isOver };
     const asked = player.then(async (ready) => ({
       ...ready,
-      answers: await ready.predictor.predict([{ game, rating }]),
+      answers: await ready.predictor.predict([{ game, rating, limits }]),
     }));
     const { predictor, temperature = 0, answers } = (await Promise.race([asked, this.isLate.promise])) ?? {};
     const cause = answers ? 'the model needs the moves from the standard start' : 'the answer came too late';
@@ -150,11 +138,9 @@ export class ServerSearch {
     else if (game.history.length >= (predictor?.contextLength ?? Infinity))
       say('info string the game is longer than the context of the model, which no longer sees the first moves');
     const prediction = answers?.[0] ?? byMaterial(game);
-    const allowed = this.go.searchMoves.flatMap((text) => game.spell(text) ?? []);
-    if (allowed.length < this.go.searchMoves.length)
-      say('info string searchmoves has an illegal move, which is left out');
-    const ranked = rankedMoves(prediction).filter(([uci]) => !allowed.length || allowed.includes(uci));
-    const move = drawMove(ranked, answers?.[0] ? temperature : 0, random);
+    if (moves.length < allowed.length) say('info string searchmoves has an illegal move, which is left out');
+    const ranked = rankedMoves(prediction).filter(([uci]) => !moves.length || moves.includes(uci));
+    const move = drawMove(playableMoves(game, prediction, temperature, ranked), answers?.[0] ? temperature : 0, random);
     // The first line is that of the move played, even if it is not the likeliest.
     const shown = [...new Set([move, ...ranked.map(([uci]) => uci)])].slice(0, multipv);
     for (const line of infoLines(game, prediction, shown, showWdl, performance.now() - this.startMs)) say(line);

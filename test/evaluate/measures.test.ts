@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { measure, rankCorrelation } from '../../src/evaluate/measures.js';
 import { MeasureTally, WorstRows } from '../../src/evaluate/tally.js';
-import { applyMask, drawMove } from '../../src/players/predictor.js';
+import { drawMove, maskWithLegality } from '../../src/players/predictor.js';
 import { drawRows, seededRandom } from '../../src/random.js';
 import { played } from '../support/played.js';
 
@@ -68,7 +68,7 @@ it('masks any logits into a distribution over the legal moves alone', () => {
   const places = fc.uniqueArray(fc.nat(39), { minLength: 20, maxLength: 20 });
   fc.assert(
     fc.property(fc.array(logit, { minLength: 40, maxLength: 40 }), places, (logits, places) => {
-      const { top, policy, isTopLegal, legalProbability } = applyMask(logits, game, places);
+      const { top, policy, isTopLegal, legalProbability } = maskWithLegality(logits, game, places);
       const best = Math.max(...places.map((place) => logits[place]));
       expect([...policy.keys()]).toEqual([...game.legalMoves.keys()]);
       expect([...policy.values()].reduce((a, b) => a + b)).toBeCloseTo(1, 5);
@@ -78,7 +78,7 @@ it('masks any logits into a distribution over the legal moves alone', () => {
       expect(legalProbability).toBeCloseTo(weightOf(places.map((place) => logits[place])) / weightOf(logits), 9);
     }),
   );
-  expect(applyMask([9], game, new Array(20).fill(-1))).toMatchObject({ top: 'a2a3', isTopLegal: false });
+  expect(maskWithLegality([9], game, new Array(20).fill(-1))).toMatchObject({ top: 'a2a3', isTopLegal: false });
 });
 
 it('draws moves by the policy at a temperature', () => {

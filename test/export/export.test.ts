@@ -1,7 +1,11 @@
 import { appendFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { utilityOf } from '../../src/chess/score.js';
+import { scoreOf } from '../../src/dataset/row.js';
 import { ENCODINGS } from '../../src/players/model/encodings.js';
+import { encodeTactics } from '../../src/players/tactics/encode.js';
+import { Vocabulary } from '../../src/players/vocabulary.js';
 import { cardOf } from '../support/card.js';
 import { hashOf, label, manifestOf, newFile, newPath, QUICK, rowsOf, run, tableOf } from '../support/index.js';
 import { played } from '../support/played.js';
@@ -79,7 +83,7 @@ it('adds boards, scores, WDL, the played move and the outcome, each for the side
   const { stderr } = await run(['export', source, '--vocab', 'lc0', '--output', output, ...added]);
   expect(stderr).toMatch(/column "board" is replaced/);
   const [rows, labelled] = [await exportedRows(output), await rowsOf(source)];
-  const tokens = JSON.parse(readFileSync(join(output, 'vocab.json'), 'utf8'));
+  const [tokens, lc0] = [JSON.parse(readFileSync(join(output, 'vocab.json'), 'utf8')), new Vocabulary('lc0')];
   expect(rows.map((row) => tokens[row.played_move_id])).toEqual(['e1h1', 'b7b8', 'd5e6', undefined, undefined]);
   expect(rows.map((row) => row.outcome)).toEqual([1, 0, -1, 1, null]);
   for (const [at, { fen, board, scores, probabilities, wdl }] of rows.entries()) {
@@ -91,6 +95,16 @@ it('adds boards, scores, WDL, the played move and the outcome, each for the side
     expect(probabilities).toEqual(weights.map((weight) => expect.closeTo(weight / total, 5)));
     const given = labelled[at].root_wdl;
     expect(wdl).toEqual(given && [given.win, given.draw, given.loss].map((share) => Math.fround(share / 1000)));
+  }
+  for (const [at, { fen, legal_move_ids: ids, tactics, utilities }] of rows.entries()) {
+    const game = played([], fen);
+    const moves = ids.map((id) =>
+      [...game.legalMoves.keys()].find((uci) => lc0.idsOfMoves(fen, [uci], false)[0] === id),
+    );
+    const inOrder = moves.map((uci) => game.legalMoves.get(uci));
+    expect(tactics).toBe(Buffer.from(encodeTactics(game.chess, inOrder).buffer).toString('base64'));
+    for (const move of labelled[at].teacher_moves.filter(({ searched }) => searched))
+      expect(utilities[moves.indexOf(move.move_uci)]).toBeCloseTo(utilityOf(scoreOf(move)), 5);
   }
   expect(rows[3].wdl).toEqual([1, 0, 0]);
   expect(cardOf(output)).toContain('--with board,scores,wdl,played_move_id,outcome');

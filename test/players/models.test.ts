@@ -1,10 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import { expect, it } from 'vitest';
 import { openModel } from '../../src/players/kinds.js';
 import { ENCODINGS } from '../../src/players/model/encodings.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { softmax } from '../../src/recipe/policy.js';
-import { newFile, QUIET, randomGame, run } from '../support/index.js';
+import { newFile, newPath, QUIET, randomGame, run } from '../support/index.js';
 import { boardModel, HIDDEN, movesModel, times, weightsOf } from '../support/onnx.js';
 import { played } from '../support/played.js';
 
@@ -61,7 +63,7 @@ it.each([
   [/damaged, or is not an ONNX model/, () => newFile('empty.onnx', '')],
   [/weights in another file, "\.\.\/secret"/, () => boardModel({ out: { external: '../secret' } })],
   [
-    /no gen_policy.encoding in its metadata, where board or moves or lc0/,
+    /no gen_policy.encoding in its metadata, where board or tactics or moves or lc0/,
     () => boardModel({ metadata: { encoding: null } }),
   ],
   [/context_length "x" .* a number of tokens/, () => movesModel({ context_length: 'x' })],
@@ -75,4 +77,24 @@ it.each([
 ])('refuses a model with %s', async (message, make) => {
   const { stderr } = await run(['match', make(), 'random', '--workers', 1], { code: 2 });
   expect(stderr).toMatch(message);
+});
+
+it('says how legal a policy is before the mask only if the model learned without one', async () => {
+  const legalityOf = async (path) => (await predictAll(path, [played()]))[0].legalProbability;
+  expect(await legalityOf(boardModel())).toBeUndefined();
+  for (const path of [boardModel({ metadata: { unmasked: 'true' } }), movesModel()])
+    expect(await legalityOf(path)).toBeGreaterThan(0);
+});
+
+it('uses onnxruntime-node where it is installed, and names it if it is broken', async () => {
+  const play = (code, options) => {
+    const env = { NODE_PATH: dirname(newFile('onnxruntime-node.js', code)) };
+    return run(['match', boardModel(), 'random', '--games', 2, '--workers', 1], { env, ...options });
+  };
+  const [used, web] = [newPath(), createRequire(import.meta.url).resolve('onnxruntime-web')];
+  await play(
+    `require('fs').writeFileSync(${JSON.stringify(used)}, ''); module.exports = require(${JSON.stringify(web)});`,
+  );
+  expect(existsSync(used)).toBe(true);
+  expect((await play("require('no-such-binding');", { code: 1 })).stderr).toMatch(/onnxruntime-node cannot be loaded/);
 });

@@ -3,8 +3,10 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { centipawnsOf } from '../../src/chess/score.js';
 import { openModel } from '../../src/players/kinds.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
+import { qValue } from '../../src/recipe/policy.js';
 import {
   label,
   newFile,
@@ -34,19 +36,27 @@ const env = { ...process.env, DATA, PYTHONPATH: join(ROOT, 'python'), OMP_NUM_TH
 const python = (...args) => promisify(execFile)(PYTHON, args.map(String), { env, cwd: ROOT, maxBuffer: 1 << 26 });
 const modelOf = (network) => join(DATA, network, 'model.onnx');
 
-/** The mask keeps the differences of the legal moves' logits, and their share of all. */
-async function expectLogits(network, vocabulary, games, allLogits) {
+const centred = (numbers) => numbers.map((number) => number - Math.max(...numbers));
+
+/** The mask keeps the differences of the legal moves' logits. `placesOf` says where those are among a game's. */
+async function expectLogits(network, placesOf, games, allLogits) {
   const model = await openModel(modelOf(network), 1, QUIET);
   const predictions = await model.predict(games.map((game) => ({ game }))).finally(() => model.close());
   expect(games.length).toBeGreaterThan(20);
-  for (const [at, { policy, legalProbability }] of predictions.entries()) {
-    const logits = allLogits[at];
-    const logOfAll = Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit), 0));
-    const ids = new Vocabulary(vocabulary).idsOfMoves(games[at].position.fen, [...policy.keys()], false);
-    const ours = [...policy.values()].map((probability) => Math.log(probability * legalProbability) + logOfAll);
-    expect(ours).toEqual(ids.map((id) => expect.closeTo(logits[id], 3)));
+  for (const [at, { policy }] of predictions.entries()) {
+    const theirs = centred(placesOf(games[at]).map((place) => allLogits[at][place]));
+    expect(centred([...policy.values()].map(Math.log))).toEqual(theirs.map((logit) => expect.closeTo(logit, 3)));
   }
   return predictions;
+}
+
+const idsIn = (name) => (game) =>
+  new Vocabulary(name).idsOfMoves(game.position.fen, [...game.legalMoves.keys()], false);
+
+/** An export has the moves in the order of their ids. */
+function placesInExport(game) {
+  const ids = idsIn('lc0')(game);
+  return ids.map((id) => ids.filter((other) => other < id).length);
 }
 
 describe.runIf(canTrain)('the Python package', () => {
@@ -109,11 +119,20 @@ describe.runIf(canTrain)('the Python package', () => {
     const rows = await rowsOf(dataset);
     const positions = indexes.map((index) => played([], rows[index].fen));
     for (const [network, [logits, values]] of Object.entries<number[][]>(boards)) {
-      const predictions = await expectLogits(network, 'lc0', positions, logits);
+      const predictions = await expectLogits(network, idsIn('lc0'), positions, logits);
       expect(predictions.map(({ value }) => value)).toEqual(values.map((value) => expect.closeTo(value, 4)));
     }
+    const [logits, values, utility, utilities] = outputs.tactics;
+    for (const [at, own] of (await expectLogits('board', placesInExport, positions, logits)).entries()) {
+      const ofMoves = placesInExport(positions[at]).map((place) => utilities[at][place]);
+      expect([own.value, own.utility, ...own.utilities.values()]).toEqual(
+        [values[at], utility[at], ...ofMoves].map((number) => expect.closeTo(number, 3)),
+      );
+      expect(own.value).toBeCloseTo(qValue({ cp: centipawnsOf(own.utility) }, 600), 4);
+    }
     const games = moves.moves.map((_, plies) => played(game.slice(0, plies)));
-    for (const [network, logits] of Object.entries(moves)) await expectLogits(network, 'philidor', games, logits);
+    for (const [network, logits] of Object.entries(moves))
+      await expectLogits(network, idsIn('philidor'), games, logits);
 
     // A human model searches each position again, and must find the features that were exported.
     const planned = await tableOf(plan);

@@ -10,9 +10,11 @@ from torch import nn
 
 from gen_policy import ExportLoader, TokenLoader, train
 from gen_policy.__main__ import SIZES
-from gen_policy.board import BoardNetwork
 from gen_policy.human import HumanNetwork
 from gen_policy.moves import MovesNetwork
+from gen_policy.tactics import TacticsNetwork
+from gen_policy.targets import Target
+from gen_policy.tower import TowerNetwork
 
 
 class FixedBatch(nn.Module):
@@ -42,14 +44,13 @@ class FixedLength(nn.Module):
 
 
 results = {}
-for name, folder, *flags in [
-    ("board", EXPORT, "--batch-size", 64),
-    ("moves", TOKENS, "--batch-size", 16, "--context", 32),
-    ("human", EXPORT, "--batch-size", 32),
-]:
-    code, stdout, stderr = command(
-        name, folder, "--size", "tiny", "--steps", 70, "--output", DATA / name, "--json", *flags
-    )
+for name, args in {
+    "board": ["board", EXPORT, "--batch-size", 64],
+    "tower": ["board", EXPORT, "--batch-size", 16, "--design", "tower"],
+    "moves": ["moves", TOKENS, "--batch-size", 16, "--context", 32],
+    "human": ["human", EXPORT, "--batch-size", 32],
+}.items():
+    code, stdout, stderr = command(*args, "--size", "tiny", "--steps", 70, "--output", DATA / name, "--json")
     assert code == 0, stderr
     results[name] = json.loads(stdout)
 
@@ -63,23 +64,25 @@ train(fixed_batch, EXPORT, DATA / "fixed-batch", steps=2, learning_rate=1)
 train(fixed_length, TOKENS, DATA / "fixed-length", steps=2, context=32)
 
 export, tokens = ExportLoader(EXPORT, "validation"), TokenLoader(TOKENS, "validation")
-board = BoardNetwork(export.tokens, export.manifest["vocabulary"], *SIZES["board"]["tiny"]).eval()
+board = TacticsNetwork(*SIZES["board"]["tiny"], Target()).eval()
+tower = TowerNetwork(export.tokens, export.manifest["vocabulary"], *SIZES["tower"]["tiny"], Target()).eval()
 moves = MovesNetwork(tokens.tokens, *SIZES["moves"]["tiny"], 32).eval()
 batch = next(iter(export))
 human = HumanNetwork(export.manifest, batch["features"].size(2), *SIZES["human"]["tiny"]).eval()
-for name, network in ("board", board), ("moves", moves), ("human", human):
+for name, network in ("board", board), ("tower", tower), ("moves", moves), ("human", human):
     network.load_state_dict(torch.load(DATA / name / "checkpoint.pt")["weights"])
 
 legal = batch["legal"]
 lines = human.lines(batch["features"][legal], batch["board"], legal.nonzero()[:, 0], len(legal))
 games = next(iter(tokens))["tokens"]
 game = games[games.count_nonzero(1).argmax(), :32]
-boards = {"board": board(batch["board"]), "fixed-batch": fixed_batch(batch["board"])}
+boards = {"tower": tower(batch["board"]), "fixed-batch": fixed_batch(batch["board"])}
 outputs = {
     "results": results,
     "manual": manual,
     "rows": batch["plan_index"].tolist(),
     "boards": {name: [logits.tolist(), values.flatten().tolist()] for name, (logits, values) in boards.items()},
+    "tactics": [output.tolist() for output in board(batch["tactics"])],
     # A whole batch at once, as in training, and at a rating of 2100.
     "human": [own.sum(1).softmax(0).sort().values.tolist() for own in lines.split(legal.sum(1).tolist())],
     # All places at once, as in training, so a network that saw later moves would disagree.

@@ -22,13 +22,20 @@ class Loaders(Case):
         for batch in ExportLoader(EXPORT, batch_size=32):
             for at, index in enumerate(batch["plan_index"].tolist()):
                 row, legal = ROWS[index], batch["legal"][at]
-                for name in "legal_move_ids", "probabilities", "scores":
+                for name in "legal_move_ids", "probabilities", "scores", "utilities":
                     self.assertEqual(batch[name][at][legal].tolist(), row[name])
                 for name in "best_move_id", "played_move_id", "value", "weight", "wdl", "outcome":
                     np.testing.assert_equal(batch[name][at].tolist(), np.nan if row[name] is None else row[name])
                 self.assertEqual(bytes((100 * batch["board"][at]).round().byte().flatten().tolist()), row["board"])
+                self.assertEqual(batch["tactics"][at].numpy().tobytes().rstrip(b"\0"), row["tactics"].rstrip(b"\0"))
             torch.testing.assert_close((batch["scores"] / 0.12).softmax(1), batch["probabilities"])
         self.assertEqual({row["outcome"] for row in ROWS.values()}, {1, 0, -1, None})
+
+    def test_it_reads_only_the_additions_that_are_asked_for(self):
+        batch = next(iter(ExportLoader(EXPORT, additions=["board"])))
+        self.assertEqual([name in batch for name in ("board", "tactics", "utilities")], [True, False, False])
+        with self.assertRaisesRegex(InputError, "lacks tactics"):
+            ExportLoader(PLAIN, additions=["tactics"])
 
     def test_a_batch_holds_whole_games_with_their_ratings_and_results(self):
         offsets = np.fromfile(TOKENS / "train.offsets.bin", "<u8").astype(int)

@@ -6,9 +6,11 @@ from support import EXPORT, PLAIN, TOKENS, Case
 
 from gen_policy import ExportLoader, TokenLoader
 from gen_policy.__main__ import SIZES
-from gen_policy.board import BoardNetwork
 from gen_policy.moves import MovesNetwork
 from gen_policy.muon import orthogonal
+from gen_policy.tactics import CASTLING_RIGHTS, FIRST_MOVE, MOVE, TacticsNetwork
+from gen_policy.targets import Target
+from gen_policy.tower import TowerNetwork
 
 
 class Networks(Case):
@@ -24,7 +26,7 @@ class Networks(Case):
         for folder in EXPORT, PLAIN:
             loader = ExportLoader(folder, shuffle=False)
             torch.manual_seed(0)
-            network = BoardNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8).eval()
+            network = TowerNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8, Target()).eval()
             all_logits, _ = network(next(iter(ExportLoader(EXPORT, shuffle=False)))["board"])
             logits.append(all_logits.gather(1, next(iter(loader))["best_move_id"][:, None]))
         # Only castling is spelled with other squares.
@@ -32,7 +34,7 @@ class Networks(Case):
 
     def test_the_mirror_image_mirrors_the_moves_too(self):
         loader = ExportLoader(EXPORT)
-        network = BoardNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8)
+        network = TowerNetwork(loader.tokens, loader.manifest["vocabulary"], 1, 8, Target())
         batch = next(iter(loader))
         seen = []
 
@@ -40,11 +42,45 @@ class Networks(Case):
             seen.append(board)
             return board[:, :6].sum(1).flatten(1).repeat_interleave(64, 1), torch.zeros(len(board))
 
-        with patch.object(network, "heads", own_pieces), patch.object(network, "sums", lambda logits, *_: logits):
+        with (
+            patch.object(network, "heads", own_pieces),
+            patch("gen_policy.tower.policy_sums", lambda logits, *_: logits),
+        ):
             self.assertTrue(network.measure(batch)[batch["legal"]].eq(1).all())
         is_mirrored = (seen[0] != batch["board"]).flatten(1).any(1)
         self.assertTrue(is_mirrored.any())
         self.assertFalse(batch["board"][is_mirrored, 12].any())
+
+    def test_the_tactics_have_the_layout_that_the_network_reads(self):
+        batch = next(iter(ExportLoader(EXPORT)))
+        moves = batch["tactics"][:, FIRST_MOVE:].unflatten(1, (-1, MOVE))
+        self.assertTrue(torch.equal(moves[:, :, 0] > 0, batch["legal"]))
+        self.assertTrue(torch.equal(batch["tactics"][:, CASTLING_RIGHTS].sum(1), batch["board"][:, 12].sum((1, 2))))
+
+    def test_a_position_gets_the_same_answers_alone_and_in_a_padded_batch(self):
+        torch.manual_seed(0)
+        network, batch = TacticsNetwork(1, 16, Target()).eval(), next(iter(ExportLoader(EXPORT)))
+        for weights in network.parameters():
+            torch.nn.init.normal_(weights, std=0.2)
+        counts, together = batch["legal"].sum(1), network(batch["tactics"])
+        self.assertLess(counts.min(), 10)
+        for row in counts.argsort()[::8]:
+            alone = network(batch["tactics"][row, None, : FIRST_MOVE + MOVE * counts[row]])
+            for own, all_rows in zip(alone, together, strict=True):
+                torch.testing.assert_close(own[0], all_rows[row, : counts[row]] if own.dim() > 1 else all_rows[row])
+
+    def test_the_usual_target_tells_won_positions_apart_where_the_policy_does_not(self):
+        # A mate in 9, a mate in 1, +15, +5 and padding. The search has seen only the slower mate.
+        batch = {
+            "utilities": torch.tensor([[3.33, 4, 1.28, 0.68, -torch.inf]]),
+            "probabilities": torch.tensor([[0.33, 0.33, 0.31, 0.03, 0]]),
+            "legal_move_ids": torch.tensor([[7, 8, 9, 10, 0]]),
+            "legal": torch.tensor([[True, True, True, True, False]]),
+            "best_move_id": torch.tensor([7]),
+        }
+        torch.testing.assert_close(Target().policy(batch), torch.tensor([[0.25, 0.75, 0, 0, 0]]))
+        self.assertIs(Target("soft").policy(batch), batch["probabilities"])
+        self.assertEqual(Target("hard").policy(batch).tolist(), [[True, False, False, False, False]])
 
     def test_muon_brings_singular_values_near_one(self):
         torch.manual_seed(0)

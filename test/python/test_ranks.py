@@ -11,7 +11,8 @@ from support import DATA, EXPORT, ROWS, altered, command
 
 from gen_policy import ExportLoader
 from gen_policy.__main__ import SIZES
-from gen_policy.board import BoardNetwork
+from gen_policy.tactics import TacticsNetwork
+from gen_policy.targets import Target
 
 
 class TwoRanks(unittest.TestCase):
@@ -55,7 +56,7 @@ class TwoRanks(unittest.TestCase):
 
     def test_validation_is_that_of_one_process(self):
         loader = ExportLoader(EXPORT, "validation")
-        network = BoardNetwork(loader.tokens, loader.manifest["vocabulary"], *SIZES["board"]["tiny"]).eval()
+        network = TacticsNetwork(*SIZES["board"]["tiny"], Target()).eval()
         network.load_state_dict(torch.load(self.scratch / "whole/checkpoint.pt")["weights"])
         [sums] = map(network.measure, loader)
         kl = json.loads(self.first["whole"][1])["validation"]["kl"]

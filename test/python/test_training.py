@@ -11,10 +11,11 @@ from unittest.mock import patch
 import torch
 from support import DATA, EXPORT, PLAIN, RELEASED, TOKENS, Case, altered, command, with_column
 
-from gen_policy import ExportLoader
-from gen_policy.board import BoardNetwork
+from gen_policy.__main__ import SIZES
 from gen_policy.muon import Muon
 from gen_policy.ranks import Ranks, find_device
+from gen_policy.tactics import TacticsNetwork
+from gen_policy.targets import Target
 from gen_policy.trainer import Trainer
 
 
@@ -96,7 +97,7 @@ class Training(Case):
         with patch("os.fsync", lambda descriptor: os.write(descriptor, b"")):
             self.assertEqual(command(*args, 1)[0], 0)
         with patch("torch.load", wraps=torch.load) as load:
-            network = BoardNetwork(ExportLoader(EXPORT).tokens, {"mirrors_black": True, "name": "lc0"}, 2, 32)
+            network = TacticsNetwork(*SIZES["board"]["tiny"], Target())
             ranks = Ranks()
             ranks.device = torch.device("meta")
             Trainer(network, ranks, 1, 0, False, None, 0).resume(self.scratch / "checkpoint.pt", {})
@@ -110,6 +111,22 @@ class Training(Case):
         code, _, stderr = command("board", RELEASED / "export", *args)
         self.assertEqual(code, 0)
         self.assertIn("from step 2", stderr)
+        self.assertIn("trains the weaker --design tower", stderr)
+
+    def test_it_starts_from_earlier_weights_only_with_the_folders_that_they_learned(self):
+        other = altered(self.scratch / "other", license="other")
+        args = ["--size", "tiny", "--steps", 1, "--learning-rate", 1e-9, "--start-from", DATA / "board", "--output"]
+        self.assertEqual(command("board", EXPORT, other, *args, self.scratch / "on")[0], 0)
+        before, after = (
+            torch.load(path / "checkpoint.pt")["weights"] for path in (DATA / "board", self.scratch / "on")
+        )
+        torch.testing.assert_close(before, after)
+        for flags, message in [
+            ([other, *args], "was trained on a folder that is not given now"),
+            ([EXPORT, "--design", "tower", *args], "has another network"),
+            ([EXPORT, "--start-from", self.scratch, "--output"], "has no checkpoint.pt"),
+        ]:
+            self.assertIn(message, command("board", *flags, self.scratch / "refused")[2])
 
     def test_a_budget_of_time_ends_the_run(self):
         args = ["--size", "tiny", "--minutes", 0.001, "--steps", 10**9, "--temperature", 0.05, "--json"]

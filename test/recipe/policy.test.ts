@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { scoreOrder } from '../../src/chess/score.js';
-import { policyOf, qValue, softmax } from '../../src/recipe/policy.js';
+import { centipawnsOf, scoreOrder, utilityOf } from '../../src/chess/score.js';
+import { policyOf, qValue, softmax, utilitiesOf } from '../../src/recipe/policy.js';
 import { DEFAULT_RECIPE } from '../../src/recipe/recipe.js';
 
 it('matches values worked out with 40-digit decimals', () => {
@@ -47,4 +47,25 @@ it('orders mates by speed and above any score, and holds unsearched moves down',
       expect(unsearched).toBeLessThanOrEqual(searched);
     }),
   );
+});
+
+it('gives utilities that keep every two scores apart, in their order, and are q near 0', () => {
+  const score = fc.oneof(
+    fc.record({ cp: fc.integer({ min: -20_000, max: 20_000 }) }),
+    fc.record({ mate: fc.integer({ min: -200, max: 200 }).filter(Boolean) }),
+  );
+  fc.assert(
+    fc.property(score, score, (a, b) => {
+      expect(Math.sign(utilityOf(a) - utilityOf(b))).toBe(Math.sign(scoreOrder(a) - scoreOrder(b)));
+      if ('cp' in a) expect(centipawnsOf(utilityOf(a))).toBeCloseTo(a.cp, 6);
+    }),
+  );
+  expect(utilityOf({ cp: 50 })).toBeCloseTo(qValue({ cp: 50 }, 600), 3);
+  expect(utilityOf({ cp: 1500 }) - utilityOf({ cp: 500 })).toBeGreaterThan(0.5);
+  expect(utilityOf({ mate: 1 }) - utilityOf({ mate: 9 })).toBeGreaterThan(0.5);
+});
+
+it("holds an unsearched move's utility at the searched one's, unless it mates", () => {
+  const moves = [{ cp: -100 }, { cp: 300 }, { cp: -400 }, { mate: 1 }].map((score, at) => ({ score, searched: !at }));
+  expect(utilitiesOf(moves)).toEqual([{ cp: -100 }, { cp: -100 }, { cp: -400 }, { mate: 1 }].map(utilityOf));
 });

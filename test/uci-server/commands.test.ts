@@ -32,7 +32,16 @@ it('gives a legal position or a reason for any words', () => {
 });
 
 it('reads go and setoption in any order of their words', () => {
-  const parts = ['ponder', 'wtime 10', 'btime -5', 'winc 2', 'movetime x', 'searchmoves e2e4 a7a8q'];
+  const parts = [
+    'ponder',
+    'wtime 10',
+    'btime -5',
+    'winc 2',
+    'movestogo 7',
+    'nodes 90',
+    'movetime x',
+    'searchmoves e2e4 a7a8q',
+  ];
   fc.assert(
     fc.property(fc.shuffledSubarray(parts, { minLength: parts.length }), (order) => {
       const expected = {
@@ -40,6 +49,9 @@ it('reads go and setoption in any order of their words', () => {
         ponder: true,
         searchMoves: ['e2e4', 'a7a8q'],
         clockMs: { white: 10, black: -5 },
+        incrementMs: { white: 2 },
+        movesToGo: 7,
+        nodes: 90,
       };
       expect(parseGo(order.join(' ').split(' '))).toEqual(expected);
     }),

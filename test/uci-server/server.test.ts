@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { Engine } from 'node-uci';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { shellWord } from '../../src/text.js';
-import { commandOf, ENGINES, IDLE, newPath, run, runJson, start, until } from '../support/index.js';
+import { commandOf, ENGINES, IDLE, newFile, newPath, run, runJson, start, until } from '../support/index.js';
 import { boardModel, movesModel } from '../support/onnx.js';
 import { played } from '../support/played.js';
 import { MATE } from '../support/scored-folders.js';
@@ -173,4 +173,14 @@ it('plays a whole game for another client', async () => {
     expect([...game.legalMoves.keys()]).toContain(bestmove);
     game = game.after(bestmove);
   }
+});
+
+it('mates with a rook as the default teacher, against a real engine', async () => {
+  const script = newPath('teacher');
+  writeFileSync(script, `#!/bin/sh\nexec ${commandOf(['uci', '--stockfish', 'bundled']).map(shellWord).join(' ')}\n`, {
+    mode: 0o755,
+  });
+  const book = newFile('rook.epd', '8/8/8/4k3/8/8/8/KR6 w - -');
+  const flags = ['--openings', book, '--games', 1, '--nodes', 2000, '--stockfish', ENGINES[0], '--workers', 1];
+  expect(await runJson(['match', script, 'stockfish', ...flags])).toMatchObject({ wins: 1, endings: { checkmate: 1 } });
 });

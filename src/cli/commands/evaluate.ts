@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import { type EvaluateOptions, evaluate } from '../../evaluate/evaluate.js';
-import { MODEL_CHOICES } from '../../players/model/built-in.js';
+import { SEARCH_CHOICES } from '../../players/model/built-in.js';
 import { VOCABULARY_NAMES } from '../../players/vocabulary.js';
 import { plural } from '../../text.js';
 import { flagsAddedBy, workersOption, worstOption } from '../options/common.js';
@@ -19,11 +19,12 @@ async function run(target: string, options: EvaluateOptions, context: JobContext
   if (!predictions) context.log.noEffect(['--vocab'], 'without --predictions');
   if (!model && !engine) context.log.noEffect(['--workers'], 'without --model or --engine');
   const { result, failure } = await evaluate(target, options, context);
-  const { split, by, worst = [], unanswered_rows } = result;
+  const { split, by, worst = [], unanswered_rows, flat_rows, baseline } = result;
   const lines = [
     `${name} on ${split === 'all' ? 'all' : `the ${split} split`} of ${target}: ${describeRows(result)}`,
     ...(unanswered_rows ? [`Without a legal answer, and so without credit: ${plural(unanswered_rows, 'row')}`] : []),
-    ...figureLines(result),
+    ...(flat_rows ? [`Too flat to tell a good policy from a uniform one: ${plural(flat_rows, 'row')}`] : []),
+    ...figureLines(result, baseline),
     ...(by ? groupLines(by.column, by.groups) : []),
     ...worstLines(worst, ['Move', 'Expected']),
   ];
@@ -34,7 +35,7 @@ export function define(command: Command, session: Session): void {
   command
     .argument('<target>', 'a dataset, a plan with played_move, an EPD suite, or Lichess puzzles')
     .optionsGroup('What to score:')
-    .option('--model <model>', MODEL_CHOICES)
+    .option('--model <model>', SEARCH_CHOICES)
     .option('--predictions <file>', 'Parquet, CSV or JSON Lines, with a row for each position or move')
     .addOption(new Option('--vocab <name>', 'the numbering of predictions without moves').choices(VOCABULARY_NAMES))
     .option('--dataset <dir>', 'other labels of the same positions')

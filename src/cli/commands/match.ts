@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
-import { type MatchOptions, playMatch } from '../../match/match.js';
+import { type MatchOptions, playMatch, USUAL_GAMES } from '../../match/match.js';
 import { MAX_ELO, type MatchResult } from '../../match/score.js';
 import { PLAYER_CHOICES, type PlayerOptions, parsePlayer } from '../../players/kinds.js';
 import { formatCount, formatPercent, plural, printable, shellWord } from '../../text.js';
@@ -47,7 +47,8 @@ async function run(a: string, b: string, options: MatchFlags, context: JobContex
     log.noEffect(['--temperature'], families.includes('bot') ? 'on a player with a rating' : 'without a model');
   if (families.every((family) => family === 'random')) log.noEffect(['--workers'], 'on two random players');
   if (![a, b].some((name) => /^stockfish(@|$)/.test(name))) log.noEffect(['--stockfish'], 'unless stockfish plays');
-  if (options.games % 2) log.warn('--games is odd, so the last opening is played with only one choice of colours.');
+  if ((options.games ?? 0) % 2)
+    log.warn('--games is odd, so the last opening is played with only one choice of colours.');
   const { result, failure } = await playMatch(...specs, options, context);
   return { json: result, text: describe(a, b, result, options.pgn), failure };
 }
@@ -56,15 +57,21 @@ export function define(command: Command, session: Session): void {
   command
     .argument('<a>', PLAYER_CHOICES)
     .argument('<b>', 'its opponent')
-    .option('--games <n>', 'games to play, in pairs with the colours swapped', wholeNumber(1, 1_000_000), 100)
+    .option(
+      '--games <n>',
+      `games to play, in pairs with the colours swapped (default: ${USUAL_GAMES}, or as many as --openings has pairs for)`,
+      wholeNumber(1, 1_000_000),
+    )
+    .option('--openings <file>', 'start from these positions or games, in EPD or PGN (default: common openings)')
     .option('--pgn <file>', 'write the games, and go on from those of this match that it has')
     .option('--seed <n>', 'which openings, and which moves where they are drawn', wholeNumber(0), 0)
-    .addOption(temperatureOption("draw a model's moves from its logits divided by this"))
+    .addOption(temperatureOption())
     .addOption(workersOption('games at once'));
   addSearchOptions(command).addOption(stockfishOption());
   addCommonOptions(command, [
     'gen-policy match student.onnx random --games 200',
     'gen-policy match student.onnx stockfish@1400 --games 200 --pgn match.pgn',
+    'gen-policy match board:200 stockfish --openings endings.epd',
   ]).action((a: string, b: string, flags: MatchFlags) =>
     session.run(flags, (context) => run(a, b, flags, context), session.howToContinue('games')),
   );

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { parsePlayer, teacherSpec } from '../../players/kinds.js';
-import { MODEL_CHOICES } from '../../players/model/built-in.js';
+import { SEARCH_CHOICES } from '../../players/model/built-in.js';
 import { seededRandom } from '../../random.js';
 import { makeRecipe, type RecipeChoices } from '../../recipe/recipe.js';
 import { type ServerSetup, serveUci } from '../../uci-server/server.js';
@@ -34,6 +34,8 @@ async function run(flags: UciFlags, session: Session, context: JobContext): Prom
   if (elo !== undefined)
     log.noEffect([...(model ? [] : flagsAddedBy(addTeacherOptions)), '--temperature'], 'while it plays at --elo');
   else if (!temperature) log.noEffect(['--seed'], 'at --temperature 0, unless UCI_LimitStrength is set');
+  if (!model && elo === undefined && !temperature)
+    log.noEffect(['--prefer-mates'], 'at --temperature 0, where the quickest mate is always played');
   const options = { temperature, stockfish, workers: 1 };
   const recipe = makeRecipe({ preset, nodes, preferMates });
   const builtIn = elo === undefined ? 'teacher' : 'human';
@@ -49,13 +51,13 @@ async function run(flags: UciFlags, session: Session, context: JobContext): Prom
 
 export function define(command: Command, session: Session): void {
   command
-    .option('--model <model>', `${MODEL_CHOICES} (default: the teacher)`)
+    .option('--model <model>', `${SEARCH_CHOICES} (default: the teacher)`)
     .option('--elo <rating>', 'play like a person of this rating, with a human model', wholeNumber(0))
-    .addOption(temperatureOption("draw moves from a model's logits, or the teacher's q, divided by this"))
+    .addOption(temperatureOption())
     .option('--seed <n>', 'which moves are drawn (default: others each time)', wholeNumber(0));
   addCommonOptions(addTeacherOptions(command), [
-    'gen-policy uci --model student.onnx',
+    'gen-policy uci --model student.onnx:200',
     'gen-policy uci --elo 1500',
-    'gen-policy uci --temperature 0.12 --preset fast',
+    'gen-policy uci --temperature 1 --preset fast',
   ]).action((flags: UciFlags) => session.run(flags, (context) => run(flags, session, context)));
 }

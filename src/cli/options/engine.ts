@@ -62,8 +62,9 @@ export function queueUrl({ queue }: QueueFlags): string {
 }
 
 /** For choosing moves, where 0 has a meaning. */
-export function temperatureOption(meaning: string): Option {
-  return new Option('--temperature <t>', `${meaning}; 0 plays the top move`).default(0).argParser((text) => {
+export function temperatureOption(): Option {
+  const meaning = "0 plays the top move, 1 draws from the player's policy, and more flattens that";
+  return new Option('--temperature <t>', meaning).default(0).argParser((text) => {
     if (text.trim() && Number.isFinite(Number(text)) && Number(text) >= 0) return Number(text);
     throw new InvalidArgumentError('Give a number from 0 up.');
   });

@@ -15,14 +15,17 @@ function withError(figures: Figures, measure: Measure): [mean: string, error: st
 
 export const describeRows = ({ rows, games }: Figures): string => `${plural(rows, 'row')} of ${plural(games, 'game')}`;
 
-export function figureLines(figures: Figures): string[] {
+export function figureLines(figures: Figures, baseline?: Figures): string[] {
   const table = MEASURE_NAMES.filter((measure) => measure in figures).map((measure) => {
     const { label, unit } = MEASURES[measure].shown;
     const rows = figures[`${measure}_rows`];
     const remarks = [unit, rows && `on ${plural(rows, 'row')}`].filter(Boolean);
-    return [label, ...withError(figures, measure), remarks.join(', ')];
+    const uniform = baseline ? [withError(baseline, measure)[0]] : [];
+    return [label, ...withError(figures, measure), ...uniform, remarks.join(', ')];
   });
-  return ['', ...alignColumns(table, 'lrll'), '', '± is one standard error, clustered by game.'];
+  const lines = baseline ? alignColumns([['', '', '', 'Uniform', ''], ...table], 'lrlrl') : alignColumns(table, 'lrll');
+  const uniform = baseline ? ' Uniform is a player that knows only the legal moves.' : '';
+  return ['', ...lines, '', `± is one standard error, clustered by game.${uniform}`];
 }
 
 export function groupLines(column: string, groups: GroupFigures[]): string[] {

@@ -9,8 +9,9 @@ import { fail, must, ok, type Result } from '../../errors.js';
 import { BINARY, type Cell, FLOAT32, INT16, listOf } from '../../io/table/columns.js';
 import { FEATURES, featuresOf } from '../../players/human/features.js';
 import { ENCODINGS } from '../../players/model/encodings.js';
+import { encodeTactics, MOVE_BYTES, POSITION_BYTES } from '../../players/tactics/encode.js';
 import type { Vocabulary } from '../../players/vocabulary.js';
-import { policyValues } from '../../recipe/policy.js';
+import { policyValues, utilitiesOf } from '../../recipe/policy.js';
 import { quote } from '../../text.js';
 import type { ExportSettings } from '../export.js';
 import { outcomeOf } from '../outcome.js';
@@ -37,12 +38,33 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
 };
 
 /** What `--with` can add. */
-export const EXPORT_ADDITIONS = ['board', 'scores', 'wdl', 'played_move_id', 'outcome', 'features'] as const;
+export const EXPORT_ADDITIONS = [
+  'board',
+  'tactics',
+  'utilities',
+  'scores',
+  'wdl',
+  'played_move_id',
+  'outcome',
+  'features',
+] as const;
 
 export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];
 
+/** `board` brings along all else that the `board` student learns from. */
+export const withCompanions = (additions: ExportAddition[]): ExportAddition[] =>
+  additions.includes('board') ? [...new Set([...additions, 'tactics', 'utilities'] as const)] : additions;
+
 export const ADDED_FIELDS: Fields<Record<ExportAddition, unknown>> = {
   board: [BINARY, 'The `board` encoding: 16 planes of 8 by 8, one byte a square, in hundredths'],
+  tactics: [
+    BINARY,
+    `The \`tactics\` encoding: ${POSITION_BYTES} signed bytes, and ${MOVE_BYTES} for each move, in the order of \`legal_move_ids\``,
+  ],
+  utilities: [
+    listOf(FLOAT32),
+    "Each move's score on a scale that does not saturate, in the order of `legal_move_ids`: `0.6 * asinh(cp / 360)`, or `3 + 1 / sqrt(n)` for a mate in n",
+  ],
   scores: [
     listOf(FLOAT32),
     "Each move's q, in the order of `legal_move_ids`. The policy is the softmax of these over the temperature.",
@@ -75,6 +97,12 @@ interface MoveEncoding extends Pick<ExportSettings, 'policy' | 'chess960'> {
 /** `ranks` are the places of the row's moves, in the order of their ids. */
 type Adder = (row: DatasetRow, ranks: readonly number[], encoding: MoveEncoding) => Result<Cell>;
 
+const scoredMoves = ({ teacher_moves }: DatasetRow) =>
+  teacher_moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
+
+const inOrder = (values: number[], ranks: readonly number[]): Result<Cell> =>
+  ok(ranks.map((rank) => values[rank] as number));
+
 const ADDERS: Record<ExportAddition, Adder> = {
   board({ fen }, _, { chess960 }) {
     const planes = ENCODINGS.board.encode(PlayedGame.from(trustedPosition(fen, chess960)));
@@ -82,11 +110,13 @@ const ADDERS: Record<ExportAddition, Adder> = {
     for (let at = 0; at < planes.length; at++) hundredths[at] = 100 * (planes[at] as number) + 0.5;
     return ok(hundredths.toString('base64'));
   },
-  scores({ teacher_moves }, ranks, { policy }) {
-    const moves = teacher_moves.map((move) => ({ score: scoreOf(move), searched: move.searched }));
-    const values = policyValues(moves, policy);
-    return ok(ranks.map((rank) => values[rank] as number));
+  tactics({ fen, teacher_moves }, ranks, { chess960 }) {
+    const { chess, legalMoves } = PlayedGame.from(trustedPosition(fen, chess960));
+    const moves = ranks.map((rank) => must(legalMoves.get(must(teacher_moves[rank]).move_uci)));
+    return ok(Buffer.from(encodeTactics(chess, moves).buffer).toString('base64'));
   },
+  utilities: (row, ranks) => inOrder(utilitiesOf(scoredMoves(row)), ranks),
+  scores: (row, ranks, { policy }) => inOrder(policyValues(scoredMoves(row), policy), ranks),
   wdl: ({ root_wdl: wdl }) => ok(wdl && [wdl.win / 1000, wdl.draw / 1000, wdl.loss / 1000]),
   played_move_id({ fen, legal_moves, played_move }, _, { chess960, vocabulary }) {
     if (!played_move || !legal_moves.length) return ok(null);

@@ -12,7 +12,7 @@ import { writeListedFile } from '../../store/write.js';
 import { plural, quote } from '../../text.js';
 import { makeExportCard } from '../card.js';
 import type { ExportFormat } from '../export.js';
-import { type ExportAddition, fieldsWith, SOURCE_COLUMNS } from './columns.js';
+import { type ExportAddition, fieldsWith, SOURCE_COLUMNS, withCompanions } from './columns.js';
 import type { ParquetSettings } from './thread.js';
 
 const BOARD_LINE = '\nplanes = np.frombuffer(row["board"], np.uint8).reshape(16, 8, 8) / np.float32(100)';
@@ -95,7 +95,8 @@ function checkAdditions(source: Labels, additions: ExportAddition[]): void {
 }
 
 export function parquetFormat(source: Labels, options: ParquetOptions, log: Log): ExportFormat<ParquetSettings> {
-  const { vocab, with: additions = [] } = options;
+  const { vocab } = options;
+  const additions = withCompanions(options.with ?? []);
   checkAdditions(source, additions);
   const fields = fieldsWith(additions);
   for (const { name } of source.extra_columns)
@@ -108,7 +109,7 @@ export function parquetFormat(source: Labels, options: ParquetOptions, log: Log)
       const manifest = {
         ...common,
         vocabulary: vocabulary.record,
-        additions: options.with,
+        additions: options.with && additions,
         extra_columns: source.extra_columns.filter(({ name }) => !Object.hasOwn(fields, name)),
         files: [await writeListedFile(locked, VOCABULARY_FILE, vocabulary.json)],
       };

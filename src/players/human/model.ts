@@ -54,8 +54,8 @@ export class HumanModel {
     const label = stored ?? (await this.teacher.label(game));
     const moves = [...game.legalMoves.keys()];
     const inputs = [
-      { data: new Float32Array(featuresOf(game, label, moves)), shape: [moves.length, FEATURES] },
-      { data: ENCODINGS.board.encode(game), shape: [1, ...ENCODINGS.board.shape] },
+      { rows: [new Float32Array(featuresOf(game, label, moves))], shape: [moves.length, FEATURES] },
+      { rows: [ENCODINGS.board.encode(game)], shape: [1, ...ENCODINGS.board.shape] },
     ];
     const thread = this.threads.leastBusy();
     const result = await thread.call('run', inputs, ['lines']);

@@ -15,11 +15,13 @@ const LC0_METADATA = new Map([
 /** `<bos>` and one move of each side. */
 const LEAST_CONTEXT = 3;
 
-/** An output that is read, and how many numbers it has for a position. */
+/** The outputs that are read, and how many numbers each has for a position. `moves` is one for each token or legal move. */
+const WIDTHS = { policy: 'moves', value: 1, wdl: 3, utility: 1, utilities: 'moves' } as const;
+
 export interface Head {
-  kind: 'policy' | 'value' | 'wdl';
+  kind: keyof typeof WIDTHS;
   name: string;
-  width: number;
+  width: number | 'moves';
 }
 
 export interface Contract extends InputSettings {
@@ -30,6 +32,8 @@ export interface Contract extends InputSettings {
   takesOneAtATime: boolean;
   /** Its encoding is only guessed, from the name of its input. */
   isFromLc0: boolean;
+  /** It learned without the legality mask, so its logits for illegal moves mean something. */
+  isUnmasked: boolean;
 }
 
 export const contractError = (path: string, cause: string): InputError =>
@@ -50,6 +54,7 @@ function readMetadata(path: string, metadata: ReadonlyMap<string, string>): Inpu
   const oneOf = <Name extends string>(key: string, names: readonly Name[]): Name =>
     read(key, (text) => names.includes(text as Name), names.join(' or ')) as Name;
   const name = oneOf('encoding', Object.keys(ENCODINGS) as EncodingName[]);
+  if (name === 'tactics') return { name, vocabulary: undefined, contextLength: 0 };
   // No other vocabulary has `<bos>`.
   const vocabulary = new Vocabulary(
     oneOf<VocabularyName>('vocabulary', name === 'moves' ? ['philidor'] : VOCABULARY_NAMES),
@@ -77,13 +82,14 @@ export function readContract(path: string, metadata: ReadonlyMap<string, string>
     const expected = `${encoding.type} ${shapeText(['batch', ...encoding.shape])}`;
     throw contractError(path, `takes ${listPorts(ports.inputs)}, where the ${name} encoding is one input, ${expected}`);
   }
-  const widths = { policy: settings.vocabulary.tokens.length, value: 1, wdl: 3 };
-  const heads = (['policy', 'value', 'wdl'] as const).flatMap((kind): Head | [] => {
+  const heads = (Object.keys(WIDTHS) as Head['kind'][]).flatMap((kind): Head | [] => {
     const port = ports.outputs.find((output) => output.name === kind || output.name === `/output/${kind}`);
-    if (port?.type === 'float32') return { kind, name: port.name, width: widths[kind] };
+    const width = WIDTHS[kind] === 'moves' ? (settings.vocabulary?.tokens.length ?? 'moves') : WIDTHS[kind];
+    if (port?.type === 'float32') return { kind, name: port.name, width };
     if (!port && kind !== 'policy') return [];
-    const expected = `"${kind}", float32 ${shapeText(['batch', widths[kind]])}`;
+    const expected = `"${kind}", float32 ${shapeText(['batch', width])}`;
     throw contractError(path, `gives ${listPorts(ports.outputs)}, where ${expected} is expected`);
   });
-  return { ...settings, encoding, heads, takesOneAtATime: input.shape[0] === 1, isFromLc0: isLc0 };
+  const isUnmasked = name === 'moves' || metadata.get(`${PREFIX}unmasked`) === 'true';
+  return { ...settings, encoding, heads, takesOneAtATime: input.shape[0] === 1, isFromLc0: isLc0, isUnmasked };
 }

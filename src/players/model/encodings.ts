@@ -101,7 +101,8 @@ function encodeLc0(game: PlayedGame): Float32Array {
 
 /** What a model's metadata says of its input. */
 export interface InputSettings {
-  vocabulary: Vocabulary;
+  /** Without one, its outputs are in the order of the legal moves. */
+  vocabulary: Vocabulary | undefined;
   /** The most tokens that it reads. */
   contextLength: number;
 }
@@ -112,13 +113,18 @@ function encodeMoves(game: PlayedGame, { vocabulary, contextLength }: InputSetti
   const { history } = game;
   // Moves are dropped in pairs, so that White's stay in the places where the model has seen them.
   const dropped = 2 * Math.ceil(Math.max(0, history.length + 1 - contextLength) / 2);
-  return BigInt64Array.from(['<bos>', ...history.slice(dropped)], (token) => BigInt(vocabulary.idOfToken(token)));
+  return BigInt64Array.from(['<bos>', ...history.slice(dropped)], (token) => BigInt(must(vocabulary).idOfToken(token)));
 }
 
-export type Input = Float32Array | BigInt64Array;
+/** A position that the model's thread is to encode as `tactics`. That takes as long as a small network does. */
+export type Unencoded = Pick<Position, 'fen' | 'chess960'>;
+
+export type Input = Float32Array | BigInt64Array | Unencoded;
+
+const leaveUnencoded = ({ position: { fen, chess960 } }: PlayedGame): Unencoded => ({ fen, chess960 });
 
 export interface Encoding {
-  type: 'float32' | 'int64';
+  type: 'float32' | 'int64' | 'int8';
   /** Of one position's input. A name stands for a size that varies. */
   shape: (number | string)[];
   history: 'unused' | 'used' | 'needed';
@@ -127,6 +133,7 @@ export interface Encoding {
 
 export const ENCODINGS = {
   board: { type: 'float32', shape: [BOARD_PLANES, 8, 8], history: 'unused', encode: encodeBoard },
+  tactics: { type: 'int8', shape: ['length'], history: 'unused', encode: leaveUnencoded },
   moves: { type: 'int64', shape: ['length'], history: 'needed', encode: encodeMoves },
   lc0: { type: 'float32', shape: [LC0_PLANES, 8, 8], history: 'used', encode: encodeLc0 },
 } satisfies Record<string, Encoding>;

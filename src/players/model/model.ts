@@ -7,7 +7,7 @@ import { defaultPlayerWorkers } from '../../io/resources.js';
 import type { Thread } from '../../io/thread.js';
 import { clamp } from '../../numbers.js';
 import { printable, quote } from '../../text.js';
-import { applyMask, type Prediction, type Predictor, type Query } from '../predictor.js';
+import { applyMask, maskWithLegality, type Prediction, type Predictor, type Query } from '../predictor.js';
 import { type Contract, contractError, type Head, readContract, shapeText } from './contract.js';
 import type { Input } from './encodings.js';
 import { refuseOtherLc0Input } from './lc0-format.js';
@@ -27,6 +27,8 @@ interface Encoded {
   game: PlayedGame;
   input: Input;
 }
+
+const tokensIn = (input: Input): number => (input instanceof BigInt64Array ? input.length : 0);
 
 const areProbabilities = (numbers: Float32Array): boolean =>
   numbers.every((number) => number >= 0) && Math.abs(numbers.reduce((sum, number) => sum + number, 0) - 1) < 0.01;
@@ -73,6 +75,10 @@ export class Model implements Predictor {
     return this.contract.contextLength || undefined;
   }
 
+  get hasValue(): boolean {
+    return this.contract.heads.some(({ kind }) => kind === 'value' || kind === 'wdl');
+  }
+
   get concurrency(): number {
     return this.threads.size;
   }
@@ -82,8 +88,7 @@ export class Model implements Predictor {
     const thread = this.threads.leastBusy();
     const predictions = new Map<PlayedGame, Prediction>();
     const runs = this.batchesOf(queries).map(async (batch) => {
-      const inputs = batch.map(({ input }) => input);
-      const outputs = await this.run(inputs, thread);
+      const outputs = await this.run(batch, thread);
       for (const [row, { game }] of batch.entries()) predictions.set(game, this.predictionOf(game, outputs, row));
     });
     await Promise.all(runs);
@@ -96,8 +101,9 @@ export class Model implements Predictor {
 
   /** The logits and the value for planes that no position gives. */
   private async runPlanes(input: Float32Array): Promise<{ logits: Float32Array; value: number | undefined }> {
-    const outputs = await this.run([input], this.threads.at(0));
-    return { logits: must(outputs[0]).numbers, value: this.predictionOf(PlayedGame.standard(), outputs, 0).value };
+    const game = PlayedGame.standard();
+    const outputs = await this.run([{ game, input }], this.threads.at(0));
+    return { logits: must(outputs[0]).numbers, value: this.predictionOf(game, outputs, 0).value };
   }
 
   /** Only sequences of one length share a batch, so that a model needs no padding. */
@@ -107,39 +113,40 @@ export class Model implements Predictor {
     for (const { game } of queries) {
       const input = encoding.encode(game, this.contract);
       if (!input) continue;
-      const room = takesOneAtATime ? 1 : encoding.type === 'int64' ? BATCH_TOKENS / input.length : BATCH_POSITIONS;
-      const batch = batches.findLast((one) => one[0]?.input.length === input.length);
+      const room = takesOneAtATime ? 1 : Math.min(BATCH_POSITIONS, BATCH_TOKENS / tokensIn(input));
+      const batch = batches.findLast(([first]) => tokensIn(must(first).input) === tokensIn(input));
       if (batch && batch.length < room) batch.push({ game, input });
       else batches.push([{ game, input }]);
     }
     return batches;
   }
 
-  private async run(batch: Input[], thread: Thread<ModelThreadApi>): Promise<ModelOutput[]> {
+  private async run(batch: Encoded[], thread: Thread<ModelThreadApi>): Promise<ModelOutput[]> {
     const { encoding, heads } = this.contract;
-    const { length } = must(batch[0]);
-    const joined = new (encoding.type === 'int64' ? BigInt64Array : Float32Array)(batch.length * length);
-    for (const [row, input] of batch.entries()) joined.set(input as never, row * length);
-    const shape = [batch.length, ...encoding.shape.map((size) => (typeof size === 'number' ? size : length))];
+    const shape = [batch.length, ...encoding.shape.map((size) => tokensIn(must(batch[0]).input) || size)];
     const names = heads.map(({ name }) => name);
-    const result = await thread.call('run', [{ data: joined, shape }], names);
+    const result = await thread.call('run', [{ rows: batch.map(({ input }) => input), shape }], names);
     if (!result.ok)
       throw contractError(this.path, `fails on an input of ${shapeText(shape)}: ${quote(result.reason, 400)}`);
-    for (const [at, { name, width }] of heads.entries()) {
+    for (const [at, head] of heads.entries()) {
       const { shape: found, numbers } = must(result.value[at]);
+      const width = head.width === 'moves' ? Math.max(...batch.map(({ game }) => game.legalMoves.size)) : head.width;
       if (found[0] === batch.length && numbers.length === batch.length * width) continue;
       const expected = shapeText([batch.length, width]);
-      throw contractError(this.path, `gives ${quote(name)} as ${shapeText(found)}, where ${expected} is expected`);
+      throw contractError(this.path, `gives ${quote(head.name)} as ${shapeText(found)}, where ${expected} is expected`);
     }
     return result.value;
   }
 
   private predictionOf(game: PlayedGame, outputs: ModelOutput[], row: number): Prediction {
-    const { vocabulary, heads } = this.contract;
+    const { vocabulary, heads, isUnmasked } = this.contract;
     const { fen, chess960 } = game.position;
+    const moves = [...game.legalMoves.keys()];
     const found: Partial<Record<Head['kind'], Float32Array>> = {};
     for (const [at, head] of heads.entries()) {
-      const numbers = must(outputs[at]).numbers.subarray(row * head.width, (row + 1) * head.width);
+      const { shape, numbers: all } = must(outputs[at]);
+      const start = (row * all.length) / must(shape[0]);
+      const numbers = all.subarray(start, start + (head.width === 'moves' ? moves.length : head.width));
       const fault = faultOf(numbers, head);
       if (fault) {
         throw new InputError(
@@ -156,8 +163,12 @@ export class Model implements Predictor {
     const [win = 0, draw = 0, loss = 0] = found.wdl ?? [];
     const value = found.value?.[0] ?? (found.wdl && win - loss);
     const perMille = (share: number): number => Math.round(1000 * share);
+    const places = vocabulary?.idsOfMoves(fen, moves, chess960) ?? [...moves.keys()];
+    const { utilities } = found;
     return {
-      ...applyMask(logits, game, vocabulary.idsOfMoves(fen, [...game.legalMoves.keys()], chess960)),
+      ...(isUnmasked ? maskWithLegality : applyMask)(logits, game, places),
+      utility: found.utility?.[0],
+      utilities: utilities && new Map(moves.map((uci, at) => [uci, must(utilities[must(places[at])])])),
       value: value === undefined ? undefined : clamp(value, -1, 1),
       wdl: found.wdl && { win: perMille(win), draw: perMille(draw), loss: perMille(loss) },
     };

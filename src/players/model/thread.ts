@@ -1,14 +1,29 @@
 // A thread that runs one model. Only this file loads the runtime.
 
-import { env, InferenceSession, Tensor } from 'onnxruntime-web';
-import { fail, messageOf, must, ok, type Result } from '../../errors.js';
+import { createRequire } from 'node:module';
+import type { InferenceSession, Tensor } from 'onnxruntime-web';
+import { legalMoves } from '../../chess/moves.js';
+import { trustedPosition } from '../../chess/position.js';
+import { fail, messageOf, must, ok, type Result, RunError } from '../../errors.js';
 import { serve } from '../../io/thread.js';
-import type { Input } from './encodings.js';
+import { quote } from '../../text.js';
+import { encodeTactics } from '../tactics/encode.js';
+import type { Input, Unencoded } from './encodings.js';
 
-// One thread for each session gives the same numbers on any machine.
-env.wasm.numThreads = 1;
-// Failures come back as errors, so the runtime's own log would only repeat them.
-env.logLevel = 'fatal';
+type Runtime = typeof import('onnxruntime-web');
+
+/** The native runtime is several times faster, but too large to be a dependency. */
+async function loadRuntime(): Promise<Runtime> {
+  try {
+    return createRequire(import.meta.url)('onnxruntime-node');
+  } catch (error) {
+    if (messageOf(error).startsWith("Cannot find module 'onnxruntime-node'")) return import('onnxruntime-web');
+    throw new RunError(
+      `onnxruntime-node cannot be loaded: ${quote(must(messageOf(error).split('\n')[0]), 400)}. Install it again, or remove it.`,
+    );
+  }
+}
+
 const FATAL = 4;
 
 /** An input or an output, as the file declares it. A name stands for a size that varies. */
@@ -30,6 +45,7 @@ export interface ModelOutput {
   numbers: Float32Array;
 }
 
+let runtime: Runtime;
 let session: InferenceSession | undefined;
 
 const portOf = (port: InferenceSession.ValueMetadata): Port =>
@@ -46,22 +62,51 @@ function outputOf({ data, dims: shape }: Tensor, isSequence: boolean): ModelOutp
   return { shape, numbers };
 }
 
+/** The inputs of some positions, and the shape of them all. A name stands for the length of the longest. */
+interface Batch {
+  rows: Input[];
+  shape: (number | string)[];
+}
+
+function tacticsOf({ fen, chess960 }: Unencoded): Int8Array {
+  const position = trustedPosition(fen, chess960);
+  return encodeTactics(position.chess, [...legalMoves(position).values()]);
+}
+
+/** Shorter rows are padded with zeros. */
+function tensorOf({ rows, shape }: Batch): Tensor {
+  const encoded = rows.map((row) => ('fen' in row ? tacticsOf(row) : row));
+  const length = Math.max(...encoded.map((row) => row.length));
+  const joined = new (must(encoded[0]).constructor as Float32ArrayConstructor)(rows.length * length);
+  for (const [at, row] of encoded.entries()) joined.set(row as Float32Array, at * length);
+  return new runtime.Tensor(
+    joined,
+    shape.map((size) => (typeof size === 'number' ? size : length)),
+  );
+}
+
 /** What the runtime refuses is a fault of the model, which the caller names. */
 const attempt = <T>(work: Promise<T>): Promise<Result<T>> => work.then(ok, (error: unknown) => fail(messageOf(error)));
 
 const api = {
   async load(bytes: Uint8Array): Promise<Result<Ports>> {
-    const loaded = await attempt(InferenceSession.create(bytes, { logSeverityLevel: FATAL }));
+    runtime = await loadRuntime();
+    // One thread for each session gives the same numbers with any number of cores.
+    runtime.env.wasm.numThreads = 1;
+    // Failures come back as errors, so the runtime's own log would only repeat them.
+    runtime.env.logLevel = 'fatal';
+    // The native runtime takes no shared memory.
+    const loaded = await attempt(
+      runtime.InferenceSession.create(bytes.slice(), { logSeverityLevel: FATAL, intraOpNumThreads: 1 }),
+    );
     if (!loaded.ok) return loaded;
     session = loaded.value;
     return ok({ inputs: session.inputMetadata.map(portOf), outputs: session.outputMetadata.map(portOf) });
   },
   /** `inputs` are in the order of the file's. */
-  async run(inputs: { data: Input; shape: number[] }[], names: string[]): Promise<Result<ModelOutput[]>> {
+  async run(inputs: Batch[], names: string[]): Promise<Result<ModelOutput[]>> {
     const own = must(session);
-    const feeds = Object.fromEntries(
-      inputs.map(({ data, shape }, at) => [own.inputNames[at], new Tensor(data as Float32Array, shape)]),
-    );
+    const feeds = Object.fromEntries(inputs.map((batch, at) => [own.inputNames[at], tensorOf(batch)]));
     const results = await attempt(own.run(feeds, names, { logSeverityLevel: FATAL }));
     if (!results.ok) return results;
     const tensors = names.map((name) => must(results.value[name]));

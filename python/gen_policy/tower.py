@@ -1,4 +1,4 @@
-"""The board network: a residual tower over the `board` encoding, with a policy head and a value head."""
+"""The `tower` design of the board network: convolutions over the bare planes, with a policy head and a value head."""
 
 import torch
 from torch import Tensor, nn
@@ -7,7 +7,8 @@ from torch.nn import functional as F
 from .built_in import BuiltIn, squares_of
 from .folder import VocabularyRecord
 from .loader import Batch
-from .student import Contract, Sums, is_best_move, policy_sums
+from .student import Contract, Sums, policy_sums
+from .targets import Target
 
 PLANES = 16
 CASTLING_PLANE = 12
@@ -28,22 +29,15 @@ class Block(nn.Module):
         return F.relu(x + self.second(F.relu(self.first(x))))
 
 
-class BoardNetwork(BuiltIn):
+class TowerNetwork(BuiltIn):
     pairs: Tensor
     other_wing: Tensor
 
     def __init__(
-        self,
-        tokens: list[str],
-        vocabulary: VocabularyRecord,
-        layers: int,
-        width: int,
-        temperature: float | None = None,
-        labels: str | None = None,
+        self, tokens: list[str], vocabulary: VocabularyRecord, layers: int, width: int, target: Target
     ) -> None:
-        """It learns the export's policy, or the scores' at `temperature`, or with `hard` labels the best move alone."""
         super().__init__()
-        self.mirrors_black, self.temperature, self.hard = vocabulary["mirrors_black"], temperature, labels == "hard"
+        self.mirrors_black, self.target = vocabulary["mirrors_black"], target
         self.contract = Contract(
             {"encoding": "board", "vocabulary": vocabulary["name"]},
             {"input": (torch.zeros(2, PLANES, 8, 8), {0: "batch"})},
@@ -86,10 +80,5 @@ class BoardNetwork(BuiltIn):
             board = torch.where(swap[:, None, None, None], board.flip(3), board)
             ids = torch.where(swap[:, None], self.other_wing[ids], ids)
         matches, value = self.heads(board)
-        return self.sums(matches.gather(1, self.pairs[ids]) + self.bias[ids], value, batch)
-
-    def sums(self, logits: Tensor, value: Tensor, batch: Batch) -> Sums:
-        """`logits` are in the order of `legal_move_ids`."""
-        if self.temperature:
-            return policy_sums(logits, value, batch, (batch["scores"] / self.temperature).softmax(1))
-        return policy_sums(logits, value, batch, is_best_move(batch) if self.hard else None)
+        logits = matches.gather(1, self.pairs[ids]) + self.bias[ids]
+        return policy_sums(logits, value, batch, self.target.policy(batch))
