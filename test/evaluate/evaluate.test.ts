@@ -44,7 +44,9 @@ describe('on a dataset', () => {
   it('uses the test split, says so, and finds labels equal to themselves', async () => {
     const { stdout, stderr } = await run(['evaluate', dataset, '--dataset', dataset]);
     expect(stderr).toContain('Using the test split');
-    expect(stdout).toMatch(/the test split of .*: 6 rows of 1 game\n\nKL +0\.000 +± \?.*\nTop move agrees +100\.0%/);
+    expect(stdout).toMatch(
+      /the test split of .*: 6 rows of 1 game\n\n +Uniform\nKL +0\.000 +± \?.*\nTop move agrees +100\.0%/,
+    );
   });
 
   it('measures other labels, by rating band and with the worst rows', async () => {

@@ -40,8 +40,10 @@ it('counts either of two equal moves as agreement, and measures an engine by its
   const found = measure({ top: 'b', score: { mate: 3 } }, teacher);
   expect(JSON.parse(JSON.stringify(found))).toEqual({
     top_move_agreement: 1,
+    best_move_agreement: 0,
     top_move_loss: 0,
     blunder_rate: 0,
+    missed_mate_rate: 1,
     value_error: 0,
   });
 });

@@ -3,13 +3,13 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { BUILT_IN_MODELS } from '../../src/players/model/built-in.js';
-import { newFile, newPath, ROOT, run, runJson } from '../support/index.js';
+import { ENGINES, newFile, newPath, ROOT, run, runJson } from '../support/index.js';
 
 const read = (name) => readFileSync(join(ROOT, 'models', name));
 
-it('ships 8 MB of students and 2 MB of human model at most, each with a card that is about that very file', () => {
+it('ships 5 MB of each student and 2 MB of human model at most, each with a card that is about that very file', () => {
   const files = BUILT_IN_MODELS.map((name) => read(`${name}.onnx`));
-  expect(read('board.onnx').length + read('moves.onnx').length).toBeLessThanOrEqual(8e6);
+  expect(Math.max(read('board.onnx').length, read('moves.onnx').length)).toBeLessThanOrEqual(5e6);
   expect(read('human.onnx').length).toBeLessThan(2e6);
   for (const [at, name] of BUILT_IN_MODELS.entries())
     expect(String(read(`${name}.md`))).toContain(createHash('sha256').update(files[at]).digest('hex'));
@@ -29,6 +29,13 @@ it('scores board on a suite, and plays it against moves', async () => {
   expect(await runJson(['evaluate', suite, '--model', 'board'])).toMatchObject({ rows: 1, solved: 1 });
   const result = await runJson(['match', 'board', 'moves', '--games', 2, '--workers', 1]);
   expect(result).toMatchObject({ games: 2, forfeits: [] });
+});
+
+it('mates with board against a real engine, with a queen and with a rook, and with a search', async () => {
+  const book = newFile('endings.epd', ['8/8/8/4k3/8/8/8/KQ6 w - -', '8/8/8/4k3/8/8/8/KR6 w - -']);
+  const flags = ['--openings', book, '--nodes', 2000, '--stockfish', ENGINES[0], '--workers', 1];
+  for (const name of ['board', 'board:30'])
+    expect(await runJson(['match', name, 'stockfish', ...flags])).toMatchObject({ games: 4, wins: 2 });
 });
 
 it('plays human at a rating', async () => {

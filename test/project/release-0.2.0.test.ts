@@ -3,17 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import * as library from '../../src/index.js';
-import {
-  copyOf,
-  manifestOf,
-  newPath,
-  ROOT,
-  releasedManifestText,
-  run,
-  runJson,
-  shardHashes,
-  tableOf,
-} from '../support/index.js';
+import { copyOf, newPath, ROOT, releasedManifestText, run, runJson, shardHashes, tableOf } from '../support/index.js';
 
 const cwd = join(ROOT, 'test/fixtures/0.2.0');
 const LABELLING = '--input-plan plan.parquet --config config.json';
@@ -34,7 +24,10 @@ it('verifies the folder export, and writes the same cells again beside the colum
   expect(await runJson(['verify', 'export'], { cwd })).toMatchObject({ ok: true });
   await run(['export', 'dataset', '--vocab', 'lc0', '--with', added, '--output', output], { cwd });
   const { shards, additions, ...released } = JSON.parse(releasedManifestText(join(cwd, 'export')));
-  expect(manifestOf(output)).toMatchObject({ ...released, additions: [...additions, 'tactics', 'utilities'] });
+  expect(JSON.parse(releasedManifestText(output))).toMatchObject({
+    ...released,
+    additions: [...additions, 'tactics', 'utilities'],
+  });
   for (const { file } of shards)
     expect(await tableOf(join(output, file))).toMatchObject(await tableOf(join(cwd, 'export', file)));
 });

@@ -1,5 +1,5 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -7,6 +7,7 @@ import { centipawnsOf } from '../../src/chess/score.js';
 import { openModel } from '../../src/players/kinds.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { qValue } from '../../src/recipe/policy.js';
+import { shellWord } from '../../src/text.js';
 import {
   label,
   newFile,
@@ -21,6 +22,7 @@ import {
   tableOf,
 } from '../support/index.js';
 import { played } from '../support/played.js';
+import { runScript } from '../support/script.js';
 
 const PYTHON = process.env.PYTHON ?? 'python3';
 const FIND = 'from importlib.util import find_spec as f; assert f("torch") and f("onnx") and f("pyarrow")';
@@ -108,6 +110,27 @@ describe.runIf(canTrain)('the Python package', () => {
     const { kl } = await runJson(['evaluate', dataset, '--model', modelOf('mine'), '--split', 'validation']);
     expect(kl).toBeCloseTo(outputs.results.mine.validation.kl, 1);
     expect((await runJson(['match', modelOf('mine'), 'random', '--games', 2, '--workers', 1])).games).toBe(2);
+  });
+
+  it("runs the manual's round of learning from its own games", async () => {
+    const manual = readFileSync(join(ROOT, 'docs/students.md'), 'utf8');
+    const round = /## Learning from its own games[\s\S]*?```text\n([^`]*)```/.exec(manual)[1];
+    const cwd = newPath();
+    mkdirSync(join(cwd, 'output'), { recursive: true });
+    for (const [name, target] of Object.entries({
+      plan: dataset,
+      boards: join(DATA, 'export'),
+      board: join(DATA, 'board'),
+    }))
+      symlinkSync(target, join(cwd, 'output', name));
+    const small = round
+      .replace(/--games \d+/g, '--games 2 --workers 1')
+      .replace('--per-game 60', '--per-game 10')
+      .replace('--minutes 10', '--size tiny --steps 2')
+      .replace('python ', () => `PYTHONPATH=${shellWord(env.PYTHONPATH)} ${shellWord(PYTHON)} `);
+    expect(await runScript(small, cwd)).toMatch(
+      /second\/model.onnx: 2 steps[\s\S]*second\/model.onnx against .*, 2 games/,
+    );
   });
 
   it('writes a human model that is not yet calibrated', async () => {

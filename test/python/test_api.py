@@ -110,11 +110,18 @@ class Api(Case):
         torch.testing.assert_close(network.state_dict(), torch.load(self.scratch / "checkpoint.pt")["weights"])
         self.assertTrue(network.policy.bias.equal(frozen))
 
-    def test_a_plain_network_learns_the_policy(self):
-        network, batch = nn.Sequential(nn.Flatten(), nn.Linear(1024, 1858)), next(iter(ExportLoader(EXPORT)))
-        untrained = usual_sums(network, batch)["kl"]
-        train(network, EXPORT, self.scratch, steps=10, learning_rate=0.1)
-        self.assertLess(usual_sums(network, batch)["kl"], 0.7 * untrained)
+    def test_a_plain_network_learns_the_best_moves_or_without_utilities_the_policy(self):
+        batch, figures = next(iter(ExportLoader(EXPORT))), []
+        for additions in None, ["board"]:
+            network = nn.Sequential(nn.Flatten(), nn.Linear(1024, 1858))
+            untrained = usual_sums(network, batch)
+            train(
+                network, EXPORT, self.scratch / str(bool(additions)), steps=10, learning_rate=0.1, additions=additions
+            )
+            figures.append(usual_sums(network, batch))
+        usual, of_policy = figures
+        self.assertLess(of_policy["kl"], 0.7 * untrained["kl"])
+        self.assertLess(usual["loss"], min(of_policy["loss"], 0.7 * untrained["loss"]))
 
     def test_mistakes_are_refused_before_anything_is_written(self):
         calls = iter(range(100))

@@ -40,13 +40,13 @@ export const EXPORT_FIELDS: Fields<Pick<Row, 'plan_index' | 'fen' | 'split' | 's
 /** What `--with` can add. */
 export const EXPORT_ADDITIONS = [
   'board',
-  'tactics',
-  'utilities',
   'scores',
   'wdl',
   'played_move_id',
   'outcome',
   'features',
+  'tactics',
+  'utilities',
 ] as const;
 
 export type ExportAddition = (typeof EXPORT_ADDITIONS)[number];
