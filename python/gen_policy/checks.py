@@ -32,6 +32,8 @@ def check_forward(network: nn.Module, loader: Loader, batch: Batch, context: int
         allowed, wanted = [[[3, context, size]]], f"logits [games, length, {size}]"
     else:
         loader.require(["board"])
+        if "board" not in batch:
+            raise InputError('The network takes boards, and additions leaves them out. Add "board" to it.')
         inputs = some_rows(batch["board"], 3)
         allowed = [[[3, size]], [[3, size], [3]], [[3, size], [3, 1]]]
         wanted = f"logits [rows, {size}], or those and values [rows]"
