@@ -163,7 +163,7 @@ export function measure(
   return measures;
 }
 
-/** What a player that knows only the legal moves, and takes every position to be even, gets in the measures that a row has. */
+/** What a uniform policy with a value of 0 gets in the measures that `measured` has. */
 export function measureBaseline(
   game: PlayedGame,
   reference: Reference | undefined,

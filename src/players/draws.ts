@@ -19,8 +19,8 @@ function isDrawish(game: PlayedGame, uci: string): boolean {
 }
 
 /**
- * The moves to choose among, the likeliest first. A winning player drops the drawish ones, unless it takes all the others
- * to be worse than a draw. Only the first counts at temperature 0, so no more are looked at.
+ * The moves to choose among, the likeliest first. A winning player drops the drawish ones, unless it takes all the
+ * others to be worse than a draw. Only the first counts at temperature 0, so no more are looked at.
  */
 export function playableMoves(
   game: PlayedGame,

@@ -47,6 +47,8 @@ async function run(a: string, b: string, options: MatchFlags, context: JobContex
     log.noEffect(['--temperature'], families.includes('bot') ? 'on a player with a rating' : 'without a model');
   if (families.every((family) => family === 'random')) log.noEffect(['--workers'], 'on two random players');
   if (![a, b].some((name) => /^stockfish(@|$)/.test(name))) log.noEffect(['--stockfish'], 'unless stockfish plays');
+  const isDrawn = options.temperature || families.some((family) => family === 'random' || family === 'bot');
+  if (options.openings && !isDrawn) log.noEffect(['--seed'], 'with --openings, unless moves are drawn');
   if ((options.games ?? 0) % 2)
     log.warn('--games is odd, so the last opening is played with only one choice of colours.');
   const { result, failure } = await playMatch(...specs, options, context);

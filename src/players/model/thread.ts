@@ -12,7 +12,7 @@ import type { Input, Unencoded } from './encodings.js';
 
 type Runtime = typeof import('onnxruntime-web');
 
-/** The native runtime is several times faster, but too large to be a dependency. */
+/** The native runtime is faster, but too large to be a dependency. */
 async function loadRuntime(): Promise<Runtime> {
   try {
     return createRequire(import.meta.url)('onnxruntime-node');

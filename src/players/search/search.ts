@@ -13,7 +13,7 @@ import { type Edge, TreeNode, utilityOfMean } from './tree.js';
 /** The tree takes about 5 kB for each. */
 export const MOST_EVALUATIONS = 100_000;
 /** A batch is chosen without the results of its own leaves, so it stays small beside the tree. */
-const [MOST_LEAVES, EVALUATIONS_A_LEAF] = [Number(process.env.ML ?? 8), 4];
+const [MOST_LEAVES, EVALUATIONS_A_LEAF] = [8, 4];
 /** A visit that ends in a draw costs no evaluation. A tree of little else ends after this many visits for each. */
 const VISITS_AN_EVALUATION = 4;
 

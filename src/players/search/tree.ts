@@ -6,18 +6,17 @@ import { utilityOfValue } from '../../chess/score.js';
 import { must } from '../../errors.js';
 import type { Prediction } from '../predictor.js';
 
-const TUNE = (name: string, value: number): number => Number(process.env[name] ?? value);
-const EXPLORATION = TUNE('CP', 1.0);
+const EXPLORATION = 1;
 /** The priors are the policy at this temperature, so that a sacrifice gets its look. */
-const PRIOR_TEMPERATURE = TUNE('PT', 1.3);
-/** Without utilities, a move that has not been tried is taken to be this much worse than the position. */
-const UNTRIED_PENALTY = TUNE('FP', 0.2);
-/** A utility of this much has the value 0.5. The curve is slow to level off, so a won position can still be improved. */
-const HALF_UTILITY = TUNE('HU', 1);
-const MIX = TUNE('MX', 0.5);
+const PRIOR_TEMPERATURE = 1.3;
+/** A move that has not been tried is taken to be this much worse than the position, if the model has no utilities. */
+const UNTRIED_PENALTY = 0.2;
+/** If it has, they count by this share, since they are most wrong about the very moves that a search is to find. */
+const TRUST_IN_UTILITIES = 0.5;
 
-const valueOfUtility = (utility: number): number => utility / (HALF_UTILITY + Math.abs(utility));
-export const utilityOfMean = (value: number): number => (HALF_UTILITY * value) / (1 - Math.abs(value));
+/** This is slow to level off, so a won position can still be improved. */
+const valueOfUtility = (utility: number): number => utility / (1 + Math.abs(utility));
+export const utilityOfMean = (value: number): number => value / (1 - Math.abs(value));
 
 export class Edge {
   child: TreeNode | undefined;
@@ -29,7 +28,7 @@ export class Edge {
   constructor(
     readonly uci: string,
     readonly prior: number,
-    /** The model's value of the move, less that of the position. */
+    /** What it is taken to gain over the position, until it has been tried. */
     readonly guess: number,
   ) {}
 
@@ -95,11 +94,8 @@ export class TreeNode {
     const sum = weights.reduce((total, [, weight]) => total + weight, 0);
     this.edges = weights.map(([uci, weight]) => {
       const known = utilities?.get(uci);
-      return new Edge(
-        uci,
-        weight / sum,
-        known === undefined || MIX < 0 ? -UNTRIED_PENALTY : MIX * (valueOfUtility(known) - own) - TUNE('F2', 0),
-      );
+      const guess = known === undefined ? -UNTRIED_PENALTY : TRUST_IN_UTILITIES * (valueOfUtility(known) - own);
+      return new Edge(uci, weight / sum, guess);
     });
     [this.visits, this.total] = [1, own];
     return own;

@@ -121,7 +121,7 @@ export class Grid {
     return next;
   }
 
-  /** Writes the squares that a piece attacks into `out`, and returns where they end. A line goes on behind the other king. */
+  /** Writes the squares that a piece attacks into `out`, and returns their end. Lines go through the other king. */
   reach(square: number, out: Int8Array, start: number): number {
     const role = roleOf(this.at(square));
     const side = sideOf(this.at(square));
