@@ -8,7 +8,7 @@ const audit = ['audit', dataset, '--nodes-per-move', 200, ...engine];
 
 it('gives the figures of labelling deeply and comparing, and says its time first', async () => {
   const deep = await label(plan, [...engine, '--temperature', 0.2, '--multipv', 'all', '--nodes-per-move', 200]);
-  const { split, skipped_rows, unanswered_rows, ...compared } = await runJson([
+  const { split, skipped_rows, unanswered_rows, baseline, flat_rows, ...compared } = await runJson([
     'evaluate',
     deep,
     '--dataset',
