@@ -30,7 +30,8 @@ export function serve(methods: Methods): void {
     id,
     value: await must(methods[method])(...(args as never[])),
   });
-  port.on('message', (call: Call) => {
+  port.on('message', (call: Call | null) => {
+    if (!call) process.exit();
     answer(call).then(
       (reply) => port.postMessage(reply),
       (error: unknown) => port.postMessage({ id: call.id, error: packError(error) }),
@@ -49,6 +50,7 @@ export class Thread<Api extends Methods, Event = never> {
   private readonly waiting = new Map<number, { resolve(value: never): void; reject(error: unknown): void }>();
   private nextId = 0;
   private failure: unknown;
+  private readonly exited: Promise<unknown>;
 
   /** `module` is its path within `dist/`. */
   constructor(module: string, listener?: { onEvent(event: Event): void; onCrash(error: unknown): void }) {
@@ -66,6 +68,7 @@ export class Thread<Api extends Methods, Event = never> {
       this.failAll(error);
       listener?.onCrash(error);
     };
+    this.exited = new Promise((resolve) => this.worker.once('exit', resolve));
     this.worker.on('error', crash);
     this.worker.on('exit', (code) =>
       crash(new RunError(`a thread ended unexpectedly, with exit code ${code}. Run the command again.`)),
@@ -92,6 +95,13 @@ export class Thread<Api extends Methods, Event = never> {
   async stop(reason: unknown = new Error('the thread was stopped')): Promise<void> {
     this.failAll(reason);
     await this.worker.terminate();
+  }
+
+  /** As `stop`, but between two calls. Ending a thread inside a native library aborts the whole process. */
+  async finish(reason: unknown = new Error('the thread was stopped')): Promise<void> {
+    this.failAll(reason);
+    this.worker.postMessage(null);
+    await this.exited;
   }
 
   private failAll(error: unknown): void {
@@ -135,5 +145,10 @@ export class ThreadPool<Api extends Methods> {
   async stop(reason?: unknown): Promise<void> {
     this.isStopped = true;
     await Promise.all(this.threads.map((thread) => thread.stop(reason)));
+  }
+
+  async finish(reason?: unknown): Promise<void> {
+    this.isStopped = true;
+    await Promise.all(this.threads.map((thread) => thread.finish(reason)));
   }
 }

@@ -70,6 +70,6 @@ export class HumanModel {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.teacher.close(), this.threads.stop()]);
+    await Promise.all([this.teacher.close(), this.threads.finish()]);
   }
 }

@@ -96,7 +96,7 @@ export class Model implements Predictor {
   }
 
   close(): Promise<void> {
-    return this.threads.stop();
+    return this.threads.finish();
   }
 
   /** The logits and the value for planes that no position gives. */

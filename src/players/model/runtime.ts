@@ -18,13 +18,13 @@ export async function startThreads<T>(
 ): Promise<T> {
   signal.throwIfAborted();
   const threads = new ThreadPool<ModelThreadApi>('players/model/thread.js', size);
-  signal.addEventListener('abort', () => void threads.stop(signal.reason));
+  signal.addEventListener('abort', () => void threads.finish(signal.reason));
   try {
     const loaded = must((await Promise.all(threads.all().map((thread) => thread.call('load', bytes))))[0]);
     if (!loaded.ok) throw contractError(name, `cannot be loaded by onnxruntime: ${quote(loaded.reason, 400)}`);
     return await use(threads, loaded.value);
   } catch (error) {
-    await threads.stop();
+    await threads.finish();
     throw error;
   }
 }
