@@ -18,7 +18,7 @@ export interface Book {
   /** Of the file's bytes, for the match's id. */
   digest: string;
   /** In the order of the file. No two end in the same position. */
-  openings: { fen: string; moves: string[] }[];
+  openings: { fen: string; moves: string[]; hasStandardStart: boolean }[];
 }
 
 /** With its place in the file. */
@@ -74,9 +74,9 @@ export async function readBook(path: string, most: number, context: JobContext):
         : opening.reason;
       if (fault || !opening.ok)
         throw new InputError(`${file.path}, ${place}: ${fault}. Correct or remove that opening.`);
-      const { position, start, history } = opening.value;
+      const { position, start, history, hasStandardStart } = opening.value;
       if (found.has(withoutClocks(position.fen))) repeats++;
-      else found.set(withoutClocks(position.fen), { fen: start.fen, moves: history });
+      else found.set(withoutClocks(position.fen), { fen: start.fen, moves: history, hasStandardStart });
     }
   }
   if (!found.size) throw new InputError(`${path} holds no opening. Give EPD, FENs or PGN.`);

@@ -3,7 +3,6 @@
 import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { START_FEN, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
 import { InputError, must } from '../errors.js';
 import { assertWritable } from '../io/files.js';
@@ -100,10 +99,7 @@ async function scheduleOf({ games, seed, openings: path }: MatchOptions, context
 }
 
 function refuseSetUps(name: string, { predictor }: Player, book: Book | undefined): void {
-  if (
-    predictor.history === 'needed' &&
-    book?.openings.some(({ fen }) => withoutClocks(fen) !== withoutClocks(START_FEN))
-  )
+  if (predictor.history === 'needed' && book?.openings.some(({ hasStandardStart }) => !hasStandardStart))
     throw new InputError(`${name} reads a game's moves, so it cannot start from a position. Give --openings as PGN.`);
 }
 

@@ -67,7 +67,7 @@ export function policyOf(moves: Moves, settings: PolicySettings): number[] {
 }
 
 /** A policy is flat if a uniform one is within this KL of it. */
-export const FLAT_KL = 0.1;
+const FLAT_KL = 0.1;
 
 /** Such a row hardly tells a good player from a random one. A forced move is counted apart, by its weight of 0. */
 export const isFlat = (entropy: number, moves: number): boolean => moves > 1 && Math.log(moves) - entropy < FLAT_KL;
