@@ -39,9 +39,8 @@ export function utilityOf(score: Score): number {
 /** A utility that is only estimated proves no mate, so it comes back as centipawns. */
 export const centipawnsOf = (utility: number): number => clamp(360 * Math.sinh(utility / 0.6), -MOST_CP, MOST_CP);
 
-/** For a model that has only a value, which is like q. 0.999 is about 2,300 centipawns. */
-export const utilityOfValue = (value: number): number =>
-  utilityOf({ cp: 600 * Math.atanh(clamp(value, -0.999, 0.999)) });
+/** A model's value is like q. 0.999 is about 2,300 centipawns. */
+export const centipawnsOfValue = (value: number): number => 600 * Math.atanh(clamp(value, -0.999, 0.999));
 
 /** Lichess's curve, from 0 to 1. */
 export function winChance(score: Score): number {

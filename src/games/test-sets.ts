@@ -14,7 +14,7 @@ import { sha256 } from '../io/hash.js';
 import { NumberSet } from '../io/number-set.js';
 import { solutionColumn } from '../plan/formats/puzzles.js';
 import { Plan } from '../plan/plan.js';
-import type { ParsedRow } from '../plan/row.js';
+import { type ParsedRow, placeOfRow } from '../plan/row.js';
 import { type Exclusion, type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
 import { haveIdsFromMoves, type Parent } from '../splits/inherit.js';
 import { isOriginColumn, originReader } from '../splits/row-origin.js';
@@ -175,7 +175,7 @@ class TestSetReader {
         // A rejected row's fault may lie in another column than the position.
         const fault = 'fen' in row ? this.addRow(row, solutions) : !this.addText(row.input) && row.reason;
         if (!fault || faulty++) continue;
-        first = `${'line' in row && row.line ? `line ${row.line}` : `row ${'fen' in row ? row.index : row.plan_index}`}: ${fault}`;
+        first = `${placeOfRow(row)}: ${fault}`;
       }
     }
     if (faulty)

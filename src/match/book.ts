@@ -12,6 +12,7 @@ import { gamesIn } from '../games/read.js';
 import { findSourceFiles, recordFiles, type SourceFile } from '../games/sources.js';
 import { tagValue } from '../games/tags.js';
 import { Plan } from '../plan/plan.js';
+import { placeOfRow } from '../plan/row.js';
 import { plural } from '../text.js';
 
 export interface Book {
@@ -27,10 +28,8 @@ type Entry = [place: string, opening: Result<PlayedGame>];
 async function* listed({ path, member }: SourceFile, { signal }: JobContext): AsyncGenerator<Entry> {
   const plan = await Plan.open(path, { chess960: false, member, isSource: true, isCompared: true }, signal);
   for await (const rows of plan.read([{ first: 0, end: plan.rows }])) {
-    for (const row of rows) {
-      const place = 'line' in row && row.line ? `line ${row.line}` : `row ${'fen' in row ? row.index : row.plan_index}`;
-      yield [place, 'fen' in row ? ok(PlayedGame.from(trustedPosition(row.fen, false))) : fail(row.reason)];
-    }
+    for (const row of rows)
+      yield [placeOfRow(row), 'fen' in row ? ok(PlayedGame.from(trustedPosition(row.fen, false))) : fail(row.reason)];
   }
 }
 

@@ -21,6 +21,11 @@ export interface ParsedRow {
   droppedRights: boolean;
 }
 
+/** For a message. */
+export const placeOfRow = (
+  row: { line?: number | undefined } & ({ index: number } | { plan_index: number }),
+): string => (row.line ? `line ${row.line}` : `row ${'index' in row ? row.index : row.plan_index}`);
+
 /** Keeps a line of `rejected.jsonl` short enough to be read again, however its text is escaped. */
 const MAX_REJECTED_CHARS = 100_000;
 /** Also as spreadsheets write them: `1500.0`, `1,500`. `1.500` could be either of two numbers. */

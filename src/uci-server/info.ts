@@ -2,15 +2,11 @@
 
 import { materialLead } from '../chess/material.js';
 import type { PlayedGame } from '../chess/played-game.js';
-import { centipawnsOf, type Score } from '../chess/score.js';
+import { centipawnsOf, centipawnsOfValue, type Score } from '../chess/score.js';
 import { must } from '../errors.js';
-import { clamp } from '../numbers.js';
 import type { Prediction } from '../players/predictor.js';
 import { qValue } from '../recipe/policy.js';
 import { DEFAULT_RECIPE } from '../recipe/recipe.js';
-
-/** About 2,300 centipawns. */
-const MOST_VALUE = 0.999;
 
 /**
  * A model without utilities has a value only for the position, which its top move is taken to keep. The other moves'
@@ -25,7 +21,7 @@ function scoreOfMove(game: PlayedGame, prediction: Prediction, uci: string): Sco
   const { cp_scale, temperature } = DEFAULT_RECIPE;
   const best = value ?? qValue(score ?? { cp: materialLead(game.chess) }, cp_scale);
   const q = best + temperature * Math.log(must(policy?.get(uci)) / must(policy?.get(top)));
-  return { cp: Math.round(cp_scale * Math.atanh(clamp(q, -MOST_VALUE, MOST_VALUE))) };
+  return { cp: Math.round(centipawnsOfValue(q)) };
 }
 
 export function infoLines(

@@ -2,7 +2,7 @@
 
 import { ruleScores } from '../../chess/endings.js';
 import type { PlayedGame } from '../../chess/played-game.js';
-import { utilityOfValue } from '../../chess/score.js';
+import { centipawnsOfValue, utilityOf } from '../../chess/score.js';
 import { must } from '../../errors.js';
 import type { Prediction } from '../predictor.js';
 
@@ -88,7 +88,7 @@ export class TreeNode {
 
   /** Returns the value for the side to move. */
   expand(prediction: Prediction, moves: Iterable<string> = this.game.legalMoves.keys()): number {
-    const { policy, utilities, value, utility = utilityOfValue(must(value)) } = prediction;
+    const { policy, utilities, value, utility = utilityOf({ cp: centipawnsOfValue(must(value)) }) } = prediction;
     const own = valueOfUtility(utility);
     const weights = Array.from(moves, (uci) => [uci, must(policy?.get(uci)) ** (1 / PRIOR_TEMPERATURE)] as const);
     const sum = weights.reduce((total, [, weight]) => total + weight, 0);
