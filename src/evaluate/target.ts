@@ -29,6 +29,8 @@ import type { Reference, ReferenceMove } from './measures.js';
 
 export interface TargetRow {
   index: number;
+  /** Its number in a scored folder. */
+  place?: number;
   /** In another tool's data it is not yet known to be valid, and nor are the reference's moves. */
   fen: string;
   split: string;
@@ -85,6 +87,7 @@ export async function* readScoredRows(
         if (!isChosen(stored.firstRow + at)) return [];
         return {
           index: must(batch.index[at]),
+          place: shard.rowsBefore + stored.firstRow + at,
           fen,
           split: must(batch.split[at]),
           game: must(batch.game[at]),
@@ -114,8 +117,8 @@ async function* ofSplit(batches: AsyncIterable<TargetRow[]>, split: string): Asy
   for await (const rows of batches) yield split === 'all' ? rows : rows.filter((row) => row.split === split);
 }
 
-async function openDataset(path: string, options: TargetOptions, context: JobContext): Promise<Target> {
-  const source = await openScoredFolder(path, context);
+export async function targetOf(source: ScoredFolder, options: TargetOptions, context: JobContext): Promise<Target> {
+  const path = source.folder;
   const counts = source.manifest?.shards.map(({ split, rows }) => new Map([[split, rows]])) ?? [];
   if (!source.manifest) for (const shard of source.shards) counts.push(await rowsBySplit(shard));
   const names = [...new Set(counts.flatMap((count) => [...count.keys()]))].sort(compareSplits);
@@ -180,5 +183,6 @@ async function isLabelled(path: string): Promise<boolean> {
 
 export async function openTarget(path: string, options: TargetOptions, context: JobContext): Promise<Target> {
   if (!statIfPresent(path)) throw new InputError(`${path} does not exist. Give a dataset, a plan, a suite or puzzles.`);
-  return (await isLabelled(path)) ? openDataset(path, options, context) : openPlan(path, options, context);
+  if (!(await isLabelled(path))) return openPlan(path, options, context);
+  return targetOf(await openScoredFolder(path, context), options, context);
 }

@@ -19,21 +19,25 @@ export interface ReportOptions {
   positions: number;
   seed: number;
   model?: string | undefined;
+  split?: string | undefined;
   workers?: number | undefined;
 }
 
-async function reportData(folder: string, { positions, seed, model, workers }: ReportOptions, context: JobContext) {
+async function reportData(folder: string, options: ReportOptions, context: JobContext) {
+  const { positions, seed, model, workers } = options;
   const source = await openScoredFolder(folder, context);
   const { manifest, policy } = source;
-  const drawn = drawRows(source.rows, positions, `${seed}:report`);
-  const modelViews =
+  const sampled = drawRows(source.rows, positions, `${seed}:report`);
+  const predicted =
     model && positions
-      ? await (await import('./report-model.js')).predictRows(model, source, drawn, workers, context)
-      : [];
+      ? await (await import('./report-model.js')).predictRows(model, source, sampled, options, context)
+      : undefined;
+  const drawn = new Set([...sampled, ...(predicted?.views.keys() ?? [])]);
   const play = manifest?.recipe.multipv === 'all' && hasHumanMoves(source);
   const { stats, calibration, sample } = await measureFolder(source, { labels: true, play, drawn }, workers, context);
   // Both are in the folder's order.
-  for (const [at, view] of modelViews.entries()) must(sample[at]).model = view;
+  for (const [at, place] of [...drawn].sort((a, b) => a - b).entries())
+    Object.assign(must(sample[at]), { model: predicted?.views.get(place), isSampled: sampled.has(place) });
   const engines = new Set(manifest?.engine_builds.map(({ name }) => name));
   const origin = manifest
     ? [...engines, `MultiPV ${manifest.recipe.multipv}`, `temperature ${policy.temperature}`]
@@ -45,6 +49,8 @@ async function reportData(folder: string, { positions, seed, model, workers }: R
     stats,
     policy,
     model: model && basename(model),
+    /** Where the largest disagreements were looked for. */
+    split: predicted?.split,
     /** Empty unless `calibrate` would take the dataset. */
     bands: calibration.bands,
     bandsWarning: shallowWarning(calibration),

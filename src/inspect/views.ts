@@ -16,6 +16,8 @@ export interface ModelView {
   kl: number;
   /** Its top move is the teacher's. */
   agrees: boolean;
+  /** It is among the largest disagreements of a whole split. */
+  isWorst?: boolean;
 }
 
 export interface PositionView {
@@ -24,6 +26,8 @@ export interface PositionView {
   caption: string;
   moves: MoveView[];
   model?: ModelView | undefined;
+  /** Else it is there only as one of the largest disagreements. */
+  isSampled?: boolean;
 }
 
 const BOUND_SIGNS = new Map<unknown, string>(Object.entries({ lower: '≥', upper: '≤' }));

@@ -18,12 +18,22 @@ export const turnOf = (fen: string): Color => (fen.split(' ')[1] === 'b' ? 'blac
 export const squaresOf = (uci: string): [from: Key, to: Key] => [uci.slice(0, 2) as Key, uci.slice(2, 4) as Key];
 
 export const Chart = chartJs.Chart;
-export const [BLUE, ORANGE] = ['#2f6fb3', '#d98a1f'];
+export const [BLUE, ORANGE] = ['#3b82cc', '#d98a1f'];
 
 Chart.register(chartJs.BarController, chartJs.BarElement);
 Chart.register(chartJs.LineController, chartJs.LineElement, chartJs.PointElement, chartJs.Filler);
 Chart.register(chartJs.CategoryScale, chartJs.LinearScale, chartJs.Legend, chartJs.Tooltip);
 Chart.defaults.animation = false;
 Chart.defaults.plugins.legend.display = false;
+const darkTheme = matchMedia('(prefers-color-scheme: dark)');
+/** A canvas takes no colour from the style sheet. */
+function themeCharts(): void {
+  [Chart.defaults.color, Chart.defaults.borderColor] = darkTheme.matches
+    ? ['#a3aebb', '#39414b']
+    : ['#5b6673', '#e4e7eb'];
+  for (const chart of Object.values(Chart.instances)) chart.update();
+}
+themeCharts();
+darkTheme.addEventListener('change', themeCharts);
 // So that a chart's numbers can be read from outside the bundle, with `Chart.getChart(canvas)`.
 Object.assign(window, { Chart });

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
 import { topMove } from '../../src/dataset/row.js';
-import { openPage } from '../support/browser.js';
+import { expectToFit, openPage } from '../support/browser.js';
 import { label, newPath, positions, QUICK, rowsOf, run, runJson } from '../support/index.js';
 import { boardModel } from '../support/onnx.js';
 import { ratedPlan } from '../support/rated-plan.js';
@@ -22,12 +22,28 @@ async function checkModelAndOrder(page) {
   const entropy = (row) => row.teacher_moves.reduce((sum, { policy_probability: p }) => sum - p * Math.log(p), 0);
   await page.selectOption('#order', 'uncertain');
   expect(await page.textContent('#fen')).toBe(rows.toSorted((a, b) => entropy(b) - entropy(a))[0].fen);
-  await page.selectOption('#order', 'disagreement');
-  const { by } = await runJson(['evaluate', cheap, '--model', model, '--split', 'all', '--by', 'fen', '--workers', 1]);
-  expect(await page.textContent('#fen')).toBe(by.groups.toSorted((a, b) => b.kl - a.kl)[0].group);
   await page.selectOption('#filter', 'unsearched');
   const unsearched = rows.filter((row) => !topMove(row.teacher_moves).searched);
   expect(await page.textContent('#place')).toMatch(`1 of ${unsearched.length} sampled`);
+  await expectToFit(page, ['#scroller']);
+
+  await page.$eval('#scroller', (table) => table.scrollTo(0, 100));
+  await page.selectOption('#filter', 'all');
+  expect(await page.$eval('#scroller', (table) => table.scrollTop)).toBe(0);
+  await page.keyboard.press('Alt+ArrowRight');
+  expect(await page.textContent('#place')).toMatch(/^1 of/);
+  await page.goto('about:blank');
+  await page.goBack();
+  expect([await page.inputValue('#order'), await page.textContent('#fen')]).toEqual(['rows', rows[0].fen]);
+
+  const flags = ['--model', model, '--split', 'train', '--workers', 1];
+  await run(['report', cheap, '--output', output, '--positions', 1, ...flags]);
+  await page.reload();
+  expect(await page.textContent('#place')).toMatch('1 of 1 sampled');
+  await page.selectOption('#order', 'disagreement');
+  const { by } = await runJson(['evaluate', cheap, '--by', 'fen', ...flags]);
+  expect(await page.textContent('#fen')).toBe(by.groups.toSorted((a, b) => b.kl - a.kl)[0].group);
+  expect(await page.textContent('#place')).toMatch('largest disagreements in the train split');
 }
 
 it('writes a report that works offline and keeps text as text', async ({ skip }) => {

@@ -12,15 +12,19 @@ const COLORS = [BLUE, '#9db8d6'];
 function addFigure(parent: string, title: string, config: ChartConfiguration): HTMLElement {
   const figure = add(byId(parent), 'figure');
   add(figure, 'h2', title);
-  new Chart(add(add(figure, 'div'), 'canvas'), config);
+  new Chart(add(add(figure, 'div'), 'canvas'), {
+    ...config,
+    options: { ...config.options, maintainAspectRatio: false },
+  });
   return figure;
 }
 
-function addBars(title: string, labels: string[], bars: Record<string, number[]>): void {
+function addBars(title: string, labels: string[], bars: Record<string, number[]>, isScale = false): void {
   if (!labels.length) return;
   const datasets = Object.entries(bars).map(([label, data], at) => ({ label, data, backgroundColor: COLORS[at] }));
   const scales = {
-    x: { grid: { display: false }, ticks: { maxTicksLimit: 10, maxRotation: 0 } },
+    // A number that is left out can be read from its neighbours, but a name cannot.
+    x: { grid: { display: false }, ticks: isScale ? { maxTicksLimit: 10, maxRotation: 0 } : { autoSkip: false } },
     y: { ticks: { precision: 0 } },
   };
   const options = { scales, maxBarThickness: 60, plugins: { legend: { display: datasets.length > 1 } } };
@@ -34,7 +38,7 @@ function addHistogram(title: string, { histogram: { width, counts } }: Distribut
     shown.push(counts.slice(lastBin).reduce((sum, count) => sum + count));
     labels.push(`${lastBin}+`);
   }
-  addBars(title, labels, { count: shown });
+  addBars(title, labels, { count: shown }, true);
 }
 
 function addGroups(title: string, groups: Groups): void {
@@ -47,7 +51,7 @@ function addGroups(title: string, groups: Groups): void {
 
 function addHumanPlay({ bands, bandsWarning }: ReportPageData): void {
   function line(label: string, color: string, valueOfBand: (band: Band) => number | null): ChartDataset<'line'> {
-    const points = { pointRadius: 4, pointBackgroundColor: bands.map(({ thin }) => (thin ? 'white' : color)) };
+    const points = { pointRadius: 4, pointBackgroundColor: bands.map(({ thin }) => (thin ? 'transparent' : color)) };
     return { label, data: bands.map(valueOfBand), borderColor: color, backgroundColor: color, ...points };
   }
   function errorEdge(label: string, sign: number): ChartDataset<'line'> {

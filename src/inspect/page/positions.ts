@@ -23,7 +23,7 @@ const entropyOf = ({ moves }: PositionView): number =>
 const ORDERS: Record<string, Choice<number>> = {
   rows: { text: 'by row', of: () => 0 },
   uncertain: { text: 'most uncertain first', of: entropyOf },
-  disagreement: { text: 'largest disagreement first', needsModel: true, of: ({ model }) => model?.kl ?? -1 },
+  disagreement: { text: 'largest disagreements', needsModel: true, of: ({ model }) => model?.kl ?? -1 },
 };
 
 const FILTERS: Record<string, Choice<boolean>> = {
@@ -32,14 +32,18 @@ const FILTERS: Record<string, Choice<boolean>> = {
   disagreeing: { text: 'another top move by the model', needsModel: true, of: ({ model }) => model?.agrees === false },
 };
 
-function arrowsOf(moves: MoveView[], brushOf: (move: MoveView) => string, widest: number): DrawShape[] {
+function arrowsOf(
+  moves: MoveView[],
+  brushOf: (move: MoveView) => string,
+  [least, more]: [number, number],
+): DrawShape[] {
   const most = Math.max(...moves.map((move) => move.probability));
   const top = moves.find((move) => move.probability === most);
   return moves
     .filter((move) => (move === top || move.probability >= LEAST_ARROW) && /^([a-h][1-8]){2}/.test(move.uci))
     .map((move) => {
       const [orig, dest] = squaresOf(move.uci);
-      const lineWidth = 2 + widest * Math.sqrt(move.probability) * (move.probability / most);
+      const lineWidth = least + more * Math.sqrt(move.probability) * (move.probability / most);
       return { orig, dest, brush: brushOf(move), modifiers: { lineWidth } };
     });
 }
@@ -53,7 +57,7 @@ function showMoves(moves: MoveView[], ofModel: MoveView[]): void {
     for (const text of [san, scoreText, String(depth ?? '–'), formatPercent(probability)]) add(row, 'td', text);
     const predicted = ofModel[index]?.probability;
     add(row, 'td', predicted === undefined ? '–' : formatPercent(predicted), 'of-model');
-    const bars = add(row, 'td');
+    const bars = add(row, 'td', '', 'bars');
     add(bars, 'div', '', 'bar').style.width = widthOf(probability);
     add(bars, 'div', '', 'bar of-model').style.width = widthOf(predicted);
   }
@@ -64,7 +68,8 @@ export function addPositions(data: ReportPageData): void {
   document.body.classList.toggle('with-model', data.model !== undefined);
   const slider = byId('temperature') as HTMLInputElement;
   const board = Chessground(byId('board'), { viewOnly: true, animation: { enabled: false } });
-  let shown = data.positions;
+  const order = byId('order') as HTMLSelectElement;
+  let shown: PositionView[] = [];
   let current = 0;
   /** Undefined shows the stored probabilities. */
   let temperature: number | undefined;
@@ -74,18 +79,20 @@ export function addPositions(data: ReportPageData): void {
     const fresh = temperature === undefined ? [] : policyOf(stored, { ...data.policy, temperature });
     const moves = stored.map((move, index) => ({ ...move, probability: fresh[index] ?? move.probability }));
     const ofModel = model ? stored.map((move) => ({ ...move, probability: model.policy[move.uci] ?? 0 })) : [];
+    const where = data.split === 'all' ? 'all rows' : `the ${data.split} split`;
+    const kind = order.value === 'disagreement' ? `largest disagreements in ${where}` : 'sampled positions';
     byId('place').textContent = shown.length
-      ? `${current + 1} of ${shown.length} sampled positions, ${turnOf(fen)} to move`
-      : 'No sampled position is of this kind';
+      ? `${current + 1} of ${shown.length} ${kind}, ${turnOf(fen)} to move`
+      : `None of the ${kind} is of this kind`;
     byId('caption').textContent = caption;
     byId('model').textContent = model ? `${data.model}: KL ${model.kl.toFixed(2)} from the stored policy` : '';
     byId('fen').textContent = shown.length ? fen : '';
     byId('setting').textContent = temperature?.toPrecision(2) ?? 'as stored';
     board.set({ fen, orientation: turnOf(fen) });
-    // The model's arrows are thinner and lie on top, so that both show where they agree.
+    // The model's widest arrow is thinner than the teacher's thinnest, and lies on top, so that both show where they agree.
     board.setAutoShapes([
-      ...arrowsOf(moves, (move) => (move.searched ? 'blue' : 'yellow'), 16),
-      ...arrowsOf(ofModel, () => 'green', 7),
+      ...arrowsOf(moves, (move) => (move.searched ? 'blue' : 'yellow'), [8, 11]),
+      ...arrowsOf(ofModel, () => 'green', [3, 2]),
     ]);
     showMoves(moves, ofModel);
   }
@@ -94,16 +101,21 @@ export function addPositions(data: ReportPageData): void {
     const select = byId(id) as HTMLSelectElement;
     for (const [value, { text, needsModel }] of Object.entries(choices))
       if (data.model || !needsModel) add(select, 'option', text).value = value;
-    select.onchange = () => {
-      shown = data.positions.filter(isShown).sort((a, b) => rankOf(b) - rankOf(a));
-      current = 0;
-      showPosition();
-    };
+    select.onchange = choose;
     return (position) => (choices[select.value] as Choice<Value>).of(position);
+  }
+
+  function choose(): void {
+    const all = data.positions.filter(({ model, isSampled }) =>
+      order.value === 'disagreement' ? model?.isWorst : isSampled,
+    );
+    shown = all.filter(isShown).sort((a, b) => rankOf(b) - rankOf(a));
+    step(-current);
   }
 
   function step(by: number): void {
     current = (current + by + shown.length) % (shown.length || 1);
+    byId('scroller').scrollTop = 0;
     showPosition();
   }
 
@@ -120,10 +132,12 @@ export function addPositions(data: ReportPageData): void {
   byId('reset').onclick = () => setTemperature(undefined);
   slider.oninput = () => setTemperature(10 ** Number(slider.value));
   document.onkeydown = (event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.target === slider || (event.key !== 'ArrowLeft' && event.key !== 'ArrowRight')) return;
     // Or a list that was just used would change too.
     event.preventDefault();
     step(event.key === 'ArrowLeft' ? -1 : 1);
   };
+  choose();
   setTemperature(undefined);
 }
