@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
 import { readOnnxFile, withMetadata } from '../../src/players/model/onnx-file.js';
-import { openPage } from '../support/browser.js';
+import { expectToFit, openPage } from '../support/browser.js';
 import { newFile, newPath, pgnOf, run, runJson } from '../support/index.js';
 import { played } from '../support/played.js';
 import { HOSTILE } from '../support/scored-folders.js';
@@ -14,15 +14,15 @@ const NAME = HOSTILE.replaceAll('"', "'");
 const ONE = ['--workers', 1];
 
 const games = (tags = {}) => [
-  pgnOf(LOPSIDED, { White: NAME, Black: 'weak', ...tags }),
-  pgnOf(SPANISH, { White: 'strong', Black: NAME.toUpperCase(), ...tags }),
+  pgnOf(LOPSIDED, { White: NAME, Black: 'weak', Date: '2024.05.??', Site: 'https://games.example/1', ...tags }),
+  pgnOf(SPANISH, { White: 'strong', Black: NAME.toUpperCase(), Site: 'javascript:alert(1)', ...tags }),
 ];
 
 it('rates every named player by their own moves alone, and shows them on a page', async ({ skip }) => {
   const output = newPath('rating.html');
   const { players, games_rejected } = await runJson([
     'rate',
-    newFile('games.pgn', [...games(), games()[0], pgnOf(SPANISH)]),
+    newFile('games.pgn', [...games(), games()[0], pgnOf(SPANISH), pgnOf(['e4', 'e5', 'Nf3'], { White: 'usual' })]),
     '--output',
     output,
     ...ONE,
@@ -32,8 +32,9 @@ it('rates every named player by their own moves alone, and shows them on a page'
     { name: NAME, games: 2, moves: 17 },
     { name: 'weak', games: 1, moves: 6, in_range: false },
     { name: 'strong', games: 1, moves: 10 },
+    { name: 'usual', in_range: true },
   ]);
-  const [both, weak, strong] = players;
+  const [both, weak, strong, usual] = players;
   expect(strong.rating).toBeGreaterThan(1600);
   expect(both.statistical_error).toBeLessThan(strong.statistical_error);
   expect(weak.moves_against.map(({ move }) => move)).toContain('2...Rh6');
@@ -66,6 +67,19 @@ it('rates every named player by their own moves alone, and shows them on a page'
   await page.click('text=weak >> nth=0');
   expect(await page.textContent('#rating')).toBe('below 800');
   expect(await page.locator('#against cg-board').count()).toBe(weak.moves_against.length);
+  expect(await page.$eval('#against a', (link) => [link.href, link.text])).toEqual([
+    'https://games.example/1',
+    `Game 1, against ${NAME}, 2024.05`,
+  ]);
+  expect(strong.moves_for.map(({ link }) => link)).toContain(null);
+  for (const first of ['weak', players.toSorted((a, b) => b.rating - a.rating)[0].name]) {
+    await page.click('#headings >> text=Rating');
+    expect(await page.textContent('#players button')).toBe(first);
+  }
+  expect(await page.textContent('#players')).toContain(
+    `± ${Math.round(Math.hypot(usual.statistical_error, usual.systematic_error))}`,
+  );
+  await expectToFit(page, ['#everyone']);
   expect(troubles).toEqual([]);
 });
 

@@ -95,8 +95,15 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
 
   it('shows no peak within its range when a far higher one lies above it', () => {
     const curve = Float64Array.from(GRID, (tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
-    const likelihoods = likelihoodsOf(map, { moves: 100, curve }).map(({ likelihood }) => likelihood);
-    expect(Math.max(...likelihoods)).toBeLessThan(0.001);
+    const likelihoods = likelihoodsOf(map, estimateRating(map, { moves: 100, curve }));
+    expect(Math.max(...likelihoods.map(({ likelihood }) => likelihood))).toBeLessThan(0.001);
+  });
+
+  it('has the peak of its curve at the estimate, however lopsided the evidence is', () => {
+    const curve = Float64Array.from(GRID, (tried) => -Math.abs(tried - 1300) / (tried < 1300 ? 5 : 40));
+    const estimate = estimateRating(map, { moves: 20, curve });
+    const [peak] = likelihoodsOf(map, estimate).sort((a, b) => b.likelihood - a.likelihood);
+    expect(Math.abs(peak.rating - estimate.rating)).toBeLessThanOrEqual(12.5);
   });
 
   it('measures the bias that is left, even on a test split too small for the longest samples', () => {

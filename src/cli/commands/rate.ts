@@ -5,7 +5,7 @@ import type { Speed } from '../../games/speed.js';
 import { clamp } from '../../numbers.js';
 import { type RateOptions, type Ratings, rateGames } from '../../rating/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
-import { errorsText, ratingText } from '../../rating/wording.js';
+import { errorsText, gameText, ratingText } from '../../rating/wording.js';
 import { playerKey } from '../../splits/row-origin.js';
 import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
@@ -47,13 +47,13 @@ function playerLines(player: PlayerRating, range: Ratings['range']): string[] {
   const { name, games, moves, curve, moves_for, moves_against, in_range } = player;
   const rowsOf = (title: string, list: TellingMove[]): string[][] => [
     [],
-    [title, 'Engine', `At ${range.min}`, `At ${range.max}`, 'Game'],
-    ...list.map(({ move, best_move, low_probability, high_probability, game, opponent }) => [
+    [title, 'Engine', `At ${range.min}`, `At ${range.max}`, ''],
+    ...list.map(({ move, best_move, low_probability, high_probability, ...name }) => [
       `  ${move}`,
       best_move,
       formatPercent(low_probability),
       formatPercent(high_probability),
-      opponent ? `${game}, against ${opponent}` : String(game),
+      `${gameText(name)} ${name.link ?? ''}`,
     ]),
   ];
   return [

@@ -86,11 +86,13 @@ export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: num
   return ratings.map((rating) => interpolate(GRID, logs, rawOf(rating)));
 }
 
-/** How well each rating of the validated range explains the moves, where the best has 1. The best may lie outside it. */
-export function likelihoodsOf(map: RatingMap, evidence: Evidence): { rating: number; likelihood: number }[] {
+/**
+ * How likely this estimate is for a person of each rating of the validated range. The map makes estimates scatter
+ * around the truth, so it is a bell with the quoted errors, and has 1 at the estimate. That may lie outside the range.
+ */
+export function likelihoodsOf(map: RatingMap, estimate: Estimate): { rating: number; likelihood: number }[] {
   const { min, max } = rangeOfMap(map);
-  const ratings = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
-  const logs = curveAt(map, evidence, ratings);
-  const most = Math.max(...logs, ...(estimateRating(map, evidence).in_range ? [] : evidence.curve));
-  return ratings.map((rating, at) => ({ rating, likelihood: Math.exp(must(logs[at]) - most) }));
+  const error = Math.hypot(estimate.statistical_error, estimate.systematic_error);
+  const steps = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
+  return steps.map((rating) => ({ rating, likelihood: Math.exp(-0.5 * ((rating - estimate.rating) / error) ** 2) }));
 }

@@ -134,17 +134,17 @@ async function ratePlayers(
     const colors = COLORS.filter((color) => game.names[color] && isWantedPlayer(game.names[color], wanted));
     const key = [game.startFen, game.moves, colors];
     const work = journal.remember(key, () => evidenceOfGame(game, colors, model, rangeOfMap(map)));
-    return { number: at + 1, names: game.names, outcome: await orPositionError(work) };
+    return { number: at + 1, ...game, outcome: await orPositionError(work) };
   }
   const rated = inOrder(games.entries(), rateGame, ({ length }) => length <= model.teacher.concurrency);
   const work = withProgress(context, { title: 'Rating', unit: 'games', total: games.length }, async (progress) => {
-    for await (const { number, names, outcome } of rated) {
+    for await (const { number, names, date, link, outcome } of rated) {
       context.signal.throwIfAborted();
       for (const [color, evidence] of failures.succeeded(outcome) ? outcome : []) {
         const name = must(names[color]);
         const tally = tallies.get(playerKey(name)) ?? new PlayerTally(name);
         tallies.set(playerKey(name), tally);
-        tally.add(evidence, number, names[opposite(color)] ?? null);
+        tally.add(evidence, { game: number, opponent: names[opposite(color)] ?? null, date, link });
       }
       progress.advance();
     }

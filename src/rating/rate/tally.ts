@@ -19,11 +19,16 @@ interface ModelledMove {
 
 type GameMove = ReturnType<typeof describeMove>;
 
-export interface TellingMove extends GameMove {
+/** How a person finds a game again. */
+export interface GameName {
   /** Among the games that are rated, from 1. */
   game: number;
   opponent: string | null;
+  date: string | null;
+  link: string | null;
 }
+
+export type TellingMove = GameName & GameMove;
 
 /** The most telling first. */
 type Telling<Move> = Record<'for' | 'against', Move[]>;
@@ -81,16 +86,16 @@ export class PlayerTally {
   constructor(private readonly name: string) {}
 
   /** In the order of the games. A player may have both colours in one. */
-  add({ moves, curve, telling }: GameEvidence, game: number, opponent: string | null): void {
+  add({ moves, curve, telling }: GameEvidence, name: GameName): void {
     addEvidence(this.evidence, curve, moves);
-    if (game !== this.lastGame) this.games++;
-    this.lastGame = game;
-    for (const move of [...telling.for, ...telling.against]) keepIfTelling(this.telling, { game, opponent, ...move });
+    if (name.game !== this.lastGame) this.games++;
+    this.lastGame = name.game;
+    for (const move of [...telling.for, ...telling.against]) keepIfTelling(this.telling, { ...name, ...move });
   }
 
   result(map: RatingMap) {
     const { name, games, evidence, telling } = this;
     const figures = { name, games, moves: evidence.moves, ...estimateRating(map, evidence) };
-    return { ...figures, curve: likelihoodsOf(map, evidence), moves_for: telling.for, moves_against: telling.against };
+    return { ...figures, curve: likelihoodsOf(map, figures), moves_for: telling.for, moves_against: telling.against };
   }
 }

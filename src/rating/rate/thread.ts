@@ -1,4 +1,4 @@
-// A thread of `rate`: takes from each game its moves, its players' names and its speed, and nothing else.
+// A thread of `rate`: takes from each game its moves, its speed, and what tells it from other games. Not its ratings.
 
 import { hash } from 'node:crypto';
 import { type ByColor, COLORS } from 'chessops/types';
@@ -14,6 +14,8 @@ import { playerKey } from '../../splits/row-origin.js';
 const MAX_NAME = 200;
 /** People do play the same short game twice, so a copy must also agree in these. */
 const OCCASION = ['Site', 'Date', 'UTCDate', 'UTCTime', 'Round'];
+/** The page makes it a link, so it can be nothing else. */
+const WEB_ADDRESS = /^https?:\/\/[!-~]{1,200}$/;
 
 export interface GameToRate {
   startFen: string;
@@ -21,6 +23,8 @@ export interface GameToRate {
   moves: string;
   names: ByColor<string | undefined>;
   speed: Speed;
+  date: string | null;
+  link: string | null;
 }
 
 /** Without a time control, Lichess's Event still names the speed, as in "Rated Bullet game". */
@@ -39,9 +43,12 @@ function take(game: Game, { players }: GameFilters): Kept<GameToRate> | string {
   const moves = list.join(' ');
   const occasion = OCCASION.map((tag) => tagValue(tags, tag));
   const identity = [start.fen, moves, playerKey(white ?? ''), playerKey(black ?? ''), ...occasion];
+  // PGN writes question marks for the unknown parts of a date.
+  const [date = null] = /^\d{4}(\D\d\d?){0,2}/.exec(tagValue(tags, 'UTCDate') ?? tagValue(tags, 'Date') ?? '') ?? [];
+  const link = ['Link', 'Site'].map((tag) => tagValue(tags, tag) ?? '').find((text) => WEB_ADDRESS.test(text)) ?? null;
   return {
     id: hash('sha256', JSON.stringify(identity)),
-    product: { startFen: start.fen, moves, names: { white, black }, speed: knownSpeed(game) },
+    product: { startFen: start.fen, moves, names: { white, black }, speed: knownSpeed(game), date, link },
   };
 }
 

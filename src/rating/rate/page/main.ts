@@ -3,7 +3,7 @@
 import { Chessground } from '@lichess-org/chessground';
 import { add, BLUE, byId, Chart, pageData, squaresOf, turnOf } from '../../../page/browser.js';
 import { formatCount, formatPercent, plural } from '../../../text.js';
-import { errorsText, ratingText } from '../../wording.js';
+import { errorOf, errorsText, gameText, ratingText } from '../../wording.js';
 import type { RatePageData } from '../rate.js';
 import type { PlayerRating, TellingMove } from '../tally.js';
 
@@ -23,7 +23,7 @@ const chart = new Chart<'line', { x: number; y: number }[]>(byId('chart') as HTM
 
 function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): void {
   parent.replaceChildren(moves.length ? '' : 'None.');
-  for (const { fen, move, move_uci, best_move, game, opponent, low_probability, high_probability } of moves) {
+  for (const { fen, move, move_uci, best_move, low_probability, high_probability, ...name } of moves) {
     const card = add(parent, 'div');
     const [orig, dest] = squaresOf(move_uci);
     const drawable = { autoShapes: [{ orig, dest, brush }] };
@@ -31,7 +31,11 @@ function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): vo
     Chessground(board, { fen, orientation: turnOf(fen), viewOnly: true, coordinates: false, drawable });
     const caption = add(card, 'p');
     add(caption, 'strong', move);
-    caption.append(` in game ${game}${opponent ? `, against ${opponent}` : ''}. Engine: ${best_move}`);
+    caption.append(`, engine: ${best_move}`);
+    const game = add(card, 'p');
+    if (name.link)
+      Object.assign(add(game, 'a', gameText(name)), { href: name.link, target: '_blank', rel: 'noreferrer' });
+    else game.append(gameText(name));
     const odds = `Played by ${formatPercent(low_probability)} at ${range.min}, and ${formatPercent(high_probability)} at ${range.max}`;
     add(card, 'p', odds, 'quiet');
   }
@@ -49,18 +53,38 @@ function show(player: PlayerRating): void {
   showMoves(byId('against'), player.moves_against, 'red');
 }
 
-const buttons = players.map((player) => {
+/** Each with what it is sorted by. */
+const COLUMNS: [title: string, key: (player: PlayerRating) => number, text: (player: PlayerRating) => string][] = [
+  ['Games', ({ games }) => games, ({ games }) => formatCount(games)],
+  ['Moves', ({ moves }) => moves, ({ moves }) => formatCount(moves)],
+  ['Rating', ({ rating }) => rating, (player) => ratingText(player, range)],
+  ['Error', errorOf, (player) => (player.in_range ? `± ${errorOf(player)}` : '')],
+];
+
+const rows = players.map((player) => {
   const row = add(byId('players'), 'tr');
   const button = add(add(row, 'td'), 'button', player.name);
-  for (const text of [formatCount(player.games), formatCount(player.moves), ratingText(player, range)])
-    add(row, 'td', text);
+  for (const [, , text] of COLUMNS) add(row, 'td', text(player));
   button.addEventListener('click', () => {
-    for (const other of buttons) other.ariaPressed = String(other === button);
+    for (const other of rows) other.button.ariaPressed = String(other.button === button);
     show(player);
   });
-  return button;
+  return { player, row, button };
 });
 
+/** The first click sorts upward, and the next downward. */
+function addHeading(title: string, compare: (a: PlayerRating, b: PlayerRating) => number): void {
+  const heading = add(byId('headings'), 'th');
+  add(heading, 'button', title).addEventListener('click', () => {
+    const sign = heading.ariaSort === 'ascending' ? -1 : 1;
+    for (const other of byId('headings').querySelectorAll('th')) other.ariaSort = null;
+    heading.ariaSort = sign > 0 ? 'ascending' : 'descending';
+    byId('players').append(...rows.toSorted((a, b) => sign * compare(a.player, b.player)).map(({ row }) => row));
+  });
+}
+
+addHeading('Player', (a, b) => a.name.localeCompare(b.name));
+for (const [title, key] of COLUMNS) addHeading(title, (a, b) => key(a) - key(b));
 byId('warning').textContent = warning ? `Note that ${warning}` : '';
 byId('everyone').hidden = players.length === 1;
-buttons[0]?.click();
+rows[0]?.button.click();
