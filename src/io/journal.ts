@@ -37,7 +37,12 @@ export class Journal<Value> {
   }
 
   /** `identity` is what all results depend on, such as the hash of a model. */
-  static async open<Value>(command: string, identity: unknown, context: JobContext): Promise<Journal<Value>> {
+  static async open<Value>(
+    command: string,
+    identity: unknown,
+    context: JobContext,
+    { isQuiet = false } = {},
+  ): Promise<Journal<Value>> {
     const folder = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'gen-policy', 'unfinished');
     const path = join(folder, `${command}-${digestOf([GENERATOR, identity])}`);
     const journal = new Journal<Value>(path, context.log);
@@ -46,6 +51,8 @@ export class Journal<Value> {
     try {
       await removeAbandoned(folder);
       await journal.load(context.signal);
+      if (journal.earlier && !isQuiet)
+        context.log.note(`Going on from the results in ${path}. Delete it to start afresh.`);
     } catch (error) {
       journal.stopSaving(error);
     }
@@ -86,7 +93,6 @@ export class Journal<Value> {
     const { path } = this.file;
     const size = statIfPresent(path)?.size;
     if (!size) return;
-    this.log.note(`Going on from the results in ${path}. Delete it to start afresh.`);
     this.earlier = new DiskMap(Math.ceil(size / LEAST_LINE_BYTES));
     for await (const line of createInterface({ input: createReadStream(path, { end: size - 1 }) })) {
       signal.throwIfAborted();

@@ -36,7 +36,8 @@ it('starts the clocks once both have moved, adds the increment, and stops them a
 
 it('draws when the flag falls against a bare king', () => {
   const { timed, wait } = timedGame();
-  timed.game = played([], '4k3/8/8/8/8/8/4P3/4K3 w - - 0 40');
+  timed.game = played([], '4k3/8/8/8/8/8/4P3/4K3 b - - 0 40');
+  timed.play('e8d8');
   wait(180);
   expect(timed.outcome).toEqual({ result: '1/2-1/2', reason: 'time' });
 });

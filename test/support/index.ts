@@ -43,6 +43,7 @@ const environment = ({ fake = {}, env }) => ({
   npm_command: undefined,
   // So that no test goes on from another's unfinished work.
   XDG_CACHE_HOME: join(scratch, `cache-${randomUUID()}`),
+  XDG_DATA_HOME: join(scratch, `data-${randomUUID()}`),
   FAKE: JSON.stringify(fake),
   ...env,
 });

@@ -21,7 +21,7 @@ function run(flags: PlayFlags, session: Session, context: JobContext): Promise<n
   function announce(url: string): void {
     if (flags.json) session.printJson({ url });
     else session.host.stdout.write(`Play at ${url}\n`);
-    context.log.note('Ctrl-C stops the server and forgets the games, so download any that you want to keep.');
+    context.log.note('Ctrl-C stops the server.');
     if (flags.open) openBrowser(url, context.log);
   }
   return play(flags, announce, context);
@@ -29,7 +29,8 @@ function run(flags: PlayFlags, session: Session, context: JobContext): Promise<n
 
 export function define(command: Command, session: Session): void {
   command
-    .option('--port <n>', 'on 127.0.0.1 (default: a free one)', wholeNumber(0, 65_535))
+    .option('--pgn <file>', 'where the games are kept (default: ~/.local/share/gen-policy/games.pgn)')
+    .option('--port <n>', 'on 127.0.0.1 (default: 8640, or else a free one)', wholeNumber(0, 65_535))
     .option('--no-open', 'only print the address, and start no browser')
     .option('--seed <n>', 'which moves the bot draws (default: others each time)', wholeNumber(0))
     .addOption(humanModelOption());

@@ -1,15 +1,19 @@
 // A person's games against the bot, and the estimate that they add up to. The page only shows what is decided here.
 
-import { defeatOf, sanMovesOf } from '../../chess/played-game.js';
+import { makeUci } from 'chessops/util';
+import { defeatOf, type PlayedGame, sanMovesOf } from '../../chess/played-game.js';
 import { InputError, must } from '../../errors.js';
+import type { Speed } from '../../games/speed.js';
+import type { Journal } from '../../io/journal.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';
 import { drawMove, rankedMoves } from '../../players/predictor.js';
-import { quote } from '../../text.js';
 import { addEvidence, type Curve, curveOfMove, noEvidence } from '../map/curve.js';
 import { curveAt, type Estimate, estimateRating, type RatingMap } from '../map/rating-map.js';
 import { numberedSan } from '../rate/tally.js';
 import { type GameSetup, TimedGame } from './game.js';
+import type { GamesFile } from './games-file.js';
+import { parseTypedMove } from './typed-move.js';
 
 const MAX_GAMES = 1000;
 /** A move is above the player's level if people this much stronger play it more often than people this much weaker. */
@@ -18,25 +22,36 @@ const LEVEL_STEP = 200;
 export type SessionView = PlaySession['view'];
 export type GameView = NonNullable<SessionView['game']>;
 
+interface Bot {
+  model: HumanModel;
+  levels: BotLevels;
+  map: RatingMap;
+  /** The curves of the person's moves. Each takes a search, which a restart should not repeat. */
+  curves: Pick<Journal<number[]>, 'remember'>;
+}
+
 /** Calls must not overlap. A request that does not fit the game is an `InputError`, and changes nothing. */
 export class PlaySession {
-  private games: TimedGame[] = [];
+  /** The games before the current one. */
+  private earlier: { text: string; speed: Speed }[] = [];
+  private current: TimedGame | undefined;
   private evidence = noEvidence();
+  private savedPgn = '';
+  private setAside: string | undefined;
 
   constructor(
-    private readonly bot: { model: HumanModel; levels: BotLevels; map: RatingMap },
+    private readonly bot: Bot,
+    private readonly file: GamesFile,
     private readonly random: () => number,
     private readonly now: () => number,
   ) {}
 
-  private get current(): TimedGame | undefined {
-    const game = this.games.at(-1);
-    game?.checkTime();
-    return game;
-  }
-
-  private get counted(): TimedGame[] {
-    return this.games.filter(({ moves }) => moves.length);
+  /** A game counts from the person's first move. */
+  private get counted(): { text: string; speed: Speed }[] {
+    const { earlier, current } = this;
+    return current?.moves.length
+      ? [...earlier, { text: current.pgn(earlier.length + 1), speed: current.speed }]
+      : earlier;
   }
 
   private get estimate(): Estimate | undefined {
@@ -44,58 +59,96 @@ export class PlaySession {
   }
 
   get pgn(): string {
-    this.current?.checkTime();
-    return this.counted.map((game, at) => game.pgn(at + 1)).join('');
+    return this.counted.map(({ text }) => text).join('');
   }
 
   get view() {
-    const { current, counted, estimate } = this;
+    const { current, counted, estimate, setAside } = this;
     const speeds = new Set(counted.map(({ speed }) => speed));
     const unseenSpeeds = [...speeds].filter((speed) => !this.bot.map.speeds.includes(speed));
     const game = current && this.viewOf(current);
-    return { game, games: counted.length, moves: this.evidence.moves, estimate, unseenSpeeds };
+    const { path } = this.file;
+    return { game, games: counted.length, moves: this.evidence.moves, estimate, unseenSpeeds, path, setAside };
   }
 
-  /** The moves of a game that is left unfinished still count. */
-  async newGame(setup: GameSetup): Promise<void> {
+  /** Comes before each request. It takes up what the file holds, if that is new, and ends a game whose time is up. */
+  async refresh(onGame?: () => void): Promise<void> {
+    if (this.file.hasChanged) await this.load(onGame);
+    this.current?.checkTime();
+  }
+
+  /** Comes after each request, and before its answer. */
+  async save(): Promise<void> {
+    const { pgn } = this;
+    // What another program has written meanwhile is never replaced.
+    if (pgn === this.savedPgn || this.file.hasChanged) return;
+    await this.file.write(pgn);
+    this.savedPgn = pgn;
+  }
+
+  /** The moves of a game that is left unfinished still count. `shown` is the id of the game that the page shows. */
+  async newGame(setup: GameSetup, shown?: string): Promise<void> {
+    if (this.current && !this.current.outcome) this.requireGame(shown);
     // This refuses a rating that the bot is not calibrated for.
     if (setup.rating !== null) this.bot.levels.at(setup.rating);
-    if (this.counted.length >= MAX_GAMES)
-      throw new InputError(`${MAX_GAMES} games is the limit. Download them, and reset.`);
+    if (this.counted.length >= MAX_GAMES) throw new InputError(`${MAX_GAMES} games is the limit. Reset, to go on.`);
     this.current?.end({ result: '*', reason: 'a new game' });
+    this.earlier = this.counted;
     const drawn = this.random() < 0.5 ? 'white' : 'black';
-    const timed = new TimedGame(setup, setup.color === 'random' ? drawn : setup.color, this.now);
-    this.games = [...this.counted, timed];
-    if (timed.color === 'black') await this.reply(timed);
+    this.current = new TimedGame(setup, setup.color === 'random' ? drawn : setup.color, this.now);
+    await this.reply(this.current);
   }
 
-  /** `fen` is the position that the page showed, which another tab may have moved on from. */
-  async move(text: string, fen: string): Promise<void> {
-    const timed = this.requireGame();
-    const { game } = timed;
-    if (fen !== game.position.fen) throw new InputError('The position has changed. Look again, and move.');
-    const uci = game.spell(text);
-    if (!uci) throw new InputError(`${quote(text)} is not a legal move here. Write it like Nf3, e8=Q or g1f3.`);
-    timed.play(uci);
-    const curve = curveOfMove(await this.bot.model.policyOf(game), uci);
-    timed.moves.push({ move: numberedSan(game, uci), curve });
-    addEvidence(this.evidence, curve);
-    if (!timed.outcome) await this.reply(timed);
+  /** `fen` is the position that the page shows, which another tab may have moved on from. */
+  async move(text: string, shown: string, fen: string): Promise<void> {
+    const timed = this.requireGame(shown);
+    if (fen !== timed.game.position.fen) throw new InputError('The position has changed. Look again, and move.');
+    const uci = parseTypedMove(timed.game, text);
+    if (!uci.ok) throw new InputError(`${uci.reason}.`);
+    timed.play(uci.value);
+    await this.count(timed, timed.game);
+    await this.reply(timed);
   }
 
-  resign(): void {
-    const timed = this.requireGame();
+  resign(shown: string): void {
+    const timed = this.requireGame(shown);
     timed.end({ result: defeatOf(timed.color), reason: 'resignation' });
   }
 
-  reset(): void {
-    this.games = [];
-    this.evidence = noEvidence();
+  async reset(): Promise<void> {
+    this.setAside = await this.file.setAside();
+    await this.load();
   }
 
-  private requireGame(): TimedGame {
+  private async load(onGame?: () => void): Promise<void> {
+    const games = await this.file.read(this.now);
+    this.evidence = noEvidence();
+    for (const { timed } of games) {
+      const own: PlayedGame[] = [];
+      for (let { game } = timed; game.last; game = game.last.before)
+        if (game.chess.turn !== timed.color) own.unshift(game);
+      for (const game of own) await this.count(timed, game);
+      onGame?.();
+    }
+    this.current = games.at(-1)?.timed.outcome ? undefined : games.pop()?.timed;
+    this.earlier = games.map(({ text, timed }) => ({ text, speed: timed.speed }));
+    this.savedPgn = this.pgn;
+    if (this.current) await this.reply(this.current);
+  }
+
+  /** Adds the last move of `game`, which is the person's, to the evidence. */
+  private async count(timed: TimedGame, game: PlayedGame): Promise<void> {
+    const { before, uci } = must(game.last);
+    const search = async (): Promise<number[]> => [...curveOfMove(await this.bot.model.policyOf(before), uci)];
+    const curve = Float64Array.from(await this.bot.curves.remember(game.history, search));
+    timed.moves.push({ move: numberedSan(before, uci), curve });
+    addEvidence(this.evidence, curve);
+  }
+
+  private requireGame(shown: string | undefined): TimedGame {
     const { current } = this;
     if (!current || current.outcome) throw new InputError('No game is going on. Start a new one.');
+    if (current.id !== shown) throw new InputError('Another tab has begun this game, so nothing was done.');
     return current;
   }
 
@@ -104,9 +157,15 @@ export class PlaySession {
     return this.bot.levels.nearest(this.estimate?.rating ?? USUAL_RATING);
   }
 
+  /** If it is the bot's turn. */
   private async reply(timed: TimedGame): Promise<void> {
+    if (timed.outcome || timed.game.chess.turn === timed.color) return;
     const { model, levels } = this.bot;
-    const prediction = await botPrediction(model, timed.game, levels.at(timed.setup.rating ?? this.level));
+    const prediction = await botPrediction(
+      model,
+      timed.game,
+      levels.at(levels.nearest(timed.setup.rating ?? this.level)),
+    );
     timed.play(drawMove(rankedMoves(prediction), 1, this.random));
   }
 
@@ -118,9 +177,10 @@ export class PlaySession {
   }
 
   private viewOf(timed: TimedGame) {
-    const { setup, color, game, clocksMs, running, outcome } = timed;
+    const { id, setup, color, game, isTimed, clocksMs, running, outcome } = timed;
     const { level } = this;
     return {
+      id,
       setup,
       color,
       fen: game.position.fen,
@@ -128,6 +188,9 @@ export class PlaySession {
       moves: sanMovesOf(game),
       lastMove: game.last?.uci,
       legalMoves: outcome ? [] : [...game.legalMoves.keys()],
+      /** As the king's move onto its rook. */
+      castlings: outcome ? [] : [...game.legalMoves.values()].map(makeUci).filter((uci) => !game.legalMoves.has(uci)),
+      isTimed,
       clocksMs,
       running,
       outcome,

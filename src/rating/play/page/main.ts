@@ -3,13 +3,15 @@
 import { Chessground } from '@lichess-org/chessground';
 import type { Color, Key } from '@lichess-org/chessground/types';
 import { opposite } from 'chessops/util';
-import { add, BLUE, byId, Chart, ORANGE, pageData, squaresOf, turnOf } from '../../../page/browser.js';
-import { plural } from '../../../text.js';
-import { errorsText, ratingText } from '../../wording.js';
+import { add, byId, pageData, squaresOf, turnOf } from '../../../page/browser.js';
 import type { PlayPageData, PlayReply } from '../play.js';
 import type { GameView, SessionView } from '../session.js';
+import { showEstimate } from './estimate.js';
 
 const TICK_MS = 100;
+/** The page asks this often, to learn of a flag, another tab's move, or a server that has gone or come back. */
+const POLL_MS = 1000;
+const TIMEOUT_MS = 20_000;
 const LEVEL_STEP = 100;
 const USUAL_CLOCK = '10+5';
 
@@ -17,31 +19,15 @@ const { clocks, range, botRange } = pageData<PlayPageData>();
 const field = (id: string): HTMLInputElement => byId(id) as HTMLInputElement;
 
 const board = Chessground(byId('board'), {
-  movable: { free: false, rookCastle: false },
+  movable: { free: false },
   premovable: { enabled: false },
-});
-
-const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElement, {
-  type: 'bar',
-  data: { datasets: [] },
-  options: {
-    maintainAspectRatio: false,
-    interaction: { mode: 'index', intersect: false },
-    scales: {
-      x: { grid: { display: false }, ticks: { maxTicksLimit: 5, maxRotation: 0 } },
-      y: {
-        suggestedMin: -0.3,
-        suggestedMax: 0.3,
-        ticks: { display: false },
-        grid: { color: ({ tick }) => (tick.value ? '#0000' : '#5b6673') },
-      },
-    },
-  },
 });
 
 let game: GameView | undefined;
 let shownAtMs = 0;
-let waiting = 0;
+/** The view that is shown, less its clocks. Showing it again would end a drag, and wipe out a message. */
+let shownJson = '';
+let [requests, waiting] = [0, 0];
 
 /** Shows a dialog, and gives the value of the button that closed it. Escape gives an empty one. */
 function ask(id: string): Promise<string> {
@@ -66,14 +52,22 @@ function showMoves(moves: string[]): void {
   list.scrollTop = list.scrollHeight;
 }
 
-/** Only the server ends a game, so it is asked when a clock runs out. */
+function msLeft({ clocksMs, running }: GameView, color: Color): number {
+  return Math.max(0, clocksMs[color] - (running === color ? performance.now() - shownAtMs : 0));
+}
+
+/** Until the server says otherwise. */
+function runClock(color: Color | undefined): void {
+  if (!game) return;
+  game = { ...game, clocksMs: { white: msLeft(game, 'white'), black: msLeft(game, 'black') }, running: color };
+  shownAtMs = performance.now();
+  showClocks();
+}
+
 function showClock(id: string, color: Color | undefined): void {
-  const isRunning = color !== undefined && game?.running === color;
-  const ms = game && color ? game.clocksMs[color] - (isRunning ? performance.now() - shownAtMs : 0) : 0;
-  const seconds = Math.ceil(Math.max(0, ms) / 1000);
+  const seconds = Math.ceil((game && color ? msLeft(game, color) : 0) / 1000);
   byId(id).textContent = game ? `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}` : '';
-  byId(id).classList.toggle('running', isRunning);
-  if (isRunning && !seconds && !waiting) void send('/state');
+  byId(id).classList.toggle('running', color !== undefined && game?.running === color);
 }
 
 function showClocks(): void {
@@ -83,13 +77,14 @@ function showClocks(): void {
 
 /** A move is made on it by dragging or by two taps. */
 function showBoard(): void {
-  const { fen = 'start', color = 'white', isCheck = false, lastMove, legalMoves = [] } = game ?? {};
+  const { fen = 'start', color = 'white', isCheck = false, lastMove } = game ?? {};
+  const legalMoves = game ? [...game.legalMoves, ...game.castlings] : [];
   const dests = new Map<Key, Key[]>();
   for (const [from, to] of legalMoves.map(squaresOf)) dests.set(from, [...(dests.get(from) ?? []), to]);
-  async function onMove(uci: string): Promise<void> {
+  async function onMove(uci: string): Promise<unknown> {
     if (legalMoves.includes(uci)) return move(uci);
     const piece = await ask('promotion');
-    return piece ? move(uci + piece) : send('/state');
+    return piece ? move(uci + piece) : showBoard();
   }
   const events = { after: (from: Key, to: Key) => void onMove(from + to) };
   board.set({
@@ -104,55 +99,57 @@ function showBoard(): void {
   board.state.dom.bounds.clear();
 }
 
-/** The rating, and the chart of the player's moves against their own level. */
-function showEstimate({ estimate, games, moves, unseenSpeeds }: SessionView): void {
-  byId('rating').textContent = estimate ? ratingText(estimate, range) : '?';
-  byId('errors').textContent = estimate ? errorsText(estimate) : '';
-  byId('basis').textContent = estimate
-    ? `From ${plural(moves, 'move')} in ${plural(games, 'game')}.`
-    : 'It starts with your first move.';
-  byId('warning').textContent = unseenSpeeds.length
-    ? `The model has not seen ${unseenSpeeds.join(' or ')} games, so the rating may be off by more than its errors.`
-    : '';
-  const levels = game?.levels ?? [];
-  const data = levels.map(({ evidence }) => evidence);
-  const backgroundColor = data.map((evidence) => (evidence < 0 ? ORANGE : BLUE));
-  chart.data = {
-    labels: levels.map(({ move }) => move),
-    datasets: [{ label: 'Evidence', data, backgroundColor, maxBarThickness: 18 }],
-  };
-  chart.update();
-}
-
 function show(view: SessionView): void {
-  [game, shownAtMs] = [view.game, performance.now()];
   const isGoing = game !== undefined && !game.outcome;
   document.querySelector('main')?.classList.toggle('started', game !== undefined);
   byId('status').textContent = game ? statusOf(game) : 'Choose a colour and a clock, and start a new game.';
   byId('bot').textContent = game ? `Bot, at ${game.botRating}` : 'Bot';
+  byId('saved').textContent =
+    `Every move is saved to ${view.path}.${view.setAside ? ` The games before the reset are in ${view.setAside}.` : ''}`;
   for (const id of ['move', 'send', 'resign']) field(id).disabled = !isGoing;
   byId('download').style.visibility = view.games ? 'visible' : 'hidden';
-  if (!isGoing) (byId('promotion') as HTMLDialogElement).close('');
+  (byId('promotion') as HTMLDialogElement).close('');
   showMoves(game?.moves ?? []);
-  showEstimate(view);
+  showEstimate(view, range);
   showBoard();
 }
 
-async function send(path: string, body?: object): Promise<void> {
+/** False if it was refused, or not answered. */
+async function send(path: string, body?: object): Promise<boolean> {
+  const request = ++requests;
   waiting++;
-  const { view, error } = await fetch(path, body && { method: 'POST', body: JSON.stringify(body) })
+  const { view, error } = await fetch(path, {
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  })
     .then((response): Promise<PlayReply> => response.json())
     .catch(
-      (cause: unknown): PlayReply => ({ error: `The server does not answer (${cause}). Run gen-policy play again.` }),
+      (): PlayReply => ({ error: 'The server is gone. Run gen-policy play again, and this page goes on by itself.' }),
     );
   waiting--;
-  if (view) show(view);
-  else if (game) game.running = undefined;
+  if (request !== requests) return !error;
+  // Without the server there is nothing to press, and a download would be empty.
+  byId('board').inert = byId('typed').inert = byId('controls').inert = !view;
+  const json = view
+    ? JSON.stringify([{ ...view, game: { ...view.game, clocksMs: null } }, (!body && error) || null])
+    : '';
+  if (view) {
+    [game, shownAtMs] = [view.game, performance.now()];
+    if (body || json !== shownJson) show(view);
+  } else {
+    runClock(undefined);
+    showBoard();
+  }
+  shownJson = json;
   if (error) byId('status').textContent = error;
   showClocks();
+  return !error;
 }
 
-const move = (text: string): Promise<void> => send('/move', { move: text, fen: game?.fen });
+function move(text: string): Promise<boolean> {
+  if (game?.isTimed) runClock(opposite(game.color));
+  return send('/move', { move: text, game: game?.id, fen: game?.fen });
+}
 
 function on(id: string, type: 'submit' | 'click', handle: () => Promise<unknown>): void {
   byId(id).addEventListener(type, (event) => {
@@ -164,17 +161,26 @@ function on(id: string, type: 'submit' | 'click', handle: () => Promise<unknown>
 on('typed', 'submit', async () => {
   const text = field('move').value.trim();
   field('move').value = '';
-  if (text) await move(text);
+  // A move that was refused is there to be corrected.
+  if (text && !(await move(text)) && !field('move').value) {
+    field('move').value = text;
+    field('move').select();
+  }
 });
 on('new', 'submit', async () => {
   const [color, clock, level] = ['color', 'clock', 'level'].map((id) => field(id).value);
-  await send('/new', { color, clock, rating: level ? Number(level) : null });
+  const shown = game;
+  if (shown?.levels.length && !shown.outcome && !(await ask('leave'))) return;
+  await send('/new', { color, clock, rating: level ? Number(level) : null, game: shown?.id });
   byId('table').scrollIntoView({ block: 'nearest' });
   // On a phone the focus would bring up a keyboard over the board.
   if (matchMedia('(pointer: fine)').matches) field('move').focus();
 });
-on('resign', 'click', () => send('/resign', {}));
-on('reset', 'click', async () => (await ask('forget')) && send('/reset', {}));
+on('resign', 'click', async () => {
+  const shown = game?.id;
+  if (await ask('give-up')) await send('/resign', { game: shown });
+});
+on('reset', 'click', async () => (await ask('afresh')) && send('/reset', {}));
 
 for (const clock of clocks) add(byId('clock'), 'option', clock);
 for (let rating = botRange.min; rating <= botRange.max; rating += LEVEL_STEP)
@@ -184,3 +190,4 @@ void send('/state').then(() => {
   [field('color').value, field('clock').value, field('level').value] = [color, clock, String(rating ?? '')];
 });
 setInterval(showClocks, TICK_MS);
+setInterval(() => waiting || void send('/state'), POLL_MS);
