@@ -98,3 +98,13 @@ it('uses onnxruntime-node where it is installed, and names it if it is broken', 
   expect(existsSync(used)).toBe(true);
   expect((await play("require('no-such-binding');", { code: 1 })).stderr).toMatch(/onnxruntime-node cannot be loaded/);
 });
+
+it('warns once of a policy that has been through a softmax', async () => {
+  for (const [last, warnings] of [
+    ['Identity', 0],
+    ['Softmax', 1],
+  ]) {
+    const { stderr } = await run(['match', boardModel({ last }), 'random', '--games', 2, '--workers', 1]);
+    expect(stderr.split('is read as logits').length - 1).toBe(warnings);
+  }
+});

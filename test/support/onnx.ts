@@ -53,8 +53,16 @@ function write(metadata, { nodes, tensors, input, outputs }) {
   return newFile('model.onnx', message([1, 8], [7, graph], [8, message([2, 17])], ...all(14, entries)));
 }
 
-/** policy = planes x `in` x `out`, and value = tanh(planes x `worth`). `out` changes that tensor. */
-export function boardModel({ metadata, planes = 16, batch = 'batch', names = ['board', 'policy'], width, out } = {}) {
+/** policy = planes x `in` x `out`, and value = tanh(planes x `worth`). `out` changes that tensor, and `last` is the policy's last operator. */
+export function boardModel({
+  metadata,
+  planes = 16,
+  batch = 'batch',
+  names = ['board', 'policy'],
+  width,
+  out,
+  last = 'Identity',
+} = {}) {
   const given = { encoding: 'board', vocabulary: 'lc0', ...metadata };
   const tokens = width ?? new Vocabulary(given.vocabulary ?? 'lc0').tokens.length;
   return write(given, {
@@ -68,7 +76,8 @@ export function boardModel({ metadata, planes = 16, batch = 'batch', names = ['b
     nodes: [
       node('Flatten', [names[0]], 'flat'),
       node('MatMul', ['flat', 'in'], 'hidden'),
-      node('MatMul', ['hidden', 'out'], names[1]),
+      node('MatMul', ['hidden', 'out'], 'logits'),
+      node(last, ['logits'], names[1]),
       node('MatMul', ['flat', 'worth'], 'sum'),
       node('Tanh', ['sum'], 'value'),
     ],

@@ -1,6 +1,7 @@
 // An ONNX model as a predictor: encodes positions, runs them in batches on threads, and checks what comes back.
 
 import { PlayedGame } from '../../chess/played-game.js';
+import { START_FEN } from '../../chess/position.js';
 import type { JobContext, Log } from '../../context.js';
 import { InputError, must } from '../../errors.js';
 import { defaultPlayerWorkers } from '../../io/resources.js';
@@ -156,7 +157,8 @@ export class Model implements Predictor {
       found[head.kind] = numbers;
     }
     const logits = must(found.policy);
-    if (!game.last && !this.looksLikeProbabilities && areProbabilities(logits)) {
+    // With few moves, logits can sum to 1 by chance. `open` always asks about the start.
+    if (fen === START_FEN && !this.looksLikeProbabilities && areProbabilities(logits)) {
       this.looksLikeProbabilities = true;
       this.log.warn(`the policy of ${this.path} sums to 1, but is read as logits. Export it without its softmax.`);
     }
