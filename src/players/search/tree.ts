@@ -8,7 +8,7 @@ import type { Prediction } from '../predictor.js';
 
 const EXPLORATION = 1;
 /** The priors are the policy at this temperature, so that a sacrifice gets its look. */
-const PRIOR_TEMPERATURE = 1.3;
+const PRIOR_TEMPERATURE = 1.8;
 /** A move that has not been tried is taken to be this much worse than the position, if the model has no utilities. */
 const UNTRIED_PENALTY = 0.2;
 /** If it has, they count by this share, since they are most wrong about the very moves that a search is to find. */
