@@ -104,6 +104,7 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     const estimate = estimateRating(map, { moves: 20, curve });
     const [peak] = likelihoodsOf(map, estimate).sort((a, b) => b.likelihood - a.likelihood);
     expect(Math.abs(peak.rating - estimate.rating)).toBeLessThanOrEqual(12.5);
+    expect(peak.likelihood).toBe(1);
   });
 
   it('measures the bias that is left, even on a test split too small for the longest samples', () => {

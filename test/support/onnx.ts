@@ -76,8 +76,8 @@ export function boardModel({
     nodes: [
       node('Flatten', [names[0]], 'flat'),
       node('MatMul', ['flat', 'in'], 'hidden'),
-      node('MatMul', ['hidden', 'out'], 'logits'),
-      node(last, ['logits'], names[1]),
+      node('MatMul', ['hidden', 'out'], 'scores'),
+      node(last, ['scores'], names[1]),
       node('MatMul', ['flat', 'worth'], 'sum'),
       node('Tanh', ['sum'], 'value'),
     ],

@@ -88,11 +88,13 @@ export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: num
 
 /**
  * How likely this estimate is for a person of each rating of the validated range. The map makes estimates scatter
- * around the truth, so it is a bell with the quoted errors, and has 1 at the estimate. That may lie outside the range.
+ * around the truth, so it is a bell with the quoted errors, and the best has 1. That may lie outside the range.
  */
 export function likelihoodsOf(map: RatingMap, estimate: Estimate): { rating: number; likelihood: number }[] {
   const { min, max } = rangeOfMap(map);
   const error = Math.hypot(estimate.statistical_error, estimate.systematic_error);
   const steps = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
-  return steps.map((rating) => ({ rating, likelihood: Math.exp(-0.5 * ((rating - estimate.rating) / error) ** 2) }));
+  const bell = (rating: number): number => Math.exp(-0.5 * ((rating - estimate.rating) / error) ** 2);
+  const most = estimate.in_range ? Math.max(...steps.map(bell)) : 1;
+  return steps.map((rating) => ({ rating, likelihood: bell(rating) / most }));
 }
