@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { type JobContext, type Progress, withProgress } from '../context.js';
 import { InputError, must, ok } from '../errors.js';
 import { Journal } from '../io/journal.js';
-import type { Predictor } from '../players/predictor.js';
+import { type Predictor, ROWS_AHEAD } from '../players/predictor.js';
 import { plural, quote } from '../text.js';
 import { baselineOf, type Case, CaseMaker, keyOfCase, type MeasuredRow, measureCase, queriesOf } from './cases.js';
 import { hasFlatPolicy, MEASURE_NAMES } from './measures.js';
@@ -27,9 +27,6 @@ const SKIPS = {
 };
 
 type Skipped = Record<keyof typeof SKIPS, number>;
-
-/** Rows under way for each thread or engine, so that it has the next at hand. */
-const ROWS_AHEAD = 64;
 
 const describeSkips = (skipped: Skipped): string =>
   Object.entries(skipped)

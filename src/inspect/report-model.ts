@@ -9,12 +9,10 @@ import { checkColumns } from '../evaluate/predictors.js';
 import { readScoredRows, type TargetRow, targetOf } from '../evaluate/target.js';
 import { inOrder } from '../io/in-order.js';
 import { openModel } from '../players/kinds.js';
-import type { Prediction } from '../players/predictor.js';
+import { type Prediction, ROWS_AHEAD } from '../players/predictor.js';
 import type { ModelView } from './views.js';
 
 const WORST_ROWS = 50;
-/** For each thread, so that it has the next at hand. */
-const ROWS_AHEAD = 64;
 
 interface Options {
   split?: string | undefined;

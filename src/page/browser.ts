@@ -24,6 +24,7 @@ Chart.register(chartJs.BarController, chartJs.BarElement);
 Chart.register(chartJs.LineController, chartJs.LineElement, chartJs.PointElement, chartJs.Filler);
 Chart.register(chartJs.CategoryScale, chartJs.LinearScale, chartJs.Legend, chartJs.Tooltip);
 Chart.defaults.animation = false;
+Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.plugins.legend.display = false;
 const darkTheme = matchMedia('(prefers-color-scheme: dark)');
 /** A canvas takes no colour from the style sheet. */

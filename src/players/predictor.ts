@@ -125,3 +125,6 @@ export function drawMove(ranked: readonly [string, number][], temperature: numbe
   const logits = ranked.map(([, probability]) => Math.log(probability));
   return must(ranked[drawIndex(softmax(logits, temperature), random())])[0];
 }
+
+/** Rows under way for each thread or engine, so that it has the next at hand. */
+export const ROWS_AHEAD = 64;

@@ -12,10 +12,7 @@ const COLORS = [BLUE, '#9db8d6'];
 function addFigure(parent: string, title: string, config: ChartConfiguration): HTMLElement {
   const figure = add(byId(parent), 'figure');
   add(figure, 'h2', title);
-  new Chart(add(add(figure, 'div'), 'canvas'), {
-    ...config,
-    options: { ...config.options, maintainAspectRatio: false },
-  });
+  new Chart(add(add(figure, 'div'), 'canvas'), config);
   return figure;
 }
 

@@ -10,7 +10,6 @@ const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElem
   type: 'bar',
   data: { datasets: [] },
   options: {
-    maintainAspectRatio: false,
     interaction: { mode: 'index', intersect: false },
     scales: {
       x: { grid: { display: false }, ticks: { maxTicksLimit: 5, maxRotation: 0 } },

@@ -13,7 +13,6 @@ const chart = new Chart<'line', { x: number; y: number }[]>(byId('chart') as HTM
   type: 'line',
   data: { datasets: [] },
   options: {
-    maintainAspectRatio: false,
     scales: {
       x: { type: 'linear', ...range, ticks: { format: { useGrouping: false } } },
       y: { min: 0, max: 1.05, display: false },
