@@ -7,7 +7,7 @@ import { HumanModel } from '../dist/players/human/model.js';
 import { readOnnxFile } from '../dist/players/model/onnx-file.js';
 import { drawMove, rankedMoves } from '../dist/players/predictor.js';
 import { seededRandom } from '../dist/random.js';
-import { requireRatingMap } from '../dist/rating/map/rating-map.js';
+import { Scales } from '../dist/rating/map/scales.js';
 import { PlaySession } from '../dist/rating/play/session.js';
 
 const PLAYERS = [1000, 1500, 2000];
@@ -16,7 +16,7 @@ const FIXED = 1500;
 /** `times` gets the milliseconds from each of the player's moves to the reply. */
 async function simulate(bot, rating, held, games, times) {
   const random = seededRandom(`${rating} against ${held}`);
-  const session = new PlaySession(bot, random, () => 0);
+  const session = new PlaySession(bot, { path: 'never written' }, random, () => 0);
   for (let number = 0; number < games; number++) {
     await session.newGame({ color: number % 2 ? 'black' : 'white', clock: '10+5', rating: held });
     for (let { game } = session.view; !game.outcome; { game } = session.view) {
@@ -26,12 +26,12 @@ async function simulate(bot, rating, held, games, times) {
         bot.levels.at(rating),
       );
       const start = performance.now();
-      await session.move(drawMove(rankedMoves(prediction), 1, random), game.fen);
+      await session.move(drawMove(rankedMoves(prediction), 1, random), game.id, game.fen);
       times.push(performance.now() - start);
     }
   }
-  const { estimate, moves } = session.view;
-  return `${estimate.rating} ± ${estimate.statistical_error}, from ${moves} moves`;
+  const { estimate } = session.view;
+  return `${estimate.rating} ± ${estimate.statistical_error}, from ${estimate.moves} moves`;
 }
 
 export async function measureRating({ games }) {
@@ -40,7 +40,8 @@ export async function measureRating({ games }) {
     log: SILENT,
     signal: new AbortController().signal,
   });
-  const bot = { model, levels: new BotLevels('human', model.record), map: requireRatingMap(file) };
+  const curves = { remember: (_, search) => search() };
+  const bot = { model, levels: new BotLevels('human', model.record), scales: Scales.of(file), curves };
   const [table, times] = [{}, []];
   for (const rating of PLAYERS) {
     table[`a player at ${rating}`] = {

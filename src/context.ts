@@ -2,7 +2,7 @@
 
 export interface Task {
   title: string;
-  unit: 'rows' | 'bytes' | 'games';
+  unit: 'rows' | 'bytes' | 'games' | 'positions';
   /** Unknown for a pipe. */
   total: number | undefined;
   /** Work done by an earlier run, which must not count toward the rate. */

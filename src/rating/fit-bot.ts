@@ -113,7 +113,7 @@ export type BotFit = Awaited<ReturnType<typeof calibrateBot>>;
 /** The dataset has a search of every move. */
 export async function calibrateBot(heldOut: HeldOut, options: CalibrateOptions, context: JobContext) {
   const file = await readOnnxFile(options.model);
-  const write = await modelWriter(file, 'bot', options.output, context.log);
+  const { write } = await modelWriter(file, 'bot', options.output, context.log);
   const [validation, test] = await readHeldOut(
     heldOut,
     { file, relabel: true, workers: options.workers },

@@ -31,6 +31,7 @@ const MAX_ROWS = 500_000;
 export interface CalibrateOptions {
   model: string;
   output: string;
+  scale: string;
   speeds: Speed[];
   workers?: number | undefined;
 }
@@ -128,14 +129,15 @@ export function tooFewBands({ folder }: HeldOut, needed: string): InputError {
 
 /**
  * Checks `output` before the work begins, and gives the function that writes the model there with its new fit.
- * It may replace a model with the same weights, whose other fit it then keeps, and nothing else.
+ * It may replace a model with the same weights, whose other fits it then keeps, and nothing else.
+ * `kept` is the file whose `part` is being changed.
  */
 export async function modelWriter(
   file: OnnxFile,
   part: 'rating_map' | 'bot',
   output: string,
   log: Log,
-): Promise<(fit: object) => Promise<void>> {
+): Promise<{ kept: OnnxFile; write: (fit: object) => Promise<void> }> {
   if (!/\.onnx$/i.test(output)) throw new InputError(`--output ${output} is a model, so it must end in .onnx.`);
   assertWritable(dirname(output));
   const old = statIfPresent(output) && (await readOnnxFile(output));
@@ -149,8 +151,9 @@ export async function modelWriter(
     log.note(`${output} keeps the ${part === 'bot' ? 'rating map' : 'bot'} that was fitted to it before.`);
     metadata.set(otherKey, otherFit);
   }
-  return async (fit) => {
+  async function write(fit: object): Promise<void> {
     await makeFolder(dirname(output));
     await writeDurably(output, withMetadata(file, metadata.set(recordKey(part), JSON.stringify(fit))));
-  };
+  }
+  return { kept: old?.metadata.has(recordKey(part)) ? old : file, write };
 }

@@ -1,21 +1,37 @@
 // A rating in words, alike in the terminal and on the pages.
 
-import type { RatingRange } from '../players/human/record.js';
-import type { Estimate } from './map/rating-map.js';
-import type { GameName } from './rate/tally.js';
+import { formatCount, plural } from '../text.js';
+
+interface Figures {
+  rating: number;
+  statistical_error: number;
+  systematic_error: number;
+  in_range: boolean;
+  range: { min: number; max: number };
+}
 
 /** A figure outside the validated range is not quoted. */
-export function ratingText({ rating, in_range }: Estimate, { min, max }: RatingRange): string {
+export function ratingText({ rating, in_range, range: { min, max } }: Figures): string {
   return in_range ? String(rating) : rating < min ? `below ${min}` : `above ${max}`;
 }
 
 /** Both errors together. */
-export const errorOf = ({ statistical_error, systematic_error }: Estimate): number =>
+export const errorOf = ({ statistical_error, systematic_error }: Figures): number =>
   Math.round(Math.hypot(statistical_error, systematic_error));
 
-export const errorsText = ({ statistical_error, systematic_error }: Estimate): string =>
+export const errorsText = ({ statistical_error, systematic_error }: Figures): string =>
   `± ${statistical_error} statistical, ± ${systematic_error} systematic`;
 
+export const basisText = ({ moves, games, repeats }: Record<'moves' | 'games' | 'repeats', number>): string =>
+  `${plural(moves, 'move')} in ${plural(games, 'game')}${repeats ? `, less ${formatCount(repeats)} repeated` : ''}`;
+
 /** As in `Game 3, against Ada, 2024.05.01`. The link is left to the caller. */
-export const gameText = ({ game, opponent, date }: GameName): string =>
-  [`Game ${game}`, opponent && `against ${opponent}`, date].filter(Boolean).join(', ');
+export const gameText = ({
+  game,
+  opponent,
+  date,
+}: {
+  game: number;
+  opponent: string | null;
+  date: string | null;
+}): string => [`Game ${game}`, opponent && `against ${opponent}`, date].filter(Boolean).join(', ');

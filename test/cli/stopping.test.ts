@@ -169,7 +169,7 @@ describe('rate', () => {
     const [{ env, saved }, output] = [cache(), newPath('rating.html')];
     const args = ['rate', source, '--max-games', 1, '--workers', 1, '--output', output];
     const { stderr } = await run(args, { env, code: 1, shell: "trap '' XFSZ; ulimit -f 4" });
-    expect([stderr, saved()]).toEqual([expect.stringMatching(/cannot use .*rating.html/), 1]);
+    expect([stderr, saved()]).toEqual([expect.stringMatching(/cannot use .*rating.html/), 2]);
   });
 
   it.each([

@@ -47,9 +47,9 @@ const fitting = (folder, fit, output, model = 'human') => [
 ];
 
 it("puts the model on another site's scale, and keeps its weights", async () => {
-  const [folder, output] = [await label(plan, [...BUNDLED, '--preset', 'fast']), newPath('club.onnx')];
-  const { stdout, stderr } = await run([...fitting(folder, 'rating', output), '--speeds', 'rapid']);
-  expect(stdout).toMatch(/It rates from 1200 to 1600, in rapid/);
+  const [folder, output] = [await label(plan, [...BUNDLED, '--preset', 'bulk']), newPath('club.onnx')];
+  const { stdout, stderr } = await run([...fitting(folder, 'rating', output), '--speeds', 'rapid', '--scale', 'club']);
+  expect(stdout).toMatch(/from 1200 to 1600 on the scale club.\nIts scales: club for rapid; lichess-\w+ for/);
   expect(stderr).toMatch(/style error stays that of human/);
   const games = newFile(
     'games.pgn',
@@ -57,12 +57,15 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
   );
   const { players } = await runJson(['rate', games, '--model', output, '--workers', 1]);
   expect(players.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
+  expect(players[0]).toMatchObject({ scale: 'club', range: { min: 1200, max: 1600 } });
   expect(readRecord(await readOnnxFile(output)).bot).toEqual(readRecord(await readOnnxFile('human')).bot);
 
   const file = await readOnnxFile(output);
   const bot = readRecord(file).bot.slice(0, 2);
   writeFileSync(output, withMetadata(file, file.metadata.set('gen_policy.bot', JSON.stringify(bot))));
-  expect((await run(fitting(folder, 'rating', output))).stderr).toMatch(/keeps the bot that was fitted/);
+  const again = await run([...fitting(folder, 'rating', output), '--speeds', 'blitz,classical']);
+  expect(again.stdout).toContain('Its scales: custom for blitz, classical; club for rapid.');
+  expect(again.stderr).toMatch(/keeps the bot that was fitted/);
   expect(readRecord(await readOnnxFile(output)).bot).toEqual(bot);
 
   expect((await run(fitting(folder, 'bot', output), { code: 2 })).stderr).toMatch(/--multipv all/);
@@ -74,7 +77,7 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
 it('refuses labels that the model could not get again', async () => {
   const folder = await label(plan, FAKE);
   expect((await run(fitting(folder, 'rating', newPath('a.onnx')), { code: 2 })).stderr).toMatch(
-    /--nodes was 2000, now 10000.*another engine/,
+    /--nodes was 500, now 10000.*another engine/,
   );
   const exporting = ['export', folder, '--vocab', 'lc0', '--with', 'features', '--output', newPath()];
   expect((await run(exporting, { code: 2 })).stderr).toMatch(/an engine other than the bundled one/);

@@ -37,7 +37,11 @@ it('answers its own page alone, and takes only legal moves', async () => {
   for (const [status, ...args] of refused) expect((await ask(...args)).status, JSON.stringify(args)).toBe(status);
   const twice = await Promise.all([0, 1].map(() => ask('/move', { game, move: 'e4', fen })));
   expect(twice.map(({ status }) => status).sort()).toEqual([200, 400]);
-  expect(await state()).toMatchObject({ moves: 1, unseenSpeeds: ['bullet'], game: { botRating: 1200 } });
+  expect(await state()).toMatchObject({
+    scale: 'bullet as lichess-blitz',
+    estimate: { moves: 1 },
+    game: { botRating: 1200 },
+  });
   expect((await run(['play', '--no-open', '--port', port], { code: 2 })).stderr).toMatch(/is taken/);
 });
 
@@ -62,18 +66,24 @@ it('plays whole games by keyboard, whose PGN `rate` gives the same figure for', 
 
   await page.reload();
   await page.waitForSelector(`text=by ${view.game.outcome.reason}.`);
-  const { estimate, moves } = view;
+  const { estimate } = view;
   expect(await page.textContent('#rating')).toBe('below 800');
   expect(await page.textContent('#errors')).toBe('');
-  expect(await page.evaluate("Chart.getChart('chart').data.labels.length")).toBe(moves - 2);
+  expect(await page.evaluate("Chart.getChart('chart').data.labels.length")).toBe(estimate.moves - 2);
   const [download] = await Promise.all([page.waitForEvent('download'), page.click('#download')]);
   const pgn = await download.path();
   expect(readFileSync(pgn, 'utf8')).toMatch(/resignation \} 1-0/);
   expect((await runJson(['rate', pgn, '--player', 'Player', '--workers', 1])).players).toMatchObject([
-    { ...estimate, games: 2, moves },
+    { ...estimate, games: 2, scale: 'lichess-rapid' },
   ]);
 
+  await page.selectOption('#clock', '3+2');
+  expect((await answered(page, () => page.click('text="New game"'))).estimate).toBeUndefined();
+  expect((await typeMove(page, 'e4')).estimate).toMatchObject({ scale: 'lichess-blitz', games: 1, moves: 1 });
+  expect(await page.textContent('#scale')).toBe('(lichess-blitz)');
+
   await page.click('#reset');
-  expect(await answered(page, () => page.click('text=Start afresh'))).toMatchObject({ games: 0, moves: 0 });
+  const afresh = await answered(page, () => page.click('text=Start afresh'));
+  expect([afresh.games, afresh.estimate]).toEqual([0, undefined]);
   expect(troubles).toEqual([]);
 });

@@ -22,24 +22,28 @@ it('rates every named player by their own moves alone, and shows them on a page'
   const output = newPath('rating.html');
   const { players, games_rejected } = await runJson([
     'rate',
-    newFile('games.pgn', [...games(), games()[0], pgnOf(SPANISH), pgnOf(['e4', 'e5', 'Nf3'], { White: 'usual' })]),
+    newFile('games.pgn', [...games(), games()[0], pgnOf(['e4', 'e5', 'Nf3'], { White: 'usual' })]),
     '--output',
     output,
     ...ONE,
   ]);
-  expect(games_rejected).toEqual({ duplicate: 1, unnamed: 1 });
+  expect(games_rejected).toEqual({ duplicate: 1 });
   expect(players).toMatchObject([
     { name: NAME, games: 2, moves: 17 },
     { name: 'weak', games: 1, moves: 6, in_range: false },
     { name: 'strong', games: 1, moves: 10 },
-    { name: 'usual', in_range: true },
+    { name: 'usual', in_range: true, scale: 'lichess-rapid' },
+    { name: 'Black in game 3', moves: 1 },
   ]);
   const [both, weak, strong, usual] = players;
   expect(strong.rating).toBeGreaterThan(1600);
   expect(both.statistical_error).toBeLessThan(strong.statistical_error);
   expect(weak.moves_against.map(({ move }) => move)).toContain('2...Rh6');
 
-  const tagged = newFile('tagged.pgn', games({ WhiteElo: 'high', BlackElo: 2800, Result: '0-1', TimeControl: '60+0' }));
+  const tagged = newFile(
+    'tagged.pgn',
+    games({ WhiteElo: 'high', BlackElo: 2800, Result: '0-1', TimeControl: '600+0' }),
+  );
   const { stdout, stderr } = await run([
     'rate',
     tagged,
@@ -51,21 +55,21 @@ it('rates every named player by their own moves alone, and shows them on a page'
     'absent',
     ...ONE,
   ]);
-  expect(stdout).toContain('weak: below 800, from 6 moves in 1 game');
+  expect(stdout).toContain('weak: below 800 (lichess-rapid)\n  From 6 moves in 1 game.');
   expect(stdout).toContain(
-    both.in_range ? `: ${both.rating} ± ${both.statistical_error} statistical` : ': above 2400, from 17',
+    both.in_range
+      ? `: ${both.rating} (lichess-rapid) ± ${both.statistical_error} statistical`
+      : ': above 2400 (lichess-rapid)\n  From 17',
   );
   expect(stdout).toMatch(/█.*\n.*┬.*\n +800 /);
-  expect(stderr.match(/Warning.*/g)).toEqual([
-    expect.stringContaining('2 bullet games'),
-    expect.stringContaining('"absent" makes no move'),
-  ]);
+  expect(stderr.match(/Warning.*/g)).toEqual([expect.stringContaining('"absent" makes no move')]);
 
   const { page, troubles } = await openPage(skip);
   await page.goto(pathToFileURL(output).href);
   expect([await page.textContent('#name'), await page.locator('img').count()]).toEqual([NAME, 0]);
   await page.click('text=weak >> nth=0');
   expect(await page.textContent('#rating')).toBe('below 800');
+  expect(await page.textContent('#scale')).toBe('(lichess-rapid)');
   expect(await page.locator('#against cg-board').count()).toBe(weak.moves_against.length);
   expect(await page.$eval('#against a', (link) => [link.href, link.text])).toEqual([
     'https://games.example/1',
@@ -83,16 +87,51 @@ it('rates every named player by their own moves alone, and shows them on a page'
   expect(troubles).toEqual([]);
 });
 
+const rate = (pgns, ...flags) => runJson(['rate', newFile('games.pgn', pgns), ...ONE, ...flags]);
+
+it('rates each speed on its own scale, and bullet and correspondence only if asked', async () => {
+  const speeds = [{ TimeControl: '180+2' }, { TimeControl: '600+0' }, { TimeControl: '1800+0' }];
+  const others = [{ Event: 'Rated Bullet game' }, { TimeControl: '1/86400' }];
+  const pgns = [...speeds, ...others].map((tags, Round) =>
+    pgnOf(SPANISH.slice(0, 5), { White: 'Ada', Round, ...tags }),
+  );
+  const { players, games_rejected } = await rate(pgns, '--player', 'Ada');
+  expect(games_rejected).toEqual({ speed: 2 });
+  expect(players).toMatchObject(
+    ['blitz', 'rapid', 'classical'].map((speed) => ({ name: 'Ada', scale: `lichess-${speed}`, games: 1, repeats: 0 })),
+  );
+  const [blitz, bullet] = (await rate(pgns, '--player', 'Ada', '--speeds', 'bullet,blitz')).players;
+  expect([blitz, bullet]).toMatchObject([players[0], { scale: 'bullet as lichess-blitz', rating: blitz.rating }]);
+  expect(bullet.systematic_error).toBeGreaterThan(blitz.systematic_error + 50);
+});
+
+it('learns nothing from a repeated choice, and knows a player whose name has a changing rating', async () => {
+  const pgns = Array.from({ length: 119 }, (_, at) => pgnOf(['d4'], { White: `Ada (${1300 + at})`, Round: at }));
+  const [once] = (await rate(pgns.slice(0, 1))).players;
+  expect((await rate(pgns, '--player', 'ada')).players).toEqual([{ ...once, games: 119, moves: 119, repeats: 118 }]);
+  expect(once).toMatchObject({ name: 'Ada', statistical_error: expect.toSatisfy((error) => error > 600) });
+});
+
+it('takes no placeholder for one person, and rates its sides one by one', async () => {
+  const pgns = [
+    pgnOf(['e4', 'e5'], { White: 'Anonymous', Black: 'anonymous' }),
+    pgnOf(['e4', 'c5'], { White: 'NN', Black: '?' }),
+    pgnOf(['e4', 'e6'], { White: 'N.N.', Black: 'Anna' }),
+  ];
+  const names = ['White in game 1', 'Black in game 1', 'White in game 2', 'Black in game 2', 'White in game 3', 'Anna'];
+  expect((await rate(pgns)).players).toMatchObject(names.map((name) => ({ name, games: 1, moves: 1 })));
+});
+
 it("rates an engine's best moves above the range", async () => {
   const pgn = newPath('match.pgn');
   await run(['match', 'bundled', 'board', '--games', 4, '--nodes', 5000, '--pgn', pgn, ...ONE]);
   expect((await run(['rate', pgn, '--player', 'bundled', ...ONE])).stdout).toMatch(
-    /bundled: above 2400, from.*\n\n +No rating in the validated range/,
+    /bundled: above 2400 \(lichess-rapid\)\n {2}From.*\n\n +No rating in the validated range/,
   );
 });
 
 it.each([
-  [/nobody to rate.*line 1: White is missing.*Name the players/, [newFile('a.pgn', pgnOf(SPANISH))]],
+  [/nobody to rate.*line 1: TimeControl.*--speeds/, [newFile('a.pgn', games({ TimeControl: '60+0' }))]],
   [/nobody to rate.*--player takes a whole name/, [newFile('a.pgn', games()), '--player', 'str']],
   [
     /over 10,000 players/,
@@ -113,7 +152,7 @@ it('refuses a model whose rating map is damaged', async () => {
   const [file, model] = [await readOnnxFile('human'), newPath('damaged.onnx')];
   writeFileSync(model, withMetadata(file, file.metadata.set('gen_policy.rating_map', '{"ratings":[3,2,1]}')));
   const { stderr } = await run(['rate', newFile('a.pgn', games()), '--model', model], { code: 2 });
-  expect(stderr).toMatch(/gen_policy.rating_map.ratings is not valid/);
+  expect(stderr).toMatch(/gen_policy.rating_map.0.ratings is not valid/);
 });
 
 it('predicts by the rating of each row', async () => {

@@ -8,7 +8,9 @@ import { checkBot, fitBot, ratingsAtLimit } from '../../src/rating/fit-bot.js';
 import { checkMap } from '../../src/rating/map/calibrate.js';
 import { curveOfMove, GRID } from '../../src/rating/map/curve.js';
 import { fitMap } from '../../src/rating/map/fit.js';
-import { estimateRating, likelihoodsOf } from '../../src/rating/map/rating-map.js';
+import { converted, estimateRating, likelihoodsOf } from '../../src/rating/map/rating-map.js';
+import { playersOf, sampleOf, samplesOfMoves } from '../../src/rating/map/samples.js';
+import { Scales, withMap } from '../../src/rating/map/scales.js';
 import { ratingText } from '../../src/rating/wording.js';
 
 const random = seededRandom('rating');
@@ -57,22 +59,23 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
       const rating = 1200 + 800 * random();
       const level = rating - 200 + STYLE * normal();
       const curveOf = (reading) => Float32Array.from(GRID, (tried) => -0.5 * ((tried - reading) / NOISE) ** 2);
-      const curves = () => Array.from({ length: MOVES }, () => curveOf(level + NOISE * normal()));
+      const move = () => ({ choice: random(), curve: curveOf(level + NOISE * normal()) });
       return Array.from({ length: games }, () => ({
         player: games > 1 ? `p${at}` : undefined,
         rating,
-        curves: curves(),
+        moves: Array.from({ length: MOVES }, move),
       }));
     }).flat();
   const [validation, test] = [0, 1].map(() => [...people(600, 1), ...people(120, 8)]);
-  const { map } = fitMap({ validation, test }, range, [], undefined).value;
+  const fitted = (games, style) => fitMap(playersOf(games), range, { scale: 'site', speeds: ['blitz'] }, style);
+  const { map } = fitted(validation).value;
 
   it('leaves little bias, and quotes errors that cover two thirds', () => {
-    const { lengths, individuals } = checkMap(map, test);
+    const { lengths, one_game, five_games } = checkMap(map, playersOf(test));
     const twenty = lengths.find(({ moves }) => moves === MOVES);
     expect(Math.abs(twenty.bias)).toBeLessThan(60);
     expect(twenty.rms_error / Math.hypot(STYLE, NOISE / Math.sqrt(MOVES))).toBeCloseTo(1, 0.6);
-    for (const { coverage } of [twenty, individuals.five_games]) expect(coverage).toBeCloseTo(0.683, 0.7);
+    for (const { coverage } of [twenty, one_game, five_games]) expect(coverage).toBeCloseTo(0.683, 0.7);
   });
 
   it('finds the style, which more moves do not shrink', () => {
@@ -88,35 +91,68 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
   it('quotes no figure outside its range', () => {
     const textAt = (peak) => {
       const curve = Float64Array.from(GRID, (tried) => -(((tried - peak) / 100) ** 2));
-      return ratingText(estimateRating(map, { moves: 100, curve }), range);
+      return ratingText(estimateRating(map, { moves: 100, curve }));
     };
     expect([500, 1400, 2500].map(textAt)).toEqual(['below 1200', expect.stringMatching(/^1[56]\d\d$/), 'above 2000']);
   });
 
   it('shows no peak within its range when a far higher one lies above it', () => {
     const curve = Float64Array.from(GRID, (tried) => (tried > 2700 ? 50 : -(((tried - 1400) / 100) ** 2)));
-    const likelihoods = likelihoodsOf(map, estimateRating(map, { moves: 100, curve }));
+    const likelihoods = likelihoodsOf(estimateRating(map, { moves: 100, curve }));
     expect(Math.max(...likelihoods.map(({ likelihood }) => likelihood))).toBeLessThan(0.001);
   });
 
   it('has the peak of its curve at the estimate, however lopsided the evidence is', () => {
     const curve = Float64Array.from(GRID, (tried) => -Math.abs(tried - 1300) / (tried < 1300 ? 5 : 40));
     const estimate = estimateRating(map, { moves: 20, curve });
-    const [peak] = likelihoodsOf(map, estimate).sort((a, b) => b.likelihood - a.likelihood);
+    const [peak] = likelihoodsOf(estimate).sort((a, b) => b.likelihood - a.likelihood);
     expect(Math.abs(peak.rating - estimate.rating)).toBeLessThanOrEqual(12.5);
     expect(peak.likelihood).toBe(1);
   });
 
-  it('measures the bias that is left, even on a test split too small for the longest samples', () => {
-    const few = people(60, 1).map((game) => ({ ...game, curves: game.curves.slice(0, 10) }));
-    const misrated = few.map((game) => ({ ...game, rating: 3200 - game.rating }));
-    const biasOn = (test) => fitMap({ validation, test }, range, [], undefined).value.map.bias_error;
-    expect(biasOn(misrated)).toBeGreaterThan(Math.max(300, biasOn(few)));
+  it('quotes a larger error for a map from few players, and fits no length that has too few samples', () => {
+    const few = fitted(people(60, 1), STYLE).value.map;
+    expect(few.bias_error).toBeGreaterThan(2 * map.bias_error);
+    expect(few.lengths.at(-1).moves).toBeLessThan(80);
+  });
+
+  it('has samples that share no player, so that long ones keep their true error', () => {
+    const players = playersOf(validation.slice(0, 600));
+    expect(samplesOfMoves(players, 160).length).toBeLessThanOrEqual(600 / 8);
+    for (const { moves, statistical_error } of map.lengths.filter((length) => length.moves >= 160))
+      expect(statistical_error / (NOISE / Math.sqrt(moves))).toBeCloseTo(1, 0);
+    expect(map.lengths.at(-1).moves).toBeGreaterThanOrEqual(320);
+  });
+
+  it("counts a player's repeated choice once, and another player's again", () => {
+    const [game] = validation;
+    expect(sampleOf([[game, game, game]])).toEqual(sampleOf([[game]]));
+    expect(sampleOf([[game], [game]])).toMatchObject({ moves: 2 * MOVES, styleShare: 0.5 });
+  });
+
+  it('gives each speed one scale, and keeps a borrowed one apart', () => {
+    const slow = {
+      ...map,
+      scale: 'slow',
+      speeds: ['rapid', 'classical'],
+      ratings: map.ratings.map((one) => one + 150),
+    };
+    const scales = new Scales(withMap([{ ...map, speeds: ['blitz', 'rapid'] }], slow));
+    expect(['bullet', 'blitz', 'rapid', 'correspondence', 'unknown'].map((one) => scales.mapFor(one).scale)).toEqual([
+      'bullet as site',
+      'site',
+      'slow',
+      'correspondence as slow',
+      'slow',
+    ]);
+    expect(scales.mapFor('bullet').bias_error).toBeGreaterThan(200);
+    expect(scales.range).toEqual({ min: 1200, max: 2150 });
+    expect(converted(1500, map, slow)).toBeCloseTo(1650);
+    expect(withMap([map, slow], { ...slow, speeds: ['blitz'] })).toHaveLength(1);
   });
 
   it('needs a style from somewhere, and estimates that rise with the rating', () => {
     const unnamed = validation.slice(0, 600);
-    const fitted = (games, style) => fitMap({ validation: games, test: [] }, range, [], style);
     expect(fitted(unnamed).reason).toMatch(/--split-by player/);
     expect(
       fitted(

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import type { Speed } from '../../games/speed.js';
@@ -6,6 +6,7 @@ import { calibrateTemperature, requireAllMoves } from '../../inspect/fit-tempera
 import { type Calibration, LEAST } from '../../inspect/human-loss.js';
 import type { BotFit } from '../../rating/fit-bot.js';
 import type { Accuracy, RatingFit } from '../../rating/map/calibrate.js';
+import { SCALE_NAME, UNNAMED_SCALE } from '../../rating/map/rating-map.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../../text.js';
 import { type WorkerFlags, workersOption } from '../options/common.js';
 import { speedList } from '../options/games.js';
@@ -15,7 +16,13 @@ interface CalibrateFlags extends CommonFlags, WorkerFlags {
   model?: string;
   fit?: 'rating' | 'bot';
   output?: string;
+  scale: string;
   speeds: Speed[];
+}
+
+function scaleName(text: string): string {
+  if (!SCALE_NAME.test(text)) throw new InvalidArgumentError('Give up to 40 letters, digits, dots or hyphens.');
+  return text;
 }
 
 const points = (value: number | null): string => (value === null ? '-' : String(Math.round(value)));
@@ -51,32 +58,33 @@ function humanPlayLines(folder: string, { positions, skipped_rows, bands }: Cali
   ];
 }
 
-function ratingFitLines({ rating_map: map, test: { lengths, bands, individuals } }: RatingFit): string[] {
-  const heading = (title: string): string[][] => [[], [title, 'Samples', 'Bias', 'RMS error', 'Covered']];
-  const row = (name: string, { samples, bias, rms_error, coverage }: Accuracy): string[] => [
+function ratingFitLines({ rating_map: map, scales, test }: RatingFit): string[] {
+  const heading = (title: string): string[][] => [[], [title, 'Samples', 'Bias', '', 'RMS error', 'Covered']];
+  const row = (name: string, { samples, bias, bias_se, rms_error, coverage }: Accuracy): string[] => [
     name,
     formatCount(samples),
     points(bias),
+    `± ${points(bias_se)}`,
     points(rms_error),
     coverage === null ? '-' : formatPercent(coverage),
   ];
   const table = [
-    ...heading('Moves'),
-    ...lengths.map((length) => row(String(length.moves), length)),
+    ...heading('From'),
+    ...test.lengths.map((length) => row(`${length.moves} moves`, length)),
+    row('one game', test.one_game),
+    row('five games', test.five_games),
     ...heading('20 moves'),
-    ...bands.map((band) => row(`from ${band.min_elo}`, band.twenty_moves)),
-    ...heading('Five games of a band'),
-    ...bands.map((band) => row(`from ${band.min_elo}`, band.five_games)),
-    ...heading(plural(individuals.players, 'individual')),
-    row('one game', individuals.one_game),
-    row('five games', individuals.five_games),
+    ...test.bands.map((band) => row(`from ${band.min_elo}`, band.twenty_moves)),
+    ...heading('Five games'),
+    ...test.bands.map((band) => row(`from ${band.min_elo}`, band.five_games)),
   ];
   return [
-    `It rates from ${map.ratings[0]} to ${map.ratings[2]}, in ${map.speeds.join(', ')}.`,
-    `Systematic error: ${points(map.bias_error)} of bias left on test, and ${points(map.style_error)} of style (on test: ${points(individuals.style_error)}).`,
+    `It rates from ${map.ratings[0]} to ${map.ratings[2]} on the scale ${map.scale}.`,
+    `Its scales: ${scales.map(({ scale, speeds }) => `${scale} for ${speeds.join(', ')}`).join('; ')}.`,
+    `Systematic error: ${points(map.bias_error)} of the map, and ${points(map.style_error)} of style (on test: ${points(test.style_error)}).`,
     '',
-    'On the test split. Covered is the share of true ratings within the quoted error.',
-    ...alignColumns(table, 'lrrrr'),
+    'On the test split. No two samples share a player. Covered is the share of true ratings within the quoted error.',
+    ...alignColumns(table, 'lrrlrr'),
   ];
 }
 
@@ -102,7 +110,7 @@ function botFitLines({ bot, test }: BotFit): string[] {
 
 async function run(folder: string, flags: CalibrateFlags, context: JobContext): Promise<Output> {
   const { model, fit, output } = flags;
-  if (fit !== 'rating') context.log.noEffect(['--speeds'], 'without --fit rating');
+  if (fit !== 'rating') context.log.noEffect(['--scale', '--speeds'], 'without --fit rating');
   if (!model && !fit && !output) {
     const calibration = await calibrateTemperature(folder, flags.workers, context);
     return { json: calibration, text: humanPlayLines(folder, calibration).join('\n') };
@@ -131,14 +139,15 @@ export function define(command: Command, session: Session): void {
     .option('--model <model>', 'human, or an ONNX file like it')
     .addOption(new Option('--fit <what>', 'what to fit on validation and measure on test').choices(['rating', 'bot']))
     .option('--output <file>', 'the model, with what was fitted')
+    .option('--scale <name>', "what to call the scale of the dataset's ratings", scaleName, UNNAMED_SCALE)
     .addOption(
-      new Option('--speeds <list>', "the speeds of the dataset's games; `rate` warns of others")
+      new Option('--speeds <list>', "the speeds of the dataset's games, which get its scale")
         .argParser(speedList)
         .default(['blitz', 'rapid', 'classical'], 'blitz,rapid,classical'),
     );
   addCommonOptions(command, [
     'gen-policy calibrate output/human',
-    'gen-policy calibrate output/club --model human --fit rating --output club.onnx',
+    'gen-policy calibrate output/club --model human --fit rating --scale club --output club.onnx',
     'gen-policy calibrate output/club-deep --model club.onnx --fit bot --output club.onnx',
   ]).action((folder: string, flags: CalibrateFlags) => session.run(flags, (context) => run(folder, flags, context)));
 }

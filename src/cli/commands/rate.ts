@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
-import type { Speed } from '../../games/speed.js';
 import { clamp } from '../../numbers.js';
+import { isPlaceholder, nameKey } from '../../rating/rate/names.js';
 import { type RateOptions, type Ratings, rateGames } from '../../rating/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
-import { errorsText, gameText, ratingText } from '../../rating/wording.js';
-import { playerKey } from '../../splits/row-origin.js';
-import { alignColumns, formatCount, formatPercent, plural, printable, quote } from '../../text.js';
+import { basisText, errorsText, gameText, ratingText } from '../../rating/wording.js';
+import { alignColumns, formatCount, formatPercent, printable, quote } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
 import { humanModelOption, wholeNumber, workersOption } from '../options/common.js';
 import { GAME_SOURCES, speedList } from '../options/games.js';
@@ -22,10 +21,7 @@ const BLOCKS = ' ▁▂▃▄▅▆▇█';
 const FAINTEST = 1 / (16 * CURVE_ROWS);
 const POINTS_PER_LABEL = 8;
 
-interface RateFlags extends CommonFlags, Omit<RateOptions, 'filters'> {
-  player?: string[];
-  speeds?: Speed[];
-}
+type RateFlags = CommonFlags & Omit<RateOptions, 'mostInFull'>;
 
 function curveLines(curve: PlayerRating['curve']): string[] {
   if (curve.every(({ likelihood }) => likelihood < FAINTEST))
@@ -44,20 +40,21 @@ function curveLines(curve: PlayerRating['curve']): string[] {
 }
 
 function playerLines(player: PlayerRating, range: Ratings['range']): string[] {
-  const { name, games, moves, curve, moves_for, moves_against, in_range } = player;
+  const { name, scale, curve, moves_for, moves_against, in_range } = player;
   const rowsOf = (title: string, list: TellingMove[]): string[][] => [
     [],
     [title, 'Engine', `At ${range.min}`, `At ${range.max}`, ''],
     ...list.map(({ move, best_move, low_probability, high_probability, ...name }) => [
       `  ${move}`,
-      best_move,
+      best_move ?? '?',
       formatPercent(low_probability),
       formatPercent(high_probability),
       `${gameText(name)} ${name.link ?? ''}`,
     ]),
   ];
   return [
-    `${printable(name)}: ${ratingText(player, range)}${in_range ? ` ${errorsText(player)}` : ''}, from ${plural(moves, 'move')} in ${plural(games, 'game')}`,
+    `${printable(name)}: ${ratingText(player)} (${scale})${in_range ? ` ${errorsText(player)}` : ''}`,
+    `  From ${basisText(player)}.`,
     '',
     ...curveLines(curve),
     ...alignColumns([...rowsOf('Spoke for', moves_for), ...rowsOf('Spoke against', moves_against)], 'llrrl'),
@@ -75,27 +72,32 @@ function ratingLines({ players, range }: Ratings): string[] {
     player.name,
     formatCount(player.games),
     formatCount(player.moves),
-    ratingText(player, range),
+    player.scale,
+    ratingText(player),
     ...[player.statistical_error, player.systematic_error].map((error) => (player.in_range ? `± ${error}` : '')),
   ]);
   return [
-    ...alignColumns([['Player', 'Games', 'Moves', 'Rating', 'Statistical', 'Systematic'], ...table], 'lrrrrr'),
+    ...alignColumns(
+      [['Player', 'Games', 'Moves', 'Scale', 'Rating', 'Statistical', 'Systematic'], ...table],
+      'lrrlrrr',
+    ),
     '',
     "--player shows a player's curve and most telling moves.",
   ];
 }
 
 async function run(sources: string[], flags: RateFlags, context: JobContext): Promise<Output> {
-  const filters = { players: flags.player?.map(playerKey), speeds: flags.speeds };
-  const { result: ratings, failure } = await rateGames(sources, { ...flags, filters }, context);
+  const mostInFull = flags.json || flags.output ? Infinity : MOST_IN_FULL;
+  const { result: ratings, failure } = await rateGames(sources, { ...flags, mostInFull }, context);
   if (!ratings.players.length) {
     const cause =
       whyNoGames(ratings) ?? (ratings.games_read ? 'No such player makes a move.' : 'The sources hold no games.');
     throw new InputError(`there is nobody to rate. ${cause}`);
   }
-  const rated = ratings.players.map(({ name }) => playerKey(name));
+  const rated = ratings.players.map(({ name }) => nameKey(name));
   for (const name of failure ? [] : (flags.player ?? []))
-    if (!rated.includes(playerKey(name))) context.log.warn(`--player ${quote(name)} makes no move in these games.`);
+    if (!rated.includes(nameKey(name)) && !isPlaceholder(name))
+      context.log.warn(`--player ${quote(name)} makes no move in these games.`);
   const lines = [...describeGames(ratings), '', ...ratingLines(ratings)];
   if (flags.output && !failure) lines.push(`Wrote ${flags.output}. Open it in a browser.`);
   return { json: ratings, text: lines.join('\n'), failure };
@@ -104,9 +106,13 @@ async function run(sources: string[], flags: RateFlags, context: JobContext): Pr
 export function define(command: Command, session: Session): void {
   command
     .argument('<games...>', `${GAME_SOURCES}, a folder, or - for stdin`)
-    .addOption(repeatableOption('--player <name>', 'rate only this player (default: every named player)'))
+    .addOption(repeatableOption('--player <name>', 'rate only this player (default: everyone)'))
     .option('--output <file>', 'also write a self-contained web page')
-    .option('--speeds <list>', 'keep only games of these speeds, such as blitz,rapid', speedList)
+    .option(
+      '--speeds <list>',
+      'rate games of these speeds, such as bullet,blitz (default: those with a scale, and unknown)',
+      speedList,
+    )
     .option('--max-games <n>', 'stop after reading this many games', wholeNumber(1))
     .addOption(humanModelOption())
     .addOption(workersOption('engines'));

@@ -7,74 +7,61 @@ import { readRecord } from '../../players/human/record.js';
 import { type OnnxFile, readOnnxFile } from '../../players/model/onnx-file.js';
 import { AFTER_THE_SEARCH, recipeDifferences } from '../../recipe/recipe.js';
 import { playerKey } from '../../splits/row-origin.js';
-import { groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
+import { byBand, groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
 import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../held-out.js';
-import { curveOfMove } from './curve.js';
+import { errorOf } from '../wording.js';
+import { choiceOf, curveOfMove } from './curve.js';
+import { fitMap, LEAST_PLAYERS, styleError } from './fit.js';
+import { estimateRating, type RatingMap } from './rating-map.js';
 import {
   bandWeights,
-  fitMap,
-  frequentPlayers,
-  joinGames,
-  LEAST_PLAYERS,
-  onePerPlayer,
+  type Player,
   type PlayerGame,
+  playersOf,
   type RatedSample,
-  samplesOf,
-  styleError,
-} from './fit.js';
-import { estimateRating, type RatingMap, readRatingMap } from './rating-map.js';
-
-const HEADLINE_MOVES = 20;
-const HEADLINE_GAMES = 5;
+  samplesOfGames,
+  samplesOfMoves,
+} from './samples.js';
+import { readRatingMaps, withMap } from './scales.js';
 
 export type Accuracy = ReturnType<typeof accuracyOf>;
 export type RatingFit = Awaited<ReturnType<typeof calibrateRating>>;
 
-function accuracyOf(map: RatingMap, samples: RatedSample[], weights = samples.map(() => 1 / samples.length)) {
-  if (!samples.length) return { samples: 0, bias: null, rms_error: null, coverage: null };
+/** Each rating band has equal weight. */
+export function accuracyOf(map: RatingMap, samples: RatedSample[]) {
+  if (!samples.length) return { samples: 0, bias: null, bias_se: null, rms_error: null, coverage: null };
+  const weights = bandWeights(samples);
   const results = samples.map((sample) => {
-    const { rating, statistical_error, systematic_error } = estimateRating(map, sample);
-    return { error: rating - sample.rating, quoted: Math.hypot(statistical_error, systematic_error) };
+    const estimate = estimateRating(map, sample);
+    return { error: estimate.rating - sample.rating, quoted: errorOf(estimate) };
   });
   const mean = (values: number[]): number => weightedSum(values, weights);
+  const bias = mean(results.map(({ error }) => error));
   return {
     samples: samples.length,
-    bias: mean(results.map(({ error }) => error)),
+    bias,
+    bias_se:
+      samples.length > 1 ? Math.hypot(...results.map(({ error }, at) => (error - bias) * must(weights[at]))) : null,
     rms_error: Math.sqrt(mean(results.map(({ error }) => error ** 2))),
     /** The share of true ratings within the two quoted errors, added in quadrature. */
     coverage: mean(results.map(({ error, quoted }) => Number(Math.abs(error) <= quoted))),
   };
 }
 
-/** Whole games, so many at a time. */
-const inGroups = (games: PlayerGame[], size: number): RatedSample[] =>
-  Array.from({ length: Math.floor(games.length / size) }, (_, at) =>
-    joinGames(games.slice(size * at, size * (at + 1))),
-  );
-
-/** How well a map does on games that it was not fitted on. */
-export function checkMap(map: RatingMap, games: readonly PlayerGame[]) {
-  const players = onePerPlayer(games);
-  const individuals = frequentPlayers(games, HEADLINE_GAMES);
-  const ofIndividuals = (size: number): RatedSample[] => individuals.flatMap((own) => inGroups(own, size));
+/** How well a map does on players whom it was not fitted on. */
+export function checkMap(map: RatingMap, players: readonly Player[]) {
+  const [twentyMoves, fiveGames] = [samplesOfMoves(players, 20), samplesOfGames(players, 5)];
+  const ofBand = (samples: RatedSample[], min: number): Accuracy => accuracyOf(map, byBand(samples).get(min) ?? []);
   return {
-    /** Each rating band has equal weight. */
-    lengths: map.lengths.map(({ moves }) => {
-      const samples = samplesOf(players, moves);
-      return { moves, ...accuracyOf(map, samples, bandWeights(samples)) };
-    }),
-    /** Five games of a band are by five players, so their styles partly cancel. */
-    bands: sortedBands(players).map(([min_elo, band]) => ({
+    lengths: map.lengths.map(({ moves }) => ({ moves, ...accuracyOf(map, samplesOfMoves(players, moves)) })),
+    one_game: accuracyOf(map, samplesOfGames(players, 1)),
+    five_games: accuracyOf(map, fiveGames),
+    bands: sortedBands(players).map(([min_elo]) => ({
       min_elo,
-      twenty_moves: accuracyOf(map, samplesOf(band, HEADLINE_MOVES)),
-      five_games: accuracyOf(map, inGroups(band, HEADLINE_GAMES)),
+      twenty_moves: ofBand(twentyMoves, min_elo),
+      five_games: ofBand(fiveGames, min_elo),
     })),
-    individuals: {
-      players: individuals.length,
-      style_error: styleError(map, games) ?? null,
-      one_game: accuracyOf(map, ofIndividuals(1)),
-      five_games: accuracyOf(map, ofIndividuals(HEADLINE_GAMES)),
-    },
+    style_error: styleError(map, players) ?? null,
   };
 }
 
@@ -99,6 +86,7 @@ async function readPlayerGames(heldOut: HeldOut, file: OnnxFile, context: JobCon
       player: row.player ? playerKey(String(row.player)) : undefined,
       ply: Number(row.source_ply),
       rating,
+      choice: choiceOf(game, played),
       curve: Float32Array.from(curveOfMove(policy, played)),
     }),
     context,
@@ -110,24 +98,27 @@ async function readPlayerGames(heldOut: HeldOut, file: OnnxFile, context: JobCon
       const advice = 'Make its plan with --per-game all --keep-duplicates';
       throw new InputError(`${heldOut.folder} lacks many moves of its games. ${advice}.`);
     }
-    return games.map((own) => ({ ...must(own[0]), curves: own.map(({ curve }) => curve) }));
+    return games.map((own) => ({ ...must(own[0]), moves: own }));
   });
 }
 
 export async function calibrateRating(heldOut: HeldOut, options: CalibrateOptions, context: JobContext) {
   const file = await readOnnxFile(options.model);
-  const oldMap = readRatingMap(file);
   requireOwnTeacher(heldOut, file);
-  const write = await modelWriter(file, 'rating_map', options.output, context.log);
+  const { kept, write } = await modelWriter(file, 'rating_map', options.output, context.log);
+  const oldMaps = readRatingMaps(kept);
   const [validation = [], test = []] = await readPlayerGames(heldOut, file, context);
-  const range = validatedRange(onePerPlayer(validation), onePerPlayer(test), LEAST_PLAYERS);
+  const range = validatedRange(playersOf(validation), playersOf(test), LEAST_PLAYERS);
   if (!range) throw tooFewBands(heldOut, `${LEAST_PLAYERS} players`);
-  const splits = { validation: inRange(validation, range), test: inRange(test, range) };
-  const fitted = fitMap(splits, range, options.speeds, oldMap?.style_error);
+  // A style that cannot be measured is taken to be the largest known.
+  const oldStyle = oldMaps.length ? Math.max(...oldMaps.map(({ style_error }) => style_error)) : undefined;
+  const fitted = fitMap(playersOf(inRange(validation, range)), range, options, oldStyle);
   if (!fitted.ok) throw new InputError(`${heldOut.folder} gives no rating map: ${fitted.reason}.`);
   const { map, isStyleMeasured } = fitted.value;
   if (!isStyleMeasured)
-    context.log.warn(`too few named players have many games, so the style error stays that of ${file.name}.`);
-  await write(map);
-  return { rating_map: map, test: checkMap(map, splits.test) };
+    context.log.warn(`too few named players have many games, so the style error stays that of ${kept.name}.`);
+  const maps = withMap(oldMaps, map);
+  await write(maps);
+  const scales = maps.map(({ scale, speeds }) => ({ scale, speeds }));
+  return { rating_map: map, scales, test: checkMap(map, playersOf(inRange(test, range))) };
 }

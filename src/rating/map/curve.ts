@@ -1,8 +1,11 @@
 // The evidence for a rating: at each rating, the sum of the log-probabilities of a player's own moves.
 // Stored maps were fitted with these numbers, so none may change.
 
+import type { PlayedGame } from '../../chess/played-game.js';
+import { withoutClocks } from '../../chess/position.js';
 import { clamp, weightedSum } from '../../numbers.js';
 import type { HumanPolicy } from '../../players/human/policy.js';
+import { hashNumber } from '../../random.js';
 
 const STEP = 50;
 /** Wider than people's ratings, since an estimate near an end of the grid is biased inward. */
@@ -24,6 +27,10 @@ export interface Evidence {
 }
 
 export const noEvidence = (): Evidence => ({ moves: 0, curve: new Float64Array(GRID.length) });
+
+/** A move in a position. A player who makes it again shows nothing new, so each counts once. */
+export const choiceOf = ({ position }: PlayedGame, uci: string): number =>
+  hashNumber(`${withoutClocks(position.fen)} ${uci}`);
 
 export function addEvidence(sum: Evidence, curve: ArrayLike<number>, moves = 1): void {
   const total = sum.curve;

@@ -1,20 +1,18 @@
-// The rating map, as a model's file stores it, and how it turns a player's evidence into a rating with two errors.
+// The rating map of one scale, as a model's file stores it, and how it turns a player's evidence into a rating with two errors.
 
 import * as z from 'zod';
 import { must } from '../../errors.js';
 import { SPEEDS } from '../../games/speed.js';
 import { clamp, interpolate } from '../../numbers.js';
-import {
-  humanRecordSchema,
-  isRising,
-  notCalibrated,
-  parseRecord,
-  type RatingRange,
-} from '../../players/human/record.js';
-import type { OnnxFile } from '../../players/model/onnx-file.js';
+import { isRising, type RatingRange } from '../../players/human/record.js';
+import { errorOf } from '../wording.js';
 import { type Evidence, GRID, rawEstimate } from './curve.js';
 
 const SHOWN_STEP = 25;
+/** For a scale that was given no name. */
+export const UNNAMED_SCALE = 'custom';
+
+export const SCALE_NAME = /^[\w.-]{1,40}$/;
 
 /** The lowest, the middle and the highest. */
 const threePoints = z.tuple([z.number(), z.number(), z.number()]).refine(isRising);
@@ -26,7 +24,8 @@ const lengthSchema = z.object({
   statistical_error: z.number().positive(),
 });
 
-const ratingMapSchema = z.object({
+export const ratingMapSchema = z.object({
+  scale: z.string().regex(SCALE_NAME).default(UNNAMED_SCALE),
   /** The first and the last are the ends of the validated range. */
   ratings: threePoints,
   lengths: z
@@ -40,15 +39,6 @@ const ratingMapSchema = z.object({
 
 export type RatingMap = z.infer<typeof ratingMapSchema>;
 export type Estimate = ReturnType<typeof estimateRating>;
-
-export const readRatingMap = (file: OnnxFile): RatingMap | undefined =>
-  parseRecord(file, humanRecordSchema.extend({ rating_map: ratingMapSchema.optional() })).rating_map;
-
-export function requireRatingMap(file: OnnxFile): RatingMap {
-  const map = readRatingMap(file);
-  if (!map) throw notCalibrated(file.name, 'rating');
-  return map;
-}
 
 export const rangeOfMap = ({ ratings: [min, , max] }: RatingMap): RatingRange => ({ min, max });
 
@@ -68,13 +58,22 @@ export function estimateRating(map: RatingMap, { moves, curve }: Evidence) {
   const { raws, error } = mapAt(map, moves);
   const rating = Math.round(interpolate(raws, ratings, rawEstimate(curve)));
   return {
+    scale: map.scale,
     rating,
     /** It shrinks with more moves. */
     statistical_error: Math.round(error),
     /** Bias and playing style. More moves do not shrink it. */
     systematic_error: Math.round(Math.hypot(bias_error, style_error)),
     in_range: rating >= ratings[0] && rating <= ratings[2],
+    range: rangeOfMap(map),
   };
+}
+
+/** The rating on another scale of people who play the same moves. */
+export function converted(rating: number, from: RatingMap, to: RatingMap): number {
+  // Raw estimates can be compared only at one length.
+  const moves = Math.min(...[from, to].map(({ lengths }) => must(lengths.at(-1)).moves));
+  return interpolate(mapAt(to, moves).raws, to.ratings, interpolate(from.ratings, mapAt(from, moves).raws, rating));
 }
 
 /** The log-likelihood at each calibrated rating, which is converted to the raw scale for this number of moves. */
@@ -90,9 +89,8 @@ export function curveAt(map: RatingMap, { moves, curve }: Evidence, ratings: num
  * How likely this estimate is for a person of each rating of the validated range. The map makes estimates scatter
  * around the truth, so it is a bell with the quoted errors, and the best has 1. That may lie outside the range.
  */
-export function likelihoodsOf(map: RatingMap, estimate: Estimate): { rating: number; likelihood: number }[] {
-  const { min, max } = rangeOfMap(map);
-  const error = Math.hypot(estimate.statistical_error, estimate.systematic_error);
+export function likelihoodsOf(estimate: Estimate): { rating: number; likelihood: number }[] {
+  const [{ min, max }, error] = [estimate.range, errorOf(estimate)];
   const steps = Array.from({ length: (max - min) / SHOWN_STEP + 1 }, (_, at) => min + SHOWN_STEP * at);
   const bell = (rating: number): number => Math.exp(-0.5 * ((rating - estimate.rating) / error) ** 2);
   const most = estimate.in_range ? Math.max(...steps.map(bell)) : 1;

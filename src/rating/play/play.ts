@@ -17,7 +17,7 @@ import { type RatingRange, readRecord } from '../../players/human/record.js';
 import { readOnnxFile } from '../../players/model/onnx-file.js';
 import { seededRandom } from '../../random.js';
 import { parseJson, plural } from '../../text.js';
-import { rangeOfMap, requireRatingMap } from '../map/rating-map.js';
+import { Scales } from '../map/scales.js';
 import { gameSetupSchema } from './game.js';
 import { GamesFile, usualGamesPath } from './games-file.js';
 import { PlaySession, type SessionView } from './session.js';
@@ -43,8 +43,6 @@ export interface PlayOptions {
 
 export interface PlayPageData {
   clocks: string[];
-  /** Where the estimate was validated, and where the bot was. */
-  range: RatingRange;
   botRange: RatingRange;
 }
 
@@ -136,10 +134,10 @@ export async function serveSession(session: PlaySession, page: string, port: num
 /** It ends only by an interruption or a failure, and throws either. */
 export async function play(options: PlayOptions, onReady: (url: string) => void, context: JobContext): Promise<never> {
   const file = await readOnnxFile(options.model);
-  const map = requireRatingMap(file);
+  const scales = Scales.of(file);
   const levels = new BotLevels(file.name, readRecord(file));
   const clocks = gameSetupSchema.shape.clock.options;
-  const data: PlayPageData = { clocks, range: rangeOfMap(map), botRange: levels.range };
+  const data: PlayPageData = { clocks, botRange: levels.range };
   const page = await makePage('play', data);
   const random = seededRandom(`${options.seed ?? randomUUID()}:play`);
   const games = new GamesFile(options.pgn ?? usualGamesPath());
@@ -147,7 +145,7 @@ export async function play(options: PlayOptions, onReady: (url: string) => void,
   let [server, curves]: [Server?, Journal<number[]>?] = [];
   try {
     curves = await Journal.open('play', model.identity, context, { isQuiet: true });
-    const session = new PlaySession({ model, levels, map, curves }, games, random, () => performance.now());
+    const session = new PlaySession({ model, levels, scales, curves }, games, random, () => performance.now());
     await withProgress(context, { title: 'Rating your games', unit: 'games', total: undefined }, (progress) =>
       session.refresh(() => {
         context.signal.throwIfAborted();

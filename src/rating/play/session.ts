@@ -8,8 +8,9 @@ import type { Journal } from '../../io/journal.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';
 import { drawMove, rankedMoves } from '../../players/predictor.js';
-import { addEvidence, type Curve, curveOfMove, noEvidence } from '../map/curve.js';
-import { curveAt, type Estimate, estimateRating, type RatingMap } from '../map/rating-map.js';
+import { addEvidence, type Curve, choiceOf, curveOfMove, type Evidence, noEvidence } from '../map/curve.js';
+import { converted, curveAt, estimateRating, type RatingMap } from '../map/rating-map.js';
+import type { Scales } from '../map/scales.js';
 import { numberedSan } from '../rate/tally.js';
 import { type GameSetup, TimedGame } from './game.js';
 import type { GamesFile } from './games-file.js';
@@ -25,9 +26,17 @@ export type GameView = NonNullable<SessionView['game']>;
 interface Bot {
   model: HumanModel;
   levels: BotLevels;
-  map: RatingMap;
+  scales: Scales;
   /** The curves of the person's moves. Each takes a search, which a restart should not repeat. */
   curves: Pick<Journal<number[]>, 'remember'>;
+}
+
+/** The person's moves on one scale. */
+interface Tally {
+  evidence: Evidence;
+  choices: Set<number>;
+  moves: number;
+  games: number;
 }
 
 /** Calls must not overlap. A request that does not fit the game is an `InputError`, and changes nothing. */
@@ -35,7 +44,8 @@ export class PlaySession {
   /** The games before the current one. */
   private earlier: { text: string; speed: Speed }[] = [];
   private current: TimedGame | undefined;
-  private evidence = noEvidence();
+  /** By the scale's name. */
+  private readonly tallies = new Map<string, Tally>();
   private savedPgn = '';
   private setAside: string | undefined;
 
@@ -54,8 +64,17 @@ export class PlaySession {
       : earlier;
   }
 
-  private get estimate(): Estimate | undefined {
-    return this.evidence.moves ? estimateRating(this.bot.map, this.evidence) : undefined;
+  /** That of the latest game's clock. */
+  private get map(): RatingMap {
+    return this.bot.scales.mapFor((this.current ?? this.earlier.at(-1))?.speed ?? 'unknown');
+  }
+
+  private get estimate() {
+    const { map } = this;
+    const tally = this.tallies.get(map.scale);
+    if (!tally) return undefined;
+    const { evidence, moves, games } = tally;
+    return { games, moves, repeats: moves - evidence.moves, ...estimateRating(map, evidence) };
   }
 
   get pgn(): string {
@@ -64,11 +83,9 @@ export class PlaySession {
 
   get view() {
     const { current, counted, estimate, setAside } = this;
-    const speeds = new Set(counted.map(({ speed }) => speed));
-    const unseenSpeeds = [...speeds].filter((speed) => !this.bot.map.speeds.includes(speed));
     const game = current && this.viewOf(current);
     const { path } = this.file;
-    return { game, games: counted.length, moves: this.evidence.moves, estimate, unseenSpeeds, path, setAside };
+    return { game, games: counted.length, scale: this.map.scale, estimate, path, setAside };
   }
 
   /** Comes before each request. It takes up what the file holds, if that is new, and ends a game whose time is up. */
@@ -122,7 +139,7 @@ export class PlaySession {
 
   private async load(onGame?: () => void): Promise<void> {
     const games = await this.file.read(this.now);
-    this.evidence = noEvidence();
+    this.tallies.clear();
     for (const { timed } of games) {
       const own: PlayedGame[] = [];
       for (let { game } = timed; game.last; game = game.last.before)
@@ -142,7 +159,13 @@ export class PlaySession {
     const search = async (): Promise<number[]> => [...curveOfMove(await this.bot.model.policyOf(before), uci)];
     const curve = Float64Array.from(await this.bot.curves.remember(game.history, search));
     timed.moves.push({ move: numberedSan(before, uci), curve });
-    addEvidence(this.evidence, curve);
+    const { scale } = this.bot.scales.mapFor(timed.speed);
+    const tally = this.tallies.get(scale) ?? { evidence: noEvidence(), choices: new Set(), moves: 0, games: 0 };
+    this.tallies.set(scale, tally);
+    if (!tally.choices.has(choiceOf(before, uci))) addEvidence(tally.evidence, curve);
+    tally.choices.add(choiceOf(before, uci));
+    tally.moves++;
+    if (timed.moves.length === 1) tally.games++;
   }
 
   private requireGame(shown: string | undefined): TimedGame {
@@ -160,19 +183,17 @@ export class PlaySession {
   /** If it is the bot's turn. */
   private async reply(timed: TimedGame): Promise<void> {
     if (timed.outcome || timed.game.chess.turn === timed.color) return;
-    const { model, levels } = this.bot;
-    const prediction = await botPrediction(
-      model,
-      timed.game,
-      levels.at(levels.nearest(timed.setup.rating ?? this.level)),
-    );
+    const { model, levels, scales } = this.bot;
+    const rating = converted(timed.setup.rating ?? this.level, this.map, scales.usual);
+    const prediction = await botPrediction(model, timed.game, levels.at(levels.nearest(rating)));
     timed.play(drawMove(rankedMoves(prediction), 1, this.random));
   }
 
   /** How far a move is above the player's level, in nats. */
   private aboveLevel(curve: Curve, level: number): number {
     const ratings = [level + LEVEL_STEP, level - LEVEL_STEP];
-    const [above, below] = curveAt(this.bot.map, { ...this.evidence, curve }, ratings);
+    const { moves } = must(this.tallies.get(this.map.scale)).evidence;
+    const [above, below] = curveAt(this.map, { moves, curve }, ratings);
     return must(above) - must(below);
   }
 

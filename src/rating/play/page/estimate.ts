@@ -1,9 +1,7 @@
 // The rating so far, and the chart of the person's moves against their own level.
 
 import { BLUE, byId, Chart, ORANGE } from '../../../page/browser.js';
-import type { RatingRange } from '../../../players/human/record.js';
-import { plural } from '../../../text.js';
-import { errorsText, ratingText } from '../../wording.js';
+import { basisText, errorsText, ratingText } from '../../wording.js';
 import type { SessionView } from '../session.js';
 
 const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElement, {
@@ -23,15 +21,13 @@ const chart = new Chart<'bar', number[], string>(byId('chart') as HTMLCanvasElem
   },
 });
 
-export function showEstimate({ estimate, game, games, moves, unseenSpeeds }: SessionView, range: RatingRange): void {
-  byId('rating').textContent = estimate ? ratingText(estimate, range) : '?';
+export function showEstimate({ estimate, scale, game }: SessionView): void {
+  byId('rating').textContent = estimate ? ratingText(estimate) : '?';
+  byId('scale').textContent = `(${scale})`;
   byId('errors').textContent = estimate?.in_range ? errorsText(estimate) : '';
   byId('basis').textContent = estimate
-    ? `From ${plural(moves, 'move')} in ${plural(games, 'game')}.`
-    : 'It starts with your first move.';
-  byId('warning').textContent = unseenSpeeds.length
-    ? `The model has not seen ${unseenSpeeds.join(' or ')} games, so the rating may be off by more than its errors.`
-    : '';
+    ? `From ${basisText(estimate)}. Each speed has a rating of its own.`
+    : 'It starts with your first move at this speed.';
   const levels = game?.levels ?? [];
   const data = levels.map(({ evidence }) => evidence);
   const backgroundColor = data.map((evidence) => (evidence < 0 ? ORANGE : BLUE));

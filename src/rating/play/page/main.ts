@@ -15,7 +15,7 @@ const TIMEOUT_MS = 20_000;
 const LEVEL_STEP = 100;
 const USUAL_CLOCK = '10+5';
 
-const { clocks, range, botRange } = pageData<PlayPageData>();
+const { clocks, botRange } = pageData<PlayPageData>();
 const field = (id: string): HTMLInputElement => byId(id) as HTMLInputElement;
 
 const board = Chessground(byId('board'), {
@@ -103,14 +103,14 @@ function show(view: SessionView): void {
   const isGoing = game !== undefined && !game.outcome;
   document.querySelector('main')?.classList.toggle('started', game !== undefined);
   byId('status').textContent = game ? statusOf(game) : 'Choose a colour and a clock, and start a new game.';
-  byId('bot').textContent = game ? `Bot, at ${game.botRating}` : 'Bot';
+  byId('bot').textContent = game ? `Bot, at ${game.botRating} (${view.scale})` : 'Bot';
   byId('saved').textContent =
     `Every move is saved to ${view.path}.${view.setAside ? ` The games before the reset are in ${view.setAside}.` : ''}`;
   for (const id of ['move', 'send', 'resign']) field(id).disabled = !isGoing;
   byId('download').style.visibility = view.games ? 'visible' : 'hidden';
   (byId('promotion') as HTMLDialogElement).close('');
   showMoves(game?.moves ?? []);
-  showEstimate(view, range);
+  showEstimate(view);
   showBoard();
 }
 

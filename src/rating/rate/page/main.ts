@@ -2,8 +2,8 @@
 
 import { Chessground } from '@lichess-org/chessground';
 import { add, BLUE, byId, Chart, pageData, squaresOf, turnOf } from '../../../page/browser.js';
-import { formatCount, formatPercent, plural } from '../../../text.js';
-import { errorOf, errorsText, gameText, ratingText } from '../../wording.js';
+import { formatCount, formatPercent } from '../../../text.js';
+import { basisText, errorOf, errorsText, gameText, ratingText } from '../../wording.js';
 import type { RatePageData } from '../rate.js';
 import type { PlayerRating, TellingMove } from '../tally.js';
 
@@ -30,7 +30,7 @@ function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): vo
     Chessground(board, { fen, orientation: turnOf(fen), viewOnly: true, coordinates: false, drawable });
     const caption = add(card, 'p');
     add(caption, 'strong', move);
-    caption.append(`, engine: ${best_move}`);
+    if (best_move) caption.append(`, engine: ${best_move}`);
     const game = add(card, 'p');
     if (name.link)
       Object.assign(add(game, 'a', gameText(name)), { href: name.link, target: '_blank', rel: 'noreferrer' });
@@ -42,9 +42,10 @@ function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): vo
 
 function show(player: PlayerRating): void {
   byId('name').textContent = player.name;
-  byId('rating').textContent = ratingText(player, range);
+  byId('rating').textContent = ratingText(player);
+  byId('scale').textContent = `(${player.scale})`;
   byId('errors').textContent = player.in_range ? errorsText(player) : '';
-  byId('basis').textContent = `from ${plural(player.moves, 'move')} in ${plural(player.games, 'game')}`;
+  byId('basis').textContent = `from ${basisText(player)}`;
   const data = player.curve.map(({ rating, likelihood }) => ({ x: rating, y: likelihood }));
   chart.data.datasets = [{ data, borderColor: BLUE, backgroundColor: `${BLUE}33`, fill: true, pointRadius: 0 }];
   chart.update();
@@ -56,13 +57,15 @@ function show(player: PlayerRating): void {
 const COLUMNS: [title: string, key: (player: PlayerRating) => number, text: (player: PlayerRating) => string][] = [
   ['Games', ({ games }) => games, ({ games }) => formatCount(games)],
   ['Moves', ({ moves }) => moves, ({ moves }) => formatCount(moves)],
-  ['Rating', ({ rating }) => rating, (player) => ratingText(player, range)],
+  ['Rating', ({ rating }) => rating, (player) => ratingText(player)],
   ['Error', errorOf, (player) => (player.in_range ? `± ${errorOf(player)}` : '')],
 ];
 
 const rows = players.map((player) => {
   const row = add(byId('players'), 'tr');
-  const button = add(add(row, 'td'), 'button', player.name);
+  const who = add(row, 'td');
+  const button = add(who, 'button', player.name);
+  add(who, 'small', player.scale, 'quiet');
   for (const [, , text] of COLUMNS) add(row, 'td', text(player));
   button.addEventListener('click', () => {
     for (const other of rows) other.button.ariaPressed = String(other.button === button);
