@@ -11,7 +11,8 @@ from pathlib import Path
 
 from .export_loader import RATING, ExportLoader
 from .folder import Folder, InputError
-from .human import HumanNetwork, teacher_of
+from .human import HumanTactics, teacher_of
+from .human_planes import HumanNetwork
 from .loader import Loader
 from .moves import MovesNetwork
 from .ranks import EXPECTED, SHARED, own_rank
@@ -28,8 +29,9 @@ SIZES = {
     "board": {"tiny": (1, 32), "small": (3, 128), "medium": (6, 192), "large": (8, 256), "huge": (12, 384)},
     "tower": {"tiny": (2, 32), "small": (6, 64), "medium": (10, 128), "large": (15, 192), "huge": (20, 256)},
     "moves": {"tiny": (2, 64), "small": (5, 128), "medium": (8, 256), "large": (16, 512), "huge": (20, 768)},
-    "human": {"tiny": (1, 32), "small": (3, 96), "medium": (6, 128), "large": (8, 256), "huge": (12, 384)},
+    "planes": {"tiny": (1, 32), "small": (3, 96), "medium": (6, 128), "large": (8, 256), "huge": (12, 384)},
 }
+SIZES["human"] = SIZES["board"]
 KINDS = {"board": "export", "moves": "tokens", "human": "export"}
 VALIDATION_ROWS = {"board": 10_000, "moves": 1_000, "human": 50_000}
 RATE = 0.004
@@ -90,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def make_human(loader: Loader, layers: int, width: int) -> Student:
+def make_human(loader: Loader, size: str) -> Student:
     loader.require(FOR_HUMAN)
     for folder in loader.folders:
         if teacher_of(folder.manifest) != teacher_of(loader.manifest):
@@ -99,7 +101,11 @@ def make_human(loader: Loader, layers: int, width: int) -> Student:
         batch = next((batch for batch in batches if RATING not in batch or (batch[RATING] > 0).any()), {})
         if RATING not in batch:
             raise InputError(f"{folder} has no {RATING}. Label a plan that `gen-policy plan` sampled from rated games.")
-    return HumanNetwork(loader.manifest, batch["features"].size(2), layers, width)
+    features = batch["features"].size(2)
+    if "tactics" in loader.additions:
+        return HumanTactics(loader.manifest, features, *SIZES["human"][size])
+    say("Warning: an export has no tactics, so this trains a weaker network. Export its dataset again.")
+    return HumanNetwork(loader.manifest, features, *SIZES["planes"][size])
 
 
 def make_board(args: argparse.Namespace, loader: Loader) -> Student:
@@ -119,12 +125,11 @@ def make_board(args: argparse.Namespace, loader: Loader) -> Student:
 
 
 def make_student(args: argparse.Namespace, loader: Loader) -> Student:
-    layers, width = SIZES[args.network][args.size]
     student: Student
     if args.network == "moves":
-        student = MovesNetwork(loader.tokens, layers, width, args.context)
+        student = MovesNetwork(loader.tokens, *SIZES["moves"][args.size], args.context)
     elif args.network == "human":
-        student = make_human(loader, layers, width)
+        student = make_human(loader, args.size)
     else:
         student = make_board(args, loader)
     student.settings = {name: getattr(args, name) for name in SETTINGS if name in args}

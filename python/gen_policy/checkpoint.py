@@ -9,6 +9,7 @@ from torch import nn
 
 from .folder import Folder, InputError
 from .mixing import ANYWAY
+from .student import Student
 
 
 def read_checkpoint(path: Path, way_out: str) -> dict[str, Any]:
@@ -33,6 +34,6 @@ def take_weights(network: nn.Module, output: Path, folders: list[Folder] | None)
             f"Give that folder too. {ANYWAY}"
         )
     try:
-        network.load_state_dict(checkpoint["weights"])
+        (network.start_from if isinstance(network, Student) else network.load_state_dict)(checkpoint["weights"])
     except RuntimeError as error:
         raise InputError(f"{output} has another network. Give the --size and --design that it had.") from error

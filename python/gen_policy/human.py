@@ -1,46 +1,21 @@
-"""The human network: from each legal move's features to its logit, which is a straight line in the mover's rating."""
+"""The human network: each legal move's logit, as a straight line in the mover's rating."""
 
 import json
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from .built_in import BuiltIn
 from .folder import Manifest
 from .loader import Batch
 from .student import Contract, Sums
-from .tower import CASTLING_PLANE, PLANES
+from .tactics import FIRST_LOOK_SHARE, FIRST_MOVE, MOVE, TacticsNetwork, padded_moves, wing_swaps
+from .targets import Target
 
 # Of a move's features, the first are the piece and its two squares. The others are amounts from 0 to 255.
 NAMING = 3
 MIDDLE_RATING = 1600
 RATING_UNIT = 500
-# A CPU prepares its kernels anew for every size, so a batch's moves are padded to a multiple of this.
-MOVE_STEP = 512
-
-
-class Block(nn.Module):
-    """Each move is looked at again beside the others of its position, and mostly beside the likely ones."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.attention = nn.Parameter(torch.zeros(width))
-        self.rivals = nn.Linear(width, width, bias=False)
-        self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
-
-    def forward(self, x: Tensor, owners: Tensor, positions: int) -> Tensor:
-        normal = F.layer_norm(x, [self.rivals.in_features])
-        weights = (normal @ self.attention[:, None]).float().clamp(-20, 20).exp()
-        # One position needs no scattering, which ONNX runtimes do not all do alike.
-        if positions == 1:
-            rivals = self.rivals((weights * normal).sum(0, keepdim=True) / weights.sum())
-        else:
-            totals = torch.zeros(positions, 1, device=x.device).index_add(0, owners, weights)
-            sums = torch.zeros(positions, x.size(1), device=x.device).index_add(0, owners, weights * normal)
-            rivals = self.rivals(sums / (totals + 1e-20)).index_select(0, owners)
-        change: Tensor = self.down(F.relu(self.up(normal + rivals)))
-        return x + change
 
 
 def teacher_of(manifest: Manifest) -> dict[str, object]:
@@ -48,71 +23,61 @@ def teacher_of(manifest: Manifest) -> dict[str, object]:
     return {"recipe": manifest["recipe"], "engine_id": manifest["engines"][0]["engine_id"]}
 
 
-class HumanNetwork(BuiltIn):
+def human_metadata(manifest: Manifest) -> dict[str, str]:
+    rating = {"middle": MIDDLE_RATING, "unit": RATING_UNIT}
+    return {"encoding": "features", "teacher": json.dumps(teacher_of(manifest)), "rating": json.dumps(rating)}
+
+
+def human_sums(lines: Tensor, batch: Batch, first_logits: Tensor | None = None) -> Sums:
+    """`lines` is [rows, moves, 2]."""
+    legal = batch["legal"]
+    is_played = (batch["legal_move_ids"] == batch["played_move_id"][:, None]) & legal
+    weight = batch["weight"] * (is_played.any(1) & (batch["player_elo"] > 0))
+    rating = (batch["player_elo"].nan_to_num() - MIDDLE_RATING) / RATING_UNIT
+
+    def log_of_played(logits: Tensor) -> Tensor:
+        return (logits.masked_fill(~legal, -1e9).log_softmax(1) * is_played).sum(1)
+
+    logits = lines[:, :, 0] + lines[:, :, 1] * rating[:, None]
+    own = log_of_played(logits)
+    rows = {
+        "count": torch.ones_like(weight),
+        "loss": -own if first_logits is None else -own - FIRST_LOOK_SHARE * log_of_played(first_logits),
+        "played_move_agreement": is_played.gather(1, logits.masked_fill(~legal, -1e9).argmax(1, keepdim=True))[:, 0],
+        # What knowing the rating is worth, in nats a move. Ratings are told apart by this alone.
+        "rating_gain": own - log_of_played(lines[:, :, 0]),
+    }
+    return {name: (weight * values).sum() for name, values in rows.items()}
+
+
+class HumanTactics(TacticsNetwork):
+    """The board network, which also reads each move's features. In place of a utility it gives the logit's rise."""
+
     def __init__(self, manifest: Manifest, features: int, layers: int, width: int) -> None:
-        super().__init__()
-        rating = {"middle": MIDDLE_RATING, "unit": RATING_UNIT}
+        super().__init__(layers, width, Target())
+        encoded = torch.ones(1, FIRST_MOVE + 3 * MOVE, dtype=torch.int8)
         self.contract = Contract(
-            {"encoding": "features", "teacher": json.dumps(teacher_of(manifest)), "rating": json.dumps(rating)},
-            {"features": (torch.zeros(2, features), {0: "moves"}), "board": (torch.zeros(1, PLANES, 8, 8), {})},
+            human_metadata(manifest) | {"position": json.dumps("tactics")},
+            {"features": (torch.zeros(3, features), {0: "moves"}), "tactics": (encoded, {1: "length"})},
             {"lines": {0: "moves"}},
         )
-        self.stem = nn.Linear(features - NAMING, width)
-        self.squares = nn.Embedding(2 * 6 * 64, width)
-        self.board = nn.Linear(PLANES * 64, width, bias=False)
-        self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
-        self.head = nn.Sequential(nn.LayerNorm(width, elementwise_affine=False), nn.Linear(width, 2, bias=False))
-        nn.init.zeros_(self.squares.weight)
-        nn.init.zeros_(self.board.weight)
+        self.features = nn.Linear(features - NAMING, width, bias=False)
 
-    def lines(self, features: Tensor, boards: Tensor, owners: Tensor, positions: int) -> Tensor:
-        """`features` has the moves of all positions one after another, and `owners` says whose each is."""
-        piece, origin, target = features[:, :NAMING].long().unbind(1)
-        x = self.stem(features[:, NAMING:] / 128)
-        # Sums stay in the stem's precision, since moving bytes takes longer than the arithmetic.
-        x = x + (self.squares(128 * piece + origin) + self.squares(128 * piece + 64 + target)).to(x.dtype)
-        x = x + self.board(boards.flatten(1) / 10).index_select(0, owners)
-        for block in self.blocks:
-            x = block(x, owners, positions)
-        # In bfloat16 the rounding of logits drives them all upward together, until they differ by rounding alone.
-        with torch.autocast(x.device.type, enabled=False):
-            lines: Tensor = self.head(x.float())
-        return lines
+    def start_from(self, weights: Mapping[str, Tensor]) -> None:
+        """They may be a board network's, which already knows much of chess."""
+        super().start_from({"features.weight": self.features.weight, **weights})
+        if "features.weight" not in weights:
+            for head in self.first_head, self.last_head:
+                head.weight.data[1], head.bias.data[1] = 0, 0
 
-    def forward(self, features: Tensor, board: Tensor) -> Tensor:
+    def forward(self, features: Tensor, encoded: Tensor) -> Tensor:  # type: ignore[override]
         """For one position: each move's logit at the middle rating, and its rise per unit of rating."""
-        return self.lines(features, board, torch.zeros_like(features[:, 0]).long(), 1)
+        return self.look(encoded, more=self.features(features[:, NAMING:] / 128))[0][0]
 
     def measure(self, batch: Batch) -> Sums:
-        legal, board = batch["legal"], batch["board"]
-        owners, features = legal.nonzero()[:, 0], batch["features"][legal]
+        encoded, features = batch["tactics"], batch["features"][batch["legal"]]
         if self.training:
-            # Once nobody may castle, the two wings are alike, and a position teaches its mirror image too.
-            swap = (torch.rand(len(board), device=board.device) < 0.5) & (board[:, CASTLING_PLANE].sum((1, 2)) == 0)
-            board = torch.where(swap[:, None, None, None], board.flip(3), board)
-            features[:, 1:NAMING] ^= 7 * swap[owners, None].to(features.dtype)
-        # The padding is one more position.
-        padding = -len(owners) % MOVE_STEP
-        lines = self.lines(
-            F.pad(features, (0, 0, 0, padding)),
-            F.pad(board, (0, 0, 0, 0, 0, 0, 0, 1)),
-            F.pad(owners, (0, padding), value=len(board)),
-            len(board) + 1,
-        )[: len(owners)]
-        is_played = (batch["legal_move_ids"] == batch["played_move_id"][:, None]) & legal
-        weight = batch["weight"] * (is_played.any(1) & (batch["player_elo"] > 0))
-        rating = (batch["player_elo"].nan_to_num() - MIDDLE_RATING) / RATING_UNIT
-
-        def log_policy(rating: Tensor) -> Tensor:
-            logits = lines[:, 0] + lines[:, 1] * rating[owners]
-            return torch.full(legal.shape, -1e9, device=legal.device).masked_scatter(legal, logits).log_softmax(1)
-
-        own = log_policy(rating)
-        rows = {
-            "count": torch.ones_like(weight),
-            "loss": -(own * is_played).sum(1),
-            "played_move_agreement": is_played.gather(1, own.argmax(1, keepdim=True))[:, 0],
-            # What knowing the rating is worth, in nats a move. Ratings are told apart by this alone.
-            "rating_gain": ((own - log_policy(torch.zeros_like(rating))) * is_played).sum(1),
-        }
-        return {name: (weight * values).sum() for name, values in rows.items()}
+            features = padded_moves(features)
+        more = self.features(features[:, NAMING:] / 128)
+        lines, _, first_logits = self.look(encoded, wing_swaps(encoded) if self.training else None, more)
+        return human_sums(lines, batch, first_logits)

@@ -38,6 +38,10 @@ class Student(nn.Module):
         """Sums over the batch: `count`, `loss`, and whatever else validation should report."""
         return usual_sums(self, batch)
 
+    def start_from(self, weights: Mapping[str, Tensor]) -> None:
+        """Takes the weights of an earlier training."""
+        self.load_state_dict(weights)
+
     def optimizers(self, learning_rate: float) -> list[torch.optim.Optimizer]:
         """Each group's learning rate is its peak, which the schedule scales."""
         return usual_optimizers(self, learning_rate)

@@ -34,6 +34,16 @@ def with_first(rows: Tensor, first: int) -> Tensor:
     return torch.cat([rows.new_full((rows.size(0), 1), first), rows], 1)
 
 
+def padded_moves(moves: Tensor) -> Tensor:
+    return torch.cat([moves, moves.new_zeros(-len(moves) % MOVE_STEP, *moves.shape[1:])])
+
+
+def wing_swaps(encoded: Tensor) -> Tensor:
+    """Once nobody may castle, the two wings are alike, and a position teaches its mirror image too."""
+    may_swap = encoded[:, CASTLING_RIGHTS].sum(1) == 0
+    return 7 * (may_swap & (torch.rand(len(encoded), device=encoded.device) < 0.5))[:, None]
+
+
 class Placed(nn.Module):
     """An embedding of a piece on a square, with a part that the piece has on all squares."""
 
@@ -112,8 +122,13 @@ class TacticsNetwork(BuiltIn):
         bias = F.embedding(steps, self.by_steps).permute(0, 3, 1, 2) + self.by_piece * is_same_piece.float()
         return 3 * bias + RULED_OUT * (1 - is_real[:, None, None].float())
 
-    def look(self, encoded: Tensor, flip: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        """Each move's logit and utility, the position's utility, and the first look's logits. `flip` swaps wings."""
+    def look(
+        self, encoded: Tensor, flip: Tensor | None = None, more: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each move's logit and utility, the position's utility, and the first look's logits.
+
+        `flip` swaps wings. `more` is added to what is known of each legal move, in one list for all rows.
+        """
         whole, first_look, to_attention, *attending = self.blocks
         rows = encoded.size(0)
         pieces = encoded[:, POSITION:FIRST_MOVE].reshape(rows, PIECES, PIECE)
@@ -129,13 +144,14 @@ class TacticsNetwork(BuiltIn):
         legal = roles > 0
         listed = legal.flatten().nonzero()[:, 0]
         if self.training:
-            listed = F.pad(listed, (0, -len(listed) % MOVE_STEP))
+            listed = padded_moves(listed)
         places = (legal.flatten().long().cumsum(0) - 1).reshape(rows, -1)
         amounts, role, origin, target = (
             one.flatten(0, 1).index_select(0, listed) for one in (moves, roles, origins, targets)
         )
         x = self.move(squashed(amounts[:, 3:])) + self.origin(role, origin) + self.arrival(role, target)
-        x = first_look(x + position.index_select(0, listed // moves.size(1)))
+        x = x + position.index_select(0, listed // moves.size(1))
+        x = first_look(x if more is None else x + more)
         first = F.embedding(places, self.head(self.first_head, x))
         first_logits = first[:, :, 0].masked_fill(~legal, RULED_OUT)
 
@@ -164,12 +180,8 @@ class TacticsNetwork(BuiltIn):
         return moves[:, :, 0], value_of(utility), utility, moves[:, :, 1]
 
     def measure(self, batch: Batch) -> Sums:
-        encoded, legal, weight, flip = batch["tactics"], batch["legal"], batch["weight"], None
-        if self.training:
-            # Once nobody may castle, the two wings are alike, and a position teaches its mirror image too.
-            may_swap = encoded[:, CASTLING_RIGHTS].sum(1) == 0
-            flip = 7 * (may_swap & (torch.rand(len(encoded), device=encoded.device) < 0.5))[:, None]
-        moves, utility, first_logits = self.look(encoded, flip)
+        encoded, legal, weight = batch["tactics"], batch["legal"], batch["weight"]
+        moves, utility, first_logits = self.look(encoded, wing_swaps(encoded) if self.training else None)
         target = self.target.policy(batch)
         sums = policy_sums(moves[:, :, 0], None, batch, target)
 

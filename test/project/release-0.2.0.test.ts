@@ -50,7 +50,11 @@ const resultsOf = (command, isDropped) =>
 // The models have random or hardly trained weights. Their figures hold the encodings, the metadata and the JSON keys still.
 it.each(Object.keys(JSON.parse(RESULTS)))('gives the same result for %s', async (command) => {
   // The board model learned under the mask, so its legality is no longer shown.
-  const isDropped = (key) => command.startsWith('evaluate dataset --model board') && key.startsWith('legal_');
+  // The engine's advice in `rate` now comes from a deeper search.
+  const isDropped = (key) =>
+    command.startsWith('rate')
+      ? key === 'best_move'
+      : command.startsWith('evaluate dataset --model board') && key.startsWith('legal_');
   expect(await runJson(command.split(' '), { cwd })).toMatchObject(resultsOf(command, isDropped));
 });
 

@@ -167,6 +167,20 @@ describe.runIf(canTrain)('the Python package', () => {
     expect(policies).toEqual(human.map((policy) => policy.map((share) => expect.closeTo(share, 4))));
   });
 
+  it('halves the file of a model, which then predicts nearly the same', async () => {
+    const halved = newPath('halved.onnx');
+    await python('-m', 'gen_policy.halve', modelOf('board'), halved);
+    expect(readFileSync(halved).length).toBeLessThan(0.75 * readFileSync(modelOf('board')).length);
+    const [whole, half] = await Promise.all(
+      [modelOf('board'), halved].map(async (path) => {
+        const model = await openModel(path, 1, QUIET);
+        const [{ policy }] = await model.predict([{ game: played('e4 d5') }]).finally(() => model.close());
+        return [...policy.values()];
+      }),
+    );
+    expect(half).toEqual(whole.map((share) => expect.closeTo(share, 2)));
+  });
+
   it('writes no path of the training machine into a model', () => {
     for (const network of ['board', 'moves', 'mine'])
       expect(readFileSync(modelOf(network), 'latin1')).not.toContain('.py');

@@ -10,7 +10,7 @@ from torch import nn
 
 from gen_policy import ExportLoader, TokenLoader, train
 from gen_policy.__main__ import SIZES
-from gen_policy.human import HumanNetwork
+from gen_policy.human import HumanTactics
 from gen_policy.moves import MovesNetwork
 from gen_policy.tactics import TacticsNetwork
 from gen_policy.targets import Target
@@ -68,12 +68,12 @@ board = TacticsNetwork(*SIZES["board"]["tiny"], Target()).eval()
 tower = TowerNetwork(export.tokens, export.manifest["vocabulary"], *SIZES["tower"]["tiny"], Target()).eval()
 moves = MovesNetwork(tokens.tokens, *SIZES["moves"]["tiny"], 32).eval()
 batch = next(iter(export))
-human = HumanNetwork(export.manifest, batch["features"].size(2), *SIZES["human"]["tiny"]).eval()
+human = HumanTactics(export.manifest, batch["features"].size(2), *SIZES["human"]["tiny"]).eval()
 for name, network in ("board", board), ("tower", tower), ("moves", moves), ("human", human):
     network.load_state_dict(torch.load(DATA / name / "checkpoint.pt")["weights"])
 
 legal = batch["legal"]
-lines = human.lines(batch["features"][legal], batch["board"], legal.nonzero()[:, 0], len(legal))
+lines = human.look(batch["tactics"], more=human.features(batch["features"][legal][:, 3:] / 128))[0][legal]
 games = next(iter(tokens))["tokens"]
 game = games[games.count_nonzero(1).argmax(), :32]
 boards = {"tower": tower(batch["board"]), "fixed-batch": fixed_batch(batch["board"])}

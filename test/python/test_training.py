@@ -164,6 +164,21 @@ class Training(Case):
             self.assertEqual(code, 2)
             self.assertIn(message, stderr)
 
+    def test_a_human_network_starts_from_a_board_network(self):
+        args = ["--size", "tiny", "--steps", 1, "--learning-rate", 1e-9, "--start-from", DATA / "board"]
+        self.assertEqual(command("human", EXPORT, *args, "--output", self.scratch)[0], 0)
+        board, human = (torch.load(path / "checkpoint.pt")["weights"] for path in (DATA / "board", self.scratch))
+        for name, weights in board.items():
+            # A head's second output was a utility, and is now the rise with the rating.
+            expected = torch.stack([weights[0], 0 * weights[1]]) if "_head" in name else weights
+            torch.testing.assert_close(human[name], expected)
+
+    def test_a_human_network_trains_on_an_export_without_tactics(self):
+        args = ["--size", "tiny", "--steps", 2, "--output", self.scratch]
+        code, _, stderr = command("human", RELEASED / "export", *args)
+        self.assertEqual(code, 0, stderr)
+        self.assertIn("weaker network", stderr)
+
     def test_a_human_network_needs_ratings(self):
         folder = altered(
             self.scratch / "unrated", lambda table, _: with_column(table, "player_elo", [None] * len(table))

@@ -25,7 +25,7 @@ export class HumanModel {
     private readonly threads: ModelThreads,
   ) {}
 
-  /** `workers` is the most engines. They take far longer than the network, so one thread serves four. */
+  /** `workers` is the most engines. They take longer than the network, so one thread serves two. */
   static async open(file: OnnxFile, workers: number | undefined, context: JobContext): Promise<HumanModel> {
     const record = readRecord(file);
     const { recipe, engine_id } = record.teacher;
@@ -37,7 +37,7 @@ export class HumanModel {
             'Train it on labels from --stockfish bundled.',
         );
       }
-      return await startThreads(file, Math.ceil(teacher.concurrency / 4), context.signal, async (threads) => {
+      return await startThreads(file, Math.ceil(teacher.concurrency / 2), context.signal, async (threads) => {
         const model = new HumanModel(file.name, file.sha256, record, teacher, threads);
         // Most faults show on any position, so they are found before the work begins.
         await model.policyOf(PlayedGame.standard());
@@ -53,9 +53,10 @@ export class HumanModel {
   async policyOf(game: PlayedGame, stored?: Label): Promise<HumanPolicy> {
     const label = stored ?? (await this.teacher.label(game));
     const moves = [...game.legalMoves.keys()];
+    const { encode, shape } = ENCODINGS[this.record.position];
     const inputs = [
       { rows: [new Float32Array(featuresOf(game, label, moves))], shape: [moves.length, FEATURES] },
-      { rows: [ENCODINGS.board.encode(game)], shape: [1, ...ENCODINGS.board.shape] },
+      { rows: [encode(game)], shape: [1, ...shape] },
     ];
     const thread = this.threads.leastBusy();
     const result = await thread.call('run', inputs, ['lines']);

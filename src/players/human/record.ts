@@ -22,6 +22,8 @@ export const humanRecordSchema = z.object({
     recipe: recipeSchema.refine(({ engine_options }) => !engine_options.length, 'it sets engine options'),
     engine_id: z.string().max(64),
   }),
+  /** The encoding of its second input. */
+  position: z.enum(['board', 'tactics']).default('board'),
   /** A logit is `a + b * (rating - middle) / unit`. */
   rating: z.object({ middle: z.number(), unit: z.number().positive() }),
   /** The first and the last are at the ends of the validated range. */
