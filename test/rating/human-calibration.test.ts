@@ -74,11 +74,11 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
   expect((await run(fitting(folder, 'rating', other), { code: 2 })).stderr).toMatch(/is another model/);
 });
 
-it('refuses labels that the model could not get again', async () => {
-  const folder = await label(plan, FAKE);
-  expect((await run(fitting(folder, 'rating', newPath('a.onnx')), { code: 2 })).stderr).toMatch(
-    /--nodes was 500, now 10000.*another engine/,
-  );
+it("searches again where the labels are not its own teacher's", async () => {
+  const [own, folder] = [await label(plan, [...BUNDLED, '--preset', 'bulk']), await label(plan, FAKE)];
+  const mapOf = async (dataset) =>
+    (await runJson([...fitting(dataset, 'rating', newPath('a.onnx')), '--workers', 1])).rating_map;
+  expect(await mapOf(folder)).toEqual(await mapOf(own));
   const exporting = ['export', folder, '--vocab', 'lc0', '--with', 'features', '--output', newPath()];
   expect((await run(exporting, { code: 2 })).stderr).toMatch(/an engine other than the bundled one/);
   expect((await run(['calibrate', folder, '--model', 'human'], { code: 2 })).stderr).toMatch(/go together/);

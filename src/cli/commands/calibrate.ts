@@ -122,7 +122,6 @@ async function run(folder: string, flags: CalibrateFlags, context: JobContext): 
   const { calibrateRating } = await import('../../rating/map/calibrate.js');
   const heldOut = await openHeldOut(folder);
   if (fit === 'bot') requireAllMoves(folder, heldOut.manifest);
-  else context.log.noEffect(['--workers'], 'with --fit rating, which reads the stored labels');
   const result = await (fit === 'bot' ? calibrateBot : calibrateRating)(heldOut, { ...flags, model, output }, context);
   const lines = 'bot' in result ? botFitLines(result) : ratingFitLines(result);
   return { json: { output, ...result }, text: `Wrote ${output}. ${lines.join('\n')}` };
@@ -132,7 +131,7 @@ export function define(command: Command, session: Session): void {
   command
     .argument(
       '<dir>',
-      'a dataset with played_move and player_elo, labelled with --multipv all, or for --fit rating as the model was',
+      'a dataset with played_move and player_elo, labelled with --multipv all unless it is for --fit rating',
     )
     .addOption(workersOption('threads or engines'))
     .optionsGroup('A human model:')

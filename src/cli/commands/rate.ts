@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
 import { clamp } from '../../numbers.js';
-import { isPlaceholder, nameKey } from '../../rating/rate/names.js';
+import { isPlaceholder, nameKey } from '../../rating/names.js';
 import { type RateOptions, type Ratings, rateGames } from '../../rating/rate/rate.js';
 import type { PlayerRating, TellingMove } from '../../rating/rate/tally.js';
 import { basisText, errorsText, gameText, ratingText } from '../../rating/wording.js';

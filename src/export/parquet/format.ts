@@ -77,7 +77,7 @@ function checkTeacher({ folder, manifest }: Labels): void {
   const [obstacle] = Object.entries(obstacles).find(([, applies]) => applies) ?? [];
   if (!obstacle) return;
   throw new InputError(
-    `features cannot be made from ${folder}: it was labelled with ${obstacle}. Label its plan with --stockfish bundled --preset fast.`,
+    `features cannot be made from ${folder}: it was labelled with ${obstacle}. Label its plan with --stockfish bundled --preset bulk.`,
   );
 }
 

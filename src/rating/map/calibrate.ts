@@ -6,9 +6,9 @@ import { weightedSum } from '../../numbers.js';
 import { readRecord } from '../../players/human/record.js';
 import { type OnnxFile, readOnnxFile } from '../../players/model/onnx-file.js';
 import { AFTER_THE_SEARCH, recipeDifferences } from '../../recipe/recipe.js';
-import { playerKey } from '../../splits/row-origin.js';
 import { byBand, groupBy, inRange, sortedBands, validatedRange } from '../bands.js';
 import { type CalibrateOptions, type HeldOut, modelWriter, readHeldOut, tooFewBands } from '../held-out.js';
+import { isPlaceholder, nameKey } from '../names.js';
 import { errorOf } from '../wording.js';
 import { choiceOf, curveOfMove } from './curve.js';
 import { fitMap, LEAST_PLAYERS, styleError } from './fit.js';
@@ -65,25 +65,29 @@ export function checkMap(map: RatingMap, players: readonly Player[]) {
   };
 }
 
-function requireOwnTeacher({ folder, manifest }: HeldOut, file: OnnxFile): void {
+/** The model reads its own teacher's scores, so any other labels are of no use to it. */
+function hasOwnLabels({ manifest }: HeldOut, file: OnnxFile): boolean {
   const { recipe, engine_id } = readRecord(file).teacher;
-  const differences = recipeDifferences(recipe, manifest.recipe, AFTER_THE_SEARCH);
-  if (manifest.engine_builds.some((build) => build.engine_id !== engine_id)) differences.push('another engine');
-  if (!differences.length) return;
-  throw new InputError(
-    `${folder} is not labelled as the rows that ${file.name} learned from: ${differences.join('; ')}. ` +
-      'Label its plan again with the earlier settings, and --stockfish bundled.',
-  );
+  const isOwnEngine = manifest.engine_builds.every((build) => build.engine_id === engine_id);
+  return isOwnEngine && !recipeDifferences(recipe, manifest.recipe, AFTER_THE_SEARCH).length;
 }
 
 /** Those of validation, and those of test. */
-async function readPlayerGames(heldOut: HeldOut, file: OnnxFile, context: JobContext): Promise<PlayerGame[][]> {
+async function readPlayerGames(
+  heldOut: HeldOut,
+  file: OnnxFile,
+  workers: number | undefined,
+  context: JobContext,
+): Promise<PlayerGame[][]> {
+  const relabel = !hasOwnLabels(heldOut, file);
+  if (relabel)
+    context.log.note(`${heldOut.folder} is not labelled as the rows of ${file.name} were, so it is searched again.`);
   const splits = await readHeldOut(
     heldOut,
-    { file, relabel: false, workers: 1 },
+    { file, relabel, workers },
     ({ row, game, played, rating }, policy) => ({
       key: `${row.source_game_id} ${game.chess.turn}`,
-      player: row.player ? playerKey(String(row.player)) : undefined,
+      player: isPlaceholder(String(row.player ?? '')) ? undefined : nameKey(String(row.player)),
       ply: Number(row.source_ply),
       rating,
       choice: choiceOf(game, played),
@@ -104,10 +108,9 @@ async function readPlayerGames(heldOut: HeldOut, file: OnnxFile, context: JobCon
 
 export async function calibrateRating(heldOut: HeldOut, options: CalibrateOptions, context: JobContext) {
   const file = await readOnnxFile(options.model);
-  requireOwnTeacher(heldOut, file);
   const { kept, write } = await modelWriter(file, 'rating_map', options.output, context.log);
   const oldMaps = readRatingMaps(kept);
-  const [validation = [], test = []] = await readPlayerGames(heldOut, file, context);
+  const [validation = [], test = []] = await readPlayerGames(heldOut, file, options.workers, context);
   const range = validatedRange(playersOf(validation), playersOf(test), LEAST_PLAYERS);
   if (!range) throw tooFewBands(heldOut, `${LEAST_PLAYERS} players`);
   // A style that cannot be measured is taken to be the largest known.

@@ -18,7 +18,7 @@ import { readOnnxFile } from '../../players/model/onnx-file.js';
 import { plural } from '../../text.js';
 import { groupBy } from '../bands.js';
 import { Scales } from '../map/scales.js';
-import { nameKey } from './names.js';
+import { nameKey } from '../names.js';
 import { readGamesToRate } from './read.js';
 import { evidenceOfMoves, type GameEvidence, type OwnMove, type PlayerRating, PlayerTally } from './tally.js';
 import type { GameToRate } from './thread.js';

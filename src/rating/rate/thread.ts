@@ -8,7 +8,7 @@ import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.j
 import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
 import { playerOf, tagValue } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
-import { isPlaceholder, nameKey, withoutRating } from './names.js';
+import { isPlaceholder, nameKey, withoutRating } from '../names.js';
 
 const MAX_NAME = 200;
 /** People do play the same short game twice, so a copy must also agree in these. */

@@ -1,6 +1,6 @@
 // Which names in games stand for one person.
 
-import { playerKey } from '../../splits/row-origin.js';
+import { playerKey } from '../splits/row-origin.js';
 
 /** Some sites and programs add the rating of the day. */
 const RATING_AFTER = /(?<=\S) ?\(\d{3,4}\??\)$/;
