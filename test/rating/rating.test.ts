@@ -78,6 +78,17 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     for (const { coverage } of [twenty, one_game, five_games]) expect(coverage).toBeCloseTo(0.683, 0.7);
   });
 
+  it('keeps few moves from being overrated where strong players differ little', () => {
+    const alike = validation.slice(0, 600).map((game) => {
+      const reading = Math.min(game.rating, 1600 + (game.rating - 1600) / 5) + 400 * normal();
+      const curve = Float32Array.from(GRID, (tried) => -(((tried - reading) / 100) ** 2));
+      return { ...game, moves: game.moves.slice(0, 5).map(({ choice }) => ({ choice, curve })) };
+    });
+    const [{ moves, bias }] = checkMap(fitted(alike, STYLE).value.map, playersOf(alike)).lengths;
+    expect(moves).toBe(5);
+    expect(Math.abs(bias)).toBeLessThan(100);
+  });
+
   it('finds the style, which more moves do not shrink', () => {
     expect(map.style_error / STYLE).toBeCloseTo(1, 0.3);
     const estimates = [1, 5, 30, 200, 5000].map((moves) =>

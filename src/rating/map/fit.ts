@@ -3,7 +3,7 @@
 import { fail, must, ok, type Result } from '../../errors.js';
 import { RATING_BAND } from '../../games/rating-band.js';
 import { interpolate, weightedSum } from '../../numbers.js';
-import type { RatingRange } from '../../players/human/record.js';
+import { isRising, type RatingRange } from '../../players/human/record.js';
 import { byBand } from '../bands.js';
 import { rawEstimate } from './curve.js';
 import { estimateRating, type RatingMap } from './rating-map.js';
@@ -18,6 +18,8 @@ const LEAST_GAMES = 4;
 const LEAST_SAMPLES = 30;
 /** Of a normal distribution, within one standard deviation. */
 const COVERAGE = 0.683;
+/** The shares of a bend that may be taken out. */
+const STRAIGHTENINGS = [0, 0.25, 0.5, 0.75, 1];
 
 type Points = RatingMap['ratings'];
 
@@ -37,6 +39,23 @@ function fitRaw(samples: RatedSample[], ratings: Points): Points {
     (dot(middle, raws) - ofLow * dot(low, raws) - ofHigh * dot(high, raws)) /
     (dot(middle, middle) - ofLow * dot(low, middle) - ofHigh * dot(high, middle));
   return [dot(low, raws) / dot(low, low) - ofLow * centre, centre, dot(high, raws) / dot(high, high) - ofHigh * centre];
+}
+
+/** Chance carries short samples across the bend, which then magnifies it on one side. So less bend can have less bias. */
+function leastBiasedRaw(samples: RatedSample[], ratings: Points): Points | undefined {
+  const [low, middle, high] = fitRaw(samples, ratings);
+  const bands = Array.from(byBand(samples).values(), (band) =>
+    band.map(({ curve, rating }) => ({ own: rawEstimate(curve), rating })),
+  );
+  const tried = STRAIGHTENINGS.flatMap((share) => {
+    const shift = (share * (middle - (low + high) / 2)) / 2;
+    const raw: Points = [low + shift, middle - shift, high + shift];
+    const biases = bands.map(
+      (band) => band.reduce((sum, { own, rating }) => sum + interpolate(raw, ratings, own) - rating, 0) / band.length,
+    );
+    return isRising(raw) ? { raw, bias: Math.hypot(...biases) } : [];
+  });
+  return tried.sort((a, b) => a.bias - b.bias)[0]?.raw;
 }
 
 /** The part of the error that two halves of a player's games share. Undefined with too few frequent players. */
@@ -80,8 +99,8 @@ export function fitMap(
   const fits = LENGTHS.flatMap((moves) => {
     const samples = samplesOfMoves(players, moves);
     if (samples.length < LEAST_SAMPLES || byBand(samples).size < (max - min) / RATING_BAND) return [];
-    const raw = fitRaw(samples, ratings);
-    return raw[0] < raw[1] && raw[1] < raw[2] ? [{ samples, length: { moves, raw, statistical_error: 1 } }] : [];
+    const raw = leastBiasedRaw(samples, ratings);
+    return raw ? [{ samples, length: { moves, raw, statistical_error: 1 } }] : [];
   });
   if (!fits.length)
     return fail(
