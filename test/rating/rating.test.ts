@@ -74,7 +74,11 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     const { lengths, one_game, five_games } = checkMap(map, playersOf(test));
     const twenty = lengths.find(({ moves }) => moves === MOVES);
     expect(Math.abs(twenty.bias)).toBeLessThan(60);
-    expect(twenty.rms_error / Math.hypot(STYLE, NOISE / Math.sqrt(MOVES))).toBeCloseTo(1, 0.6);
+    // The ends lie 400 from the middle, and stay pulled in by a fifth of the error.
+    const scatter = Math.hypot(STYLE, NOISE / Math.sqrt(MOVES));
+    const kept = 400 / (400 + scatter / 5);
+    expect(twenty.rms_error / Math.hypot(kept * scatter, ((1 - kept) * 400) / Math.sqrt(3))).toBeCloseTo(1, 0.6);
+    expect(twenty.rms_error).toBeLessThan(0.9 * scatter);
     for (const { coverage } of [twenty, one_game, five_games]) expect(coverage).toBeCloseTo(0.683, 0.7);
   });
 

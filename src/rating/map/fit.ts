@@ -1,11 +1,11 @@
-// Fits a rating map: the line from raw estimates, which lean toward average ratings, to true ones, and the sizes of the errors.
+// Fits a rating map: a line for each length, and the sizes of the errors.
 
 import { fail, must, ok, type Result } from '../../errors.js';
 import { RATING_BAND } from '../../games/rating-band.js';
-import { interpolate, weightedSum } from '../../numbers.js';
-import { isRising, type RatingRange } from '../../players/human/record.js';
+import { weightedSum } from '../../numbers.js';
+import type { RatingRange } from '../../players/human/record.js';
 import { byBand } from '../bands.js';
-import { rawEstimate } from './curve.js';
+import { fitLine, type Points } from './line.js';
 import { estimateRating, type RatingMap } from './rating-map.js';
 import { bandWeights, type Player, type RatedSample, sampleOf, samplesOfMoves } from './samples.js';
 
@@ -18,45 +18,8 @@ const LEAST_GAMES = 4;
 const LEAST_SAMPLES = 30;
 /** Of a normal distribution, within one standard deviation. */
 const COVERAGE = 0.683;
-/** The shares of a bend that may be taken out. */
-const STRAIGHTENINGS = [0, 0.25, 0.5, 0.75, 1];
-
-type Points = RatingMap['ratings'];
 
 const errorOf = (map: RatingMap, sample: RatedSample): number => estimateRating(map, sample).rating - sample.rating;
-
-/** Least squares of the raw estimate on the rating, as a line that may bend in the middle. */
-function fitRaw(samples: RatedSample[], ratings: Points): Points {
-  const weights = bandWeights(samples);
-  const dot = (a: number[], b: number[]): number =>
-    a.reduce((sum, value, at) => sum + value * must(b[at]) * must(weights[at]), 0);
-  const raws = samples.map(({ curve }) => rawEstimate(curve));
-  const sharesIn = (point: Points): number[] => samples.map(({ rating }) => interpolate(ratings, point, rating));
-  const [low, middle, high] = [sharesIn([1, 0, 0]), sharesIn([0, 1, 0]), sharesIn([0, 0, 1])];
-  // No sample has a share in both ends, so the ends can be eliminated from the normal equations one by one.
-  const [ofLow, ofHigh] = [dot(low, middle) / dot(low, low), dot(high, middle) / dot(high, high)];
-  const centre =
-    (dot(middle, raws) - ofLow * dot(low, raws) - ofHigh * dot(high, raws)) /
-    (dot(middle, middle) - ofLow * dot(low, middle) - ofHigh * dot(high, middle));
-  return [dot(low, raws) / dot(low, low) - ofLow * centre, centre, dot(high, raws) / dot(high, high) - ofHigh * centre];
-}
-
-/** Chance carries short samples across the bend, which then magnifies it on one side. So less bend can have less bias. */
-function leastBiasedRaw(samples: RatedSample[], ratings: Points): Points | undefined {
-  const [low, middle, high] = fitRaw(samples, ratings);
-  const bands = Array.from(byBand(samples).values(), (band) =>
-    band.map(({ curve, rating }) => ({ own: rawEstimate(curve), rating })),
-  );
-  const tried = STRAIGHTENINGS.flatMap((share) => {
-    const shift = (share * (middle - (low + high) / 2)) / 2;
-    const raw: Points = [low + shift, middle - shift, high + shift];
-    const biases = bands.map(
-      (band) => band.reduce((sum, { own, rating }) => sum + interpolate(raw, ratings, own) - rating, 0) / band.length,
-    );
-    return isRising(raw) ? { raw, bias: Math.hypot(...biases) } : [];
-  });
-  return tried.sort((a, b) => a.bias - b.bias)[0]?.raw;
-}
 
 /** The part of the error that two halves of a player's games share. Undefined with too few frequent players. */
 export function styleError(map: RatingMap, players: readonly Player[]): number | undefined {
@@ -99,7 +62,7 @@ export function fitMap(
   const fits = LENGTHS.flatMap((moves) => {
     const samples = samplesOfMoves(players, moves);
     if (samples.length < LEAST_SAMPLES || byBand(samples).size < (max - min) / RATING_BAND) return [];
-    const raw = leastBiasedRaw(samples, ratings);
+    const raw = fitLine(samples, ratings);
     return raw ? [{ samples, length: { moves, raw, statistical_error: 1 } }] : [];
   });
   if (!fits.length)

@@ -19,7 +19,7 @@ const threePoints = z.tuple([z.number(), z.number(), z.number()]).refine(isRisin
 
 const lengthSchema = z.object({
   moves: z.int().min(1),
-  /** The mean raw estimate of people with each of the map's `ratings`. */
+  /** The raw estimates that get the map's `ratings`. */
   raw: threePoints,
   statistical_error: z.number().positive(),
 });
