@@ -22,8 +22,11 @@ function isInMinutes(base: number, increment: number, tags: Tags, movetext: stri
   return tags.has('BroadcastName') || ['Site', 'GameURL'].some((name) => tags.get(name)?.includes('/broadcast/'));
 }
 
+const controlOf = (tags: Tags): string => tagValue(tags, 'TimeControl')?.slice(0, 200) ?? '';
+
 /** Seconds for 40 moves. */
-function durationOf(control: string, tags: Tags, movetext: string): number | undefined {
+export function durationOf(tags: Tags, movetext: string): number | undefined {
+  const control = controlOf(tags);
   const [, base, increment = 0] = STANDARD.exec(control.replace(/ ?\+ ?/, '+')) ?? [];
   if (base !== undefined)
     return (
@@ -40,9 +43,9 @@ export const speedOfDuration = (seconds: number): Speed =>
 
 /** A table may name the class in place of a time control. */
 export function speedOf(tags: Tags, movetext: string): Speed {
-  const control = tagValue(tags, 'TimeControl')?.slice(0, 200) ?? '';
+  const control = controlOf(tags);
   if (control === '-' || control === 'daily') return 'correspondence';
-  const seconds = durationOf(control, tags, movetext);
+  const seconds = durationOf(tags, movetext);
   if (seconds === undefined) return SPEEDS.find((speed) => speed === control.toLowerCase()) ?? 'unknown';
   return speedOfDuration(seconds);
 }

@@ -18,6 +18,8 @@ const LEAST_POSITIONS = 100;
 /** One band alone is too noisy, so a level is fitted on the ratings this near it, the nearest counting most. */
 const REACH = 600;
 const MOST_CORRECTION = 600;
+/** The teacher's share stops before the correction has run out, so that `rate` still agrees with the bot. */
+const LEAST_CORRECTION_WITH_TEACHER = 10 - MOST_CORRECTION;
 /** Below the least the bot would repeat its games, so there a share of the teacher's move makes it stronger instead. */
 const TEMPERATURES = { least: 0.6, most: 2 };
 const HALVINGS = 10;
@@ -68,8 +70,11 @@ function fitLevel(all: readonly HumanMove[], rating: number): BotSettings {
   }
   const { least, most } = TEMPERATURES;
   const temperature = bisect((tried) => excess(losses, corrected(tried, 0)), least, most);
-  const teacherShare = temperature > least ? 0 : bisect((tried) => -excess(losses, corrected(least, tried)), 0, 1);
-  return corrected(temperature, teacherShare);
+  function excessOfTeacher(share: number): number {
+    const settings = corrected(least, share);
+    return Math.max(-excess(losses, settings), LEAST_CORRECTION_WITH_TEACHER - settings.correction);
+  }
+  return corrected(temperature, temperature > least ? 0 : bisect(excessOfTeacher, 0, 1));
 }
 
 export function fitBot(moves: readonly HumanMove[], min: number, max: number): BotSettings[] {

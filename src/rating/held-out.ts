@@ -8,7 +8,6 @@ import { ownLabels, readRows } from '../dataset/labels.js';
 import { type DatasetRow, labelOf, withNamedExtras } from '../dataset/row.js';
 import { InputError, must } from '../errors.js';
 import { RATING_BAND } from '../games/rating-band.js';
-import type { Speed } from '../games/speed.js';
 import { makeFolder, writeDurably } from '../io/durable.js';
 import { assertWritable, statIfPresent } from '../io/files.js';
 import { inOrder } from '../io/in-order.js';
@@ -21,6 +20,7 @@ import { type PackedLabel, packLabel, unpackLabel } from '../recipe/label.js';
 import type { DatasetManifest } from '../store/manifest.js';
 import { readDatasetManifest } from '../store/open.js';
 import { formatCount, plural, quote } from '../text.js';
+import type { Pace } from './pace.js';
 
 /** The first is fitted on, and the second measured on. */
 const SPLITS = ['validation', 'test'];
@@ -32,7 +32,7 @@ export interface CalibrateOptions {
   model: string;
   output: string;
   scale: string;
-  speeds: Speed[];
+  speeds: Pace[];
   workers?: number | undefined;
 }
 

@@ -90,7 +90,7 @@ it('rates every named player by their own moves alone, and shows them on a page'
 const rate = (pgns, ...flags) => runJson(['rate', newFile('games.pgn', pgns), ...ONE, ...flags]);
 
 it('rates each speed on its own scale, and bullet and correspondence only if asked', async () => {
-  const speeds = [{ TimeControl: '180+2' }, { TimeControl: '600+0' }, { TimeControl: '1800+0' }];
+  const speeds = ['180+2', '600+0', '1800+30', '2700+45'].map((TimeControl) => ({ TimeControl }));
   const others = [{ Event: 'Rated Bullet game' }, { TimeControl: '1/86400' }];
   const pgns = [...speeds, ...others].map((tags, Round) =>
     pgnOf(SPANISH.slice(0, 5), { White: 'Ada', Round, ...tags }),
@@ -98,7 +98,12 @@ it('rates each speed on its own scale, and bullet and correspondence only if ask
   const { players, games_rejected } = await rate(pgns, '--player', 'Ada');
   expect(games_rejected).toEqual({ speed: 2 });
   expect(players).toMatchObject(
-    ['blitz', 'rapid', 'classical'].map((speed) => ({ name: 'Ada', scale: `lichess-${speed}`, games: 1, repeats: 0 })),
+    ['blitz', 'rapid', 'classical', 'league'].map((speed) => ({
+      name: 'Ada',
+      scale: `lichess-${speed}`,
+      games: 1,
+      repeats: 0,
+    })),
   );
   const [blitz, bullet] = (await rate(pgns, '--player', 'Ada', '--speeds', 'bullet,blitz')).players;
   expect([blitz, bullet]).toMatchObject([players[0], { scale: 'bullet as lichess-blitz', rating: blitz.rating }]);

@@ -166,6 +166,19 @@ describe('a map for simulated players, whose site rates them 200 too high', () =
     expect(withMap([map, slow], { ...slow, speeds: ['blitz'] })).toHaveLength(1);
   });
 
+  it('rates slow games as classical ones, until they get a scale', () => {
+    const [club, league] = [
+      { ...map, scale: 'club', speeds: ['classical'] },
+      { ...map, scale: 'league', speeds: ['slow'] },
+    ];
+    const slowScale = (maps) => new Scales(maps).mapFor('slow').scale;
+    expect([[club], withMap([club], league), withMap([league], club)].map(slowScale)).toEqual([
+      'club',
+      'league',
+      'club',
+    ]);
+  });
+
   it('needs a style from somewhere, and estimates that rise with the rating', () => {
     const unnamed = validation.slice(0, 600);
     expect(fitted(unnamed).reason).toMatch(/--split-by player/);
@@ -192,6 +205,13 @@ it.each([
   expect(ratingsAtLimit(fitBot(moves, 1400, 1600))).toEqual(expected);
 });
 
+const humanMoves = (length, policyOf) =>
+  Array.from({ length }, (_, at) => {
+    const [rating, policy] = [1400 + 400 * random(), humanPolicy([0.3 * normal(), 0.6, 0, -0.6, -1, 0])];
+    const played = drawIndex(policyOf(policy, rating), evenDraw(at));
+    return { game: String(at >> 2), rating, policy, played, losses: [0, 1, 12] };
+  });
+
 it.each([
   [
     'play as the model says, 300 points up',
@@ -199,23 +219,21 @@ it.each([
     { correction: expect.closeTo(300, -2.3), teacher_share: 0 },
   ],
   [
-    'never blunder as it would',
-    () => [0.6, 0.4, 0],
+    'blunder less than it would at its least temperature',
+    (policy, rating) => policy.ofBot({ rating, correction: -200, temperature: 0.6, teacher_share: 0.4 }),
     { temperature: 0.6, teacher_share: expect.toSatisfy((share) => share > 0.1) },
   ],
 ])('fits a bot that loses as much as people who %s', (_, policyOf, expected) => {
-  const moves = Array.from({ length: 4000 }, (_, at) => {
-    const [rating, policy] = [1400 + 400 * random(), humanPolicy([0.3 * normal(), 0.6, 0, -0.6, -1, 0])];
-    return {
-      game: String(at >> 2),
-      rating,
-      policy,
-      played: drawIndex(policyOf(policy, rating), evenDraw(at)),
-      losses: [0, 1, 12],
-    };
-  });
+  const moves = humanMoves(4000, policyOf);
   const bot = fitBot(moves.slice(0, 2000), 1400, 1800);
   expect(bot[1]).toMatchObject(expected);
   for (const band of checkBot(bot, moves.slice(2000)))
     expect(Math.abs(band.bot_loss - band.human_loss)).toBeLessThan(3 * band.human_loss_se);
+});
+
+it('keeps a bot at its rating where it cannot also lose as little as people', () => {
+  const moves = humanMoves(2000, () => [0.6, 0.4, 0]);
+  const bot = fitBot(moves, 1400, 1800);
+  expect(ratingsAtLimit(bot)).toEqual([]);
+  expect(bot[1].teacher_share).toBeGreaterThan(0.1);
 });

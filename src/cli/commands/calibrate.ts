@@ -1,15 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext } from '../../context.js';
 import { InputError } from '../../errors.js';
-import type { Speed } from '../../games/speed.js';
 import { calibrateTemperature, requireAllMoves } from '../../inspect/fit-temperature.js';
 import { type Calibration, LEAST } from '../../inspect/human-loss.js';
 import type { BotFit } from '../../rating/fit-bot.js';
 import type { Accuracy, RatingFit } from '../../rating/map/calibrate.js';
 import { SCALE_NAME, UNNAMED_SCALE } from '../../rating/map/rating-map.js';
+import { PACES, type Pace } from '../../rating/pace.js';
 import { alignColumns, formatCount, formatPercent, plural } from '../../text.js';
 import { type WorkerFlags, workersOption } from '../options/common.js';
-import { speedList } from '../options/games.js';
+import { listAmong } from '../options/games.js';
 import { addCommonOptions, type CommonFlags, type Output, type Session } from '../session.js';
 
 interface CalibrateFlags extends CommonFlags, WorkerFlags {
@@ -17,7 +17,7 @@ interface CalibrateFlags extends CommonFlags, WorkerFlags {
   fit?: 'rating' | 'bot';
   output?: string;
   scale: string;
-  speeds: Speed[];
+  speeds: Pace[];
 }
 
 function scaleName(text: string): string {
@@ -141,7 +141,7 @@ export function define(command: Command, session: Session): void {
     .option('--scale <name>', "what to call the scale of the dataset's ratings", scaleName, UNNAMED_SCALE)
     .addOption(
       new Option('--speeds <list>', "the speeds of the dataset's games, which get its scale")
-        .argParser(speedList)
+        .argParser(listAmong(PACES))
         .default(['blitz', 'rapid', 'classical'], 'blitz,rapid,classical'),
     );
   addCommonOptions(command, [

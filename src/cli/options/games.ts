@@ -3,7 +3,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../errors.js';
 import { FILTER_PRESETS, type GameFilters } from '../../games/filters.js';
-import { SPEEDS, type Speed } from '../../games/speed.js';
+import { SPEEDS } from '../../games/speed.js';
 import { lowerCaseList, wholeNumber } from './common.js';
 
 export const GAME_SOURCES = 'PGN or a table of games (plain, .gz, .zst, .bz2 or .zip)';
@@ -13,13 +13,16 @@ export interface GameFlags extends GameFilters {
   maxGames?: number;
 }
 
-export function speedList(text: string): Speed[] {
-  return lowerCaseList(text).map((name) => {
-    const speed = SPEEDS.find((known) => known === name);
-    if (!speed) throw new InvalidArgumentError(`Choose among ${SPEEDS.join(', ')}.`);
-    return speed;
-  });
-}
+export const listAmong =
+  <Name extends string>(names: readonly Name[]) =>
+  (text: string): Name[] =>
+    lowerCaseList(text).map((given) => {
+      const name = names.find((known) => known === given);
+      if (!name) throw new InvalidArgumentError(`Choose among ${names.join(', ')}.`);
+      return name;
+    });
+
+export const speedList = listAmong(SPEEDS);
 
 export function addGameOptions(command: Command): Command {
   return command

@@ -2,9 +2,9 @@
 
 import * as z from 'zod';
 import { must } from '../../errors.js';
-import { SPEEDS } from '../../games/speed.js';
 import { clamp, interpolate } from '../../numbers.js';
 import { isRising, type RatingRange } from '../../players/human/record.js';
+import { PACES } from '../pace.js';
 import { errorOf } from '../wording.js';
 import { type Evidence, GRID, rawEstimate } from './curve.js';
 
@@ -34,7 +34,7 @@ export const ratingMapSchema = z.object({
     .refine((lengths) => isRising(lengths.map(({ moves }) => moves))),
   bias_error: z.number().min(0),
   style_error: z.number().min(0),
-  speeds: z.array(z.enum(SPEEDS)),
+  speeds: z.array(z.enum(PACES)),
 });
 
 export type RatingMap = z.infer<typeof ratingMapSchema>;

@@ -48,11 +48,11 @@ export interface RatePageData extends Pick<Ratings, 'range' | 'players'> {
   warning: string;
 }
 
-function speedWarning(games: readonly GameToRate[], { speeds }: Scales): string | undefined {
-  const unseen = games.filter(({ speed }) => !speeds.includes(speed));
+function speedWarning(games: readonly GameToRate[], scales: Scales): string | undefined {
+  const unseen = games.filter(({ pace }) => !scales.ownMap(pace));
   const counts = Array.from(
-    groupBy(unseen, ({ speed }) => speed),
-    ([speed, { length }]) => plural(length, `${speed} game`),
+    groupBy(unseen, ({ pace }) => pace),
+    ([pace, { length }]) => plural(length, `${pace} game`),
   );
   return counts.length ? `the model has no scale for ${counts.join(' and ')}, so the nearest stands in.` : undefined;
 }
@@ -78,7 +78,7 @@ async function ratePlayers(
   const tallies = new Map<string, PlayerTally>();
   async function rateGame([at, game]: [number, GameToRate]) {
     const { names, date, link } = game;
-    const [map, moves] = [scales.mapFor(game.speed), movesOf(game)];
+    const [map, moves] = [scales.mapFor(game.pace), movesOf(game)];
     const sides = game.sides.map(async ({ color, person }) => {
       const key = JSON.stringify([map.scale, person ?? [at, color]]);
       const name = person ? must(names[color]) : `${color === 'white' ? 'White' : 'Black'} in game ${at + 1}`;

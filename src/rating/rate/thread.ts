@@ -5,10 +5,11 @@ import { type ByColor, COLORS, type Color } from 'chessops/types';
 import { spellMove } from '../../chess/moves.js';
 import { type Game, playMainLine } from '../../games/game.js';
 import { type GameScanApi, type Kept, scanBatch } from '../../games/scan-batch.js';
-import { SPEEDS, type Speed, speedOf } from '../../games/speed.js';
+import { durationOf, SPEEDS, type Speed, speedOf } from '../../games/speed.js';
 import { playerOf, tagValue } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
 import { isPlaceholder, nameKey, withoutRating } from '../names.js';
+import { type Pace, paceOf } from '../pace.js';
 
 const MAX_NAME = 200;
 /** People do play the same short game twice, so a copy must also agree in these. */
@@ -29,7 +30,7 @@ export interface GameToRate {
   names: ByColor<string | undefined>;
   /** Those that are wanted. `person` is a `nameKey`, unless the name tells nobody apart. */
   sides: { color: Color; person: string | undefined }[];
-  speed: Speed;
+  pace: Pace;
   date: string | null;
   link: string | null;
 }
@@ -63,9 +64,10 @@ function take(game: Game, { players, speeds }: Wanted): Kept<GameToRate> | strin
   // PGN writes question marks for the unknown parts of a date.
   const [date = null] = /^\d{4}(\D\d\d?){0,2}/.exec(tagValue(tags, 'UTCDate') ?? tagValue(tags, 'Date') ?? '') ?? [];
   const link = ['Link', 'Site'].map((tag) => tagValue(tags, tag) ?? '').find((text) => WEB_ADDRESS.test(text)) ?? null;
+  const pace = paceOf(speed, durationOf(tags, game.place.movetext));
   return {
     id: hash('sha256', JSON.stringify(identity)),
-    product: { startFen: start.fen, moves, names, sides, speed, date, link },
+    product: { startFen: start.fen, moves, names, sides, pace, date, link },
   };
 }
 
