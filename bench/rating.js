@@ -10,7 +10,7 @@ import { seededRandom } from '../dist/random.js';
 import { Scales } from '../dist/rating/map/scales.js';
 import { PlaySession } from '../dist/rating/play/session.js';
 
-const PLAYERS = [1000, 1500, 2000];
+const PLAYERS = [1000, 1500, 2000, 2300];
 const FIXED = 1500;
 
 /** `times` gets the milliseconds from each of the player's moves to the reply. */

@@ -166,10 +166,13 @@ describe('rate', () => {
   });
 
   it('keeps its games if the page cannot be written', async () => {
-    const [{ env, saved }, output] = [cache(), newPath('rating.html')];
+    const [{ env, files }, output] = [cache(), newPath('rating.html')];
     const args = ['rate', source, '--max-games', 1, '--workers', 1, '--output', output];
-    const { stderr } = await run(args, { env, code: 1, shell: "trap '' XFSZ; ulimit -f 4" });
-    expect([stderr, saved()]).toEqual([expect.stringMatching(/cannot use .*rating.html/), 2]);
+    const { stderr } = await run(args, { env, code: 1, shell: "trap '' XFSZ; ulimit -f 32" });
+    const sides = files()
+      .flatMap(linesOf)
+      .filter((line) => line.includes('curve'));
+    expect([stderr, sides.length]).toEqual([expect.stringMatching(/cannot use .*rating.html/), 2]);
   });
 
   it.each([

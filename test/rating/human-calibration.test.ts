@@ -56,7 +56,8 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
     LINES.map((line, at) => `[White "w${at}"]\n\n${line.join(' ')} *\n`),
   );
   const { players } = await runJson(['rate', games, '--model', output, '--workers', 1]);
-  expect(players.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
+  const whites = players.filter(({ name }) => /^w/.test(name));
+  expect(whites.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
   expect(players[0]).toMatchObject({ scale: 'club', range: { min: 1200, max: 1600 } });
   expect(readRecord(await readOnnxFile(output)).bot).toEqual(readRecord(await readOnnxFile('human')).bot);
 

@@ -7,7 +7,7 @@ import { HumanPolicy } from '../../src/players/human/policy.js';
 import { readRecord } from '../../src/players/human/record.js';
 import { readOnnxFile } from '../../src/players/model/onnx-file.js';
 import { seededRandom } from '../../src/random.js';
-import { requireRatingMap } from '../../src/rating/map/rating-map.js';
+import { Scales } from '../../src/rating/map/scales.js';
 import { TimedGame } from '../../src/rating/play/game.js';
 import { GamesFile } from '../../src/rating/play/games-file.js';
 import { serveSession } from '../../src/rating/play/play.js';
@@ -32,9 +32,9 @@ async function goOn(page, game, thought) {
   }
   const timed = new TimedGame({ clock: '3+2', rating: 800 }, game.chess.turn, () => 0);
   timed.game = game;
-  const bot = { model: { policyOf }, levels, map: requireRatingMap(file), curves: { remember: (_, work) => work() } };
+  const bot = { model: { policyOf }, levels, scales: Scales.of(file), curves: { remember: (_, work) => work() } };
   const session = new PlaySession(bot, new GamesFile(newFile('games.pgn', timed.pgn(1))), seededRandom('bot'), () => 0);
-  const html = await makePage('play', { clocks: ['3+2'], range: levels.range, botRange: levels.range });
+  const html = await makePage('play', { clocks: ['3+2'], botRange: levels.range });
   const server = await serveSession(session, html, 0);
   onTestFinished(() => server.close().closeAllConnections());
   await page.goto(`http://127.0.0.1:${server.address().port}/`);

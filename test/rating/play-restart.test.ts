@@ -31,7 +31,11 @@ it('goes on in an open page after the server is killed in mid-game', async ({ sk
   expect(before).toMatchObject({ ...after, game: { ...game, clocksMs: expect.anything() } });
   expect(game.running).toBeUndefined();
   expect(game.clocksMs.black).toBe(Math.trunc(before.game.clocksMs.black));
-  expect(await typeMove(page, game.legalMoves[0])).toMatchObject({ games: 1, moves: 4, game: { running: 'white' } });
+  expect(await typeMove(page, game.legalMoves[0])).toMatchObject({
+    games: 1,
+    estimate: { moves: 4 },
+    game: { running: 'white' },
+  });
   expect(troubles).toEqual([]);
 });
 
@@ -51,7 +55,7 @@ it('loses no game to a second server, a stale tab, an editor or a reset', async 
     path,
     `\ufeff${readFileSync(path, 'utf8').replace('1. e4', '1. e4 { café }').replaceAll('\n', '\r\n')}`,
   );
-  expect((await ask('/resign', { game: ids[1] })).view).toMatchObject({ games: 2, moves: 2 });
+  expect((await ask('/resign', { game: ids[1] })).view).toMatchObject({ games: 2, estimate: { moves: 2 } });
   const saved = readFileSync(path, 'utf8');
   expect(saved).toMatch(/café.*resignation/s);
   const { view } = await ask('/reset', {});

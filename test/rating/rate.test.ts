@@ -161,9 +161,9 @@ it('refuses a model whose rating map is damaged', async () => {
 });
 
 it('predicts by the rating of each row', async () => {
-  // After 1.e4 e5 2.Nf3 Nc6, beginners bring out the bishop or the knight, and experts play the Spanish.
-  const { position, history } = played(SPANISH.slice(0, 4));
-  const rows = [800, 2400].map((rating) => `${position.fen},${history.join(' ')},Bb5,${rating}`);
+  // Beginners answer 1.e4 with e5, and experts with the Sicilian.
+  const { position, history } = played('e4');
+  const rows = [800, 2400].map((rating) => `${position.fen},${history.join(' ')},c5,${rating}`);
   const plan = newFile('plan.csv', ['fen,history,played_move,player_elo', ...rows]);
   const { by } = await runJson(['evaluate', plan, '--model', 'human', '--by', 'player_elo', ...ONE]);
   expect(by.groups.map((group) => group.played_move_agreement)).toEqual([0, 1]);
