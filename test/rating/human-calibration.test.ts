@@ -35,6 +35,8 @@ const plan = newFile('club.csv', [
   }).flat(),
 ]);
 
+const own = await label(plan, [...BUNDLED, '--preset', 'bulk']);
+
 const fitting = (folder, fit, output, model = 'human') => [
   'calibrate',
   folder,
@@ -47,7 +49,7 @@ const fitting = (folder, fit, output, model = 'human') => [
 ];
 
 it("puts the model on another site's scale, and keeps its weights", async () => {
-  const [folder, output] = [await label(plan, [...BUNDLED, '--preset', 'bulk']), newPath('club.onnx')];
+  const [folder, output] = [own, newPath('club.onnx')];
   const { stdout, stderr } = await run([...fitting(folder, 'rating', output), '--speeds', 'rapid', '--scale', 'club']);
   expect(stdout).toMatch(/from 1200 to 1600 on the scale club.\nIts scales: club for rapid; lichess-\w+ for/);
   expect(stderr).toMatch(/style error stays that of human/);
@@ -55,9 +57,9 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
     'games.pgn',
     LINES.map((line, at) => `[White "w${at}"]\n\n${line.join(' ')} *\n`),
   );
-  const { players } = await runJson(['rate', games, '--model', output, '--workers', 1]);
-  const whites = players.filter(({ name }) => /^w/.test(name));
-  expect(whites.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
+  const whites = LINES.flatMap((_, at) => ['--player', `w${at}`]);
+  const { players } = await runJson(['rate', games, '--model', output, '--workers', 1, ...whites]);
+  expect(players.map(({ rating }) => rating)).toEqual([1265, 1400, 1530].map((rating) => expect.closeTo(rating, -2.3)));
   expect(players[0]).toMatchObject({ scale: 'club', range: { min: 1200, max: 1600 } });
   expect(readRecord(await readOnnxFile(output)).bot).toEqual(readRecord(await readOnnxFile('human')).bot);
 
@@ -76,7 +78,7 @@ it("puts the model on another site's scale, and keeps its weights", async () => 
 });
 
 it("searches again where the labels are not its own teacher's", async () => {
-  const [own, folder] = [await label(plan, [...BUNDLED, '--preset', 'bulk']), await label(plan, FAKE)];
+  const folder = await label(plan, FAKE);
   const mapOf = async (dataset) =>
     (await runJson([...fitting(dataset, 'rating', newPath('a.onnx')), '--workers', 1])).rating_map;
   expect(await mapOf(folder)).toEqual(await mapOf(own));

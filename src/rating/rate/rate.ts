@@ -24,7 +24,7 @@ import { evidenceOfMoves, type GameEvidence, type OwnMove, type PlayerRating, Pl
 import type { GameToRate } from './thread.js';
 
 /** The model's own search is far too shallow to give advice. */
-const ADVICE_BUDGET = { nodes: 200_000, multipv: 1 };
+const ADVICE_BUDGET = { nodes: 100_000, multipv: 1 };
 
 export interface RateOptions {
   model: string;
