@@ -112,7 +112,7 @@ it('plays like a person at --elo, or once the GUI limits its strength', async ()
   expect(told).toMatch(/^readyok\n/);
   expect(movesIn(told)).toEqual(expert);
   const sicilians = (moves) => moves.filter((move) => move === 'c7c5').length;
-  expect(sicilians(expert)).toBeGreaterThan(sicilians(beginner) + 5);
+  expect(sicilians(expert)).toBeGreaterThan(2 * sicilians(beginner));
   expect(new Set(beginner).size).toBeGreaterThan(1);
   expect((await run(['uci', '--elo', 3000], { code: 2 })).stderr).toMatch(/from 800 to 2400, not at 3000/);
   expect((await run(['match', 'human@500', 'random'], { code: 2 })).stderr).toMatch(/not at 500/);
