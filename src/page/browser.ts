@@ -27,14 +27,11 @@ Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.plugins.legend.display = false;
 const darkTheme = matchMedia('(prefers-color-scheme: dark)');
-/** A canvas takes no colour from the style sheet. */
-function themeCharts(): void {
-  [Chart.defaults.color, Chart.defaults.borderColor] = darkTheme.matches
-    ? ['#a3aebb', '#39414b']
-    : ['#5b6673', '#e4e7eb'];
+// A canvas takes no colour from the style sheet. A chart copies its defaults, so only functions can follow a change.
+Chart.defaults.color = () => (darkTheme.matches ? '#a3aebb' : '#5b6673');
+Chart.defaults.borderColor = () => (darkTheme.matches ? '#39414b' : '#e4e7eb');
+darkTheme.addEventListener('change', () => {
   for (const chart of Object.values(Chart.instances)) chart.update();
-}
-themeCharts();
-darkTheme.addEventListener('change', themeCharts);
+});
 // So that a chart's numbers can be read from outside the bundle, with `Chart.getChart(canvas)`.
 Object.assign(window, { Chart });
