@@ -18,7 +18,7 @@ const LEAST_POSITIONS = 100;
 /** One band alone is too noisy, so a level is fitted on the ratings this near it, the nearest counting most. */
 const REACH = 600;
 const MOST_CORRECTION = 600;
-/** The teacher's share stops at this correction. More gains little, and `rate` takes such a bot for half an engine. */
+/** The teacher's share stops at this correction. More gains little, and `rate` overrates such a bot. */
 const LEAST_CORRECTION_WITH_TEACHER = -450;
 /** Below the least the bot would repeat its games, so there a share of the teacher's move makes it stronger instead. */
 const TEMPERATURES = { least: 0.6, most: 2 };

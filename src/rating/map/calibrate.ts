@@ -50,16 +50,16 @@ export function accuracyOf(map: RatingMap, samples: RatedSample[]) {
 
 /** How well a map does on players whom it was not fitted on. */
 export function checkMap(map: RatingMap, players: readonly Player[]) {
-  const [twentyMoves, fiveGames] = [samplesOfMoves(players, 20), samplesOfGames(players, 5)];
-  const ofBand = (samples: RatedSample[], min: number): Accuracy => accuracyOf(map, byBand(samples).get(min) ?? []);
+  const fiveGames = samplesOfGames(players, 5);
+  const [twentyByBand, fiveByBand] = [byBand(samplesOfMoves(players, 20)), byBand(fiveGames)];
   return {
     lengths: map.lengths.map(({ moves }) => ({ moves, ...accuracyOf(map, samplesOfMoves(players, moves)) })),
     one_game: accuracyOf(map, samplesOfGames(players, 1)),
     five_games: accuracyOf(map, fiveGames),
     bands: sortedBands(players).map(([min_elo]) => ({
       min_elo,
-      twenty_moves: ofBand(twentyMoves, min_elo),
-      five_games: ofBand(fiveGames, min_elo),
+      twenty_moves: accuracyOf(map, twentyByBand.get(min_elo) ?? []),
+      five_games: accuracyOf(map, fiveByBand.get(min_elo) ?? []),
     })),
     style_error: styleError(map, players) ?? null,
   };

@@ -19,12 +19,12 @@ const LEAST_SAMPLES = 30;
 /** Of a normal distribution, within one standard deviation. */
 const COVERAGE = 0.683;
 
-const errorOf = (map: RatingMap, sample: RatedSample): number => estimateRating(map, sample).rating - sample.rating;
+const missOf = (map: RatingMap, sample: RatedSample): number => estimateRating(map, sample).rating - sample.rating;
 
 /** The part of the error that two halves of a player's games share. Undefined with too few frequent players. */
 export function styleError(map: RatingMap, players: readonly Player[]): number | undefined {
   const products = players.flatMap(({ games }) => {
-    const half = (parity: number): number => errorOf(map, sampleOf([games.filter((_, at) => at % 2 === parity)]));
+    const half = (parity: number): number => missOf(map, sampleOf([games.filter((_, at) => at % 2 === parity)]));
     return games.length < LEAST_GAMES ? [] : half(0) * half(1);
   });
   if (products.length < LEAST_PLAYERS) return undefined;
@@ -34,7 +34,7 @@ export function styleError(map: RatingMap, players: readonly Player[]): number |
 /** The error that, together with the style's, covers the true rating as often as a standard deviation would. */
 function statisticalError(map: RatingMap, samples: RatedSample[]): number {
   const weights = bandWeights(samples);
-  const errors = samples.map((sample, at) => [Math.abs(errorOf(map, sample)), must(weights[at])] as const);
+  const errors = samples.map((sample, at) => [Math.abs(missOf(map, sample)), must(weights[at])] as const);
   let [total, covered] = [0, 0];
   for (const [error, weight] of errors.sort((a, b) => a[0] - b[0])) {
     if (covered < COVERAGE) total = error;
@@ -48,7 +48,7 @@ function statisticalError(map: RatingMap, samples: RatedSample[]): number {
 /** The standard error of the map's own points, each of which rests on about a third of the samples. */
 function biasError(map: RatingMap, samples: RatedSample[]): number {
   const weights = bandWeights(samples);
-  return Math.sqrt(3) * Math.hypot(...samples.map((sample, at) => errorOf(map, sample) * must(weights[at])));
+  return Math.sqrt(3) * Math.hypot(...samples.map((sample, at) => missOf(map, sample) * must(weights[at])));
 }
 
 /** `players` have only games of the range. `style` is an old map's `style_error`, for too few with enough games. */
