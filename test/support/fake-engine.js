@@ -6,7 +6,7 @@
 //   salt   changes every score; slowMs delays each search; log and pids are files that list FENs and process ids
 //   name   what it calls itself; quits is a file that lists the process ids that were told to quit
 
-import { appendFileSync, existsSync, writeFileSync, writeSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { legalMoves } from '../../dist/chess/moves.js';
 import { PlayedGame } from '../../dist/chess/played-game.js';
@@ -16,6 +16,7 @@ const script = JSON.parse(process.env.FAKE ?? '{}');
 let fen = '';
 let moves = [];
 let multipv = 1;
+let hasClaimed = false;
 
 const say = (text) => writeSync(1, `${text}\n`);
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
@@ -37,9 +38,14 @@ function scoreOf(move) {
 }
 
 function isFaultDue() {
-  if (!script.fault || !fen.includes(script.on ?? '') || (script.once && existsSync(script.once))) return false;
-  if (script.once) writeFileSync(script.once, '');
-  return true;
+  if (!script.fault || !fen.includes(script.on ?? '')) return false;
+  if (!script.once) return true;
+  // Two engines may get here at the same moment, and only the first to append has the fault.
+  const claim = `${process.pid}\n`;
+  appendFileSync(script.once, claim);
+  const isFirst = !hasClaimed && readFileSync(script.once, 'utf8').startsWith(claim);
+  hasClaimed = true;
+  return isFirst;
 }
 
 function search(command) {
