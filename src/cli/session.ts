@@ -17,6 +17,8 @@ export interface CommonFlags {
 export interface Output {
   json: object;
   text: string;
+  /** Lines on what to do next. They follow `text`, except under --quiet. */
+  hint?: string[];
   exitCode?: number;
   /** What ended the work early, so that this is only a part of its result. */
   failure?: unknown;
@@ -110,7 +112,7 @@ export class Session {
         throw output.failure;
       }
       if (flags.json) this.printJson(output.json);
-      else this.host.stdout.write(`${output.text}\n`);
+      else this.host.stdout.write(`${[output.text, ...(flags.quiet ? [] : (output.hint ?? []))].join('\n')}\n`);
       this.exitCode = output.exitCode ?? 0;
       for (const cleanUp of afterSuccess) cleanUp();
     } catch (error) {
@@ -126,7 +128,7 @@ export class Session {
 export function addCommonOptions(command: Command, examples: string[]): Command {
   return command
     .addOption(new Option('--json', 'print the result as one JSON value').helpGroup('General:'))
-    .addOption(new Option('--quiet', 'show no progress or notes, only warnings and errors').helpGroup('General:'))
+    .addOption(new Option('--quiet', 'show no progress, notes or hints').helpGroup('General:'))
     .addHelpOption(new Option('-h, --help', 'show this help').helpGroup('General:'))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }

@@ -12,6 +12,7 @@ import { type DatasetManifest, type PartManifest, partOf } from '../store/manife
 import { asDataset, findDatasetAt, openFolder } from '../store/open.js';
 import { holdoutOf, sharedLicense } from '../store/parents.js';
 import { removeLeftoverWork } from '../store/write.js';
+import { formatCount } from '../text.js';
 
 const MOST_LISTED = 20;
 
@@ -84,7 +85,7 @@ async function openParts(folders: string[], options: MergeOptions): Promise<Part
   for (const problem of problemsOf(parts, options)) problems.push(problem);
   if (!problems.length) return parts;
   const lines = problems.slice(0, MOST_LISTED);
-  if (problems.length > MOST_LISTED) lines.push(`and ${problems.length - MOST_LISTED} more`);
+  if (problems.length > MOST_LISTED) lines.push(`and ${formatCount(problems.length - MOST_LISTED)} more`);
   throw new InputError(
     `these parts cannot be merged:\n  ${lines.join('\n  ')}\nGive each finished part of one job exactly once.`,
   );

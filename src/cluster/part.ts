@@ -2,7 +2,7 @@
 
 import { InputError } from '../errors.js';
 import type { Part } from '../store/manifest.js';
-import { quote } from '../text.js';
+import { formatCount, quote } from '../text.js';
 
 const MAX_PARTS = 1_000_000;
 
@@ -42,6 +42,6 @@ export function parsePart(text: string, env = process.env): Part {
   if (Number.isInteger(part.index) && part.index >= 1 && part.index <= part.count && part.count <= MAX_PARTS)
     return part;
   throw new InputError(
-    `--part ${text} gives part ${part.index} of ${part.count}. Parts count from 1 to N, and N is at most ${MAX_PARTS}.`,
+    `--part ${text} gives part ${part.index} of ${part.count}. Parts count from 1 to N, and N is at most ${formatCount(MAX_PARTS)}.`,
   );
 }

@@ -11,7 +11,7 @@ import { valuesOf } from '../io/table/vector-cells.js';
 import { openText, recordSourceOf } from '../plan/formats/text.js';
 import { bareName, MISSING } from '../plan/table.js';
 import type { Vocabulary } from '../players/vocabulary.js';
-import { quote } from '../text.js';
+import { formatCount, quote } from '../text.js';
 import { legalPlaces, StoredPredictions, type Unmasked } from './stored-predictions.js';
 
 const FORM = 'docs/measuring.md has the form of a row.';
@@ -100,12 +100,14 @@ function weightsOf(cells: Cells): Weights | undefined {
 function parseLogits(given: Weights, game: PlayedGame, vocabulary: Vocabulary | undefined): Result<Unmasked> {
   const { weights, areLogits } = given;
   if (given.moves && given.moves.length !== weights.length)
-    return fail(`it has ${given.moves.length} moves, but ${weights.length} numbers`);
+    return fail(`it has ${given.moves.length} moves, but ${formatCount(weights.length)} numbers`);
   if (given.moves?.some((move) => typeof move !== 'string')) return fail('its moves are not all text, such as "e2e4"');
   const moves = given.moves as string[] | undefined;
   if (!moves && weights.length !== vocabulary?.tokens.length) {
-    const cause = vocabulary ? `${vocabulary.name} has ${vocabulary.tokens.length} tokens` : 'no --vocab is given';
-    return fail(`it has ${weights.length} numbers without "moves", but ${cause}`);
+    const cause = vocabulary
+      ? `${vocabulary.name} has ${formatCount(vocabulary.tokens.length)} tokens`
+      : 'no --vocab is given';
+    return fail(`it has ${formatCount(weights.length)} numbers without "moves", but ${cause}`);
   }
   const logits = weights.map((weight) => (areLogits ? numberOf(weight) : Math.log(numberOf(weight))));
   if (logits.every((logit) => logit < Infinity)) return ok({ moves, logits });

@@ -26,7 +26,7 @@ import {
 } from '../store/manifest.js';
 import { fileFault, rejectedFileOf, strayShards } from '../store/open.js';
 import { holdoutOf } from '../store/parents.js';
-import { printable } from '../text.js';
+import { formatCount, printable } from '../text.js';
 import { type Fault, LeakFinder } from './leaks.js';
 import type { CheckedRows, VerifyScan } from './verify-thread.js';
 
@@ -137,7 +137,8 @@ class Verifier {
     }
     // A damaged shard was not read, so the counts below would only report it a second time.
     if (this.damagedShards.length) return;
-    if (this.rows !== manifest.rows) this.report('the row count differs from the manifest', `${this.rows} rows found`);
+    if (this.rows !== manifest.rows)
+      this.report('the row count differs from the manifest', `${formatCount(this.rows)} rows found`);
     const declared = new Map(Object.entries(manifest.splits));
     for (const split of new Set([...declared.keys(), ...distinct.keys()])) {
       const { rows, games } = declared.get(split) ?? {};

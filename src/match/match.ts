@@ -11,6 +11,7 @@ import { inOrder } from '../io/in-order.js';
 import { Journal } from '../io/journal.js';
 import { failureOf, type PartialResult } from '../partial-result.js';
 import type { NamedPlayer, Player } from '../players/kinds.js';
+import { formatCount } from '../text.js';
 import { type Book, openingsOf, readBook } from './book.js';
 import { type GameRecord, type Pairing, playGame } from './game.js';
 import { openings } from './openings.js';
@@ -94,7 +95,9 @@ async function scheduleOf({ games, seed, openings: path }: MatchOptions, context
   const book = path === undefined ? undefined : await readBook(path, Math.ceil(wanted / 2), context);
   const most = 2 * (book?.openings.length ?? Infinity);
   if (games && games > most)
-    context.log.warn(`${path} has openings for only ${most} games. They are played again, which narrows no interval.`);
+    context.log.warn(
+      `${path} has openings for only ${formatCount(most)} games. They are played again, which narrows no interval.`,
+    );
   return { games: games ?? Math.min(wanted, most), seed, book };
 }
 
@@ -133,7 +136,7 @@ export async function playMatch(
         if (forfeit && board.forfeits.length <= FORFEIT_WARNINGS)
           log.warn(`${forfeit.player} loses game ${forfeit.game}: ${forfeit.reason}.`);
         const { wins, draws, losses } = board.counts;
-        progress.advance(1, `+${wins} =${draws} -${losses}`);
+        progress.advance(1, `+${formatCount(wins)} =${formatCount(draws)} -${formatCount(losses)}`);
       }
     });
     const stop = await failureOf(work, signal);

@@ -6,6 +6,7 @@ import type { JobContext } from '../context.js';
 import { InputError, must, ok, type Result } from '../errors.js';
 import { statIfPresent } from '../io/files.js';
 import type { Recipe } from '../recipe/recipe.js';
+import { formatCount } from '../text.js';
 import { playableMoves } from './draws.js';
 import { EnginePlayers, type EngineSpec, parseEngineSpec, type SearchOptions, searchSettings } from './engine.js';
 import { BotLevels, HumanPredictor } from './human/bot.js';
@@ -139,7 +140,9 @@ function modelSpec(file: OnnxFile, { workers, temperature }: PlayerOptions): Pla
 function searchSpec(file: OnnxFile, evaluations: number, { workers, temperature }: PlayerOptions): PlayerSpec {
   const { name } = file;
   if (evaluations < 1 || evaluations > MOST_EVALUATIONS)
-    throw new InputError(`a search takes from 1 to ${MOST_EVALUATIONS} evaluations a move, as in ${name}:200.`);
+    throw new InputError(
+      `a search takes from 1 to ${formatCount(MOST_EVALUATIONS)} evaluations a move, as in ${name}:200.`,
+    );
   async function start(context: JobContext): Promise<Player> {
     const model = isHumanModel(file) ? undefined : await Model.open(file, workers, context);
     if (model?.hasValue) return playerOf(new SearchingModel(model, evaluations), temperature);

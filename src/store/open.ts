@@ -7,7 +7,7 @@ import { fail, InputError, messageOf, ok, type Result } from '../errors.js';
 import { listFiles, statIfPresent } from '../io/files.js';
 import { sha256OfFile } from '../io/hash.js';
 import { GENERATOR } from '../io/package.js';
-import { printable, shellWord } from '../text.js';
+import { formatCount, printable, shellWord } from '../text.js';
 import {
   type DatasetManifest,
   isDataset,
@@ -150,7 +150,8 @@ export async function fileFault(
   if (!stats?.isFile()) return 'is missing';
   const target = relative(realpathSync(folder), realpathSync(path)).replaceAll(sep, '/');
   if (target.startsWith('../') && !CACHE_BLOB.test(target)) return 'is a link to a file outside the dataset';
-  if (bytes !== undefined && stats.size !== bytes) return `is damaged: it has ${stats.size} bytes, not ${bytes}`;
+  if (bytes !== undefined && stats.size !== bytes)
+    return `is damaged: it has ${formatCount(stats.size)} bytes, not ${formatCount(bytes)}`;
   if (sha256 === undefined || (await sha256OfFile(path, signal)) === sha256) return undefined;
   return "is damaged: its SHA-256 differs from the manifest's";
 }

@@ -98,3 +98,16 @@ it('adds up exactly those flags whose values depend on earlier ones', async () =
   const args = ['export', newPath(), '--vocab', 'lc0', '--with', 'board', '--with', 'wdl', '--output', newPath()];
   expect((await run(args, { code: 2 })).stderr).not.toContain('only the last');
 });
+
+it.each([
+  [/Label it with/, () => planning(games)],
+  [/load_dataset/, () => labelling(list, '--workers', 1)],
+  [/input_train/, () => ['export', dataset, '--format', 'lc0', '--output', newPath()]],
+  [/memmap/, () => ['tokenize', games, '--output', newPath()]],
+  [/--like/, () => ['match', 'random', 'random', '--games', 2, '--pgn', newPath('a.pgn')]],
+])('prints the result but not the hint %s under --quiet', async (hint, args) => {
+  expect((await run(args())).stdout).toMatch(hint);
+  const { stdout } = await run([...args(), '--quiet']);
+  expect(stdout).toMatch(/\d/);
+  expect(stdout).not.toMatch(hint);
+});

@@ -34,7 +34,8 @@ async function toParquet(path: string, flags: ExportFlags, context: JobContext):
   const headline = `Exported with the ${vocabulary.name} vocabulary of ${plural(vocabulary.size, 'token')}.`;
   return {
     json: { ...json, format: 'parquet', vocabulary },
-    text: [headline, ...lines, ...loadingLines(output)].join('\n'),
+    text: [headline, ...lines].join('\n'),
+    hint: loadingLines(output),
   };
 }
 
@@ -63,10 +64,10 @@ async function toRecords(
     `Exported as ${RECORD_FORMATS[format].title}.${leftOut.length ? ' Left out:' : ''}`,
     ...alignColumns(leftOut, 'lrl'),
     ...lines,
-    ...loadingOf(format, manifest, join(output, '/')),
   ];
+  const hint = loadingOf(format, manifest, join(output, '/'));
   const { left_out, unknown_results, unknown_wdl } = manifest;
-  return { json: { ...json, format, left_out, unknown_results, unknown_wdl }, text: text.join('\n') };
+  return { json: { ...json, format, left_out, unknown_results, unknown_wdl }, text: text.join('\n'), hint };
 }
 
 export function define(command: Command, session: Session): void {

@@ -59,7 +59,7 @@ async function dryRun(options: RunOptions, context: JobContext): Promise<Output>
   const { rows, remaining_rows, rows_per_second, workers, timed_rows } = estimate;
   const lines = [
     `Rows: ${formatCount(rows)}${remaining_rows < rows ? `, of which ${formatCount(remaining_rows)} remain` : ''}`,
-    `Time: about ${formatDuration(estimate.estimated_seconds)}, at ${rows_per_second} rows/s on ${plural(workers, 'worker')} (${plural(timed_rows, 'row')} timed)`,
+    `Time: about ${formatDuration(estimate.estimated_seconds)}, at ${rows_per_second.toLocaleString('en')} rows/s on ${plural(workers, 'worker')} (${plural(timed_rows, 'row')} timed)`,
     `Disk: about ${formatBytes(estimate.estimated_bytes)}, and up to ${formatBytes(estimate.estimated_peak_bytes)} during the run`,
     'Nothing was written.',
   ];

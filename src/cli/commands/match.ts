@@ -13,7 +13,7 @@ type MatchFlags = CommonFlags & MatchOptions & PlayerOptions;
 const learningSteps = (pgn: string): string[] => [
   '',
   'To add the positions to a DATASET that you train on:',
-  `  gen-policy plan ${shellWord(pgn)} --output reached.parquet`,
+  `  gen-policy plan ${shellWord(printable(pgn))} --output reached.parquet`,
   '  gen-policy --input-plan reached.parquet --like DATASET --output output/reached',
   '  gen-policy select DATASET output/reached --output output/grown',
 ];
@@ -23,7 +23,7 @@ function formatElo(elo: number): string {
   return Math.abs(elo) === MAX_ELO ? `${elo > 0 ? '+' : '-'}infinity` : `${whole > 0 ? '+' : ''}${whole}`;
 }
 
-function describe(a: string, b: string, result: MatchResult, pgn: string | undefined): string {
+function describe(a: string, b: string, result: MatchResult): string {
   const { games, wins, draws, losses, score, elo, elo_low, elo_high, endings, forfeits } = result;
   const counts = Object.entries(endings).sort((x, y) => y[1] - x[1]);
   return [
@@ -32,7 +32,6 @@ function describe(a: string, b: string, result: MatchResult, pgn: string | undef
     `Elo difference: ${formatElo(elo)}, with 95% confidence from ${formatElo(elo_low)} to ${formatElo(elo_high)}`,
     `Endings: ${counts.map(([ending, count]) => `${formatCount(count)} ${ending.replaceAll('_', ' ')}`).join(', ')}`,
     ...(forfeits.length ? [`Forfeits by: ${[...new Set(forfeits.map(({ player }) => player))].join(', ')}`] : []),
-    ...(pgn ? learningSteps(pgn) : []),
   ]
     .map(printable)
     .join('\n');
@@ -52,7 +51,7 @@ async function run(a: string, b: string, options: MatchFlags, context: JobContex
   if ((options.games ?? 0) % 2)
     log.warn('--games is odd, so the last opening is played with only one choice of colours.');
   const { result, failure } = await playMatch(...specs, options, context);
-  return { json: result, text: describe(a, b, result, options.pgn), failure };
+  return { json: result, text: describe(a, b, result), hint: options.pgn ? learningSteps(options.pgn) : [], failure };
 }
 
 export function define(command: Command, session: Session): void {

@@ -21,7 +21,7 @@ function describeShortfall({ source_category, phase, min_elo, wanted, found }: S
   return `  ${stratum || 'all'}: only ${formatCount(found)} of ${plural(wanted, 'row')}`;
 }
 
-function describePlan({ output, chess960, keep }: PlanOptions, summary: PlanSummary): string[] {
+function describePlan({ output, keep }: PlanOptions, summary: PlanSummary): string[] {
   if (!summary.rows) return ['No position qualified, so no plan was written.'];
   const { kept_rows, blank_rows } = summary;
   const list = (counts: Record<string, number>): string =>
@@ -37,8 +37,6 @@ function describePlan({ output, chess960, keep }: PlanOptions, summary: PlanSumm
       ? [`  and ${plural(blank_rows, 'blank row')} for those that were rejected, so that the others keep their numbers`]
       : []),
     describeHoldout(summary.holdout),
-    'Label it with:',
-    `  gen-policy --input-plan ${shellWord(output)}${chess960 ? ' --chess960' : ''}${blank_rows ? ' --skip-invalid' : ''}`,
   ];
 }
 
@@ -76,7 +74,11 @@ export function planOutput(options: PlanOptions, summary: PlanSummary, log: Log)
     ...(excluded_rows === undefined ? [] : [describeExcluded(summary)]),
     ...describePlan(options, summary),
   ];
-  return { json: { output: rows ? options.output : null, ...summary }, text: lines.join('\n'), exitCode: rows ? 0 : 2 };
+  const text = lines.join('\n');
+  if (!rows) return { json: { output: null, ...summary }, text, exitCode: 2 };
+  const flags = `${options.chess960 ? ' --chess960' : ''}${summary.blank_rows ? ' --skip-invalid' : ''}`;
+  const hint = ['Label it with:', `  gen-policy --input-plan ${shellWord(options.output)}${flags}`];
+  return { json: { output: options.output, ...summary }, text, hint };
 }
 
 interface PlanFlags extends CommonFlags, GameFlags, RuleFlags, Omit<PlanOptions, SettledHere> {

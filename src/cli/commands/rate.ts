@@ -76,14 +76,10 @@ function ratingLines({ players, range }: Ratings): string[] {
     ratingText(player),
     ...[player.statistical_error, player.systematic_error].map((error) => (player.in_range ? `± ${error}` : '')),
   ]);
-  return [
-    ...alignColumns(
-      [['Player', 'Games', 'Moves', 'Scale', 'Rating', 'Statistical', 'Systematic'], ...table],
-      'lrrlrrr',
-    ),
-    '',
-    "--player shows a player's curve and most telling moves.",
-  ];
+  return alignColumns(
+    [['Player', 'Games', 'Moves', 'Scale', 'Rating', 'Statistical', 'Systematic'], ...table],
+    'lrrlrrr',
+  );
 }
 
 async function run(sources: string[], flags: RateFlags, context: JobContext): Promise<Output> {
@@ -99,8 +95,10 @@ async function run(sources: string[], flags: RateFlags, context: JobContext): Pr
     if (!rated.includes(nameKey(name)) && !isPlaceholder(name))
       context.log.warn(`--player ${quote(name)} makes no move in these games.`);
   const lines = [...describeGames(ratings), '', ...ratingLines(ratings)];
-  if (flags.output && !failure) lines.push(`Wrote ${flags.output}. Open it in a browser.`);
-  return { json: ratings, text: lines.join('\n'), failure };
+  if (flags.output && !failure) lines.push(`Wrote ${flags.output}.`);
+  const hint =
+    ratings.players.length > MOST_IN_FULL ? ['', "--player shows a player's curve and most telling moves."] : [];
+  return { json: ratings, text: lines.join('\n'), hint, failure };
 }
 
 export function define(command: Command, session: Session): void {

@@ -22,7 +22,7 @@ export function define(command: Command, session: Session): void {
       if (!flags.positions) context.log.noEffect(['--seed', '--model', '--split'], 'with --positions 0');
       else if (!flags.model) context.log.noEffect(['--split'], 'without --model');
       const { rows } = await writeReport(folder, flags, context);
-      const text = `Wrote ${flags.output}, on ${plural(rows, 'row')}. Open it in a browser.`;
+      const text = `Wrote ${flags.output}, on ${plural(rows, 'row')}.`;
       return { json: { output: flags.output, rows }, text };
     }),
   );

@@ -34,10 +34,12 @@ async function tokenize(sources: string[], flags: TokenizeFlags, context: JobCon
     `${output}: ${plural(summary.tokens, 'token')}`,
     ...alignColumns(table, 'lll'),
     describeHoldout(summary.holdout),
+  ];
+  const hint = [
     'Load it in Python:',
     `  import numpy; tokens = numpy.memmap(${JSON.stringify(join(output, `${splits[0][0]}.bin`))}, "<u2", "r")`,
   ];
-  return { json: { output, ...summary }, text: lines.join('\n') };
+  return { json: { output, ...summary }, text: lines.join('\n'), hint };
 }
 
 export function define(command: Command, session: Session): void {

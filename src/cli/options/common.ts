@@ -2,6 +2,7 @@
 
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { LICENSE_ID } from '../../store/manifest.js';
+import { formatCount } from '../../text.js';
 import { repeatableOption } from '../given-flags.js';
 
 /** The flags that functions such as `addEngineOptions` add. */
@@ -61,7 +62,7 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: 
     const value = Number(suffix ? `${digits}e${suffix.toLowerCase() === 'k' ? 3 : 6}` : digits);
     if (Number.isInteger(value) && value >= min && value <= max) return value;
     throw new InvalidArgumentError(
-      `Give a whole number from ${min} ${max === Number.MAX_SAFE_INTEGER ? 'up' : `to ${max}`}.`,
+      `Give a whole number from ${min} ${max === Number.MAX_SAFE_INTEGER ? 'up' : `to ${formatCount(max)}`}.`,
     );
   };
 }

@@ -41,13 +41,8 @@ export function datasetOutput(
   const shards = describeShards(folder, manifest);
   if (manifest.kind === 'foreign') {
     const { labels_from } = manifest;
-    const lines = [
-      headline,
-      ...shards.lines,
-      `Labels: another tool's, from ${namesOf(labels_from)}`,
-      ...loadingLines(folder),
-    ];
-    return { json: { ...shards.json, labels_from, ...facts }, text: lines.join('\n') };
+    const lines = [headline, ...shards.lines, `Labels: another tool's, from ${namesOf(labels_from)}`];
+    return { json: { ...shards.json, labels_from, ...facts }, text: lines.join('\n'), hint: loadingLines(folder) };
   }
   const { rejected_rows, deterministic, engine_builds, summary, part } = manifest;
   const zeroWeight = Object.values(summary.zero_weight).reduce((sum, count) => sum + count, 0);
@@ -56,10 +51,14 @@ export function datasetOutput(
     ...shards.lines,
     ...(zeroWeight ? [`Rows with weight 0: ${formatCount(zeroWeight)}`] : []),
     ...(rejected_rows ? [`Rows set aside in rejected.jsonl: ${formatCount(rejected_rows)}`] : []),
-    ...(part
-      ? [`This is part ${part.index} of ${part.count}. When all are done, join them with \`gen-policy merge\`.`]
-      : loadingLines(folder)),
   ];
+  const hint = part
+    ? [`This is part ${part.index} of ${part.count}. When all are done, join them with \`gen-policy merge\`.`]
+    : loadingLines(folder);
   const engines = engine_builds.map(({ engine_id, name, rows }) => ({ engine_id, name, rows }));
-  return { json: { ...shards.json, rejected_rows, deterministic, engines, part, ...facts }, text: lines.join('\n') };
+  return {
+    json: { ...shards.json, rejected_rows, deterministic, engines, part, ...facts },
+    text: lines.join('\n'),
+    hint,
+  };
 }

@@ -6,7 +6,7 @@ import type { Labels } from '../../dataset/labels.js';
 import { InputError } from '../../errors.js';
 import type { ExportManifest } from '../../store/manifest.js';
 import { leftOutCounts } from '../../store/provenance.js';
-import { formatCount, plural } from '../../text.js';
+import { formatCount, plural, shellWord } from '../../text.js';
 import { makeExportCard } from '../card.js';
 import type { ExportFormat } from '../export.js';
 import { RECORD_FORMATS, type RecordFormatName } from './formats.js';
@@ -69,7 +69,7 @@ export function recordFormat(
     );
   if (name === 'lc0' && !source.extra_columns.some((column) => column.name === 'history'))
     log.warn(
-      `${source.folder} has no history column, so each position stands in for its own past. \`gen-policy plan --history\` keeps the moves.`,
+      `${source.folder} has no history column, so each position stands in for its own past. For the real one, make the plan again with --history, and label it with --reuse ${shellWord(source.folder)}, which needs no search.`,
     );
   const settings = { format: name, fileRows: fileRows?.(source.rows), skipTactics };
   return {

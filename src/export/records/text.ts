@@ -3,6 +3,7 @@
 import type { Score } from '../../chess/score.js';
 import { ok } from '../../errors.js';
 import { clamp } from '../../numbers.js';
+import { formatCount } from '../../text.js';
 import { isWhiteToMove } from '../outcome.js';
 import type { RecordFormat } from './record.js';
 
@@ -33,7 +34,7 @@ async function* encode(records: AsyncIterable<string[]>): AsyncGenerator<string>
   for await (const lines of records) yield lines.join('');
 }
 
-const MATES = `A mate is ${MATE} less its distance in plies, and any other score is cut to ${MOST_SCORE}.`;
+const MATES = `A mate is ${formatCount(MATE)} less its distance in plies, and any other score is cut to ${formatCount(MOST_SCORE)}.`;
 
 export const PLAIN: RecordFormat<string> = {
   ending: '.plain',

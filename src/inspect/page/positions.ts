@@ -4,7 +4,7 @@ import { Chessground } from '@lichess-org/chessground';
 import type { DrawShape } from '@lichess-org/chessground/draw';
 import { add, byId, squaresOf, turnOf } from '../../page/browser.js';
 import { policyOf } from '../../recipe/policy.js';
-import { formatPercent } from '../../text.js';
+import { formatCount, formatPercent } from '../../text.js';
 import type { ReportPageData } from '../report.js';
 import type { MoveView, PositionView } from '../views.js';
 
@@ -82,7 +82,7 @@ export function addPositions(data: ReportPageData): void {
     const where = data.split === 'all' ? 'all rows' : `the ${data.split} split`;
     const kind = order.value === 'disagreement' ? `largest disagreements in ${where}` : 'sampled positions';
     byId('place').textContent = shown.length
-      ? `${current + 1} of ${shown.length} ${kind}, ${turnOf(fen)} to move`
+      ? `${formatCount(current + 1)} of ${formatCount(shown.length)} ${kind}, ${turnOf(fen)} to move`
       : `None of the ${kind} is of this kind`;
     byId('caption').textContent = caption;
     byId('model').textContent = model ? `${data.model}: KL ${model.kl.toFixed(2)} from the stored policy` : '';

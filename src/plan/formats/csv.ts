@@ -5,6 +5,7 @@ import { CsvError, parse as parseStream } from 'csv-parse';
 import { parse } from 'csv-parse/sync';
 import { FEN_IN_TEXT } from '../../chess/position.js';
 import { InputError, must } from '../../errors.js';
+import { formatCount } from '../../text.js';
 import { canonicalName, skipItems } from '../table.js';
 import { type Lines, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
@@ -138,6 +139,7 @@ async function* readRecords(path: string, source: Lines, header: Header): AsyncG
 }
 
 export function delimitedSource(path: string, lines: Lines, header: Header): RecordSource<string> {
-  if (header.names.length > MAX_COLUMNS) throw new InputError(`${path} has over ${MAX_COLUMNS} columns. Drop some.`);
+  if (header.names.length > MAX_COLUMNS)
+    throw new InputError(`${path} has over ${formatCount(MAX_COLUMNS)} columns. Drop some.`);
   return { names: header.names, records: () => readRecords(path, lines, header) };
 }

@@ -3,7 +3,7 @@
 import { InputError, messageOf } from '../../errors.js';
 import type { Cell } from '../../io/table/columns.js';
 import { displayName, peek } from '../../io/text/text-file.js';
-import { printable } from '../../text.js';
+import { formatCount, printable } from '../../text.js';
 import { canonicalName } from '../table.js';
 import { type Lines, MAX_COLUMNS, type RecordSource, type TextRecord } from './records.js';
 
@@ -56,7 +56,7 @@ export function jsonLinesSource(path: string, lines: Lines): RecordSource<Cell> 
   function placeOf(key: string, line: number): number {
     if (!places.has(key)) {
       if (places.size === MAX_COLUMNS)
-        throw new InputError(`${path}, line ${line}: there are over ${MAX_COLUMNS} keys. Drop some.`);
+        throw new InputError(`${path}, line ${line}: there are over ${formatCount(MAX_COLUMNS)} keys. Drop some.`);
       const name = canonicalName(key);
       places.set(key, names.includes(name) ? names.indexOf(name) : names.push(name) - 1);
     }

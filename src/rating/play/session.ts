@@ -8,6 +8,7 @@ import type { Journal } from '../../io/journal.js';
 import { type BotLevels, botPrediction, USUAL_RATING } from '../../players/human/bot.js';
 import type { HumanModel } from '../../players/human/model.js';
 import { drawMove, rankedMoves } from '../../players/predictor.js';
+import { formatCount } from '../../text.js';
 import { addEvidence, type Curve, choiceOf, curveOfMove, type Evidence, noEvidence } from '../map/curve.js';
 import { converted, curveAt, estimateRating, type RatingMap } from '../map/rating-map.js';
 import type { Scales } from '../map/scales.js';
@@ -108,7 +109,8 @@ export class PlaySession {
     if (this.current && !this.current.outcome) this.requireGame(shown);
     // This refuses a rating that the bot is not calibrated for.
     if (setup.rating !== null) this.bot.levels.at(setup.rating);
-    if (this.counted.length >= MAX_GAMES) throw new InputError(`${MAX_GAMES} games is the limit. Reset, to go on.`);
+    if (this.counted.length >= MAX_GAMES)
+      throw new InputError(`${formatCount(MAX_GAMES)} games is the limit. Reset, to go on.`);
     this.current?.end({ result: '*', reason: 'a new game' });
     this.earlier = this.counted;
     const drawn = this.random() < 0.5 ? 'white' : 'black';
