@@ -5,7 +5,7 @@ import type { Chess } from 'chessops/chess';
 import { parseUciMove } from '../chess/moves.js';
 import { parsePosition, trustedPosition } from '../chess/position.js';
 import { keyOfChess, positionKey } from '../chess/position-key.js';
-import { type JobContext, type Log, type Progress, withProgress } from '../context.js';
+import { type JobContext, type Progress, withProgress } from '../context.js';
 import { readPlanRows } from '../dataset/plan-rows.js';
 import type { Rejection } from '../dataset/rejections.js';
 import type { PlanRow } from '../dataset/row.js';
@@ -15,10 +15,10 @@ import { NumberSet } from '../io/number-set.js';
 import { solutionColumn } from '../plan/formats/puzzles.js';
 import { Plan } from '../plan/plan.js';
 import { type ParsedRow, placeOfRow } from '../plan/row.js';
-import { type Exclusion, type Holdout, type InputRecord, ruleFlags, ruleOf } from '../splits/holdout.js';
+import type { Exclusion, InputRecord } from '../splits/holdout.js';
 import { haveIdsFromMoves, type Parent } from '../splits/inherit.js';
 import { isOriginColumn, originReader } from '../splits/row-origin.js';
-import { StoredGameCollector, type TestSet } from '../splits/stored-games.js';
+import { playerNumber, StoredGameCollector, type TestSet } from '../splits/stored-games.js';
 import { type DatasetManifest, isDataset, type TokensManifest } from '../store/manifest.js';
 import { openFolder } from '../store/open.js';
 import { parentOf, recordFolder } from '../store/parents.js';
@@ -44,6 +44,7 @@ export interface TestSets {
 
 class TestSetReader {
   readonly positions = new NumberSet();
+  readonly heldOutPlayers = new NumberSet();
   readonly stored = new StoredGameCollector();
   readonly parents: Parent[] = [];
   /** The sum of one test set's position keys, which is the same for any order and format. */
@@ -104,7 +105,10 @@ class TestSetReader {
       for (const game of games) {
         this.addMoves(gameOfTokens(game), game.split);
         this.stored.addGame([game.id], game.split);
-        for (const name of game.players) this.stored.addPlayer(name, game.split);
+        for (const name of game.players) {
+          this.stored.addPlayer(name, game.split);
+          this.holdOut(name, game.split);
+        }
       }
       this.makeRoom(folder, 0);
       this.context.signal.throwIfAborted();
@@ -163,6 +167,7 @@ class TestSetReader {
     const { log, signal } = this.context;
     const originOf = originReader(names);
     const hasIdsFromMoves = haveIdsFromMoves(parents);
+    const isByPlayer = parents.some(({ holdout }) => holdout.split_by === 'player');
     this.parents.push(...parents);
     let [faulty, first] = [0, ''];
     for await (const rows of batches) {
@@ -170,7 +175,9 @@ class TestSetReader {
       for (const row of rows) {
         if ('fen' in row) {
           const split = 'split' in row ? row.split : (row.givenSplit ?? '');
-          this.stored.addRow(originOf({ ...row, split }), hasIdsFromMoves);
+          const origin = originOf({ ...row, split });
+          this.stored.addRow(origin, hasIdsFromMoves);
+          if (isByPlayer) this.holdOut(origin.player, split);
         }
         // A rejected row's fault may lie in another column than the position.
         const fault = 'fen' in row ? this.addRow(row, solutions) : !this.addText(row.input) && row.reason;
@@ -196,6 +203,10 @@ class TestSetReader {
       this.add(keyOfChess(chess));
     }
     return undefined;
+  }
+
+  private holdOut(player: string | undefined, split: string): void {
+    if (player && split !== 'train') this.heldOutPlayers.add(playerNumber(player));
   }
 
   private addText(text: string): boolean {
@@ -230,21 +241,8 @@ export async function readTestSets(
     const reader = new TestSetReader(chess960, progress, context);
     const records: Exclusion[] = [];
     for (const path of paths) records.push(...(await reader.read(path)));
-    const { positions, stored, parents } = reader;
-    return { testSet: { ...stored.finish(), positions: positions.share() }, records, parents };
+    const { positions, heldOutPlayers, stored, parents } = reader;
+    const testSet = { ...stored.finish(), positions: positions.share(), heldOutPlayers: heldOutPlayers.share() };
+    return { testSet, records, parents };
   });
-}
-
-/** Only a split by player holds players out. `--exclude` does not. */
-export function warnOfPlayers({ parents }: TestSets, holdout: Holdout, log: Log): void {
-  const flagsOf = (one: Holdout): string | undefined => {
-    const rule = ruleOf(one);
-    return rule && ruleFlags(rule);
-  };
-  const other = parents.find((one) => one.holdout.split_by === 'player' && flagsOf(one.holdout) !== flagsOf(holdout));
-  if (!other) return;
-  log.warn(
-    `${other.name} is split by player, and --exclude leaves out its games, not its players' other games. ` +
-      `To hold its players out too, add ${flagsOf(other.holdout) ?? '--split-by player'}.`,
-  );
 }

@@ -101,11 +101,6 @@ export class CandidateCollector {
 
   private async keep(old: StoredRows, collectors: Collectors): Promise<void> {
     const { settings, context, sampler } = this;
-    const names = old.extraColumns.map(({ name }) => name);
-    if (names.includes('history') && !settings.history)
-      context.log.warn(`${old.path} has a history column, which new rows get only with --history.`);
-    if (names.includes('player') && !settings.columns.some(({ name }) => name === 'player'))
-      context.log.warn(`${old.path} has a player column, which new rows get only with --name-players.`);
     const listRows = new ListRows(old, settings, this.own, context.log);
     sampler.beginSource(old.path);
     await withProgress(context, { title: 'Keeping', unit: 'rows', total: old.record.rows }, async (progress) => {

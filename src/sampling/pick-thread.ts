@@ -15,7 +15,13 @@ import { hasNumber } from '../io/number-set.js';
 import { serve } from '../io/thread.js';
 import { fractionOf, seededRandom } from '../random.js';
 import { assignGame } from '../splits/assign.js';
-import { type Excluded, findStoredGame, firstGivenAway, type StoredGames } from '../splits/stored-games.js';
+import {
+  type Excluded,
+  findStoredGame,
+  firstGivenAway,
+  hasHeldOutPlayer,
+  type StoredGames,
+} from '../splits/stored-games.js';
 import { type Candidate, gameNumber, type PlanSettings, rowKey, type SampledCells } from './candidate.js';
 import { stratumKey } from './quotas.js';
 
@@ -160,6 +166,7 @@ function pickPositions(game: Game, settings: PickSettings): Offers | string {
   if (ratingBands && ratings.every((rating) => rating === null)) return 'rating';
   if (game.line.plies <= settings.minPly) return 'no_positions';
   if (testSet && findStoredGame(testSet, idsOfGame(game))) return 'excluded_game';
+  if (testSet && hasHeldOutPlayer(testSet, playersOf(game.tags))) return 'excluded_game';
   const movers = moversOf(game, settings);
   if (typeof movers === 'string') return movers;
   if (settings.minClock !== undefined && !eligiblePlies(game, movers, settings).length) return 'clock';

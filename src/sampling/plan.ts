@@ -4,7 +4,7 @@ import type { JobContext, Log } from '../context.js';
 import { InputError } from '../errors.js';
 import type { GameReport } from '../games/explain.js';
 import { GameScan } from '../games/scan.js';
-import { readTestSets, type TestSets, warnOfPlayers } from '../games/test-sets.js';
+import { readTestSets, type TestSets } from '../games/test-sets.js';
 import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/assign.js';
 import { type Holdout, ruleOf } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
@@ -56,15 +56,21 @@ async function settleHoldout(
     throw new InputError('self-play games have no players to split by. Leave out --split-by.');
   if (assigns === 'none' && !holdout.splits)
     log.noEffect(SPLIT_FLAGS, `on ${stored[0]?.path}, which gives every row its split`);
-  if (testSets) warnOfPlayers(testSets, holdout, log);
   return unsplit ? { ...holdout, game_ids: undefined } : holdout;
 }
 
 /** Writes nothing if no position qualifies, or if a source is damaged. */
-export async function makePlan(sources: PlanSource[], options: PlanOptions, context: JobContext): Promise<PlanSummary> {
-  const { output, chess960, keep, selfPlay } = options;
+export async function makePlan(sources: PlanSource[], given: PlanOptions, context: JobContext): Promise<PlanSummary> {
+  const { output, chess960, keep, selfPlay } = given;
   const { log, signal } = context;
   const old = keep === undefined ? undefined : await openOldPlan(keep, chess960, context);
+  // New rows get the columns that the old ones have.
+  const oldHas = (column: string): boolean => old?.extraColumns.some(({ name }) => name === column) ?? false;
+  const options = {
+    ...given,
+    ...(oldHas('history') && { history: true }),
+    ...(oldHas('player') && { namePlayers: true }),
+  };
   const lists = new Map<PlanSource, StoredRows>();
   for (const source of sources)
     if (source.kind === 'positions') lists.set(source, await openList(source, chess960, context));

@@ -32,6 +32,8 @@ function latestSplit(sets: BySplit, text: string): string | undefined {
   return latest;
 }
 
+export const playerNumber = (name: string): number => hashNumber(playerKey(name));
+
 export const storedSplitOfPlayer = ({ players }: StoredGames, name: string): string | undefined =>
   latestSplit(players, playerKey(name));
 
@@ -91,7 +93,7 @@ export class StoredGameCollector {
 
   addPlayer(name: string | undefined, split: string): void {
     if (!name) return;
-    const key = hashNumber(playerKey(name));
+    const key = playerNumber(name);
     for (const [other, set] of this.players) if (other !== split && set.has(key)) this.hasSplitPlayer = true;
     add(this.players, split, key);
   }
@@ -126,7 +128,12 @@ export class StoredGameCollector {
 export interface TestSet extends StoredGames {
   /** The `positionKey` of each of its positions. */
   positions: Numbers;
+  /** The `playerNumber` of each player outside train, of the test sets that are split by player. */
+  heldOutPlayers: Numbers;
 }
+
+export const hasHeldOutPlayer = ({ heldOutPlayers }: TestSet, names: readonly (string | undefined)[]): boolean =>
+  heldOutPlayers.size > 0 && names.some((name) => name && hasNumber(heldOutPlayers, playerNumber(name)));
 
 export type Excluded = 'position' | 'game' | 'history';
 
@@ -155,5 +162,6 @@ function historyGivesAway(testSet: TestSet, { history, start_fen = START_FEN }: 
 export function whyExcluded(testSet: TestSet, row: RowOrigin): Excluded | undefined {
   if (hasNumber(testSet.positions, positionKey(row.fen))) return 'position';
   if (testSet.games.size && findStoredGame(testSet, idsOfRow(row))) return 'game';
+  if (hasHeldOutPlayer(testSet, [row.player, row.opponent])) return 'game';
   return row.history && historyGivesAway(testSet, row) ? 'history' : undefined;
 }

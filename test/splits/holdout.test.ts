@@ -175,13 +175,31 @@ it('leaves out what follows a late position of a suite, but not what follows an 
   expect((await make('tokenize', two, '--exclude', suite)).games_rejected).toEqual({ excluded_position: 1 });
 });
 
-it('finds the game of a stored row by its link, and says that players are not excluded', async () => {
+it('finds the game of a stored row by its link', async () => {
   expect((await make('select', byGame, '--exclude', puzzle)).left_out).toMatchObject({ excluded: 0, excluded_game: 1 });
   expect((await make('plan', puzzle, games)).games_rejected).toEqual({ already_planned: 1 });
-  const others = newFile('others.pgn', pgnOf(randomGame(99, 30).sans, { White: 'Berg, 1' }));
-  expect((await make('plan', others, '--exclude', byPlayer)).stderr).toContain(
-    `add ${BY_PLAYER.join(' ')} --split-seed 0`,
+});
+
+it('excludes the other games of the players that a test set holds out', async () => {
+  const [held, trained] = ['test', 'train'].map((name) => playerPlan.table.find(({ split }) => split === name).player);
+  const others = newFile(
+    'others.pgn',
+    [{ Black: held.toUpperCase() }, { White: trained }].map((tags, n) => pgnOf(randomGame(98 + n, 30).sans, tags)),
   );
+  for (const [command, testSet] of [
+    ['plan', byPlayer],
+    ['plan', tokens.path],
+    ['tokenize', playerPlan.path],
+  ])
+    expect((await make(command, others, '--exclude', testSet)).games_rejected).toEqual({ excluded_game: 1 });
+  expect((await make('plan', others, '--exclude', byGame)).games_rejected).toEqual({});
+  expect(await refusal('select', byGame, '--exclude', byPlayer)).toMatch(/does not name both.*plan GAMES --exclude/);
+});
+
+it('gives new rows the history and the player that kept rows have', async () => {
+  const first = await make('plan', games, '--rows', 2, '--history', '--name-players', '--min-ply', 1);
+  const { table } = await make('plan', games, '--rows', 6, '--keep', first.path, '--min-ply', 1);
+  expect(table.filter(({ history, player }) => history?.length && player)).toHaveLength(6);
 });
 
 it.each(['game_id', 'GameId', 'game', 'Game URL'])('takes games from a column named %s', async (name) => {

@@ -1,12 +1,12 @@
 // `select`: makes a new dataset of rows of others, without an engine.
 
-import type { JobContext, Log } from '../../context.js';
+import type { JobContext } from '../../context.js';
 import { completeForeign } from '../../dataset/foreign/write.js';
 import { parentRowsOf } from '../../dataset/plan-rows.js';
 import { describeColumns, ROW_COLUMNS } from '../../dataset/schema.js';
 import { completeDataset, type DatasetOrigin } from '../../dataset/write.js';
 import { InputError, must } from '../../errors.js';
-import { readTestSets, type TestSets, warnOfPlayers } from '../../games/test-sets.js';
+import { readTestSets, type TestSets } from '../../games/test-sets.js';
 import { sha256 } from '../../io/hash.js';
 import { DEFAULT_SPLITTING, type SplitRule } from '../../splits/assign.js';
 import { type Holdout, ruleOf } from '../../splits/holdout.js';
@@ -48,7 +48,6 @@ async function holdoutOfSelection(
   { all }: Parents,
   asked: Partial<SplitRule>,
   testSets: TestSets | undefined,
-  log: Log,
 ): Promise<Holdout> {
   const excluded = testSets?.records ?? [];
   const parents = all.map(parentRowsOf);
@@ -56,11 +55,12 @@ async function holdoutOfSelection(
   if (!testSets) return holdout;
   const unchecked = parents.filter((parent) => !excluded.every((one) => hasExclusion(parent, one)));
   const otherIds = whyIdsDiffer(unchecked, testSets.parents);
-  if (otherIds)
-    throw new InputError(
-      `${otherIds} Exclude it with \`gen-policy plan GAMES --exclude\`, and label that plan with --reuse.`,
-    );
-  warnOfPlayers(testSets, holdout, log);
+  const wayOut = 'Exclude it with `gen-policy plan GAMES --exclude`, and label that plan with --reuse.';
+  if (otherIds) throw new InputError(`${otherIds} ${wayOut}`);
+  // Only rows that are split by player name both players of their game.
+  const unnamed = unchecked.find((parent) => parent.holdout.split_by !== 'player');
+  if (unnamed && testSets.testSet.heldOutPlayers.size)
+    throw new InputError(`--exclude holds out players, and ${unnamed.name} does not name both of a game. ${wayOut}`);
   return holdout;
 }
 
@@ -82,7 +82,7 @@ async function choose(
   const { exclude = [], where, keepDuplicates = false, rows, shuffle = false, seed, asked } = options;
   const { chess960 } = must(parents.all[0]);
   const testSets = await readTestSets(exclude, chess960, context);
-  const holdout = await holdoutOfSelection(parents, asked, testSets, context.log);
+  const holdout = await holdoutOfSelection(parents, asked, testSets);
   const rule = asked.splits && ruleOf(holdout);
   const splitting = { rule, isByPlayer: holdout.split_by === 'player', testSet: testSets?.testSet };
   const choice = await chooseRows(parents, options, splitting, context);

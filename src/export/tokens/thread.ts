@@ -10,7 +10,7 @@ import { playersOf } from '../../games/tags.js';
 import { serve } from '../../io/thread.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import { assignGame, type SplitRule } from '../../splits/assign.js';
-import { firstGivenAway, type TestSet } from '../../splits/stored-games.js';
+import { firstGivenAway, hasHeldOutPlayer, type TestSet } from '../../splits/stored-games.js';
 import { printable } from '../../text.js';
 import type { TokenizedGame } from './pending-file.js';
 
@@ -31,6 +31,7 @@ function tokenize(game: Game, { rule, testSet }: TokenSettings): Kept<TokenizedG
   const names = rule.split_by === 'player' ? playersOf(tags) : [];
   const assigned = assignGame(rule, id, names);
   if (!assigned) return 'unnamed';
+  if (testSet && hasHeldOutPlayer(testSet, playersOf(tags))) return 'excluded_game';
   const ucis: string[] = [];
   const moves = playMainLine(game, (chess, move) => ucis.push(spellMove(chess, move, false)));
   if (!moves) return 'illegal_move';

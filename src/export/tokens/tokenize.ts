@@ -6,7 +6,7 @@ import { must } from '../../errors.js';
 import type { GameReport } from '../../games/explain.js';
 import { GameScan } from '../../games/scan.js';
 import { findGameFiles } from '../../games/sources.js';
-import { readTestSets, warnOfPlayers } from '../../games/test-sets.js';
+import { readTestSets } from '../../games/test-sets.js';
 import { GENERATOR } from '../../io/package.js';
 import { Vocabulary } from '../../players/vocabulary.js';
 import type { SplitRule } from '../../splits/assign.js';
@@ -80,7 +80,6 @@ export async function tokenizeGames(
   const testSets = await readTestSets(options.exclude ?? [], false, outer);
   const excluded = testSets?.records ?? [];
   const { game_ids: _ofRows, ...holdout } = await inheritHoldout([], { asked, assigns: 'new', excluded });
-  if (testSets) warnOfPlayers(testSets, holdout, outer.log);
   const rule = must(ruleOf(holdout));
   const settings = { filters, rule, testSet: testSets?.testSet };
 
