@@ -19,6 +19,8 @@ export interface WriteOptions {
   guard?: () => void;
   /** Where the unfinished file lives, if not beside its target. It must be on the same file system. */
   scratch?: string;
+  /** Gets the finished file's temporary path. */
+  beforeRename?: (path: string) => Promise<void>;
 }
 
 export const TEMPORARY_FILE = /^\..*\.[0-9a-f]{12}\.tmp$/;
@@ -76,6 +78,7 @@ export async function writeDurably(path: string, content: Content, options: Writ
   const others = options.scratch ? [] : await otherTemporaries(path);
   try {
     const written = await writeAndSync(temporary, content);
+    await options.beforeRename?.(temporary);
     options.guard?.();
     await rename(temporary, path);
     await syncFolder(dirname(path));

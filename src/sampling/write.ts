@@ -1,6 +1,7 @@
 // Writes a plan's file, with the record of how it was sampled. Nothing in it depends on the machine.
 
-import { dirname } from 'node:path';
+import { rename } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { type JobContext, type Progress, withProgress } from '../context.js';
 import { recordFiles } from '../games/sources.js';
 import type { Batches } from '../io/batches.js';
@@ -78,6 +79,18 @@ export const NO_TALLIES: Tallies = { splits: {}, phases: {}, sources: {} };
 const KEY_COLUMNS = ['fen', 'split', 'source_game_id'].map((name) => ({ name, type: STRING }));
 const BLANKS_AT_ONCE = 4096;
 
+/** A run can be resumed or repaired only with its plan, so a plan that is replaced stays, under a hidden name. */
+async function keepOldPlan(path: string, replacement: string, { log, signal }: JobContext): Promise<void> {
+  if (!statIfPresent(path)) return;
+  const sha256 = await sha256OfFile(path, signal);
+  if (sha256 === (await sha256OfFile(replacement, signal))) return;
+  // A plan that differs only in its record still serves the datasets of the old one.
+  if (sha256 === (await hashWithRecord(replacement, recordOf(await inspectParquet(path)), signal))) return;
+  const kept = join(dirname(path), `.${sha256.slice(0, 8)}.${basename(path)}`);
+  await rename(path, kept);
+  log.warn(`${path} held a different plan, and is replaced. The old one is kept as ${kept}, for runs that need it.`);
+}
+
 export async function writePlan(
   output: string,
   layout: PlanLayout,
@@ -100,20 +113,11 @@ export async function writePlan(
       yield batch;
     }
   }
-  const old = statIfPresent(output) && {
-    sha256: await sha256OfFile(output, context.signal),
-    record: recordOf(await inspectParquet(output)),
-  };
   await makeFolder(dirname(output));
-  const { sha256 } = await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, (progress) =>
-    writeDurably(output, encodePlan(layout, countRows(progress))),
-  );
-  // A plan that differs only in its record still serves the datasets of the old one.
-  if (old && old.sha256 !== sha256 && old.sha256 !== (await hashWithRecord(output, old.record, context.signal))) {
-    context.log.warn(
-      `${output} held a different plan, which is now replaced. To resume or repair a dataset of that one, sample it again.`,
-    );
-  }
+  await withProgress(context, { title: 'Writing plan', unit: 'rows', total }, (progress) => {
+    const content = encodePlan(layout, countRows(progress));
+    return writeDurably(output, content, { beforeRename: (path) => keepOldPlan(output, path, context) });
+  });
   const [splits = {}, phases = {}, sources = {}] = counted.map(({ counts }, index) =>
     Object.fromEntries([...counts].sort((a, b) => (index ? compareText : compareSplits)(a[0], b[0]))),
   );

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { withoutClocks } from '../../src/chess/position.js';
@@ -164,14 +165,16 @@ it('writes nothing from a truncated archive, or over a file of the user', async 
   await run(['plan', source, '--output', newFile('mine.parquet', 'mine')], { code: 2 });
 });
 
-it('warns when it replaces a different plan', async () => {
+it('keeps a different plan that it replaces, which still serves its run', async () => {
   const output = newPath('plan.parquet');
   const warnings = async (rows) => (await run(['plan', source, '--rows', rows, '--output', output, '--quiet'])).stderr;
-  expect([await warnings(5), await warnings(5), await warnings(6)]).toEqual([
-    '',
-    '',
-    expect.stringContaining('held a different plan'),
-  ]);
+  expect([await warnings(5), await warnings(5)]).toEqual(['', '']);
+  const folder = await label(output, FAKE);
+  const [, kept] = /held a different plan.*kept as (.*), for/.exec(await warnings(6));
+  expect(await runJson(['--input-plan', kept, '--output', folder, ...FAKE])).toMatchObject({ already_complete: true });
+  expect(await runJson(['plan', dirname(output), '--output', newPath('all.parquet')])).toMatchObject({
+    positions_read: 6,
+  });
 });
 
 it('names a game that two sources put into two splits, and writes no plan', async () => {
