@@ -99,12 +99,14 @@ it('uses onnxruntime-node where it is installed, and names it if it is broken', 
   expect((await play("require('no-such-binding');", { code: 1 })).stderr).toMatch(/onnxruntime-node cannot be loaded/);
 });
 
-it('warns once of a policy that has been through a softmax', async () => {
-  for (const [last, warnings] of [
-    ['Identity', 0],
-    ['Softmax', 1],
-  ]) {
-    const { stderr } = await run(['match', boardModel({ last }), 'random', '--games', 2, '--workers', 1]);
-    expect(stderr.split('is read as logits').length - 1).toBe(warnings);
-  }
+it('reads a policy that has been through a softmax as probabilities', async () => {
+  const [plain, softened] = await Promise.all(
+    ['Identity', 'Softmax'].map(async (last) => {
+      const model = await openModel(boardModel({ last }), 1, QUIET);
+      const [{ policy }] = await model.predict([{ game: played('e4 d5') }]).finally(() => model.close());
+      return [...policy.values()];
+    }),
+  );
+  expect(Math.max(...plain)).toBeGreaterThan(1.5 / plain.length);
+  expect(softened).toEqual(plain.map((share) => expect.closeTo(share, 5)));
 });

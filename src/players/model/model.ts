@@ -44,7 +44,7 @@ function faultOf(numbers: Float32Array, { kind }: Head): string | undefined {
 
 export class Model implements Predictor {
   readonly batchSize = BATCH_POSITIONS;
-  private looksLikeProbabilities = false;
+  private givesProbabilities = false;
 
   private constructor(
     private readonly path: string,
@@ -156,12 +156,15 @@ export class Model implements Predictor {
       }
       found[head.kind] = numbers;
     }
-    const logits = must(found.policy);
-    // With few moves, logits can sum to 1 by chance. `open` always asks about the start.
-    if (fen === START_FEN && !this.looksLikeProbabilities && areProbabilities(logits)) {
-      this.looksLikeProbabilities = true;
-      this.log.warn(`the policy of ${this.path} sums to 1, but is read as logits. Export it without its softmax.`);
+    const policy = must(found.policy);
+    // With few moves, logits can sum to 1 by chance. `open` asks about the start first.
+    if (fen === START_FEN && !this.givesProbabilities && areProbabilities(policy)) {
+      this.givesProbabilities = true;
+      this.log.note(
+        `The policy of ${this.path} has been through a softmax, so it is read as probabilities, not logits.`,
+      );
     }
+    const logits = this.givesProbabilities ? policy.map((share) => Math.log(Math.max(share, 2 ** -126))) : policy;
     const [win = 0, draw = 0, loss = 0] = found.wdl ?? [];
     const value = found.value?.[0] ?? (found.wdl && win - loss);
     const perMille = (share: number): number => Math.round(1000 * share);
