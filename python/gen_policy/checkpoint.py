@@ -16,8 +16,8 @@ def read_checkpoint(path: Path, way_out: str) -> dict[str, Any]:
     try:
         # On a GPU it would take room beside the network, and AdamW keeps its counts of steps on the CPU.
         saved = torch.load(path, "cpu", weights_only=True)
-        return {name: saved[name] for name in ("identity", "progress", "weights", "optimizers")}
-    except (OSError, EOFError, LookupError, RuntimeError, UnpicklingError, ValueError) as error:
+        return dict(saved) | {name: saved[name] for name in ("identity", "progress", "weights", "optimizers")}
+    except (OSError, EOFError, LookupError, RuntimeError, TypeError, UnpicklingError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not our checkpoint. {way_out}") from error
 
 

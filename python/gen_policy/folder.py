@@ -49,6 +49,7 @@ class Manifest(TypedDict):
     holdout: Holdout
     # Only in an export.
     format: str
+    parent: dict[str, str]
     recipe: dict[str, object]
     engines: list[dict[str, str]]
     extra_columns: list[dict[str, str]]

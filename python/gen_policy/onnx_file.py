@@ -12,7 +12,7 @@ from torch.onnx import symbolic_helper, utils
 
 from .checks import some_rows
 from .folder import InputError
-from .loader import Batch
+from .loader import Batch, Loader
 from .student import Contract, Student, outputs_of
 
 MOST_BYTES = 1 << 30
@@ -107,10 +107,14 @@ def usual_model(network: nn.Module, vocabulary: str, batch: Batch, context: int 
     )
 
 
-def onnx_bytes(network: nn.Module, vocabulary: str, batch: Batch, context: int | None) -> bytes:
+def onnx_bytes(network: nn.Module, loader: Loader, batch: Batch, context: int | None) -> bytes:
     network.cpu().eval()
     if sum(weights.nbytes for weights in network.parameters()) > MOST_BYTES:
         raise InputError("The network's weights take over 1 GiB, which is the most that a model may have. Use fewer.")
     contract = network.contract if isinstance(network, Student) else None
+    vocabulary = loader.manifest["vocabulary"]["name"]
     model = traced(network, contract) if contract else usual_model(network, vocabulary, batch, context)
+    # By this, `evaluate` knows the rows that the model has learned.
+    parents = [folder.manifest["parent"]["manifest_sha256"] for folder in loader.folders if "parent" in folder.manifest]
+    model.metadata_props.add(key="gen_policy.trained_on", value=" ".join(parents))
     return bytes(model.SerializeToString())

@@ -34,6 +34,8 @@ from .validation import Validation
 BATCH_SIZES = {"export": 256, "tokens": 64}
 VALIDATION_ROWS = {"export": 10_000, "tokens": 1_000}
 CONTEXT = 256
+# Without the limit on epochs, a small dataset would be learned by heart.
+USUAL_MINUTES, USUAL_EPOCHS = 60, 10
 # Lines of progress come ever further apart, as the command's do.
 FIRST_LINE_SECONDS, LAST_LINE_SECONDS = 5, 60
 # Between validations it is saved this often, unless that would take over a twentieth of the time.
@@ -160,7 +162,9 @@ def train(
     require(Integral, 3, context=context)
     require(Real, 1e-9, minutes=minutes, epochs=epochs, learning_rate=learning_rate)
     require(Real, 0, checkpoint_seconds=checkpoint_seconds)
-    budget = Budget(steps or math.inf, epochs or math.inf, 60 * (minutes or (math.inf if steps or epochs else 60)))
+    if not (minutes or epochs or steps):
+        minutes, epochs = USUAL_MINUTES, USUAL_EPOCHS
+    budget = Budget(steps or math.inf, epochs or math.inf, 60 * (minutes or math.inf))
     ranks = Ranks(None if device is None else str(device))
     checkpoint, model = Path(output, "checkpoint.pt"), Path(output, "model.onnx")
     with ranks.guarded(), ExitStack() as stack:
@@ -181,7 +185,7 @@ def train(
                 workers=workers,
             )
             validation = Validation(loader, validation_rows or VALIDATION_ROWS[kind], context)
-            example, vocabulary = validation.example, loader.manifest["vocabulary"]["name"]
+            example = validation.example
             torch.manual_seed(seed)
             student = network if isinstance(network, nn.Module) else network(loader)
             if not isinstance(student, nn.Module):
@@ -192,7 +196,7 @@ def train(
             identity |= {"additions": additions and sorted(additions), "start_from": start_from and str(start_from)}
             if ranks.rank == 0:
                 # A network that cannot be written must not be found out after its training.
-                onnx_bytes(student, vocabulary, example, context)
+                onnx_bytes(student, loader, example, context)
                 stack.enter_context(locked(Path(output)))
         with ranks.together():
             trainer = Trainer(student, ranks, learning_rate, seed, bfloat16, context, first_loss)
@@ -207,7 +211,7 @@ def train(
         place = f"{ranks.count} ranks ({ranks.device.type})" if ranks.count > 1 else ranks.device
         say(f"{parameters:,} parameters on {place}, from step {progress.steps:,}.")
         with closing(trainer.steps(loader, budget, example)) as taken:
-            save = partial(trainer.save, checkpoint, identity)
+            save = partial(trainer.save, checkpoint, identity, example)
             stop = run_steps(trainer, taken, signals, save, validation, checkpoint_seconds)
         if not stop:
             ranks.share(student.buffers())
@@ -216,7 +220,7 @@ def train(
                 # Weights that began as zeros may have hidden a look at later tokens.
                 check_forward(student, loader, example, context)
                 if ranks.rank == 0:
-                    write_whole(model, lambda path: path.write_bytes(onnx_bytes(student, vocabulary, example, context)))
+                    write_whole(model, lambda path: path.write_bytes(onnx_bytes(student, loader, example, context)))
         # A late signal must still end a program that has more to train.
         if stop := stop or int(max(ranks.columns(signals[0] if signals else 0)[0])):
             say(f"Stopped at step {progress.steps:,}. Run the same command again to resume.")

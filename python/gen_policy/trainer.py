@@ -193,14 +193,23 @@ class Trainer:
             sums = measure(self.network.train(), self.last_batch)
         return not sums["loss"] < max(DIVERGED_LOSS, DIVERGED_FACTOR * self.first_loss) * max(1, int(sums["count"]))
 
-    def save(self, path: Path, identity: dict[str, object]) -> None:
+    @torch.no_grad()
+    def loss_of(self, batch: Batch) -> float:
+        """With the same weights and rows, only a change to the network's code changes this."""
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(0)
+            return measure(self.network.eval(), self.on_device(batch))["loss"].item()
+
+    def save(self, path: Path, identity: dict[str, object], example: Batch) -> None:
         with self.ranks.together():
             # Such weights must not replace a checkpoint that training can go on from.
             if self.has_diverged():
                 raise diverged(self.progress.steps)
         with self.ranks.together():
             if self.ranks.rank == 0:
+                rows = {name: values[:4].clone() for name, values in example.items()}
                 checkpoint = {
+                    "trial": {"rows": rows, "loss": self.loss_of(rows)},
                     "identity": identity,
                     "progress": asdict(self.progress),
                     "weights": self.network.state_dict(),
@@ -220,3 +229,10 @@ class Trainer:
                 optimizer.load_state_dict(state)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{path} has other weights or optimisers ({error}). Give another --output.") from error
+        trial = checkpoint.get("trial")
+        # Devices round differently, by far less than this.
+        if trial and not math.isclose(self.loss_of(trial["rows"]), trial["loss"], rel_tol=0.005, abs_tol=0.001):
+            raise InputError(
+                f"{path} was trained with other code: its weights now give another loss. "
+                "Go back to that code, or give another --output."
+            )

@@ -1,22 +1,26 @@
 // Opens what `evaluate` is to score: a player, a file of predictions, or the labels of another dataset.
 
+import { join } from 'node:path';
 import { parsePosition, withoutClocks } from '../chess/position.js';
 import { type JobContext, withProgress } from '../context.js';
 import { openScoredFolder } from '../dataset/scored-folder.js';
 import { InputError, must } from '../errors.js';
+import { statIfPresent } from '../io/files.js';
+import { sha256OfFile } from '../io/hash.js';
 import { NumberSet } from '../io/number-set.js';
 import { USUAL_RATING } from '../players/human/bot.js';
 import { type PlayerOptions, parsePlayer } from '../players/kinds.js';
+import type { OnnxFile } from '../players/model/onnx-file.js';
 import type { Predictor } from '../players/predictor.js';
 import { Vocabulary, type VocabularyName } from '../players/vocabulary.js';
 import { hashNumber } from '../random.js';
 import { CaseMaker, queriesOf } from './cases.js';
 import { loadPredictions } from './prediction-file.js';
 import { StoredPredictions, unmaskedLabel } from './stored-predictions.js';
-import { type Layout, readScoredRows, type Target } from './target.js';
+import { type Layout, readScoredRows, type Target, type TargetOptions } from './target.js';
 
 /** One of the first four is given. */
-export interface PredictorOptions extends PlayerOptions {
+export interface PredictorOptions extends PlayerOptions, TargetOptions {
   model?: string | undefined;
   predictions?: string | undefined;
   dataset?: string | undefined;
@@ -55,6 +59,16 @@ async function loadLabels(folder: string, target: Target, context: JobContext): 
   return stored;
 }
 
+/** A dataset without a held-out split would otherwise measure how well a model remembers. */
+async function refuseLearnedRows({ name, metadata }: OnnxFile, { path }: Target): Promise<void> {
+  const manifest = join(path, 'manifest.json');
+  const learned = metadata.get('gen_policy.trained_on');
+  if (!learned || !statIfPresent(manifest) || !learned.includes(await sha256OfFile(manifest))) return;
+  throw new InputError(
+    `${name} was trained on ${path}, which has no test or validation split. Give other rows, or add --split train.`,
+  );
+}
+
 export async function openPredictor(
   target: Target,
   options: PredictorOptions,
@@ -66,6 +80,7 @@ export async function openPredictor(
     return loadPredictions(predictions, { chess960, vocabulary: vocab && new Vocabulary(vocab) }, context);
   if (dataset) return loadLabels(dataset, target, context);
   const spec = await parsePlayer(must(model || engine), { ...options, chess960 }, model ? 'model' : 'engine');
+  if (spec.file && !options.split && target.split === 'all') await refuseLearnedRows(spec.file, target);
   return (await spec.start(context)).predictor;
 }
 

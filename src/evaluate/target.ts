@@ -122,12 +122,11 @@ export async function targetOf(source: ScoredFolder, options: TargetOptions, con
   const counts = source.manifest?.shards.map(({ split, rows }) => new Map([[split, rows]])) ?? [];
   if (!source.manifest) for (const shard of source.shards) counts.push(await rowsBySplit(shard));
   const names = [...new Set(counts.flatMap((count) => [...count.keys()]))].sort(compareSplits);
-  const split = options.split ?? (names.includes('test') ? 'test' : 'all');
+  const split = options.split ?? ['test', 'validation'].find((name) => names.includes(name)) ?? 'all';
   if (split !== 'all' && !names.includes(split))
     throw new InputError(`${path} has no split ${quote(split)}, only ${quote(names.join(', '))}. Choose one, or all.`);
-  if (!options.split && split === 'all')
-    context.log.warn(`${path} has no test split, so all its rows are used. A model may have been trained on them.`);
-  else if (!options.split) context.log.note('Using the test split. --split chooses another, or all.');
+  if (!options.split && split === 'all') context.log.warn(`${path} has no test split, so all its rows are used.`);
+  else if (!options.split) context.log.note(`Using the ${split} split. --split chooses another, or all.`);
   const shards = source.shards.filter((_, place) => split === 'all' || counts[place]?.has(split));
   return {
     ...layoutOf(source, options.chess960 === true, context),

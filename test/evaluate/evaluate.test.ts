@@ -1,11 +1,26 @@
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { winChance } from '../../src/chess/score.js';
 import { scoreOf, topMove } from '../../src/dataset/row.js';
 import { writeDurably } from '../../src/io/durable.js';
 import { FLOAT32, listOf, STRING, structOf } from '../../src/io/table/columns.js';
 import { encodeParquet } from '../../src/io/table/parquet-write.js';
+import { readOnnxFile, withMetadata } from '../../src/players/model/onnx-file.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
-import { ENGINES, FAKE, label, newFile, newPath, QUICK, randomGame, rowsOf, run, runJson } from '../support/index.js';
+import {
+  ENGINES,
+  FAKE,
+  hashOf,
+  label,
+  newFile,
+  newPath,
+  positions,
+  QUICK,
+  randomGame,
+  rowsOf,
+  run,
+  runJson,
+} from '../support/index.js';
 import { boardModel, movesModel } from '../support/onnx.js';
 import { played } from '../support/played.js';
 import { ratedPlan } from '../support/rated-plan.js';
@@ -219,4 +234,18 @@ describe('on puzzles and suites', () => {
     expect(result).toMatchObject({ rows: 4, solved: 0.5, skipped_rows: { no_answer: 2 } });
     expect(result.worst.map(({ expected }) => expected)).toEqual(['d2d4', 'not f3h4']);
   });
+});
+
+it('measures a model on its own training rows only if asked', async () => {
+  const fens = newFile('plan.fen', positions(12));
+  const [unsplit, untested] = await Promise.all(
+    ['1,0,0', '1,1,0'].map((shares) => label(fens, [...FAKE, '--splits', shares])),
+  );
+  const file = await readOnnxFile(boardModel());
+  const learned = file.metadata.set('gen_policy.trained_on', hashOf(join(unsplit, 'manifest.json')));
+  const flags = ['--model', newFile('learned.onnx', withMetadata(file, learned)), '--workers', 1];
+  expect(await failure(unsplit, ...flags)).toMatch(/was trained on .*--split train/);
+  expect(await evaluate(unsplit, ...flags, '--split', 'train')).toMatchObject({ rows: 12 });
+  expect(await evaluate(untested, ...flags)).toMatchObject({ split: 'validation' });
+  expect(await evaluate(newFile('suite.epd', [`${MATE} bm Ra8;`]), ...flags)).toMatchObject({ rows: 1 });
 });

@@ -5,10 +5,12 @@ import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { centipawnsOf } from '../../src/chess/score.js';
 import { openModel } from '../../src/players/kinds.js';
+import { readOnnxFile } from '../../src/players/model/onnx-file.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { qValue } from '../../src/recipe/policy.js';
 import { shellWord } from '../../src/text.js';
 import {
+  hashOf,
   label,
   newFile,
   newPath,
@@ -131,6 +133,11 @@ describe.runIf(canTrain)('the Python package', () => {
     expect(await runScript(small, cwd)).toMatch(
       /second\/model.onnx: 2 steps[\s\S]*second\/model.onnx against .*, 2 games/,
     );
+  });
+
+  it('names the datasets that a model has learned', async () => {
+    const { metadata } = await readOnnxFile(modelOf('mine'));
+    expect(metadata.get('gen_policy.trained_on')).toBe(hashOf(join(dataset, 'manifest.json')));
   });
 
   it('writes a human model that is not yet calibrated', async () => {

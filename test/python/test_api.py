@@ -156,6 +156,15 @@ class Api(Case):
         for network, message in (student(nn.Tanh(), 0.1), "network Custom"), (student(nn.ReLU(), 0), "smoothing 0.1"):
             self.assertRaisesRegex(InputError, f"trained with {message}", train, network, EXPORT, self.scratch, steps=2)
 
+    def test_the_checkpoint_of_other_code_is_refused(self):
+        train(Custom(), EXPORT, self.scratch, steps=1)
+        for network in Custom(forward=lambda _, x: 9 * x), Custom(measure=lambda sums: sums | {"loss": 2 * sums["loss"]}):
+            self.assertRaisesRegex(InputError, "trained with other code", train, network, EXPORT, self.scratch, steps=2)
+        self.assertEqual(train(Custom(), EXPORT, self.scratch, steps=2)["steps"], 2)
+
+    def test_without_a_budget_small_data_is_seen_ten_times(self):
+        self.assertEqual(train(Custom(), EXPORT, self.scratch, batch_size=len(ROWS))["steps"], 10)
+
     def test_a_loss_on_a_large_scale_is_no_divergence(self):
         network = Custom(measure=lambda sums: sums | {"loss": 1e4 * sums["loss"]})
         self.assertGreater(train(network, EXPORT, self.scratch, steps=1)["validation"]["loss"], 1e4)
