@@ -2,7 +2,7 @@
 # In a clone of the repository:
 #
 #   npm ci && npm pack
-#   docker build --file examples/Dockerfile --tag registry.example/gen-policy:0.2.0 .
+#   docker build --file examples/Dockerfile --tag registry.example/gen-policy:0.3.0 .
 FROM node:22-bookworm-slim
 
 # It labels with the bundled engine.

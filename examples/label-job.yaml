@@ -27,7 +27,7 @@ spec:
       containers:
         - name: label
           # Your own image; see Dockerfile beside this file.
-          image: registry.example/gen-policy:0.2.0
+          image: registry.example/gen-policy:0.3.0
           workingDir: /data
           # The number after auto/ must equal `completions`.
           command: ["gen-policy", "--input-plan", "plan.parquet", "--part", "auto/16"]

@@ -2,7 +2,6 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { labellingHelp } from '../dist/cli/help.js';
 import { defineCommand, makeProgram } from '../dist/cli/main.js';
 import { Session } from '../dist/cli/session.js';
 import { fieldTable } from '../dist/dataset/card/card.js';
@@ -14,10 +13,23 @@ import { LAYERS } from './layers.js';
 
 const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 
-function helpOf(command) {
-  let help = '';
-  command.configureOutput({ writeOut: (text) => (help += text), getOutHelpWidth: () => 110 }).outputHelp();
-  return `## \`${command.parent ? `gen-policy ${command.name()}` : 'gen-policy'}\`\n\n\`\`\`text\n${help}\`\`\``;
+const GENERAL = ['--json', '--quiet', '--help', '--version', '--help-all'];
+
+/** `described` has the lines of earlier commands, which are not repeated. */
+function sectionOf(command, described) {
+  const help = command.createHelp();
+  const item = (term, text) => `- \`${term}\`: ${text.replace(/[<*]/g, '\\$&')}`;
+  const [lines, repeated] = [[], []];
+  for (const argument of command.registeredArguments) lines.push(item(argument.name(), argument.description));
+  for (const option of help.visibleOptions(command).filter(({ long }) => !GENERAL.includes(long))) {
+    const line = item(option.flags, help.optionDescription(option));
+    if (described.has(line)) repeated.push(`\`${option.long}\``);
+    else lines.push(line);
+    described.add(line);
+  }
+  if (repeated.length) lines.push(`- As above: ${repeated.join(', ')}`);
+  const summary = command.description().replace(/^./, (first) => first.toUpperCase());
+  return `## gen-policy${command.parent ? ` ${command.name()}` : ''}\n\n${summary.replace(/\.?$/, '.')}\n\n${lines.join('\n')}`;
 }
 
 function withBlocks(name, blocks) {
@@ -34,19 +46,21 @@ function layerTable() {
 
 export async function generatedFiles() {
   const session = new Session({ args: [] });
-  const program = makeProgram(session).configureHelp(labellingHelp);
+  const program = makeProgram(session);
+  const described = new Set();
   for (const command of program.commands) await defineCommand(command, session);
   return {
     'manifest.schema.json': `${JSON.stringify(manifestJsonSchema(), null, 2)}\n`,
     'docs/commands.md': withBlocks('docs/commands.md', {
-      help: [program, ...program.commands].map(helpOf).join('\n\n'),
+      help: [program, ...program.commands].map((command) => sectionOf(command, described)).join('\n\n'),
     }),
-    'docs/dataset.md': withBlocks('docs/dataset.md', { row: fieldTable(ROW_FIELDS), move: fieldTable(MOVE_FIELDS) }),
-    'docs/architecture.md': withBlocks('docs/architecture.md', { layers: layerTable() }),
-    'docs/training.md': withBlocks('docs/training.md', {
-      row: fieldTable(EXPORT_FIELDS),
+    'docs/outputs.md': withBlocks('docs/outputs.md', {
+      row: fieldTable(ROW_FIELDS),
+      move: fieldTable(MOVE_FIELDS),
+      export: fieldTable(Object.fromEntries(Object.entries(EXPORT_FIELDS).filter(([name]) => !(name in ROW_FIELDS)))),
       added: fieldTable(ADDED_FIELDS),
     }),
+    'docs/developing.md': withBlocks('docs/developing.md', { layers: layerTable() }),
   };
 }
 

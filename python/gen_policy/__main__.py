@@ -76,7 +76,11 @@ def parse_arguments() -> argparse.Namespace:
         add("--allow-leaks", action="store_true", help="mix folders even if one trains on what another holds out")
         add("--start-from", type=Path, metavar="DIR", help="take the first weights from this earlier --output")
         add("--size", choices=SIZES[name], default="small", help=f"layers x width: {sizes}{default}")
-        add("--minutes", type=number(float, 1e-3), help="budget of training time (without any budget: 60, or 10 epochs if those end sooner)")
+        add(
+            "--minutes",
+            type=number(float, 1e-3),
+            help="budget of training time (without any budget: 60, or 10 epochs if those end sooner)",
+        )
         add("--epochs", type=number(float, 1e-6), help="budget of passes over the data")
         add("--steps", type=number(int, 1), help="budget of batches")
         add("--batch-size", type=number(int, 1), default=BATCH_SIZES[KINDS[name]], help=f"rows a rank{default}")

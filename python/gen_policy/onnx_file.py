@@ -20,7 +20,7 @@ OPSET = 17
 
 
 class Usual(nn.Module):
-    """Gives the outputs of a user's network the form that docs/models.md asks for."""
+    """Gives the outputs of a user's network the form that docs/players.md asks for."""
 
     def __init__(self, network: nn.Module, pad_to: int | None) -> None:
         super().__init__()

@@ -18,7 +18,7 @@ Sums = dict[str, Tensor]
 
 @dataclass
 class Contract:
-    """How `forward` appears in the ONNX file. docs/models.md says what is allowed."""
+    """How `forward` appears in the ONNX file. docs/players.md says what is allowed."""
 
     metadata: dict[str, str]
     # By name, each with those of its sizes that may vary. An input also has an example, for tracing.

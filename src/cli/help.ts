@@ -23,7 +23,7 @@ const GROUPS: Record<string, Record<string, [summary: string, load: Load]>> = {
   'Prepare for training:': {
     select: ['filter, combine, sample, shuffle or resplit datasets', () => import('./commands/select.js')],
     retarget: ['compute a new policy from stored scores, without an engine', () => import('./commands/retarget.js')],
-    export: ['write a dataset with its moves as ids, ready to train on', () => import('./commands/export.js')],
+    export: ['write a dataset for our trainer, Lc0, nnue-pytorch or bullet', () => import('./commands/export.js')],
     tokenize: ['write whole games as move tokens, for sequence models', () => import('./commands/tokenize.js')],
   },
   'Measure and play models:': {

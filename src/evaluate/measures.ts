@@ -1,5 +1,5 @@
 // The measures: how one prediction compares with the teacher's scores, the played move or a solution.
-// A new measure is one more entry of the table below. docs/measuring.md defines them for users.
+// A new measure is one more entry of the table below. docs/measures.md defines them for users.
 
 import type { PlayedGame } from '../chess/played-game.js';
 import { lossesOf, type Score, scoreOrder, winChance } from '../chess/score.js';

@@ -1,4 +1,4 @@
-// Reads `--predictions`: a table in any format, with a row for each position or move, as docs/measuring.md lists them.
+// Reads `--predictions`: a table in any format, with a row for each position or move, as docs/measures.md lists them.
 
 import { PlayedGame } from '../chess/played-game.js';
 import { parsePosition } from '../chess/position.js';
@@ -14,7 +14,7 @@ import type { Vocabulary } from '../players/vocabulary.js';
 import { formatCount, quote } from '../text.js';
 import { legalPlaces, StoredPredictions, type Unmasked } from './stored-predictions.js';
 
-const FORM = 'docs/measuring.md has the form of a row.';
+const FORM = 'docs/measures.md has the form of a row.';
 
 /** Each column's bare names. */
 const NAMES = {

@@ -33,7 +33,7 @@ export function estimateElo({ mean, standardError, clusters: pairs }: ClusteredM
 
 export type MatchResult = ReturnType<Scoreboard['result']>;
 
-/** For the first player. docs/playing.md defines the figures. */
+/** For the first player. docs/measures.md defines the figures. */
 export class Scoreboard {
   readonly counts = { games: 0, wins: 0, draws: 0, losses: 0 };
   readonly forfeits: Forfeit[] = [];

@@ -1,4 +1,4 @@
-// The numberings of all moves that models' policies use. docs/training.md lists them.
+// The numberings of all moves that models' policies use. docs/outputs.md lists them.
 
 import { kingAttacks, knightAttacks, queenAttacks } from 'chessops/attacks';
 import { SquareSet } from 'chessops/squareSet';

@@ -65,7 +65,7 @@ export const DEFAULT_RECIPE: Recipe = {
   engine_options: [],
 };
 
-/** Budgets by name. docs/recipe.md has what they cost and give. */
+/** Budgets by name. docs/performance.md has what they cost and give. */
 export const PRESETS = {
   bulk: { nodes: 500, multipv: 1 },
   fast: { nodes: 2000, multipv: 1 },

@@ -89,7 +89,7 @@ async function adviceOn(engine: Engine, command: EngineCommand): Promise<string 
   if (Number(/^Stockfish (\d{1,2})\b/i.exec(name)?.[1]) <= LAST_OLD_STOCKFISH) {
     return (
       'This Stockfish is old. For about the cost of its default labels, `--stockfish bundled --preset fast` gives ' +
-      'ones nearer to a deep search. docs/recipe.md compares engines and budgets.'
+      'ones nearer to a deep search. docs/performance.md compares engines and budgets.'
     );
   }
   if (!/\bavx2\b/.test((await readIfPresent('/proc/cpuinfo')) ?? '')) return undefined;

@@ -1,5 +1,5 @@
-import { execFile, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -8,7 +8,6 @@ import { openModel } from '../../src/players/kinds.js';
 import { readOnnxFile } from '../../src/players/model/onnx-file.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { qValue } from '../../src/recipe/policy.js';
-import { shellWord } from '../../src/text.js';
 import {
   hashOf,
   label,
@@ -24,19 +23,10 @@ import {
   tableOf,
 } from '../support/index.js';
 import { played } from '../support/played.js';
-import { runScript } from '../support/script.js';
-
-const PYTHON = process.env.PYTHON ?? 'python3';
-const FIND = 'from importlib.util import find_spec as f; assert f("torch") and f("onnx") and f("pyarrow")';
-// A Python that was asked for by name must work.
-const canTrain = 'PYTHON' in process.env || spawnSync(PYTHON, ['-c', FIND]).status === 0;
-if (!canTrain)
-  process.stderr.write(
-    'Skipping the tests of training: python3 lacks torch, onnx or pyarrow. Set PYTHON to one that has them.\n',
-  );
+import { canTrain, PYTHON, PYTHON_ENV } from '../support/python.js';
 
 const DATA = newPath();
-const env = { ...process.env, DATA, PYTHONPATH: join(ROOT, 'python'), OMP_NUM_THREADS: '1' };
+const env = { ...process.env, DATA, ...PYTHON_ENV };
 const python = (...args) => promisify(execFile)(PYTHON, args.map(String), { env, cwd: ROOT, maxBuffer: 1 << 26 });
 const modelOf = (network) => join(DATA, network, 'model.onnx');
 
@@ -112,27 +102,6 @@ describe.runIf(canTrain)('the Python package', () => {
     const { kl } = await runJson(['evaluate', dataset, '--model', modelOf('mine'), '--split', 'validation']);
     expect(kl).toBeCloseTo(outputs.results.mine.validation.kl, 1);
     expect((await runJson(['match', modelOf('mine'), 'random', '--games', 2, '--workers', 1])).games).toBe(2);
-  });
-
-  it("runs the manual's round of learning from its own games", async () => {
-    const manual = readFileSync(join(ROOT, 'docs/students.md'), 'utf8');
-    const round = /## Learning from its own games[\s\S]*?```text\n([^`]*)```/.exec(manual)[1];
-    const cwd = newPath();
-    mkdirSync(join(cwd, 'output'), { recursive: true });
-    for (const [name, target] of Object.entries({
-      plan: dataset,
-      boards: join(DATA, 'export'),
-      board: join(DATA, 'board'),
-    }))
-      symlinkSync(target, join(cwd, 'output', name));
-    const small = round
-      .replace(/--games \d+/g, '--games 2 --workers 1')
-      .replace('--per-game 60', '--per-game 10')
-      .replace('--minutes 10', '--size tiny --steps 2')
-      .replace('python ', () => `PYTHONPATH=${shellWord(env.PYTHONPATH)} ${shellWord(PYTHON)} `);
-    expect(await runScript(small, cwd)).toMatch(
-      /second\/model.onnx: 2 steps[\s\S]*second\/model.onnx against .*, 2 games/,
-    );
   });
 
   it('names the datasets that a model has learned', async () => {

@@ -44,7 +44,8 @@ def command(*args):
 
 def example(marker):
     """The manual's block of Python that has this in it."""
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/students.md").read_text(), re.DOTALL)
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     [block] = [block for block in blocks if marker in block]
     return block.replace("output/boards", str(EXPORT))
 

@@ -158,7 +158,10 @@ class Api(Case):
 
     def test_the_checkpoint_of_other_code_is_refused(self):
         train(Custom(), EXPORT, self.scratch, steps=1)
-        for network in Custom(forward=lambda _, x: 9 * x), Custom(measure=lambda sums: sums | {"loss": 2 * sums["loss"]}):
+        for network in (
+            Custom(forward=lambda _, x: 9 * x),
+            Custom(measure=lambda sums: sums | {"loss": 2 * sums["loss"]}),
+        ):
             self.assertRaisesRegex(InputError, "trained with other code", train, network, EXPORT, self.scratch, steps=2)
         self.assertEqual(train(Custom(), EXPORT, self.scratch, steps=2)["steps"], 2)
 

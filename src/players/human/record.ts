@@ -65,7 +65,7 @@ export const readRecord = (file: OnnxFile): HumanRecord => parseRecord(file, hum
 
 export function notCalibrated(name: string, fit: 'rating' | 'bot'): InputError {
   return new InputError(
-    `${name} is not calibrated ${fit === 'bot' ? 'to play at a rating' : 'to rate players'}. Run this, as docs/rating.md says:\n` +
+    `${name} is not calibrated ${fit === 'bot' ? 'to play at a rating' : 'to rate players'}. Run this, as docs/rate-and-play.md says:\n` +
       `  gen-policy calibrate DIR --model ${shellWord(name)} --fit ${fit} --output calibrated.onnx`,
   );
 }

@@ -1,4 +1,4 @@
-// What a model must declare, as docs/models.md states it, and the messages for one that does not.
+// What a model must declare, as docs/players.md states it, and the messages for one that does not.
 
 import { InputError } from '../../errors.js';
 import { printable, quote } from '../../text.js';
@@ -37,7 +37,7 @@ export interface Contract extends InputSettings {
 }
 
 export const contractError = (path: string, cause: string): InputError =>
-  new InputError(`the model ${path} ${cause}. Export it again to fit docs/models.md.`);
+  new InputError(`the model ${path} ${cause}. Export it again to fit docs/players.md.`);
 
 export const shapeText = (shape: Port['shape']): string => printable(`[${shape.join(', ')}]`);
 

@@ -46,6 +46,6 @@ export async function refuseOtherLc0Input(name: string, run: Run): Promise<void>
     : 'it takes one ply on the fifty-move clock for many';
   throw new InputError(
     `${name} does not take Lc0's classical input format, the only one that gen-policy makes: ${cause}. ` +
-      'Run it in Lc0 itself, as an engine. If `lc0 describenet` says that it is classical, add the metadata of docs/models.md.',
+      'Run it in Lc0 itself, as an engine. If `lc0 describenet` says that it is classical, add the metadata of docs/players.md.',
   );
 }
