@@ -90,7 +90,12 @@ def parse_arguments() -> argparse.Namespace:
         add("--bfloat16", action="store_true", help="faster where the GPU or CPU has instructions for it")
         add("--threads", type=number(int, 1), help="CPU threads (default: one for each core)")
         add("--workers", type=number(int, 0), default=0, help=f"processes that load data{default}")
-        add("--checkpoint-seconds", type=number(float, 0), default=300, help=f"time between validations{default}")
+        add(
+            "--checkpoint-seconds",
+            type=number(float, 0),
+            default=300,
+            help=f"time between validations; it saves every 30 s anyway{default}",
+        )
         add("--validation-rows", type=number(int, 1), default=VALIDATION_ROWS[name], help=f"of each folder{default}")
         add("--json", action="store_true", help="print the result as one JSON value")
     return parser.parse_args()

@@ -29,6 +29,7 @@ from .signals import Stopped, watched_signals
 from .student import Student
 from .token_loader import TokenLoader
 from .trainer import Budget, Trainer
+from .trial import refuse_other_code
 from .validation import Validation
 
 BATCH_SIZES = {"export": 256, "tokens": 64}
@@ -201,7 +202,9 @@ def train(
         with ranks.together():
             trainer = Trainer(student, ranks, learning_rate, seed, bfloat16, context, first_loss)
             if checkpoint.exists():
-                trainer.resume(checkpoint, identity)
+                # A checkpoint of 0.2.0 has no trial.
+                if trial := trainer.resume(checkpoint, identity):
+                    refuse_other_code(checkpoint, trial, student, ranks.device)
             elif start_from:
                 take_weights(student, Path(start_from), None if allow_leaks else loader.folders)
         progress, parameters = trainer.progress, sum(one.numel() for one in student.parameters())
@@ -210,10 +213,13 @@ def train(
         signals = stack.enter_context(watched_signals())
         place = f"{ranks.count} ranks ({ranks.device.type})" if ranks.count > 1 else ranks.device
         say(f"{parameters:,} parameters on {place}, from step {progress.steps:,}.")
+        steps_before = progress.steps
         with closing(trainer.steps(loader, budget, example)) as taken:
             save = partial(trainer.save, checkpoint, identity, example)
             stop = run_steps(trainer, taken, signals, save, validation, checkpoint_seconds)
         if not stop:
+            if progress.steps == steps_before:
+                say(f"Nothing was trained: {checkpoint} has spent this budget. Raise it, or give another --output.")
             ranks.share(student.buffers())
             figures, by_folder = validation.measure(trainer)
             with ranks.together():

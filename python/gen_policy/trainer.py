@@ -20,6 +20,7 @@ from .output import write_whole
 from .ranks import Ranks
 from .signals import shielded_children
 from .student import Student, measure, usual_optimizers
+from .trial import Trial, trial_of
 
 WARM_UP_STEPS = 50
 # The learning rate falls to 0 over this last share of the budget.
@@ -193,13 +194,6 @@ class Trainer:
             sums = measure(self.network.train(), self.last_batch)
         return not sums["loss"] < max(DIVERGED_LOSS, DIVERGED_FACTOR * self.first_loss) * max(1, int(sums["count"]))
 
-    @torch.no_grad()
-    def loss_of(self, batch: Batch) -> float:
-        """With the same weights and rows, only a change to the network's code changes this."""
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(0)
-            return measure(self.network.eval(), self.on_device(batch))["loss"].item()
-
     def save(self, path: Path, identity: dict[str, object], example: Batch) -> None:
         with self.ranks.together():
             # Such weights must not replace a checkpoint that training can go on from.
@@ -207,9 +201,8 @@ class Trainer:
                 raise diverged(self.progress.steps)
         with self.ranks.together():
             if self.ranks.rank == 0:
-                rows = {name: values[:4].clone() for name, values in example.items()}
                 checkpoint = {
-                    "trial": {"rows": rows, "loss": self.loss_of(rows)},
+                    "trial": trial_of(self.network, example, self.ranks.device),
                     "identity": identity,
                     "progress": asdict(self.progress),
                     "weights": self.network.state_dict(),
@@ -217,7 +210,7 @@ class Trainer:
                 }
                 write_whole(path, lambda temporary: torch.save(checkpoint, temporary))
 
-    def resume(self, path: Path, identity: dict[str, object]) -> None:
+    def resume(self, path: Path, identity: dict[str, object]) -> Trial | None:
         """`identity` is the data and the settings, which must be those that the checkpoint was trained with."""
         checkpoint = read_checkpoint(path, "Give another --output.")
         if changes := differences(UNRECORDED | checkpoint["identity"], identity):
@@ -229,10 +222,4 @@ class Trainer:
                 optimizer.load_state_dict(state)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{path} has other weights or optimisers ({error}). Give another --output.") from error
-        trial = checkpoint.get("trial")
-        # Devices round differently, by far less than this.
-        if trial and not math.isclose(self.loss_of(trial["rows"]), trial["loss"], rel_tol=0.005, abs_tol=0.001):
-            raise InputError(
-                f"{path} was trained with other code: its weights now give another loss. "
-                "Go back to that code, or give another --output."
-            )
+        return checkpoint.get("trial")

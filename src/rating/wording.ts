@@ -1,6 +1,6 @@
 // A rating in words, alike in the terminal and on the pages.
 
-import { formatCount, plural } from '../text.js';
+import { plural } from '../text.js';
 
 interface Figures {
   rating: number;
@@ -19,11 +19,11 @@ export function ratingText({ rating, in_range, range: { min, max } }: Figures): 
 export const errorOf = ({ statistical_error, systematic_error }: Figures): number =>
   Math.round(Math.hypot(statistical_error, systematic_error));
 
-export const errorsText = ({ statistical_error, systematic_error }: Figures): string =>
-  `± ${statistical_error} statistical, ± ${systematic_error} systematic`;
+export const errorsText = (figures: Figures): string =>
+  `± ${figures.statistical_error} statistical, ± ${figures.systematic_error} systematic, ± ${errorOf(figures)} in all`;
 
 export const basisText = ({ moves, games, repeats }: Record<'moves' | 'games' | 'repeats', number>): string =>
-  `${plural(moves, 'move')} in ${plural(games, 'game')}${repeats ? `, less ${formatCount(repeats)} repeated` : ''}`;
+  `${plural(moves, 'move')} in ${plural(games, 'game')}${repeats ? `, of which ${plural(repeats, 'repeated move')} did not count` : ''}`;
 
 /** As in `Game 3, against Ada, 2024.05.01`. The link is left to the caller. */
 export const gameText = ({

@@ -8,6 +8,7 @@ import { readTestSets, type TestSets } from '../games/test-sets.js';
 import { DEFAULT_SPLITTING, SPLIT_FLAGS } from '../splits/assign.js';
 import { type Holdout, ruleOf } from '../splits/holdout.js';
 import { inheritHoldout } from '../splits/inherit.js';
+import type { Sampling } from '../store/provenance.js';
 import { sampledColumns } from './candidate.js';
 import { CandidateCollector } from './collect.js';
 import { countSharedPositions, refuseLeaks } from './leaks.js';
@@ -59,6 +60,13 @@ async function settleHoldout(
   return unsplit ? { ...holdout, game_ids: undefined } : holdout;
 }
 
+/** Filters are not inherited, since other games may be the very reason to grow a plan. */
+function warnOfLostFilters({ path, sampling }: StoredRows, { filters }: Pick<Sampling, 'filters'>, log: Log): void {
+  const lost = Object.keys(sampling?.filters ?? {}).filter((name) => name !== 'max_games' && !(name in filters));
+  const flags = lost.map((name) => `--${name.replaceAll('_', '-')}`).join(', ');
+  if (flags) log.warn(`${path} was drawn with ${flags}, and the new rows are not. For like rows, give the same again.`);
+}
+
 /** Writes nothing if no position qualifies, or if a source is damaged. */
 export async function makePlan(sources: PlanSource[], given: PlanOptions, context: JobContext): Promise<PlanSummary> {
   const { output, chess960, keep, selfPlay } = given;
@@ -87,6 +95,7 @@ export async function makePlan(sources: PlanSource[], given: PlanOptions, contex
     return { ...read, rows, ...tallies, shortfalls: [], holdout, kept_rows: rows, blank_rows };
   }
 
+  if (old && sources.length > lists.size) warnOfLostFilters(old, recordOptions(options, holdout), log);
   const settings = { ...options, rule, testSet: testSets?.testSet, columns: sampledColumns(options, rule) };
   const scan = await GameScan.start<PickSettings, Offers>('sampling/pick-thread.js', options, context);
   const sampler = new Sampler(options);

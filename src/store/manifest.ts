@@ -164,10 +164,11 @@ const exportSchema = z.object({
   license: ofDataset.license,
   holdout: ofDataset.holdout,
   rows: count,
-  /** These three count rows, in a format that has no nulls. */
+  /** These four count rows, in a format that has no nulls. */
   left_out: counts.optional(),
   unknown_results: count.optional(),
   unknown_wdl: count.optional(),
+  unknown_history: count.optional(),
   splits: ofDataset.splits,
   additions: z.array(z.string()).optional(),
   extra_columns: ofDataset.extra_columns,

@@ -10,7 +10,7 @@ import { BULLET, PLAIN } from '../../src/export/records/text.js';
 import { ENCODINGS } from '../../src/players/model/encodings.js';
 import { Vocabulary } from '../../src/players/vocabulary.js';
 import { cardOf } from '../support/card.js';
-import { collect, label, manifestOf, newFile, newPath, QUICK, rowsOf, run } from '../support/index.js';
+import { collect, fixture, label, manifestOf, newFile, newPath, QUICK, rowsOf, run } from '../support/index.js';
 import { played } from '../support/played.js';
 import { CASES, specialMoves } from '../support/special-moves.js';
 import { moveOf } from '../support/vocabulary.js';
@@ -118,6 +118,9 @@ describe('lc0', () => {
       unknown_wdl: 0,
     });
     for (const text of [stderr, cardOf(output)]) expect(text).toMatch(/4 of 21 rows have no `result`.*expectation/);
+    expect(manifest.unknown_history).toBe(0);
+    const bare = await run(['export', fixture('dataset'), '--format', 'lc0', '--output', newPath()]);
+    expect(bare.stderr).toMatch(/24 of 24 rows have no `history`.*--reuse/);
     await run(['verify', output]);
     writeFileSync(join(output, 'data/train/more.gz'), '');
     appendFileSync(join(output, manifest.shards[0].file), 'x');

@@ -133,8 +133,8 @@ describe('M:N', () => {
   it.each([
     [`${movesModel()}:10`, /has no value output, which a search needs/],
     ['human:10', /has no value output/],
-    ['board:0', /from 1 to 100000 evaluations/],
-    ['board:100001', /from 1 to 100000 evaluations/],
+    ['board:0', /from 1 to 100,000 evaluations/],
+    ['board:100001', /from 1 to 100,000 evaluations/],
   ])('refuses %s', async (name, message) => {
     expect((await run(['match', name, 'random', '--workers', 1], { code: 2 })).stderr).toMatch(message);
   });

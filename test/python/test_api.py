@@ -164,6 +164,13 @@ class Api(Case):
         ):
             self.assertRaisesRegex(InputError, "trained with other code", train, network, EXPORT, self.scratch, steps=2)
         self.assertEqual(train(Custom(), EXPORT, self.scratch, steps=2)["steps"], 2)
+        self.assertNotIn("Nothing was trained", self.said.getvalue())
+        train(Custom(), EXPORT, self.scratch, steps=2, learning_rate=1)
+        self.assertIn("Nothing was trained", self.said.getvalue())
+
+        train(layers(nn.Dropout(0.1), nn.Linear(4, 1858)), EXPORT, self.scratch / "dropout", steps=1)
+        other = layers(nn.Dropout(0.4), nn.Linear(4, 1858))
+        self.assertRaisesRegex(InputError, "other dropout", train, other, EXPORT, self.scratch / "dropout", steps=1)
 
     def test_without_a_budget_small_data_is_seen_ten_times(self):
         self.assertEqual(train(Custom(), EXPORT, self.scratch, batch_size=len(ROWS))["steps"], 10)

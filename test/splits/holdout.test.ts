@@ -199,6 +199,7 @@ it('excludes the other games of the players that a test set holds out', async ()
 it('gives new rows the history and the player that kept rows have', async () => {
   const first = await make('plan', games, '--rows', 2, '--history', '--name-players', '--min-ply', 1);
   const { table } = await make('plan', games, '--rows', 6, '--keep', first.path, '--min-ply', 1);
+  expect((await make('plan', games, '--rows', 6, '--keep', first.path)).stderr).toMatch(/drawn with --min-ply, and/);
   expect(table.filter(({ history, player }) => history?.length && player)).toHaveLength(6);
 });
 

@@ -23,7 +23,9 @@ async function run(target: string, options: EvaluateOptions, context: JobContext
   const lines = [
     `${name} on ${split === 'all' ? 'all' : `the ${split} split`} of ${target}: ${describeRows(result)}`,
     ...(unanswered_rows ? [`Without a legal answer, and so without credit: ${plural(unanswered_rows, 'row')}`] : []),
-    ...(flat_rows ? [`Too flat to tell a good policy from a uniform one: ${plural(flat_rows, 'row')}`] : []),
+    ...(flat_rows
+      ? [`Too flat to tell a good policy from a uniform one, but counted: ${plural(flat_rows, 'row')}`]
+      : []),
     ...figureLines(result, baseline),
     ...(by ? groupLines(by.column, by.groups) : []),
     ...worstLines(worst, ['Move', 'Expected']),

@@ -51,12 +51,7 @@ async function toRecords(
     throw new InputError(
       `--format ${format} has fixed fields. Leave out ${flags.with ? '--with' : '--vocab'}, or use --format parquet.`,
     );
-  const manifest = await exportLabels(
-    path,
-    flags,
-    (source) => recordFormat(source, format, skipTactics, context.log),
-    context,
-  );
+  const manifest = await exportLabels(path, flags, (source) => recordFormat(source, format, skipTactics), context);
   for (const sentence of unknownsOf(format, manifest)) context.log.warn(sentence);
   const { json, lines } = describeShards(output, manifest);
   const leftOut = leftOutOf(manifest).map(({ meaning, count }) => ['', formatCount(count), meaning]);
@@ -66,8 +61,9 @@ async function toRecords(
     ...lines,
   ];
   const hint = loadingOf(format, manifest, join(output, '/'));
-  const { left_out, unknown_results, unknown_wdl } = manifest;
-  return { json: { ...json, format, left_out, unknown_results, unknown_wdl }, text: text.join('\n'), hint };
+  const { left_out, unknown_results, unknown_wdl, unknown_history } = manifest;
+  const counts = { left_out, unknown_results, unknown_wdl, unknown_history };
+  return { json: { ...json, format, ...counts }, text: text.join('\n'), hint };
 }
 
 export function define(command: Command, session: Session): void {

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { JobContext, Log } from '../../context.js';
 import { InputError } from '../../errors.js';
+import { statIfPresent } from '../../io/files.js';
 import { findSources, type GivenSource, type PlanOptions, type PlanSource } from '../../sampling/options.js';
 import { makePlan, type PlanSummary } from '../../sampling/plan.js';
 import type { Shortfall } from '../../sampling/sampler.js';
@@ -76,9 +78,11 @@ export function planOutput(options: PlanOptions, summary: PlanSummary, log: Log)
   ];
   const text = lines.join('\n');
   if (!rows) return { json: { output: null, ...summary }, text, exitCode: 2 };
-  const flags = `${options.chess960 ? ' --chess960' : ''}${summary.blank_rows ? ' --skip-invalid' : ''}`;
-  const hint = ['Label it with:', `  gen-policy --input-plan ${shellWord(options.output)}${flags}`];
-  return { json: { output: options.output, ...summary }, text, hint };
+  const { output, keep, chess960 } = options;
+  const labelled = keep && statIfPresent(join(keep, 'manifest.json')) ? ['--like', keep, '--reuse', keep] : undefined;
+  const flags = [...(labelled ?? (chess960 ? ['--chess960'] : [])), ...(summary.blank_rows ? ['--skip-invalid'] : [])];
+  const hint = ['Label it with:', `  gen-policy --input-plan ${[output, ...flags].map(shellWord).join(' ')}`];
+  return { json: { output, ...summary }, text, hint };
 }
 
 interface PlanFlags extends CommonFlags, GameFlags, RuleFlags, Omit<PlanOptions, SettledHere> {

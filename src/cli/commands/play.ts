@@ -35,6 +35,10 @@ export function define(command: Command, session: Session): void {
     .option('--seed <n>', 'which moves the bot draws (default: others each time)', wholeNumber(0))
     .addOption(humanModelOption());
   addCommonOptions(command, ['gen-policy play', 'gen-policy play --port 8080 --no-open']).action((flags: PlayFlags) =>
-    session.run(flags, (context) => run(flags, session, context)),
+    session.run(
+      flags,
+      (context) => run(flags, session, context),
+      'Your games are saved, and `play` goes on from them.',
+    ),
   );
 }

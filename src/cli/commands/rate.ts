@@ -65,7 +65,8 @@ function playerLines(player: PlayerRating, range: Ratings['range']): string[] {
 function ratingLines({ players, range }: Ratings): string[] {
   if (players.length <= MOST_IN_FULL) {
     const legend =
-      'The curve is how well each rating explains the moves. "At" is how often people of that rating play a move.';
+      'The true rating is within the whole error two times in three. "At" is how often people of that rating play a move:\n' +
+      'it speaks for you if strong players choose it more often than weak ones, whatever the engine thinks.';
     return [...players.flatMap((player) => playerLines(player, range)), legend];
   }
   const table = players.map((player) => [
@@ -88,7 +89,8 @@ async function run(sources: string[], flags: RateFlags, context: JobContext): Pr
   if (!ratings.players.length) {
     const cause =
       whyNoGames(ratings) ?? (ratings.games_read ? 'No such player makes a move.' : 'The sources hold no games.');
-    throw new InputError(`there is nobody to rate. ${cause}`);
+    const who = flags.player?.map((name) => quote(name)).join(' or ');
+    throw new InputError(`there is nobody to rate${who ? ` in the games of ${who}` : ''}. ${cause}`);
   }
   const rated = ratings.players.map(({ name }) => nameKey(name));
   for (const name of failure ? [] : (flags.player ?? []))

@@ -28,7 +28,10 @@ export function describeShards(
 
 export function loadingLines(folder: string): string[] {
   const path = MISREAD_BY_DATASETS.test(folder) ? resolve(folder) : folder;
-  return ['Load it in Python:', `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(path)})`];
+  return [
+    'Load it in Python, with `pip install datasets`:',
+    `  from datasets import load_dataset; dataset = load_dataset(${JSON.stringify(path)})`,
+  ];
 }
 
 /** The closing summary of a command that leaves a dataset. It ends with the line of Python that loads it. */

@@ -1,12 +1,11 @@
 // The export to a trainer's own format: what it needs of the labels, its manifest and its card.
 
-import type { Log } from '../../context.js';
 import { codeBlock, markdownTable, tableIfAny } from '../../dataset/card/sections.js';
 import type { Labels } from '../../dataset/labels.js';
 import { InputError } from '../../errors.js';
 import type { ExportManifest } from '../../store/manifest.js';
 import { leftOutCounts } from '../../store/provenance.js';
-import { formatCount, plural, shellWord } from '../../text.js';
+import { formatCount, plural } from '../../text.js';
 import { makeExportCard } from '../card.js';
 import type { ExportFormat } from '../export.js';
 import { RECORD_FORMATS, type RecordFormatName } from './formats.js';
@@ -22,14 +21,16 @@ export function loadingOf(name: RecordFormatName, { splits }: ExportManifest, pr
 }
 
 /** A sentence for each thing that some rows lack, with what stands in its place. */
-export function unknownsOf(name: RecordFormatName, { rows, unknown_results, unknown_wdl }: ExportManifest): string[] {
-  const { unknownResult, unknownWdl } = RECORD_FORMATS[name];
+export function unknownsOf(name: RecordFormatName, manifest: ExportManifest): string[] {
+  const { rows, unknown_results, unknown_wdl, unknown_history } = manifest;
+  const { unknownResult, unknownWdl, unknownHistory } = RECORD_FORMATS[name];
   const share = (count: number): string => `${formatCount(count)} of ${plural(rows, 'row')}`;
   return [
     ...(unknown_results
       ? [`${share(unknown_results)} have no \`result\` of 1-0, 0-1 or 1/2-1/2. ${unknownResult}.`]
       : []),
     ...(unknown_wdl ? [`${share(unknown_wdl)} have no WDL. ${unknownWdl}.`] : []),
+    ...(unknown_history ? [`${share(unknown_history)} have no \`history\`. ${unknownHistory}.`] : []),
   ];
 }
 
@@ -60,16 +61,11 @@ export function recordFormat(
   source: Labels,
   name: RecordFormatName,
   skipTactics: boolean,
-  log: Log,
 ): ExportFormat<RecordSettings> {
-  const { ending, noChess960, unknownWdl, fileRows } = RECORD_FORMATS[name];
+  const { ending, noChess960, unknownWdl, unknownHistory, fileRows } = RECORD_FORMATS[name];
   if (source.chess960 && noChess960)
     throw new InputError(
       `${source.folder} is Chess960, which --format ${name} cannot hold: ${noChess960}. Choose another format.`,
-    );
-  if (name === 'lc0' && !source.extra_columns.some((column) => column.name === 'history'))
-    log.warn(
-      `${source.folder} has no history column, so each position stands in for its own past. For the real one, make the plan again with --history, and label it with --reuse ${shellWord(source.folder)}, which needs no search.`,
     );
   const settings = { format: name, fileRows: fileRows?.(source.rows), skipTactics };
   return {
@@ -84,6 +80,7 @@ export function recordFormat(
         left_out: Object.fromEntries(leftOut.map(({ reason, count }) => [reason, count])),
         unknown_results: counts.get('unknown_results') ?? 0,
         unknown_wdl: unknownWdl ? (counts.get('unknown_wdl') ?? 0) : undefined,
+        unknown_history: unknownHistory ? (counts.get('unknown_history') ?? 0) : undefined,
         extra_columns: [],
         files: [],
       };

@@ -137,20 +137,28 @@ export const LC0: RecordFormat<Uint8Array> = {
   unknownResult:
     "They have the engine's expectation in its place: `result_q` and `result_d` equal `best_q` and `best_d`",
   unknownWdl: "Their q follows from the score by Lichess's curve of win chance, and their d is 0",
+  unknownHistory:
+    'Each such position stands in for its own past. To mend that without a search, run the same `plan` with --history, ' +
+    'without --keep and with a new --output, label it with --reuse of this dataset, and export it to a new folder',
   loading: (folders) => [
-    "In lczero-training's YAML, set `moves_left_loss_weight` to 0, and give these paths under `dataset`:",
+    "In lczero-training's YAML, set `moves_left_loss_weight` to 0, and put these under `dataset`:",
     ...[['train'], ['validation', 'test']].flatMap((splits, at) => {
       const folder = splits.map((split) => folders.get(split)).find(Boolean);
       return folder ? `  ${at ? 'input_test' : 'input_train'}: ${JSON.stringify(folder)}` : [];
     }),
+    // It insists on a count of files, and then takes as many as there are.
+    ...['num_chunks: 100000', 'train_ratio: 0.9', 'allow_less_chunks: true'].map((line) => `  ${line}`),
   ],
   fields: [
-    ['Policy', 'In the `lc0` vocabulary; -1 for an illegal move'],
+    ['Policy', 'In the `lc0` vocabulary; -1 for an illegal move. Forced moves are kept, for their value.'],
     [
       'Planes',
       'This position and, where the plan has `history`, the seven before it. Otherwise the position stands in for them.',
     ],
-    ['`root_q`, `best_q`, `root_d`, `best_d`', "The engine's chance of a win less that of a loss, and of a draw"],
+    [
+      '`root_q`, `best_q`, `root_d`, `best_d`',
+      "The engine's chance of a win less that of a loss, and of a draw. This is not the formula's q.",
+    ],
     ['`result_q`, `result_d`', "The game's result"],
     ['`best_idx`, `played_idx`', "The engine's move, and the game's `played_move`, or else the engine's again"],
     ['`played_q`, `played_d`', 'As `best_q` and `best_d`, since only the best move has a WDL'],

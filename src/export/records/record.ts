@@ -23,6 +23,8 @@ export interface RecordFormat<Packed> {
   unknownResult: string;
   /** Only if it holds the engine's WDL: what stands for a missing one. */
   unknownWdl?: string;
+  /** The same for the earlier positions. */
+  unknownHistory?: string;
   /** For the card and the command's last lines. `folders` has that of each split. */
   loading(folders: Map<string, string>): string[];
   /** For the card: what a record holds. */

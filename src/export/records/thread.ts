@@ -67,6 +67,7 @@ serveExport<RecordSettings, Converted>((settings) => {
       indices.push(row.plan_index);
       if (kept.outcome === null) addTo(counts, 'unknown_results');
       if (!row.root_wdl) addTo(counts, 'unknown_wdl');
+      if ((row.history ?? null) === null) addTo(counts, 'unknown_history');
     }
     return ok(undefined);
   }

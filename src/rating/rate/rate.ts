@@ -54,7 +54,9 @@ function speedWarning(games: readonly GameToRate[], scales: Scales): string | un
     groupBy(unseen, ({ pace }) => pace),
     ([pace, { length }]) => plural(length, `${pace} game`),
   );
-  return counts.length ? `the model has no scale for ${counts.join(' and ')}, so the nearest stands in.` : undefined;
+  return counts.length
+    ? `${counts.join(' and ')}: the model has no scale for that speed, so it gives a rougher figure on the nearest one.`
+    : undefined;
 }
 
 function movesOf({ startFen, moves }: GameToRate): OwnMove[] {

@@ -17,7 +17,6 @@ const MAX_PLAYERS = 10_000;
 const ADVICE: Record<string, string> = {
   chess960: 'Only standard chess can be rated.',
   variant: 'Only standard chess can be rated.',
-  speed: 'Name its speed in --speeds to rate such games.',
 };
 
 export async function readGamesToRate(

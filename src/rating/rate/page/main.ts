@@ -35,7 +35,7 @@ function showMoves(parent: HTMLElement, moves: TellingMove[], brush: string): vo
     if (name.link)
       Object.assign(add(game, 'a', gameText(name)), { href: name.link, target: '_blank', rel: 'noreferrer' });
     else game.append(gameText(name));
-    const odds = `Played by ${formatPercent(low_probability)} at ${range.min}, and ${formatPercent(high_probability)} at ${range.max}`;
+    const odds = `Played by ${formatPercent(low_probability)} of people rated ${range.min}, and ${formatPercent(high_probability)} at ${range.max}`;
     add(card, 'p', odds, 'quiet');
   }
 }
