@@ -113,6 +113,14 @@ class Training(Case):
         self.assertIn("from step 2", stderr)
         self.assertIn("trains the weaker --design tower", stderr)
 
+    def test_a_released_checkpoint_of_the_tactics_design_resumes(self):
+        released = RELEASED.with_name("0.3.0")
+        output = shutil.copytree(released / "training", self.scratch / "training")
+        args = ["--size", "tiny", "--batch-size", 8, "--steps", 3, "--output", output]
+        code, _, stderr = command("board", released / "export", *args)
+        self.assertEqual(code, 0, stderr)
+        self.assertIn("from step 2", stderr)
+
     def test_it_starts_from_earlier_weights_only_with_the_folders_that_they_learned(self):
         other = altered(self.scratch / "other", license="other")
         args = ["--size", "tiny", "--steps", 1, "--learning-rate", 1e-9, "--start-from", DATA / "board", "--output"]
