@@ -1,5 +1,16 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { QUICK_START } from './test/support/global-setup.ts';
+
+const SLOW = /sample|python|guides|crashes|large-input|faulty-engine|built-in-models|engine-change/;
+
+/** Starts the slow files first, so that none is left to run alone at the end. */
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const slow = (file) => Number(SLOW.test(file.moduleId.split('/test/').at(-1)));
+    return (await super.sort(files)).sort((a, b) => slow(b) - slow(a));
+  }
+}
 
 // Timeouts only catch hangs; speed is the benchmarks' business.
 export default defineConfig({
@@ -11,6 +22,7 @@ export default defineConfig({
     maxWorkers: 3,
     // Files share their worker's modules, since loading Arrow anew for each would take longer than most tests.
     isolate: false,
+    sequence: { sequencer: SlowFirst },
     execArgv: QUICK_START,
     server: { deps: { external: [/\/dist\//] } },
     globalSetup: ['test/support/global-setup.ts'],
